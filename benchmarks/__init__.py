@@ -1,0 +1,1 @@
+"""Time factions beside its peers: `python -m benchmarks --help`."""

@@ -1,0 +1,33 @@
+"""Time factions beside the installed peers in one run, check that the answers agree, and print the ratios."""
+
+import argparse
+import importlib
+import os
+import sys
+from pathlib import Path
+
+SUITES = ["betweenness", "dendrograms", "startup"]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument(
+        "suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)}; default: all"
+    )
+    parser.add_argument("--data", type=Path, help="a folder of networks; without it, seeded synthetic graphs")
+    parser.add_argument("--only", nargs="+", metavar="NETWORK", help="run just these networks")
+    options = parser.parse_args()
+    if unknown := set(options.suites) - set(SUITES):
+        parser.error(f"unknown suite: {', '.join(unknown)}")
+    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    from benchmarks import harness
+
+    for suite in options.suites or SUITES:
+        importlib.import_module(f"benchmarks.{suite}").run(options)
+    for line in harness.disagreements:
+        print(f"DISAGREES: {line}")
+    return bool(harness.disagreements)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,50 @@
+"""`edge_betweenness` against igraph."""
+
+from statistics import geometric_mean
+
+import numpy as np
+
+import factions as fx
+from benchmarks import networks
+from benchmarks.harness import check, heading, peer, row, timed
+
+SIZES = {
+    "email-Eu-core": (986, 16_000),
+    "polblogs": (1_224, 17_000),
+    "power": (4_941, 6_600),
+    "facebook-combined": (4_039, 88_000),
+    "pgp": (10_680, 24_000),
+    "wiki-Vote": (7_115, 100_000),
+}
+
+
+def compare(igraph, title, graph, length=None):
+    one, table = timed(fx.edge_betweenness, graph, length, workers=1)
+    two, _ = timed(fx.edge_betweenness, graph, length, workers=2)
+    if igraph is None:
+        row(title, graph.n_edges, None, one, None, one / two, None)
+        return 1.0
+    weights = length and graph.lengths(length).tolist()
+    theirs, scores = timed(networks.to_igraph(igraph, graph).edge_betweenness, weights=weights)
+    agrees = check(np.allclose(table.betweenness, scores, rtol=1e-9), f"betweenness on {title}")
+    row(title, graph.n_edges, theirs, one, theirs / one, one / two, agrees)
+    return theirs / one
+
+
+def run(options):
+    igraph = peer("igraph")
+    columns = "Network", "Edges", "igraph, s", "factions, s", "Ratio", "Two workers over one", "Agree"
+    heading("Edge betweenness, one thread each", *columns)
+    ratios = [compare(igraph, title, graph) for _, title, graph in networks.chosen(options, SIZES)]
+    if options.only:
+        return
+    row("geometric mean", None, None, None, igraph and geometric_mean(ratios), None, None)
+    compare(igraph, "grid, 100 by 100", networks.grid(100))
+    compare(igraph, "random tree", networks.tree(10_000))
+    for name in ("polblogs", "wiki-Vote"):
+        title, graph = networks.load(options, name, SIZES[name], directed=True)
+        compare(igraph, f"{title}, directed", graph)
+    compare(igraph, "grid, 60 by 60, with lengths", networks.with_lengths(networks.grid(60)), "km")
+    for name in ("email-Eu-core", "power"):
+        title, graph = networks.load(options, name, SIZES[name])
+        compare(igraph, f"{title}, with lengths", networks.with_lengths(graph), "km")

@@ -1,0 +1,64 @@
+"""Timing, peak memory and tables."""
+
+import importlib
+import multiprocessing
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import psutil
+
+disagreements: list[str] = []
+
+
+def check(agrees, what):
+    if not agrees:
+        disagreements.append(what)
+    return "yes" if agrees else "NO"
+
+
+def peer(name):
+    """The peer's module, or None, with a line that says it is absent."""
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        print(f"\nAbsent peer: {name}")
+        return None
+
+
+def timed(function, *arguments, **options):
+    """The best of up to five runs (fewer once two seconds are spent), and the answer."""
+    times = []
+    while len(times) < 5 and sum(times) < 2:
+        began = time.perf_counter()
+        answer = function(*arguments, **options)
+        times.append(time.perf_counter() - began)
+    return min(times), answer
+
+
+def _with_peak(function, arguments):
+    answer = function(*arguments)
+    status = Path("/proc/self/status")
+    if status.exists():
+        return answer, int(status.read_text().split("VmHWM:")[1].split()[0]) / 1e3
+    memory = psutil.Process().memory_info()
+    return answer, getattr(memory, "peak_wset", memory.rss) / 1e6
+
+
+def in_fresh_process(function, *arguments):
+    """The answer, and the whole process's peak memory in MB."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_with_peak, function, arguments).result()
+
+
+def heading(title, *columns):
+    print(f"\n### {title}\n\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}", flush=True)
+
+
+def row(*cells):
+    def text(cell):
+        if isinstance(cell, float):
+            return f"{cell:,.0f}" if abs(cell) >= 100 else f"{cell:.3g}"
+        return "" if cell is None else f"{cell:,}" if isinstance(cell, int) else str(cell)
+
+    print(f"| {' | '.join(map(text, cells))} |", flush=True)

@@ -1,0 +1,56 @@
+"""The networks to time: from a data folder, or seeded stand-ins of the same size.
+
+A data folder has a folder for each network, holding `edges.tsv.gz` and perhaps `labels.tsv` (node, group)
+or `communities.txt.gz` (a group to a line).
+"""
+
+import numpy as np
+import pandas as pd
+
+import factions as fx
+
+
+def planted(n_nodes, n_edges, seed=0, directed=False):
+    """Groups of about 50 with skewed degrees, and a fifth of the edges between groups."""
+    random = np.random.default_rng(seed)
+    activity = random.pareto(2.5, n_nodes) + 0.3
+    sources, targets = random.choice(n_nodes, (2, n_edges), p=activity / activity.sum())
+    inside = np.minimum(sources // 50 * 50 + targets % 50, n_nodes - 1)
+    targets = np.where(random.random(n_edges) < 0.8, inside, targets)
+    return fx.read(pd.DataFrame({"source": sources, "target": targets}), directed=directed)
+
+
+def grid(side):
+    cells = np.arange(side * side).reshape(side, side)
+    ends = [(cells[:-1], cells[1:]), (cells[:, :-1], cells[:, 1:])]
+    return fx.read([pair for left, right in ends for pair in zip(left.flat, right.flat, strict=True)])
+
+
+def tree(n_nodes):
+    return fx.read(list(enumerate(np.random.default_rng(0).integers(np.arange(1, n_nodes)), 1)))
+
+
+def with_lengths(graph):
+    lengths = np.random.default_rng(0).uniform(1, 10, graph.n_edges)
+    return fx.read(graph.edges.assign(km=lengths), directed=graph.directed)
+
+
+def load(options, name, size, directed=False):
+    """A title and a simple, unweighted graph without isolated nodes. `size` is the stand-in's."""
+    if options.data is None:
+        return f"synthetic, as {name}", planted(*size, directed=directed)
+    graph = fx.read(options.data / name / "edges.tsv.gz", weight=None, directed=directed)
+    return name, fx.read(graph.edges[["source", "target"]], directed=directed)
+
+
+def chosen(options, sizes):
+    """The networks of a table that the command line asks for."""
+    for name, size in sizes.items():
+        if not options.only or name in options.only:
+            yield name, *load(options, name, size)
+
+
+def to_igraph(igraph, graph):
+    return igraph.Graph(
+        graph.n_nodes, np.column_stack([graph.sources, graph.targets]), directed=graph.directed
+    )

@@ -1,0 +1,47 @@
+"""Find the groups in a network, and how far to trust them."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from factions._version import __version__ as __version__
+from factions.core.errors import InputError as InputError
+
+if TYPE_CHECKING:
+    from factions.archive.saving import load as load
+    from factions.betweenness.dividing import girvan_newman as girvan_newman
+    from factions.betweenness.explanation import explain_betweenness as explain_betweenness
+    from factions.betweenness.scores import edge_betweenness as edge_betweenness
+    from factions.core.graph import Graph as Graph
+    from factions.core.result import Result as Result
+    from factions.core.unobserved import Unobserved as Unobserved
+    from factions.io.examples import example as example
+    from factions.io.reading import read as read
+
+# Imported on first use, so that `factions --help` loads neither pandas nor Numba.
+_HOMES = {
+    "Graph": "core.graph",
+    "Result": "core.result",
+    "Unobserved": "core.unobserved",
+    "edge_betweenness": "betweenness.scores",
+    "example": "io.examples",
+    "explain_betweenness": "betweenness.explanation",
+    "girvan_newman": "betweenness.dividing",
+    "load": "archive.saving",
+    "read": "io.reading",
+}
+__all__ = ["InputError", *_HOMES]  # noqa: PLE0604
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def _import(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'factions' has no attribute '{name}'")
+    globals()[name] = getattr(importlib.import_module(f"factions.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+if not TYPE_CHECKING:
+    __getattr__ = _import

@@ -1,0 +1,1 @@
+"""Results on disk: lossless archives, and exports for other tools."""

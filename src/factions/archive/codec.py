@@ -1,0 +1,112 @@
+"""Values as JSON and plain arrays, and back. Decoding builds only the types that are listed here."""
+
+import dataclasses
+import datetime
+import decimal
+import fractions
+import importlib
+import math
+import uuid
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from factions.core.arrays import Array
+from factions.core.errors import InputError
+
+_CLASSES = {
+    "Graph": "factions.core.graph",
+    "Origin": "factions.core.graph",
+    "Unobserved": "factions.core.unobserved",
+    "GirvanNewmanResult": "factions.betweenness.result",
+}
+_COLLECTIONS: dict[str, type] = {"tuple": tuple, "frozenset": frozenset, "set": set}
+# Subclasses come before their bases.
+_BY_TEXT: dict[str, tuple[type, Callable[[str], Any]]] = {
+    "float": (float, float),
+    "complex": (complex, complex),
+    "timestamp": (pd.Timestamp, pd.Timestamp),
+    "datetime": (datetime.datetime, datetime.datetime.fromisoformat),
+    "date": (datetime.date, datetime.date.fromisoformat),
+    "time": (datetime.time, datetime.time.fromisoformat),
+    "timedelta": (datetime.timedelta, pd.Timedelta),
+    "decimal": (decimal.Decimal, decimal.Decimal),
+    "fraction": (fractions.Fraction, fractions.Fraction),
+    "uuid": (uuid.UUID, uuid.UUID),
+}
+_MISSING = {"NA": pd.NA, "NaT": pd.NaT}
+
+
+def encode(value: Any, arrays: list[Array]) -> Any:
+    """JSON in which every object has one key, naming a type. Numeric arrays are appended to `arrays`."""
+
+    def each(values: Any) -> list[Any]:
+        return [encode(entry, arrays) for entry in values]
+
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    if isinstance(value, list):
+        return each(value)
+    if isinstance(value, np.ndarray) and value.dtype != object:
+        arrays.append(value)
+        return {"array": len(arrays) - 1}
+    if isinstance(value, pd.Index | pd.Series):
+        plain = isinstance(value.dtype, np.dtype) and value.dtype != object
+        is_text = isinstance(value.dtype, pd.StringDtype) and not value.hasnans
+        cells = value.tolist() if is_text else encode(value.to_numpy() if plain else value.tolist(), arrays)
+        return {"index": [str(value.dtype), cells]}
+    if isinstance(value, pd.DataFrame):
+        return {"frame": [each(column) for column in value.items()]}
+    if isinstance(value, Mapping):
+        return {"dict": [each(entry) for entry in value.items()]}
+    if isinstance(value, range):
+        return {"range": [value.start, value.stop, value.step]}
+    if isinstance(value, bytes):
+        return {"bytes": value.hex()}
+    if dataclasses.is_dataclass(value) and _CLASSES.get(type(value).__name__) == type(value).__module__:
+        fields = {
+            field.name: encode(getattr(value, field.name), arrays) for field in dataclasses.fields(value)
+        }
+        return {type(value).__name__: fields}
+    if value is pd.NA or value is pd.NaT:
+        return {"missing": "NA" if value is pd.NA else "NaT"}
+    for tag, collection in _COLLECTIONS.items():
+        if isinstance(value, collection):
+            return {tag: each(value)}
+    for tag, (kind, _) in _BY_TEXT.items():
+        if isinstance(value, kind):
+            return {tag: str(value)}
+    raise InputError(
+        f"Cannot save a value of type {type(value).__name__} without pickle. "
+        "Turn such node ids and attributes into text or numbers first."
+    )
+
+
+def decode(data: Any, array: Callable[[int], Array]) -> Any:
+    if isinstance(data, list):
+        return [decode(entry, array) if isinstance(entry, list | dict) else entry for entry in data]
+    if not isinstance(data, dict):
+        return data
+    ((tag, content),) = data.items()
+    if tag in _CLASSES:
+        fields = {name: decode(field, array) for name, field in content.items()}
+        return getattr(importlib.import_module(_CLASSES[tag]), tag)(**fields)
+    if tag in _BY_TEXT:
+        return _BY_TEXT[tag][1](content)
+    builders: dict[str, Callable[[Any], Any]] = {
+        "array": array,
+        "index": lambda parts: pd.Index(parts[1], dtype=parts[0], tupleize_cols=False),
+        "frame": lambda columns: pd.DataFrame(
+            {name: pd.Series(cells, dtype=cells.dtype) for name, cells in columns}
+        ),
+        "dict": dict,
+        "range": lambda bounds: range(*bounds),
+        "bytes": bytes.fromhex,
+        "missing": _MISSING.__getitem__,
+        **_COLLECTIONS,
+    }
+    return builders[tag](decode(content, array))

@@ -1,0 +1,1 @@
+"""Edge betweenness and the Girvan-Newman method."""

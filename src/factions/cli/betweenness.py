@@ -1,0 +1,64 @@
+"""The subcommands for betweenness and Girvan-Newman."""
+
+from typing import Any
+
+import click
+
+import factions as fx
+from factions.cli.options import k_option, reads_graph, running
+from factions.cli.output import gives_result, gives_table
+from factions.core.words import shown
+
+_EDGES_SHOWN = 20
+_length_option = click.option("--length", metavar="COLUMN", help="Measure paths by this column, not by hops.")
+
+
+@click.command("girvan-newman")
+@k_option
+@click.option(
+    "--recompute/--no-recompute", default=True, help="Score again after each removal.  [default: yes]"
+)
+@click.option("--threshold", type=float, help="Remove the edges that score this or more, instead of -k.")
+@click.option("--max-removals", type=int, help="Stop after this many removals.")
+@_length_option
+@running
+@reads_graph
+@gives_result
+def girvan_newman(graph: "fx.Graph", **options: Any) -> "fx.Result":
+    """Find communities by removing the busiest edges."""
+    return fx.girvan_newman(graph, **options)
+
+
+@click.command("edge-betweenness")
+@_length_option
+@click.option("--samples", type=int, help="Estimate from this many roots, with standard errors.")
+@running
+@reads_graph
+@gives_table
+def edge_betweenness(graph: "fx.Graph", **options: Any) -> tuple[Any, Any, str]:
+    """Score each edge by the shortest paths that use it."""
+    table = fx.edge_betweenness(graph, **options)
+    top = table.nlargest(_EDGES_SHOWN, "betweenness")
+    paths = (
+        f"'{options['length']}'"
+        if options["length"]
+        else "hops, setting aside weights"
+        if graph.weighted
+        else "hops"
+    )
+    title = f"Edge betweenness by {paths}: the top {len(top)} of {len(table):,}. -o writes them all."
+    rows = top.to_string(index=False, formatters={"source": shown, "target": shown}) if len(top) else ""
+    return table, table, f"{graph.summary()}\n\n{title}\n{rows}"
+
+
+@click.command("explain-betweenness")
+@click.option("--root", required=True, help="The node to search from.")
+@reads_graph
+@gives_table
+def explain_betweenness(graph: "fx.Graph", root: str) -> tuple[Any, Any, str]:
+    """Show the levels, path counts and credits from one root."""
+    explanation = fx.explain_betweenness(graph, root)
+    return explanation.edges, explanation.to_dict(), f"{graph.summary()}\n\n{explanation.summary()}"
+
+
+COMMANDS = (girvan_newman, edge_betweenness, explain_betweenness)

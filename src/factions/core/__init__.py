@@ -1,0 +1,1 @@
+"""What every method shares: the graph, results, errors, kernels and threads."""

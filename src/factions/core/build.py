@@ -1,0 +1,189 @@
+"""From rows as they were given to a Graph: one order for nodes, one rule for repeats, and a note of each change."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from factions.core.arrays import Flags, Floats, Ints, contains, pair_keys, run_starts
+from factions.core.errors import InputError, one_of
+from factions.core.graph import Graph, Origin
+from factions.core.ids import canonical_order
+from factions.core.words import counted, shown
+
+
+@dataclass
+class Rows:
+    """What a reader found. `sources` and `targets` are positions in `ids`, which may be in any order."""
+
+    name: str
+    ids: pd.Index
+    sources: Ints
+    targets: Ints
+    columns: pd.DataFrame = field(default_factory=pd.DataFrame)
+    weight_column: str | None = None
+    directed: bool | None = None  # None where the input cannot say
+    node_columns: pd.DataFrame | None = None
+    notes: list[str] = field(default_factory=list)
+    path: str | None = None
+    place: Callable[[int], str] = lambda row: f"row {row + 1}"
+
+
+def _as_numbers(column: pd.Series) -> Floats:
+    """Whatever is not a number becomes NaN."""
+    if column.dtype.kind in "mM":
+        return np.full(len(column), np.nan)
+    numbers: Floats = pd.to_numeric(column, errors="coerce").to_numpy(np.float64, na_value=np.nan)
+    return numbers
+
+
+def _first_fault(rows: Rows, column: str, bad: Flags) -> str:
+    row = int(np.argmax(bad))
+    value = rows.columns[column].iloc[row]
+    found = "is missing" if np.ndim(value) == 0 and pd.isna(value) else f"is '{shown(value)}'"
+    return f"{rows.name}, {rows.place(row)}: '{shown(column)}' {found}"
+
+
+def _length_faults(rows: Rows, is_tie: Flags) -> dict[str, str]:
+    faults = {}
+    for name, column in rows.columns.items():
+        suspects = column
+        if column.dtype.kind not in "iuf" and not np.isfinite(_as_numbers(column.iloc[:100])).all():
+            suspects = column.iloc[:100] if is_tie[:100].all() else column  # spares parsing a column of text
+        values = _as_numbers(suspects)
+        bad = is_tie[: len(values)] & ~(np.isfinite(values) & (values > 0))
+        if bad.any():
+            faults[name] = _first_fault(rows, name, bad)
+    return faults
+
+
+def _checked_weights(rows: Rows) -> Floats | None:
+    if rows.weight_column is None:
+        return None
+    weights = _as_numbers(rows.columns[rows.weight_column])
+    if not np.isfinite(weights).all():
+        raise InputError(
+            f"{_first_fault(rows, rows.weight_column, ~np.isfinite(weights))}. A weight must be a finite "
+            "number: correct it, or ignore weights (weight=None, --unweighted)."
+        )
+    return weights
+
+
+def _least(columns: pd.DataFrame, starts: Ints) -> pd.DataFrame:
+    """One row for each run of repeats. The least value is right for a length, and ignores row order."""
+    if len(starts) == len(columns):
+        return columns.reset_index(drop=True)
+    merged = {}
+    for name, column in columns.items():
+        keys = column.map(str, na_action="ignore") if column.dtype == object else column
+        ranks = keys.rank(method="first", na_option="bottom").to_numpy(np.int64) - 1
+        merged[name] = column.iloc[np.argsort(ranks)[np.minimum.reduceat(ranks, starts)]].array
+    return pd.DataFrame(merged)
+
+
+def _run_sums(values: Floats, starts: Ints) -> Floats:
+    """Sums that do not depend on the order within a run, to the last bit."""
+    if (values != np.rint(values)).any() and np.diff(starts, append=len(values)).max() > 2:
+        run = np.searchsorted(starts, np.arange(len(values)), side="right")
+        values = values[np.lexsort((values, run))]
+    with np.errstate(over="ignore"):
+        return np.add.reduceat(values, starts)
+
+
+def _merge_weights(
+    weights: Floats, forward: Flags | None, starts: Ints, notes: list[str], counting: bool
+) -> Floats:
+    repeats = len(weights) - len(starts)
+    if forward is not None and 2 * forward.sum() == len(forward):
+        one_way, other_way = _run_sums(weights * forward, starts), _run_sums(weights * ~forward, starts)
+        if np.array_equal(one_way, other_way):
+            notes.append("Every tie was listed both ways with equal weights: kept one copy.")
+            if extra := repeats - len(starts):
+                notes.append(f"Merged {counted(extra, 'further repeated row')} by adding weights.")
+            return one_way
+    how = "by counting them as weights" if counting else "by adding their weights"
+    notes.append(f"Merged {counted(repeats, 'repeated row')} {how}.")
+    return _run_sums(weights, starts)
+
+
+def _direction_note(sources: Ints, targets: Ints, n_nodes: int, n_edges: int) -> list[str]:
+    """Some ties listed both ways and others not is the mark of a directed network."""
+    arcs = np.sort(pair_keys(sources, targets, n_nodes, directed=True))
+    mutual = len(run_starts(arcs)) - n_edges
+    if mutual == 0:
+        return []
+    if mutual == n_edges and contains(arcs, pair_keys(targets, sources, n_nodes, directed=True)).all():
+        return []
+    return [
+        f"It looks directed: {mutual:,} of {counted(n_edges, 'tie')} are listed both ways. "
+        "If so, pass directed=True (--directed)."
+    ]
+
+
+def build_graph(rows: Rows, repeats: str = "merge", **known: Any) -> Graph:
+    """`known` holds further fields of the Graph, such as its planted groups."""
+    one_of("repeats", repeats, ("merge", "count"))
+    n_nodes, directed, notes = len(rows.ids), bool(rows.directed), list(rows.notes)
+    if n_nodes == 0:
+        raise InputError(f"{rows.name} has no nodes. Give it at least one row with a source and a target.")
+    order = canonical_order(rows.ids)
+    position = np.empty(n_nodes, np.int32)
+    position[order] = np.arange(n_nodes)
+    sources, targets = position[rows.sources], position[rows.targets]
+
+    weights, is_tie = _checked_weights(rows), sources != targets
+    if weights is not None and repeats == "count":
+        raise InputError(
+            f'repeats="count" is for unweighted input, and {rows.name} has weights. '
+            "Leave it out, or ignore the weights (weight=None, --unweighted)."
+        )
+    length_faults = _length_faults(rows, is_tie)
+    if loops := int((~is_tie).sum()):
+        notes.append(f"Dropped {counted(loops, 'self-loop')}.")
+    # Among signed values 0 is one more value; among strengths it says that there is no tie.
+    if weights is not None and (weights >= 0).all() and (zeros := int((is_tie & (weights == 0)).sum())):
+        notes.append(f"Read {counted(zeros, 'row')} of weight 0 as no tie.")
+        is_tie &= weights != 0
+
+    kept = np.flatnonzero(is_tie)
+    keys = pair_keys(sources[kept], targets[kept], n_nodes, directed)
+    if len(rows.columns.columns) or repeats == "count":
+        by_pair = np.argsort(keys)
+        kept, keys = kept[by_pair], keys[by_pair]
+    else:
+        keys.sort()
+    starts = run_starts(keys)
+    repeated = len(keys) - len(starts)
+
+    least_weights = None
+    if weights is not None or repeats == "count":
+        weights = np.ones(len(kept)) if weights is None else weights[kept]
+        if repeated:
+            least_weights = np.minimum.reduceat(weights, starts) if rows.weight_column else None
+            forward = None if directed else sources[kept] < targets[kept]
+            weights = _merge_weights(weights, forward, starts, notes, repeats == "count")
+            if not np.isfinite(weights).all():
+                raise InputError(f"{rows.name}: repeated weights add up to infinity. Scale them down.")
+    elif repeated:
+        notes.append(f'Merged {counted(repeated, "repeated row")}; repeats="count" would make them weights.')
+    if repeated and rows.directed is None:
+        notes += _direction_note(sources[kept], targets[kept], n_nodes, len(starts))
+
+    others = rows.columns.drop(columns=[rows.weight_column] if rows.weight_column else [])
+    if weights is not None and "weight" in others:  # `Graph.edges` needs that name for the weight in use
+        others = others.rename(columns={"weight": "weight (unused)"})
+    first, second = np.divmod(keys[starts], n_nodes)
+    return Graph(
+        rows.ids.take(order),
+        first.astype(np.int32),
+        second.astype(np.int32),
+        directed,
+        weights,
+        least_weights,
+        _least(others.iloc[kept], starts) if len(others.columns) else None,
+        None if rows.node_columns is None else rows.node_columns.iloc[order].reset_index(drop=True),
+        origin=Origin(rows.name, tuple(notes), rows.path, rows.weight_column, length_faults),
+        **known,
+    )

@@ -1,0 +1,46 @@
+"""The one error that bad input raises, and the checks on options that raise it."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+
+class InputError(ValueError):
+    """A file, value or option cannot be used. The message names the cause and the remedy."""
+
+
+def whole_number(name: str, value: Any, minimum: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
+        raise InputError(f"{name} must be a whole number of at least {minimum}, not {value!r}.")
+    return int(value)
+
+
+def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+        raise InputError(f"{name} must be a finite number, not {value!r}.")
+    if not low <= float(value) <= high:
+        bounds = f"at least {low:g}" if high == math.inf else f"between {low:g} and {high:g}"
+        raise InputError(f"{name} must be {bounds}, not {value!r}.")
+    return float(value)
+
+
+def one_of(name: str, value: Any, choices: Collection[Any]) -> None:
+    if not any(isinstance(value, type(choice)) and value == choice for choice in choices):
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def group_counts(k: Any, n_nodes: int) -> range | None:
+    """The values of k that the user allows, in rising order; None for "auto"."""
+    if isinstance(k, str) and k == "auto":
+        return None
+    if isinstance(k, Integral) and not isinstance(k, bool):
+        k = range(int(k), int(k) + 1)
+    if not isinstance(k, range) or not k:
+        raise InputError(f'k must be a whole number, a range that is not empty, or "auto", not {k!r}.')
+    allowed = k if k.step > 0 else k[::-1]
+    if allowed[0] < 1:
+        raise InputError(f"k must be at least 1, not {allowed[0]}.")
+    if allowed[-1] > n_nodes:
+        raise InputError(f"k = {allowed[-1]} is more than the network's {n_nodes} nodes. Choose a smaller k.")
+    return allowed

@@ -1,0 +1,73 @@
+"""Node ids: their canonical order, and finding the nodes that a user names."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from factions.core.arrays import Ints
+from factions.core.errors import InputError
+from factions.core.words import shown
+
+NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_DIGITS = 24
+
+
+def as_index(ids: Iterable[Any]) -> pd.Index:
+    """An index in which every id keeps its type: a tuple stays one id, and 1 beside 2.5 stays whole."""
+    if isinstance(ids, pd.Index | pd.Series | np.ndarray) and getattr(ids, "ndim", 1) == 1:
+        if isinstance(ids.dtype, np.dtype) and ids.dtype.kind in "if":
+            return pd.Index(np.asarray(ids, f"{ids.dtype.kind}8"))
+        if isinstance(ids.dtype, pd.StringDtype):
+            return pd.Index(ids).rename(None)
+    values = np.fromiter((id_.item() if isinstance(id_, np.number | np.str_) else id_ for id_ in ids), object)
+    index = pd.Index(values, dtype=object, tupleize_cols=False)
+    return index.infer_objects() if index.inferred_type in ("integer", "string") else index
+
+
+def _texts(ids: pd.Index) -> pa.Array:
+    if isinstance(ids.dtype, pd.StringDtype):
+        return pa.array(ids, pa.large_string())
+    # A set prints its members in an order that changes between runs.
+    texts = [str(sorted(map(str, id_)) if isinstance(id_, frozenset) else id_) for id_ in ids]
+    return pa.array(texts, pa.large_string())
+
+
+def canonical_order(ids: pd.Index) -> Ints:
+    """Numbers first, by value; then text, with the numbers in it by value (n2 before n10)."""
+    if ids.dtype.kind in "iuf":
+        return np.argsort(ids.to_numpy())
+    text = _texts(ids)
+    numbers = pc.if_else(pc.match_substring_regex(text, NUMBER), text, None).cast(pa.float64())
+    keys = {"number": numbers}
+    if numbers.null_count or pc.count_distinct(numbers).as_py() < len(ids):
+        padded = pc.replace_substring_regex(text, r"(\d+)", "0" * _DIGITS + r"\1")
+        keys |= {"padded": pc.replace_substring_regex(padded, rf"0*(\d{{{_DIGITS},}})", r"\1"), "text": text}
+        if ids.dtype == object:
+            keys["type"] = pa.array([type(id_).__name__ for id_ in ids])
+    order = pc.sort_indices(pa.table(keys), [(key, "ascending") for key in keys])
+    return np.asarray(order, np.int64)
+
+
+def find(nodes: pd.Index, wanted: Iterable[Any]) -> Ints:
+    """The position of each wanted id among the nodes, or -1. An id with no equal is matched by its text."""
+    asked = as_index(wanted)
+    positions = np.array(nodes.get_indexer(asked), np.int64)
+    missing = positions < 0
+    if missing.any() and (nodes.dtype != asked.dtype or nodes.dtype == object):
+        matches = pc.index_in(_texts(asked[missing]), _texts(nodes))
+        positions[missing] = np.asarray(matches.fill_null(-1))
+    return positions
+
+
+def locate(nodes: pd.Index, wanted: Iterable[Any], where: str) -> Ints:
+    """Like `find`, for ids that must all be nodes."""
+    asked = as_index(wanted)
+    positions = find(nodes, asked)
+    if (positions < 0).any():
+        unknown = asked[np.argmin(positions)]
+        raise InputError(f"{where} names '{shown(unknown)}', which is not a node of the network.")
+    return positions

@@ -1,0 +1,169 @@
+"""What every method returns."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from factions.core.arrays import Floats, Ints, offsets
+from factions.core.graph import Graph
+from factions.core.memory import require_memory
+from factions.core.words import counted, listed
+
+_COMMUNITIES_SHOWN = 10
+
+
+class Members(NamedTuple):
+    """Who belongs where: an entry for each membership, sorted by node and then community."""
+
+    node: Ints
+    community: Ints
+    value: Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(ABC):
+    """Communities found in a graph. Subclasses say how; their fields are what an archive holds."""
+
+    graph: Graph
+    settings: Mapping[str, Any]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "settings", MappingProxyType(dict(self.settings)))
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"settings": dict(self.settings)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        Result.__post_init__(self)
+
+    @property
+    @abstractmethod
+    def _strongest(self) -> Ints:
+        """Each node's strongest community, or -1."""
+
+    @abstractmethod
+    def _findings(self) -> list[str]:
+        """What was fitted and found, a sentence to a line."""
+
+    @abstractmethod
+    def _doubts(self) -> list[str]:
+        """What a reader should not take for granted."""
+
+    def _figures(self) -> dict[str, Any]:
+        """The method's own numbers, for `to_dict`."""
+        return {}
+
+    @cached_property
+    def _members(self) -> Members:
+        return Members(np.arange(self.graph.n_nodes), self._strongest, np.ones(self.graph.n_nodes))
+
+    @property
+    def _shares(self) -> Members:
+        """Every membership above zero, including those too weak to make a node a member."""
+        return self._members
+
+    @cached_property
+    def k(self) -> int:
+        """The number of communities."""
+        return int(self._members.community.max(initial=-1)) + 1
+
+    @property
+    def names(self) -> tuple[Any, ...]:
+        """A name for each community."""
+        return tuple(range(self.k))
+
+    def _member_lists(self) -> list[list[Any]]:
+        members = self._members
+        ids = self.graph.ids.take(members.node[np.argsort(members.community, kind="stable")]).tolist()
+        bounds = offsets(np.bincount(members.community)).tolist()
+        return [ids[bounds[number] : bounds[number + 1]] for number in range(self.k)]
+
+    @cached_property
+    def communities(self) -> tuple[frozenset[Any], ...]:
+        """Each community's nodes, largest first."""
+        return tuple(map(frozenset, self._member_lists()))
+
+    @property
+    def labels(self) -> pd.Series:
+        """By node, the position of its strongest community; -1 for none."""
+        return pd.Series(self._strongest, self.graph.ids.rename("node"), np.int64, "community", copy=True)
+
+    @property
+    def membership(self) -> pd.DataFrame:
+        """Nodes by communities, in [0, 1]."""
+        shape = self.graph.n_nodes, self.k
+        require_memory(8.0 * shape[0] * shape[1], "The membership matrix", "Use .to_frame() instead.")
+        matrix, shares = np.zeros(shape), self._shares
+        matrix[shares.node, shares.community] = shares.value
+        return pd.DataFrame(matrix, self.graph.ids.rename("node"), list(self.names), copy=False)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each membership: node, community, membership. A node in none has community -1."""
+        members, outsiders = self._members, np.flatnonzero(self._strongest < 0)
+        nodes = np.concatenate([members.node, outsiders])
+        order = np.argsort(nodes, kind="stable")
+        return pd.DataFrame(
+            {
+                "node": self.graph.ids.take(nodes[order]),
+                "community": np.concatenate([members.community, np.full(len(outsiders), -1)])[order],
+                "membership": np.concatenate([members.value, np.zeros(len(outsiders))])[order],
+            }
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as plain data: what `--json` prints."""
+        graph = self.graph
+        facts = {name: getattr(graph, name) for name in ("n_nodes", "n_edges", "directed", "weighted")}
+        return {
+            "graph": facts | {"notes": list(graph.origin.notes)},
+            "settings": dict(self.settings),
+            "k": self.k,
+            **self._figures(),
+            "communities": self._member_lists(),
+            "doubts": self._doubts(),
+        }
+
+    def _roster(self) -> list[str]:
+        groups = self._member_lists()
+        lines = [
+            f"{name}: {counted(len(nodes), 'node')}: {listed(nodes)}"
+            for name, nodes in zip(self.names, groups[:_COMMUNITIES_SHOWN], strict=False)
+        ]
+        if rest := groups[_COMMUNITIES_SHOWN:]:
+            lines.append(f"and {len(rest):,} more, of up to {counted(max(map(len, rest)), 'node')}.")
+        return lines
+
+    def summary(self) -> str:
+        """In plain words: what was read, what was fitted, what was found, and what to doubt."""
+        sections = [self.graph.summary(), "\n  ".join(self._findings())]
+        for title, lines in (("Communities:", self._roster()), ("How far to trust it:", self._doubts())):
+            if lines:
+                sections.append("\n  ".join([title, *lines]))
+        return "\n\n".join(sections)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a lossless archive, which `factions.load` reads."""
+        from factions.archive.saving import save
+
+        save(self, path)
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Write a file for other tools. Its extension picks the format."""
+        from factions.archive.exporting import export
+
+        export(self, path)
+
+    def __repr__(self) -> str:
+        found = counted(self.k, "community", "communities")
+        return f"<{type(self).__name__}: {found} among {counted(self.graph.n_nodes, 'node')}>"

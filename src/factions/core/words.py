@@ -1,0 +1,20 @@
+"""Phrases that summaries and messages share."""
+
+from collections.abc import Collection
+from itertools import islice
+from typing import Any
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def shown(value: Any, width: int = 40) -> str:
+    """A user's value on one line, with nothing in it that a terminal would act on."""
+    text = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(value))
+    return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def listed(values: Collection[Any], most: int = 8) -> str:
+    text = ", ".join(shown(value) for value in islice(values, most))
+    return text if len(values) <= most else f"{text} and {len(values) - most:,} more"

@@ -1,0 +1,1 @@
+"""What every fit shares: starting points, restarts and the choice of k."""

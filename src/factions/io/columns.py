@@ -1,0 +1,102 @@
+"""Which column of an edge table is which."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from factions.core.errors import InputError
+from factions.core.words import listed, shown
+
+_END_NAMES = [
+    pair.split("/")
+    for pair in """source/target from/to src/dst src/dest src/tgt src/trg source/dest source/destination
+    origin/destination origin/dest sender/receiver sender/recipient ego/alter head/tail start/end u/v i/j
+    parent/child citing/cited follower/followee follower/followed caller/callee bait/prey
+    respondent/nominee nominator/nominee person/friend name/friend user/friend user/item
+    regulator/target tf/target""".split()  # noqa: SIM905
+]
+_NODE_WORDS = (
+    "node|vertex|id|name|person|user|actor|author|protein|gene|interactor|character|team|item|word|species"
+    "|city|member|student|country|var|col|column|v|x|end"
+)
+_AFFIXES = re.compile(r"^(node|id)|(nodeid|node|id|name|label|vertex)$")
+_NUMBERED = re.compile(rf"^((?:{_NODE_WORDS})+)([12ab])$")
+_WEIGHT_NAMES = """weight weights w wt edgeweight strength value count counts n freq frequency score
+combinedscore confidence intensity""".split()  # noqa: SIM905
+# One letter may as well be a node, so these alone never make a row a header.
+_WEAK_NAMES = {"u", "v", "i", "j", "v1", "v2", "x1", "x2"}
+
+
+class Roles(NamedTuple):
+    """Positions of columns."""
+
+    source: int
+    target: int
+    weight: int | None
+
+
+def plain(name: Any) -> str:
+    return re.sub(r"[\W_]", "", str(name).casefold())
+
+
+def named_ends(names: Sequence[Any]) -> tuple[int, int] | None:
+    """The source and target columns, if their names say which they are."""
+    exact = [plain(name) for name in names]
+    for simple in (exact, [_AFFIXES.sub("", name) for name in exact]):
+        for source, target in _END_NAMES:
+            if source in simple and target in simple:
+                return simple.index(source), simple.index(target)
+    for position, name in enumerate(exact):
+        match = _NUMBERED.match(name)
+        if match and match[2] in "1a" and (partner := match[1] + chr(ord(match[2]) + 1)) in exact:
+            return position, exact.index(partner)
+    return None
+
+
+def is_header(cells: Sequence[str]) -> bool:
+    ends = named_ends(cells)
+    return ends is not None and plain(cells[ends[0]]) not in _WEAK_NAMES
+
+
+def find_column(names: Sequence[Any], wanted: Any, option: str, table: str) -> int:
+    """A column by its name, in any case, or by its number from 1."""
+    for matches in (lambda name: name == wanted, lambda name: str(name).casefold() == str(wanted).casefold()):
+        for position, name in enumerate(names):
+            if matches(name):
+                return position
+    if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
+        return int(wanted) - 1
+    raise InputError(f"{option}: {table} has no column '{shown(wanted)}'. Its columns are: {listed(names)}.")
+
+
+def assign_roles(names: Sequence[Any], table: str, source: Any, target: Any, weight: Any) -> Roles:
+    """Follow the options, then the names, then the order. `weight="auto"` goes by name alone."""
+    if len(names) < 2:
+        raise InputError(
+            f"{table} has only one column. An edge list needs a source and a target in each row."
+        )
+    simple = [plain(name) for name in names]
+    guessed = named_ends(names)
+    ends = [
+        None if wanted is None else find_column(names, wanted, option, table)
+        for option, wanted in (("source", source), ("target", target))
+    ]
+    weight_column = next((simple.index(name) for name in _WEIGHT_NAMES if name in simple), None)
+    if weight != "auto":
+        weight_column = None if weight is None else find_column(names, weight, "weight", table)
+    # A nameless first column holds the row numbers that R and pandas write.
+    first = int(len(names) > 2 and (simple[0] == "" or simple[0] == "unnamed0"))
+    named = [simple.index(name) if name in simple else None for name in ("source", "target")]
+    unclaimed = [place for place in range(first, len(names)) if place not in (weight_column, *named)]
+    for end in (0, 1):
+        choices = [*([guessed[end], guessed[1 - end]] if guessed else []), named[end], *unclaimed]
+        if ends[end] is None:
+            ends[end] = next((place for place in choices if place is not None and place not in ends), None)
+    if ends[0] is None or ends[1] is None:
+        raise InputError(
+            f"{table} has no {'source' if ends[0] is None else 'target'} column. Its columns are: "
+            f"{listed(names)}. Name the two ends with source= and target= (--source, --target)."
+        )
+    if ends[0] == ends[1] or (weight != "auto" and weight_column in ends):
+        raise InputError("source, target and weight must be different columns.")
+    return Roles(ends[0], ends[1], None if weight_column in ends else weight_column)

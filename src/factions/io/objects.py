@@ -1,0 +1,173 @@
+"""Other libraries' graphs, matrices and tables. None of those libraries is imported here."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from factions.core.build import Rows
+from factions.core.errors import InputError
+from factions.core.ids import as_index
+from factions.core.words import shown
+from factions.io.columns import assign_roles, find_column
+from factions.io.edge_lists import Layout
+from factions.io.frames import distinct_names, frame_rows
+
+
+def _comes_from(value: Any, library: str) -> bool:
+    return any(kind.__module__.split(".")[0] == library for kind in type(value).__mro__)
+
+
+def _with_attributes(
+    name: str,
+    ids: pd.Index,
+    ends: Any,
+    edges: pd.DataFrame,
+    nodes: pd.DataFrame,
+    directed: bool,
+    layout: Layout,
+) -> Rows:
+    sources, targets = np.array(ends, np.int64).reshape(-1, 2).T
+    weight = "weight" if "weight" in edges else None
+    if layout.weight not in ("auto", None):
+        weight = edges.columns[find_column(list(edges), layout.weight, "weight", name)]
+    if layout.directed and not directed:
+        raise InputError(f"{name} is undirected, so directed=True cannot apply. Convert it first.")
+    rows = Rows(
+        name,
+        ids,
+        sources,
+        targets,
+        edges.rename(columns={"source": "source (unused)", "target": "target (unused)"}),
+    )
+    rows.weight_column = None if layout.weight is None else weight
+    rows.directed = directed if layout.directed is None else layout.directed
+    rows.node_columns = nodes if len(nodes.columns) else None
+    rows.place = lambda row: f"edge {shown(ids[sources[row]])} - {shown(ids[targets[row]])}"
+    return rows
+
+
+def _from_networkx(graph: Any, layout: Layout) -> Rows:
+    position = {node: place for place, node in enumerate(graph)}
+    edges = list(graph.edges(data=True))
+    columns = (
+        pd.DataFrame([data for _, _, data in edges]) if any(edge[2] for edge in edges) else pd.DataFrame()
+    )
+    unstated = (
+        [place for place, edge in enumerate(edges) if "weight" not in edge[2]] if "weight" in columns else []
+    )
+    if unstated:
+        columns.loc[unstated, "weight"] = 1  # networkx's own default
+    ends = [(position[source], position[target]) for source, target, _ in edges]
+    nodes = pd.DataFrame([data for _, data in graph.nodes(data=True)])
+    return _with_attributes(
+        "the networkx graph", as_index(graph), ends, columns, nodes, graph.is_directed(), layout
+    )
+
+
+def _from_igraph(graph: Any, layout: Layout) -> Rows:
+    nodes = pd.DataFrame({name: graph.vs[name] for name in graph.vs.attributes()})
+    ids = as_index(nodes["name"].tolist() if "name" in nodes else np.arange(graph.vcount()))
+    if ids.is_unique and not ids.hasnans:
+        nodes = nodes.drop(columns="name", errors="ignore")
+    else:
+        ids = as_index(np.arange(graph.vcount()))
+    edges = pd.DataFrame({name: graph.es[name] for name in graph.es.attributes()})
+    return _with_attributes(
+        "the igraph graph", ids, graph.get_edgelist(), edges, nodes, graph.is_directed(), layout
+    )
+
+
+def _from_matrix(matrix: Any, layout: Layout, labels: pd.Index | None = None) -> Rows:
+    from scipy import sparse
+
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise InputError(
+            f"An adjacency matrix must be square, and this one has shape {matrix.shape}. "
+            "For an array of edges, pass its .tolist()."
+        )
+    if matrix.dtype.kind not in "biuf":
+        raise InputError(f"An adjacency matrix must hold real numbers, not {matrix.dtype}.")
+    ties = sparse.csr_array(matrix.astype(np.float64))
+    ties.sum_duplicates()
+    ties.eliminate_zeros()
+    ids = as_index(np.arange(matrix.shape[0])) if labels is None else labels
+    with np.errstate(invalid="ignore"):  # NaN and infinity are refused later, by their place
+        # A correlation matrix is symmetric only up to rounding.
+        symmetric = not (abs(ties - ties.T) > 1e-12 * abs(ties)).nnz
+    directed = not symmetric if layout.directed is None else layout.directed
+    cells = (
+        sparse.triu(ties) if symmetric and not directed and np.isfinite(ties.data).all() else ties
+    ).tocoo()
+    weighted = (cells.data[cells.row != cells.col] != 1).any()
+    rows = Rows("the matrix", ids, cells.row, cells.col, directed=directed)
+    if weighted:
+        rows.columns, rows.weight_column = pd.DataFrame({"weight": cells.data}), layout.weight and "weight"
+    rows.place = lambda cell: f"row {shown(ids[cells.row[cell]])}, column {shown(ids[cells.col[cell]])}"
+    return rows
+
+
+def _is_matrix(frame: pd.DataFrame) -> bool:
+    if frame.shape[0] != frame.shape[1] or frame.empty or not frame.index.is_unique:
+        return False
+    if set(map(str, frame.index)) != set(map(str, frame.columns)):
+        return False
+    # With default labels, two pairs or three triples have the shape of a matrix too.
+    return not isinstance(frame.index, pd.RangeIndex) or len(frame) > 3 or not np.diagonal(frame).any()
+
+
+def _from_frame(frame: pd.DataFrame, name: str, layout: Layout) -> Rows:
+    titles = list(frame.columns)
+    roles = assign_roles(titles, name, layout.source, layout.target, layout.weight)
+    unnamed = titles == list(range(len(titles)))
+    if unnamed and layout.weight == "auto" and len(titles) > 2 and frame[2].dtype.kind in "iuf":
+        roles = roles._replace(weight=None if 2 in roles[:2] else 2)
+    frame = frame.set_axis(distinct_names([""] * len(titles) if unnamed else titles), axis=1)
+    return frame_rows(frame, roles, name, layout.directed)
+
+
+def _from_pairs(pairs: Iterable[Any], layout: Layout) -> Rows:
+    records = []
+    for number, pair in enumerate(pairs, 1):
+        if isinstance(pair, str | bytes) or not hasattr(pair, "__len__") or len(pair) not in (2, 3):
+            raise InputError(
+                f"Row {number} is {shown(repr(pair))}; expected (source, target) or (source, target, weight)."
+            )
+        source, target, *rest = pair
+        data = {} if not rest else rest[0] if isinstance(rest[0], Mapping) else {"weight": rest[0]}
+        records.append({**data, "source": source, "target": target})
+    if not records:
+        raise InputError("The list of edges is empty. Give it at least one (source, target) pair.")
+    frame = pd.DataFrame(records, dtype=object)
+    values = frame.columns.drop(["source", "target"])
+    frame[values] = frame[values].infer_objects()
+    rows = _from_frame(frame, "the list of edges", layout)
+    rows.notes.pop(0)  # the columns' names are ours, not the user's
+    return rows
+
+
+def read_object(value: Any, layout: Layout) -> Rows:
+    if _comes_from(value, "networkx") and hasattr(value, "is_directed"):
+        return _from_networkx(value, layout)
+    if _comes_from(value, "igraph") and hasattr(value, "get_edgelist"):
+        return _from_igraph(value, layout)
+    if isinstance(value, np.ndarray) or (_comes_from(value, "scipy") and hasattr(value, "tocsr")):
+        return _from_matrix(value, layout)
+    if isinstance(value, pd.DataFrame) and _is_matrix(value):
+        aligned = value.rename(columns=str)[list(map(str, value.index))]
+        return _from_matrix(
+            aligned.apply(pd.to_numeric, errors="coerce").to_numpy(float), layout, as_index(value.index)
+        )
+    if isinstance(value, pd.DataFrame):
+        return _from_frame(value, "the table", layout)
+    if _comes_from(value, "polars") and hasattr(value, "to_pandas"):
+        return _from_frame(value.to_pandas(), "the table", layout)
+    if isinstance(value, Iterable) and (
+        _comes_from(value, "networkx") or not isinstance(value, Mapping | bytes)
+    ):
+        return _from_pairs(value, layout)
+    raise InputError(
+        f"Cannot make a network from a {type(value).__name__}. Pass a path, a networkx or igraph graph, an "
+        "adjacency matrix, an edge table or a list of pairs."
+    )

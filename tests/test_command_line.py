@@ -1,0 +1,68 @@
+import gzip
+import json
+import random
+import subprocess
+import sys
+
+import pytest
+
+import factions as fx
+
+TIES = "a,b\nb,c\nc,a\nc,d\nd,e\ne,f\nf,d\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "words", "message"),
+    [
+        ("", [], "empty"),
+        (gzip.compress(TIES.encode(), mtime=0)[:-9], [], "truncated"),
+        (bytes(range(256)), [], "binary"),
+        (TIES, ["--weight", "calls"], "no column 'calls'"),
+        (TIES, ["--length", "km"], "no column 'km'"),
+        (TIES, ["-k", "7"], "6 nodes"),
+        (TIES, ["-k", "many"], "whole number"),
+        (TIES, ["-k", "2", "--threshold", "3"], "not both"),
+        (TIES, ["-o", "ties.csv"], "over the input"),
+        (TIES, ["--save", "./ties.csv"], "over the input"),
+        (TIES, ["-o", "nowhere/out.csv"], "folder does not exist"),
+        (TIES, ["-o", "out.doc"], "End its name with"),
+        (TIES, ["--example", "karate"], "either"),
+    ],
+)
+def test_bad_input_gets_one_message_and_no_output(shell, write, tmp_path, content, words, message):
+    before = write(content).read_bytes()
+    run = shell("girvan-newman", "ties.csv", "-o", "groups.csv", *words)
+    assert (run.exit_code, run.stdout) == (2, "")
+    assert message in run.stderr
+    assert run.stderr.count("Error") == 1
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [before]
+
+
+def test_shuffled_rows_and_workers_give_identical_output(shell, write, tmp_path):
+    rows, outputs = fx.example("lesmis").edges.to_csv(index=False, header=False).splitlines(), set()
+    for workers in (1, 2, 5):
+        random.Random(workers).shuffle(rows)
+        run = shell("girvan-newman", write("\n".join(rows)), "--workers", workers, "-o", "out.csv")
+        outputs.add((run.stdout, (tmp_path / "out.csv").read_bytes()))
+    assert len(outputs) == 1
+
+
+def test_betweenness_and_its_explanation(shell, tmp_path):
+    run = shell("edge-betweenness", "--example", "textbook", "--json", "-o", "out.tsv")
+    assert json.loads(run.stdout)[3] == {"source": "B", "target": "D", "betweenness": 12}
+    assert "B\tD\t12.0" in (tmp_path / "out.tsv").read_text()
+    assert "parent-to-child" in shell("explain-betweenness", "--example", "karate", "--root", "3").stdout
+
+
+def test_a_saved_dendrogram_can_be_cut_again(shell):
+    shell("girvan-newman", "--example", "karate", "--save", "club.factions")
+    assert json.loads(shell("load", "club.factions", "--cut", "2", "--json").stdout)["k"] == 2
+
+
+def test_json_is_strict_when_modularity_is_undefined(shell, write):
+    assert json.loads(shell("girvan-newman", write("a,a\nb,b\n"), "--json").stdout)["modularity"] is None
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, factions.cli; print([m for m in ('numpy', 'pandas', 'numba', 'rich') if m in sys.modules])"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
