@@ -64,5 +64,5 @@ def test_json_is_strict_when_modularity_is_undefined(shell, write):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, factions.cli; print([m for m in ('numpy', 'pandas', 'numba', 'rich') if m in sys.modules])"
+    code = "import sys, factions.cli; print(list({'numpy', 'pandas', 'numba', 'rich'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -112,6 +112,10 @@ def test_every_change_is_reported(write):
         assert phrase in summary
 
 
+def test_lookalike_ids_are_pointed_out(write):
+    assert "1, 1.0, Ann, ann." in fx.read(write("1,Ann\nann,1.0\nbo,1")).summary()
+
+
 def test_options_overrule_guesses(write):
     path = write("who,x,whom,calls\na,1,b,7\na,1,b,1\n")
     assert edges(fx.read(path, source="whom", target="who", weight="calls", directed=True)) == [("b", "a", 8)]
@@ -129,6 +133,8 @@ def test_options_overrule_guesses(write):
         ("# nothing\n\n", "is empty"),
         ("source,target\n", "no rows"),
         ("a\nb\nc\n", "one column"),
+        (",2\n2,3\n3,1", "line 1: the source is missing"),
+        ("a\na,b\nb,c", "line 1: the target is missing"),
         ("source,weight\na,1\n", "no target column"),
         ("a,b\nb,c\n\nc", "line 4: the target is missing"),
         ('a,b\nb,c\nc,"d', "line 3: a quotation mark"),

@@ -29,7 +29,7 @@ _HOMES = {
     "load": "archive.saving",
     "read": "io.reading",
 }
-__all__ = ["InputError", *_HOMES]  # noqa: PLE0604
+__all__ = ["InputError", *_HOMES]
 
 
 def __dir__() -> list[str]:

@@ -51,7 +51,7 @@ def _find_blocks(arcs: Adjacency, walk: _Walk) -> None:
                 walk.entered[node] = walk.lowest[node] = clock
                 walk.next_slot[node] = arcs.start[node]
             if walk.next_slot[node] < arcs.stop[node]:
-                other = np.int64(arcs.neighbour[walk.next_slot[node]])
+                other = int(arcs.neighbour[walk.next_slot[node]])
                 walk.next_slot[node] += 1
                 if walk.entered[other]:
                     walk.lowest[node] = min(walk.lowest[node], walk.entered[other])

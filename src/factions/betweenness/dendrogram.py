@@ -116,7 +116,7 @@ def build_dendrogram(graph: Graph, strengths: Floats | None, removed: Ints) -> D
     order = np.concatenate([np.flatnonzero(remains), removed[::-1]])
     ends = np.column_stack([graph.sources[order], graph.targets[order]])
     clusters = _Clusters(np.arange(n_nodes), np.arange(n_nodes), np.ones(n_nodes, np.int64), outs, ins)
-    joins = Joins(*np.zeros((3, n_nodes), np.int64), gain=np.zeros(n_nodes))
+    joins = Joins(*(np.zeros(n_nodes, kind) for kind in (np.int64, np.int64, np.int64, np.float64)))
     count = _join(
         adjacency(n_nodes, graph.sources, graph.targets, both_ways=True), ends, share, clusters, joins
     )

@@ -50,6 +50,7 @@ class Route(NamedTuple):
     count_exponent: Ints  # a node has path_count * _COUNT_UNIT ** count_exponent paths
     credit: Floats
     order: Ints
+    close_slots: Ints
     heap_key: Floats
     heap_node: Ints
     heap_place: Ints
@@ -67,6 +68,7 @@ def new_route(n_nodes: int, n_edges: int) -> Route:
         count_exponent=np.zeros(n_nodes, np.int32),
         credit=np.zeros(n_nodes),
         order=np.zeros(n_nodes, np.uint32),
+        close_slots=np.zeros(n_nodes, np.uint32),
         heap_key=np.full(4 * n_nodes + 8, np.inf),
         heap_node=np.zeros(4 * n_nodes + 8, np.uint32),
         heap_place=np.zeros(n_nodes, np.uint32),
@@ -104,10 +106,12 @@ def _take(route: Route, place: int, size: int) -> None:
         return
     while 4 * place + 1 < size:
         first = 4 * place + 1
-        left = first + (keys[np.uint64(first + 1)] < keys[np.uint64(first)])
-        right = first + 2 + (keys[np.uint64(first + 3)] < keys[np.uint64(first + 2)])
-        least = left + (right - left) * (keys[np.uint64(right)] < keys[np.uint64(left)])
-        _put(route, place, route.heap_node[np.uint64(least)], keys[np.uint64(least)])
+        one, two = keys[np.uint64(first)], keys[np.uint64(first + 1)]
+        three, four = keys[np.uint64(first + 2)], keys[np.uint64(first + 3)]
+        left, right = min(one, two), min(three, four)
+        in_right = np.int64(right < left)  # arithmetic, since a branch would be mispredicted half the time
+        least = first + 2 * in_right + ((four < three) & in_right | (two < one) & ~in_right)
+        _put(route, place, route.heap_node[np.uint64(least)], min(left, right))
         place = least
     _sift_up(route, place, node, key)
 
@@ -158,11 +162,13 @@ def _settle(arcs: Adjacency, ruler: Ruler, slot_length: Floats, root: int, route
         n_reached += 1
         _sum_parents(route, node)
         here = distance[node]
-        for slot in range(arcs.start[node], arcs.stop[node]):
+        n_close = 0
+        for slot in range(arcs.start[node], arcs.stop[node]):  # a rough test first, with no branch
+            route.close_slots[np.uint64(n_close)] = slot
+            n_close += here + slot_length[slot] <= distance[arcs.neighbour[slot]] * (1 + 4 * _SAME_LENGTH)
+        for slot in route.close_slots[:n_close]:
             child, length = arcs.neighbour[slot], slot_length[slot]
             rough = here + length
-            if rough > distance[child] * (1 + 4 * _SAME_LENGTH):
-                continue
             absorbed = rough - here  # Knuth's two-sum recovers what the addition rounded away
             lost = (here - (rough - absorbed)) + (length - absorbed) + remainder[node]
             leading = rough + lost
@@ -171,7 +177,7 @@ def _settle(arcs: Adjacency, ruler: Ruler, slot_length: Floats, root: int, route
             tie = min(leading * _SAME_LENGTH, ruler.widest_tie)
             if gain > tie:
                 is_new = distance[child] == np.inf
-                _sift_up(route, size if is_new else np.int64(route.heap_place[child]), child, leading)
+                _sift_up(route, size if is_new else int(route.heap_place[child]), child, leading)
                 size += is_new
                 distance[child], remainder[child], route.last_link[child] = leading, lost, _NONE
             if gain >= -tie:

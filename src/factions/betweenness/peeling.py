@@ -47,7 +47,7 @@ class Log(NamedTuple):
 def choose(graph: Pieces, limits: Limits, log: Log) -> int:
     """Log the next edge to remove and return it, or return -1 at a limit."""
     step = log.step[0]
-    if graph.count[0] >= limits.most_pieces or step.n_removed >= limits.most_removals:
+    if graph.n_pieces[0] >= limits.most_pieces or step.n_removed >= limits.most_removals:
         return -1
     edge = next_edge(graph.tournament, limits.least_priority)
     if edge >= 0:
@@ -64,7 +64,7 @@ def part(graph: Pieces, edge: int, log: Log) -> bool:
     if not split(graph, edge):
         return False
     step = log.step[0]
-    log.waiting[step.n_waiting] = graph.count[0] - 1
+    log.waiting[step.n_waiting] = graph.n_pieces[0] - 1
     step.n_waiting += 1
     return True
 

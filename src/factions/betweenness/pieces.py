@@ -40,7 +40,7 @@ class Pieces(NamedTuple):
     edges: Ints
     piece_of: Ints
     piece: Ints
-    count: Ints  # one number: how many pieces there are
+    n_pieces: Ints  # one number
     tournament: Floats
     queue: Ints
 
@@ -104,13 +104,13 @@ def nominate(graph: Pieces, number: int) -> bool:
         if score * weakness >= top * (1 - TIE):  # rare once a high score has been seen
             runner_up = max(runner_up, min(top, score * weakness))
             if score * weakness > top:
-                top, winner = score * weakness, np.int64(edge)
+                top, winner = score * weakness, int(edge)
     if piece.drift * weakest > top * TIE / 4:
         return False
     if runner_up >= top * (1 - TIE):
         for edge in edges:
             if edge < winner and graph.scores[edge] * graph.weakness[edge] >= top * (1 - TIE):
-                winner = np.int64(edge)
+                winner = int(edge)
     piece.peak = peak
     if len(edges):
         _enter(graph.tournament, winner, top)
@@ -143,7 +143,7 @@ def unlink(graph: Pieces, edge: int) -> None:
 @helper
 def split(graph: Pieces, edge: int) -> bool:
     """If nothing now joins the ends of an unlinked edge, give its source's side a new piece."""
-    source, new = graph.sources[edge], graph.count[0]
+    source, new = graph.sources[edge], graph.n_pieces[0]
     old = graph.piece_of[source]
     graph.piece_of[source], graph.queue[0] = new, source
     head, tail = 0, 1
@@ -173,5 +173,5 @@ def split(graph: Pieces, edge: int) -> bool:
             edges[place], edges[kept.first_edge] = edges[kept.first_edge], edges[place]
             kept.first_edge += 1
     parted.end_node, parted.end_edge = kept.first_node, kept.first_edge
-    graph.count[0] += 1
+    graph.n_pieces[0] += 1
     return True

@@ -44,7 +44,7 @@ class Rescoring:
         step = np.zeros(1, peeling.STEP)
         self._log = Log(np.zeros(n_edges, np.int64), np.zeros(n_edges), np.arange(n_nodes + 1), step)
         self._step = step[0]
-        self._step["n_waiting"] = self._pieces.count[0]
+        self._step["n_waiting"] = self._pieces.n_pieces[0]
 
     def run(self, progress: Progress) -> tuple[Ints, Floats]:
         """The removed edges, and the betweenness that each had when it went."""

@@ -80,7 +80,7 @@ class GirvanNewmanResult(Result):
 
     def _stopped_early(self) -> InputError:
         return InputError(
-            f"This run stopped at {counted(self._dendrogram.most, 'community', 'communities')}. For the whole "
+            f"The run stopped at {counted(self._dendrogram.most, 'community', 'communities')}. For the whole "
             'dendrogram, run it with k="auto" and no threshold or max_removals.'
         )
 

@@ -61,7 +61,7 @@ def _read_graph(
     if unweighted and "weight" in options:
         raise fx.InputError("Give --weight or --unweighted, not both.")
     if example is None:
-        return fx.read(file, **options, **({"weight": None} if unweighted else {}))
+        return fx.read(file, **(options | {"weight": None} if unweighted else options))
     if options:
         raise fx.InputError(f"--{next(iter(options))} applies to a FILE, not to an example.")
     return fx.example(example).unweighted() if unweighted else fx.example(example)

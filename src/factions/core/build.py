@@ -1,4 +1,4 @@
-"""From rows as they were given to a Graph: one order for nodes, one rule for repeats, and a note of each change."""
+"""From rows to a Graph: one order for nodes, one rule for repeats, and a note of each change."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

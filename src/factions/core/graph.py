@@ -11,6 +11,7 @@ import pandas as pd
 
 from factions.core.arrays import Floats, Ints, frozen
 from factions.core.errors import InputError
+from factions.core.ids import find_lookalikes
 from factions.core.unobserved import Unobserved
 from factions.core.words import counted, listed, shown
 
@@ -140,6 +141,10 @@ class Graph:
         notes = list(self.origin.notes)
         if isolated := int((self.degrees == 0).sum()):
             notes.append(f"Kept {counted(isolated, 'isolated node')}.")
+        if lookalikes := find_lookalikes(self.ids):
+            notes.append(
+                f"Kept apart ids that differ only by case, width or a final .0: {listed(lookalikes)}."
+            )
         return "\n  ".join([f"Read {self.origin.name}: {self._size()}.", *notes])
 
     def __repr__(self) -> str:

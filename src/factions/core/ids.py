@@ -52,6 +52,16 @@ def canonical_order(ids: pd.Index) -> Ints:
     return np.asarray(order, np.int64)
 
 
+def find_lookalikes(ids: pd.Index) -> list[Any]:
+    """Ids that may be one node typed in two ways, each beside its doubles."""
+    if ids.dtype.kind in "iuf":
+        return []
+    folded = pc.replace_substring_regex(pc.utf8_lower(pc.utf8_normalize(_texts(ids), "NFKC")), r"\.0+$", "")
+    kinds = np.asarray(folded.dictionary_encode().indices)
+    doubled = np.flatnonzero(np.bincount(kinds)[kinds] > 1)
+    return list(ids.take(doubled[np.argsort(kinds[doubled], kind="stable")]))
+
+
 def find(nodes: pd.Index, wanted: Iterable[Any]) -> Ints:
     """The position of each wanted id among the nodes, or -1. An id with no equal is matched by its text."""
     asked = as_index(wanted)

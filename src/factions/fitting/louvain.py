@@ -1,4 +1,4 @@
-"""Groups of high modularity by the Louvain method (Blondel et al. 2008): a yardstick, and a start for fits."""
+"""The Louvain method for modularity (Blondel et al. 2008): a yardstick, and a start for fits."""
 
 from typing import NamedTuple
 

@@ -170,8 +170,9 @@ def _count_title_rows(rows: list[list[str]], is_header: IsHeader) -> int:
             return position
     numeric_ids = len(rows) > 2 and all(is_numeric(cells[0]) for cells in rows[len(rows) // 2 :])
     for position, cells in enumerate(rows):
-        is_prose = numeric_ids and _filled(cells) != width and not is_numeric(cells[0])
-        if not is_prose and (_filled(cells) > 1 or width == 1):
+        stands_out = _filled(cells) != width and (numeric_ids or _filled(cells) == 1)
+        recurs = any(cells[0] in row for row in rows[position + 1 :])
+        if not stands_out or not cells[0] or is_numeric(cells[0]) or recurs:  # data, even if damaged
             return position
     return 0
 

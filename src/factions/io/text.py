@@ -39,7 +39,7 @@ def read_bytes(path: Path) -> bytes:
                 raise InputError(f"{path.name} is truncated or damaged. Copy or download it again.") from None
             if len(data) > limit:
                 raise InputError(
-                    f"{path.name} expands more than {_MOST_EXPANSION} times. If you trust it, unpack it first."
+                    f"{path.name} expands more than {_MOST_EXPANSION} times. If it is sound, unpack it."
                 )
     return data
 
