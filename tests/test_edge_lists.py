@@ -179,3 +179,61 @@ def test_damage_gives_a_graph_or_an_input_error(write):
         except fx.InputError:
             outcomes.add(fx.InputError)
     assert outcomes == {fx.Graph, fx.InputError}
+
+
+def read_text(tmp_path, text, **options):
+    (tmp_path / "ties.csv").write_text(text)
+    return fx.read(tmp_path / "ties.csv", **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (",0,1\n0,a,b\n1,b,c", PATH),
+        ("0,1\na,b\nb,c", PATH),
+        ('"","who","whom"\n"1","a","b"\n"2","b","c"', PATH),
+        ('"V1","V2"\n"a","b"\n"b","c"', PATH),
+        ('"who" "whom"\n"1" "a" "b"\n"2" "b" "c"', PATH),
+        ("V1 V2\n1 a b\n2 b c", [("a", "b"), ("b", "c")]),
+        ('"V1" "V2"\n"1" 5 6\n"2" 6 7', [("5", "6"), ("6", "7")]),
+        ("V1,V2\nV3,V4", [("V1", "V2"), ("V3", "V4")]),
+        ("0,1\n2,3", [("0", "1"), ("2", "3")]),
+        ("a a,b,{'weight': 2, 'x': 1}\nb,c,{}", [("a a", "b", 2), ("b", "c", 1)]),
+        ("a\tb\t{}\nb\tc\t{'weight': 3}", [("a", "b", 1), ("b", "c", 3)]),
+    ],
+)
+def test_what_r_pandas_and_networkx_write(tmp_path, text, expected):
+    assert edges(read_text(tmp_path, text)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("source,target\na,b\nsource,target\nb,c", "line 3: the header is repeated"),
+        (",e1,e2,e3\na,1,0,1\nb,0,1,1\nc,1,1,0\nd,0,0,1\ne,1,0,0", "matrix of 0s and 1s"),
+        ("1,0,1,0\n0,1,1,0\n1,1,0,0", "matrix of 0s and 1s"),
+        (",b,3\nb,c,4\nc,d,5", "line 1: the source is missing"),
+        ("Ann Lee Bo {'weight': 2}\nBo Cy {'weight': 1}", "ids hold the separator"),
+    ],
+)
+def test_rows_that_are_not_ties_are_refused(tmp_path, text, message):
+    with pytest.raises(fx.InputError, match=message):
+        read_text(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("year,exporter,importer\n1990,a,b\n1990,b,a", "hold node ids: importer"),
+        ("a b c\nb c\nc d", "hold node ids: column3"),
+        ("# Directed graph: votes\n1\t2\n2\t3", "calls it directed"),
+        ("% asym unweighted\n1 2\n2 3", "calls it directed"),
+    ],
+)
+def test_a_doubtful_reading_is_pointed_out(tmp_path, text, note):
+    assert note in read_text(tmp_path, text).summary()
+
+
+def test_bzip2_at_any_level(tmp_path):
+    (tmp_path / "ties.bz2").write_bytes(bz2.compress(b"a,b\nb,c", 1))
+    assert edges(fx.read(tmp_path / "ties.bz2")) == PATH

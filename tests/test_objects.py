@@ -89,3 +89,25 @@ def test_examples_match_their_source():
         graph = fx.example(name)
         assert graph.edges.equals(fx.read(source).edges[list(graph.edges)])
     assert fx.example("karate").truth == dict(nx.karate_club_graph().nodes(data="club"))
+
+
+def test_a_multigraphs_edge_keys_are_not_weights():
+    graph = fx.read(nx.MultiGraph([(1, 2), (1, 2), (2, 3)]).edges)
+    assert (graph.n_edges, graph.weighted) == (2, False)
+
+
+def test_an_unused_edge_attribute_is_pointed_out():
+    assert "Not used as weights: value" in fx.read(nx.Graph([(1, 2, {"value": 3})])).summary()
+
+
+def test_a_matrix_table_without_an_index():
+    matrix = nx.to_pandas_adjacency(nx.path_graph("abcd"))
+    for table in (matrix.reset_index(), matrix.reset_index(drop=True), pl.from_pandas(matrix)):
+        assert fx.read(table).edges.to_numpy().tolist() == [["a", "b"], ["b", "c"], ["c", "d"]]
+
+
+def test_a_cross_table_is_not_an_edge_list():
+    table = pd.crosstab(pd.Series(list("abc"), name="who"), pd.Series(list("bcd"), name="whom"))
+    with pytest.raises(fx.InputError, match="cross-table"):
+        fx.read(table)
+    assert fx.read(table.stack().reset_index(name="weight")).n_edges == 3

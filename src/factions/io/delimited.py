@@ -163,6 +163,29 @@ def _looks_like_header(first: list[str], rest: list[list[str]]) -> bool:
     )
 
 
+def _is_written_header(line: str, first: list[str], rest: list[list[str]]) -> bool:
+    """What R and pandas put above a table, whatever its columns are called."""
+    if not rest or len(first) < 2:
+        return False
+    row_names = {cells[0] for cells in rest}
+    if len(row_names) == len(rest) and "" not in row_names:
+        words = all(first[1:]) and not any(map(is_numeric, first)) and row_names.isdisjoint(first)
+        if len(first) > 2 and not first[0] and (words or first[1:3] == ["0", "1"]):
+            return True
+        if (
+            line[0] == '"'
+            and all(first)
+            and all(len(cells) == len(first) + 1 and cells[-1] for cells in rest)
+        ):
+            return True
+    ids = [cell for cells in rest for cell in cells[:2]]
+    return any(
+        first == [f"{prefix}{start + place}" for place in range(len(first))]
+        and not any(re.fullmatch(rf"{prefix}\d+", cell) for cell in ids)
+        for prefix, start in (("V", 1), ("X", 1), ("", 0))
+    )
+
+
 def _count_title_rows(rows: list[list[str]], is_header: IsHeader) -> int:
     width = Counter(map(_filled, rows)).most_common(1)[0][0]
     for position, cells in enumerate(rows[:20]):
@@ -222,16 +245,21 @@ def read_delimited(
     elif '" ' in text:
         text = re.sub(rf'" +(?={re.escape(separator)}|\n|$)', '"', text)
 
-    numbered = ((number, _cells(line, separator)) for number, line in enumerate(_first_lines(text)) if line)
+    lines = _first_lines(text)
+    numbered = ((number, _cells(line, separator)) for number, line in enumerate(lines) if line)
     head = list(islice(((number, cells) for number, cells in numbered if _filled(cells)), _SAMPLE_LINES))
     if not head:
         raise InputError(
             f"{name} is empty{' but for comments' if n_comments else ''}. It needs a row of data."
         )
-    n_titles = _count_title_rows([cells for _, cells in head], is_header)
-    (skipped, first), rest = head[n_titles], [cells for _, cells in head[n_titles + 1 :]]
+    rows = [cells for _, cells in head]
+    written_header = not any(map(is_header, rows[1:20])) and _is_written_header(
+        lines[head[0][0]], rows[0], rows[1:]
+    )
+    n_titles = 0 if written_header else _count_title_rows(rows, is_header)
+    (skipped, first), rest = head[n_titles], rows[n_titles + 1 :]
     if header is None:
-        header = is_header(first) or _looks_like_header(first, rest)
+        header = written_header or is_header(first) or _looks_like_header(first, rest)
     width = max(len(first), Counter(map(len, rest or [first])).most_common(1)[0][0])
     if header and width == len(first) + 1 and all(len(cells) == width and cells[-1] for cells in rest):
         first = ["", *first]  # R leaves out the cell above its row names

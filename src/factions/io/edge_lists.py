@@ -16,7 +16,7 @@ from factions.core.errors import InputError
 from factions.core.words import shown
 from factions.io.columns import Roles, assign_roles, is_header
 from factions.io.delimited import Table, is_numeric, read_delimited
-from factions.io.frames import distinct_names, frame_rows
+from factions.io.frames import distinct_names, frame_rows, refuse_indicator_table
 from factions.io.numbers import parse_numbers
 
 _OTHER_FORMATS = re.compile(
@@ -25,7 +25,9 @@ _OTHER_FORMATS = re.compile(
     r"|^(?P<GML>graph\s*\[)|^(?P<Pajek>\*vertices\s+\d)",
     re.IGNORECASE | re.MULTILINE,
 )
-_NETWORKX_ROW = re.compile(r"^(\S+) (\S+) (\{.*\})$", re.MULTILINE)
+# The separator of a first row that ends in a dict of attributes.
+_NETWORKX_START = re.compile(r"(?:#.*\n)*(?!#)[^{\n]+([ \t,;|])\{['}]")
+_SAYS_DIRECTED = re.compile(r"^(# Directed graph|% asym)\b", re.MULTILINE)  # SNAP and KONECT
 _MISSING = pa.array(["", "NA", "N/A", "NaN", "nan", "null", "NULL", "#N/A"])
 _TIMESTAMPS = 3e8  # Unix times have been larger since 1979
 
@@ -64,18 +66,26 @@ def _refuse_matrix(table: Table) -> None:
         )
 
 
-def _spell_out_networkx(text: str, name: str) -> str:
+def _spell_out_networkx(text: str, name: str, separator: str) -> str:
     """networkx ends each row with a dict of attributes. Give each attribute a column."""
+    mark = re.escape(separator)
+    row = rf"^([^{mark}\n]+){mark}([^{mark}\n]+){mark}(\{{.*\}})$"
     try:
         rows = [
             (source, target, dict(ast.literal_eval(data)))
-            for source, target, data in _NETWORKX_ROW.findall(text)
+            for source, target, data in re.findall(row, text, re.MULTILINE)
         ]
     except (ValueError, TypeError, SyntaxError):
         rows = []
     if len(rows) != len(re.findall(r"^[^#\n]", text, re.MULTILINE)):
-        raise InputError(f"{name} starts as a networkx edge list, but not every row is one. Is it truncated?")
-    frame = pd.DataFrame([data | {"source": source, "target": target} for source, target, data in rows])
+        raise InputError(
+            f"{name} starts as a networkx edge list, but not every row is one. Is it truncated? If ids hold "
+            "the separator or values are NumPy's, write nx.to_pandas_edgelist(g) as CSV instead."
+        )
+    default = {"weight": 1} if any("weight" in data for _, _, data in rows) else {}  # networkx's own
+    frame = pd.DataFrame(
+        [default | data | {"source": source, "target": target} for source, target, data in rows]
+    )
     return str(frame.to_csv(index=False, lineterminator="\n"))
 
 
@@ -154,10 +164,19 @@ def _header_doubt(rows: Rows) -> list[str]:
     return [f"{ends} occur only in the first row. If it is a header, pass header=True (--header)."]
 
 
+def _refuse_second_header(table: Table, roles: Roles) -> None:
+    """Joining files end to end leaves their headers among the rows."""
+    if table.header and is_header(table.header):
+        again = pc.and_(*(pc.equal(table.columns[at], table.header[at]) for at in roles[:2]))
+        if (row := pc.index(again, True).as_py()) >= 0:
+            raise InputError(f"{table.name}, {table.place(row)}: the header is repeated. Delete that line.")
+
+
 def read_edge_list(text: str, name: str, layout: Layout) -> Rows:
     _refuse_other_formats(text, name)
-    if re.match(r"(#.*\n)*\S+ \S+ \{", text[:10_000]):
-        text = _spell_out_networkx(text, name)
+    if networkx := _NETWORKX_START.match(text[:10_000]):
+        text = _spell_out_networkx(text, name, networkx[1])
+        layout = replace(layout, separator=",", header=True, decimal=".")
     named = {str(end).casefold() for end in (layout.source, layout.target) if not str(end).isdecimal()}
     named -= {"none"}
 
@@ -173,6 +192,7 @@ def read_edge_list(text: str, name: str, layout: Layout) -> Rows:
     roles = assign_roles(titles, name, layout.source, layout.target, layout.weight)
     if not table.header and layout.weight == "auto" and 2 not in roles[:2] and _third_column_is_weight(table):
         roles = Roles(roles.source, roles.target, 2)
+    _refuse_second_header(table, roles)
     frame = pd.DataFrame(
         {
             title: _ids(table.columns[at])
@@ -181,8 +201,14 @@ def read_edge_list(text: str, name: str, layout: Layout) -> Rows:
             for at, title in enumerate(distinct_names(titles))
         }
     )
+    if layout.source is None and layout.target is None:
+        refuse_indicator_table(frame, name)
     rows = frame_rows(frame, roles, name, layout.directed, table.place)
     rows.notes[:0] = table.notes
     if layout.header is None and not table.header:
         rows.notes += _header_doubt(rows)
+    if rows.directed is None and _SAYS_DIRECTED.search(text[:4000]):
+        rows.notes.append(
+            "A comment calls it directed. To follow direction, pass directed=True (--directed)."
+        )
     return rows

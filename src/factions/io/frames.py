@@ -11,7 +11,7 @@ from factions.core.build import Rows
 from factions.core.errors import InputError
 from factions.core.ids import as_index
 from factions.core.words import listed, shown
-from factions.io.columns import Roles, plain
+from factions.io.columns import Roles, named_ends, plain
 
 
 def number_ends(
@@ -56,6 +56,40 @@ def distinct_names(names: list[Any]) -> list[Any]:
     ]
 
 
+def refuse_indicator_table(frame: pd.DataFrame, name: str) -> None:
+    """Read as an edge list, a table of people by events or by people would have nodes called 0 and 1."""
+    if min(frame.shape) < 3 or frame.shape[1] < 4:
+        return
+    first = 0 if named_ends(list(frame.columns)) else 1  # past what may be row labels
+    if all(frame.iloc[:, at].isin([0, 1, "0", "1"]).all() for at in range(first, frame.shape[1])):
+        raise InputError(
+            f"{name} is a matrix of 0s and 1s, not an edge list. List its ties a row each, or name the two "
+            "ends with source= and target= (--source, --target)."
+        )
+
+
+def unused_numbers_note(columns: pd.DataFrame) -> list[str]:
+    numeric = [title for title, column in columns.items() if column.dtype.kind in "iuf"]
+    return (
+        [f"Not used as weights: {listed(numeric)}. To use one, pass weight= (--weight)."] if numeric else []
+    )
+
+
+def _unused_ids_note(columns: pd.DataFrame, ids: pd.Index) -> list[str]:
+    """Ids in a further column mean that the wrong ends were taken, or that a row lists several ties."""
+    holding = [
+        title
+        for title, column in columns.items()
+        if isinstance(column.dtype, pd.StringDtype) and 2 * column.isin(ids).sum() >= column.count() > 0
+    ]
+    if not holding:
+        return []
+    return [
+        f"Not used, though they hold node ids: {listed(holding)}. Each row is read as one tie; "
+        "to choose its ends, pass source= and target= (--source, --target)."
+    ]
+
+
 def frame_rows(
     frame: pd.DataFrame,
     roles: Roles,
@@ -74,9 +108,9 @@ def frame_rows(
         if at is not None
     ]
     notes = [f"Columns: {', '.join(used)}."]
-    numeric = [title for title, column in others.items() if column.dtype.kind in "iuf"]
-    if weight is None and numeric:
-        notes.append(f"Not used as weights: {listed(numeric)}. To use one, pass weight= (--weight).")
+    notes += _unused_ids_note(others, ids)
+    if weight is None:
+        notes += unused_numbers_note(others)
     if directed is None:
         directed = _stated_direction(others, name)
     return Rows(name, ids, sources, targets, others, weight, directed, notes=notes, place=place)

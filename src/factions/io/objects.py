@@ -10,9 +10,9 @@ from factions.core.build import Rows
 from factions.core.errors import InputError
 from factions.core.ids import as_index
 from factions.core.words import shown
-from factions.io.columns import assign_roles, find_column
+from factions.io.columns import assign_roles, find_column, named_ends
 from factions.io.edge_lists import Layout
-from factions.io.frames import distinct_names, frame_rows
+from factions.io.frames import distinct_names, frame_rows, refuse_indicator_table, unused_numbers_note
 
 
 def _comes_from(value: Any, library: str) -> bool:
@@ -42,6 +42,8 @@ def _with_attributes(
         edges.rename(columns={"source": "source (unused)", "target": "target (unused)"}),
     )
     rows.weight_column = None if layout.weight is None else weight
+    if rows.weight_column is None:
+        rows.notes += unused_numbers_note(rows.columns)
     rows.directed = directed if layout.directed is None else layout.directed
     rows.node_columns = nodes if len(nodes.columns) else None
     rows.place = lambda row: f"edge {shown(ids[sources[row]])} - {shown(ids[targets[row]])}"
@@ -108,6 +110,19 @@ def _from_matrix(matrix: Any, layout: Layout, labels: pd.Index | None = None) ->
     return rows
 
 
+def _with_row_labels(frame: pd.DataFrame) -> pd.DataFrame:
+    """A matrix that was read without index_col= has its row labels in a first column, or none."""
+    names = list(frame.columns)
+    if not isinstance(frame.index, pd.RangeIndex) or len(frame) < 3 or named_ends(names):
+        return frame
+    if len(names) == len(frame) + 1 and set(map(str, frame.iloc[:, 0])) == set(map(str, names[1:])):
+        return frame.iloc[:, 1:].set_axis(frame.iloc[:, 0].tolist())
+    numeric = all(kind.kind in "biuf" for kind in frame.dtypes)
+    if len(names) == len(frame) > 3 and numeric and not np.diagonal(frame.fillna(0)).any():
+        return frame.set_axis(frame.columns)
+    return frame
+
+
 def _is_matrix(frame: pd.DataFrame) -> bool:
     if frame.shape[0] != frame.shape[1] or frame.empty or not frame.index.is_unique:
         return False
@@ -119,6 +134,13 @@ def _is_matrix(frame: pd.DataFrame) -> bool:
 
 def _from_frame(frame: pd.DataFrame, name: str, layout: Layout) -> Rows:
     titles = list(frame.columns)
+    if layout.source is None and layout.target is None:
+        if frame.index.name is not None and frame.columns.name is not None and not named_ends(titles):
+            raise InputError(
+                f"{name} is a cross-table whose rows and columns have different labels. To list its ties a "
+                "row each, pass its .stack().reset_index(name='weight')."
+            )
+        refuse_indicator_table(frame, name)
     roles = assign_roles(titles, name, layout.source, layout.target, layout.weight)
     unnamed = titles == list(range(len(titles)))
     if unnamed and layout.weight == "auto" and len(titles) > 2 and frame[2].dtype.kind in "iuf":
@@ -154,15 +176,18 @@ def read_object(value: Any, layout: Layout) -> Rows:
         return _from_igraph(value, layout)
     if isinstance(value, np.ndarray) or (_comes_from(value, "scipy") and hasattr(value, "tocsr")):
         return _from_matrix(value, layout)
-    if isinstance(value, pd.DataFrame) and _is_matrix(value):
-        aligned = value.rename(columns=str)[list(map(str, value.index))]
+    ends_given = layout.source is not None or layout.target is not None
+    if isinstance(value, pd.DataFrame) and not ends_given and _is_matrix(matrix := _with_row_labels(value)):
+        aligned = matrix.rename(columns=str)[list(map(str, matrix.index))]
         return _from_matrix(
-            aligned.apply(pd.to_numeric, errors="coerce").to_numpy(float), layout, as_index(value.index)
+            aligned.apply(pd.to_numeric, errors="coerce").to_numpy(float), layout, as_index(matrix.index)
         )
     if isinstance(value, pd.DataFrame):
         return _from_frame(value, "the table", layout)
     if _comes_from(value, "polars") and hasattr(value, "to_pandas"):
-        return _from_frame(value.to_pandas(), "the table", layout)
+        return read_object(value.to_pandas(), layout)
+    if _comes_from(value, "networkx") and isinstance(value, Mapping) and callable(value):
+        value = value()  # uncalled, a multigraph's edges end in keys, which would pass for weights
     if isinstance(value, Iterable) and (
         _comes_from(value, "networkx") or not isinstance(value, Mapping | bytes)
     ):

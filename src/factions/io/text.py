@@ -16,7 +16,7 @@ _MOST_EXPANSION = 200
 _ALWAYS_EXPANDS_TO = 100_000_000
 _DECOMPRESSORS: dict[bytes, Callable[[BytesIO], Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh91AY": bz2.open,
+    **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ": lzma.open,
 }
 _USUAL_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
