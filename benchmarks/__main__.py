@@ -6,7 +6,7 @@ import os
 import sys
 from pathlib import Path
 
-SUITES = ["betweenness", "dendrograms", "startup"]
+SUITES = ["betweenness", "dendrograms", "block_models", "recovery", "startup"]
 
 
 def main() -> int:
@@ -16,6 +16,8 @@ def main() -> int:
     )
     parser.add_argument("--data", type=Path, help="a folder of networks; without it, seeded synthetic graphs")
     parser.add_argument("--only", nargs="+", metavar="NETWORK", help="run just these networks")
+    parser.add_argument("--graph-tool", metavar="PYTHON", help="a Python that has graph-tool")
+    parser.add_argument("--figure", metavar="PNG", help="draw the accuracy near the detectability limit")
     options = parser.parse_args()
     if unknown := set(options.suites) - set(SUITES):
         parser.error(f"unknown suite: {', '.join(unknown)}")

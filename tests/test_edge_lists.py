@@ -31,6 +31,8 @@ def edges(graph):
         ("Node 1\tNode 2\na\tb\nb\tc", PATH),
         ("a,b\n1,2\n2,3", [("1", "2"), ("2", "3")]),
         ("  a   b\nb\t c  \n", PATH),
+        ("Student,Friend\na,b\nb,c", PATH),
+        ("a -> b\nb -> c", PATH),
         ("a|b\nb|c", PATH),
         ("a,b,\n\n,,\nb,c,\n", PATH),
         ("# two ties, by hand\na b\n% another\nb c", PATH),

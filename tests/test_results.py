@@ -13,7 +13,7 @@ import pytest
 
 import factions as fx
 
-METHODS = ["girvan_newman"]
+METHODS = ["girvan_newman", "sbm"]
 
 
 @pytest.fixture(scope="module", params=METHODS)

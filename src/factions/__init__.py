@@ -7,6 +7,9 @@ from factions._version import __version__ as __version__
 from factions.core.errors import InputError as InputError
 
 if TYPE_CHECKING:
+    from factions import models as models
+    from factions.blockmodels.sbm_fit import sbm as sbm
+    from factions.evaluate.scoring import score as score
     from factions.archive.saving import load as load
     from factions.betweenness.dividing import girvan_newman as girvan_newman
     from factions.betweenness.explanation import explain_betweenness as explain_betweenness
@@ -28,8 +31,10 @@ _HOMES = {
     "girvan_newman": "betweenness.dividing",
     "load": "archive.saving",
     "read": "io.reading",
+    "sbm": "blockmodels.sbm_fit",
+    "score": "evaluate.scoring",
 }
-__all__ = ["InputError", *_HOMES]
+__all__ = ["InputError", "models", *_HOMES]
 
 
 def __dir__() -> list[str]:
@@ -37,6 +42,8 @@ def __dir__() -> list[str]:
 
 
 def _import(name: str) -> Any:
+    if name == "models":
+        return importlib.import_module("factions.models")
     if name not in _HOMES:
         raise AttributeError(f"module 'factions' has no attribute '{name}'")
     globals()[name] = getattr(importlib.import_module(f"factions.{_HOMES[name]}"), name)

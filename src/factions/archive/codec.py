@@ -21,6 +21,7 @@ _CLASSES = {
     "Origin": "factions.core.graph",
     "Unobserved": "factions.core.unobserved",
     "GirvanNewmanResult": "factions.betweenness.result",
+    "SBMResult": "factions.blockmodels.sbm_result",
 }
 _COLLECTIONS: dict[str, type] = {"tuple": tuple, "frozenset": frozenset, "set": set}
 # Subclasses come before their bases.

@@ -13,6 +13,8 @@ import pandas as pd
 from factions.archive.files import whole_file
 from factions.archive.saving import save
 from factions.core.errors import InputError
+from factions.core.graph import Graph
+from factions.core.groupings import as_grouping
 from factions.core.ids import NUMBER
 from factions.core.result import Result
 
@@ -63,6 +65,22 @@ def write_table(table: pd.DataFrame, path: str | os.PathLike[str], *inputs: str 
         else:
             safe = pd.DataFrame({name: _inert(column) for name, column in table.items()})
             safe.to_csv(stream, sep="," if extension == ".csv" else "\t", index=False, lineterminator="\n")
+
+
+def write_network(graph: Graph, path: str | os.PathLike[str]) -> None:
+    """An edge list that reads back as the same graph. An isolated node is written as a tie to itself."""
+    isolated = graph.ids[graph.degrees == 0]
+    loops = pd.DataFrame(
+        {"source": isolated, "target": isolated} | ({"weight": 0.0} if graph.weighted else {})
+    )
+    table = pd.concat([graph.edges, loops]) if len(loops) else graph.edges
+    write_table(table.assign(type="directed") if graph.directed else table, path)
+
+
+def write_truth(graph: Graph, path: str | os.PathLike[str]) -> None:
+    truth = as_grouping(graph.truth, "truth")
+    table = pd.DataFrame({"node": truth.ids.take(truth.node), "group": truth.names.take(truth.group)})
+    write_table(table, path)
 
 
 def export(result: Result, path: str | os.PathLike[str]) -> None:

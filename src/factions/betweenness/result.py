@@ -130,7 +130,7 @@ class GirvanNewmanResult(Result):
         if not graph.n_edges:
             return [*lines, "Modularity is undefined, because the network has no edges."]
         removals = self._dendrogram.removals_for(self.k)
-        return [*lines, f"Modularity {self.modularity:.4f}, after {counted(removals, 'removal')}."]
+        return [*lines, f"Modularity {self.modularity:.4f}, from the first {counted(removals, 'removal')}."]
 
     @cached_property
     def _against_chance(self) -> str:

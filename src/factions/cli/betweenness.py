@@ -56,7 +56,7 @@ def edge_betweenness(graph: "fx.Graph", **options: Any) -> tuple[Any, Any, str]:
 @reads_graph
 @gives_table
 def explain_betweenness(graph: "fx.Graph", root: str) -> tuple[Any, Any, str]:
-    """Show the levels, path counts and credits from one root."""
+    """Work betweenness step by step from one root."""
     explanation = fx.explain_betweenness(graph, root)
     return explanation.edges, explanation.to_dict(), f"{graph.summary()}\n\n{explanation.summary()}"
 

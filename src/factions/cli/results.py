@@ -6,7 +6,7 @@ import click
 
 import factions as fx
 from factions.cli.options import group_count
-from factions.cli.output import gives_result
+from factions.cli.output import gives_result, gives_table
 
 
 @click.command("load")
@@ -21,4 +21,29 @@ def load(file: str, cut: Any) -> "fx.Result":
     return result if cut is None else result.cut(cut)  # type: ignore[no-any-return]
 
 
-COMMANDS = (load,)
+def groups_in(path: str) -> Any:
+    """A saved result, or else the path of a file of groups."""
+    import zipfile
+
+    return fx.load(path) if zipfile.is_zipfile(path) else path
+
+
+@click.command("score")
+@click.argument("file", metavar="FOUND")
+@click.argument("truth")
+@click.option(
+    "--covered-only/--all-nodes", default=None, help="Leave out the nodes that the truth does not cover."
+)
+@gives_table
+def score(file: str, truth: str, covered_only: bool | None) -> tuple[Any, Any, str]:
+    """Compare found groups with known ones.
+
+    Each is a saved result, a table of node and group, or a file with one community to a line.
+    """
+    import pandas as pd
+
+    scores = fx.score(groups_in(file), groups_in(truth), covered_only=covered_only)
+    return pd.DataFrame([scores.to_dict()]), scores.to_dict(), scores.summary()
+
+
+COMMANDS = (load, score)

@@ -115,12 +115,15 @@ class Graph:
         return self.weights
 
     def is_weight(self, column: str | None) -> bool:
-        return self.weighted and column is not None and column in ("weight", self.origin.weight_column)
+        names = "weight", str(self.origin.weight_column or "weight").casefold()
+        return self.weighted and column is not None and str(column).casefold() in names
 
     def lengths(self, column: str) -> Floats:
         """A column as distances. Among repeated rows the shortest counts."""
         others = [] if self.edge_columns is None else list(self.edge_columns)
-        if not isinstance(column, str) or (column not in others and not self.is_weight(column)):
+        if column not in others:
+            column = next((name for name in others if str(name).casefold() == str(column).casefold()), column)
+        if column not in others and not self.is_weight(column):
             known = others + [self.origin.weight_column or "weight"] * self.weighted
             found = f"Its columns are: {listed(known)}." if known else "It has only sources and targets."
             raise InputError(f"length: {self.origin.name} has no column '{shown(column)}'. {found}")

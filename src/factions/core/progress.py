@@ -1,6 +1,7 @@
 """Progress on standard error. Short work stays silent, and never pays for importing rich."""
 
 import sys
+import threading
 import time
 from types import TracebackType
 from typing import Any, Self
@@ -29,8 +30,13 @@ class Progress:
         self._task, self._total, self._done = task, max(total, 1), 0.0
         self._due = time.monotonic() + _SILENT_SECONDS
         self._bar: Any = None
+        self._lock = threading.Lock()
 
     def advance(self, amount: float = 1) -> None:
+        with self._lock:
+            self._advance(amount)
+
+    def _advance(self, amount: float) -> None:
         self._done = min(self._done + amount, self._total)
         if not self._show or time.monotonic() < self._due:
             return

@@ -19,6 +19,15 @@ _NODE_WORDS = (
     "node|vertex|id|name|person|user|actor|author|protein|gene|interactor|character|team|item|word|species"
     "|city|member|student|country|var|col|column|v|x|end"
 )
+_KINDS_OF_NODE = {
+    *_NODE_WORDS.split("|"),
+    "friend",
+    "partner",
+    "contact",
+    "employee",
+    "colleague",
+    "coauthor",
+}
 _AFFIXES = re.compile(r"^(node|id)|(nodeid|node|id|name|label|vertex)$")
 _NUMBERED = re.compile(rf"^((?:{_NODE_WORDS})+)([12ab])$")
 _WEIGHT_NAMES = """weight weights w wt edgeweight strength value count counts n freq frequency score
@@ -55,7 +64,10 @@ def named_ends(names: Sequence[Any]) -> tuple[int, int] | None:
 
 def is_header(cells: Sequence[str]) -> bool:
     ends = named_ends(cells)
-    return ends is not None and plain(cells[ends[0]]) not in _WEAK_NAMES
+    if ends is None:  # two different words for kinds of node, such as Student and Friend
+        words = {plain(cell) for cell in cells[:2]}
+        return len(words) == 2 and all(len(word) > 3 and word in _KINDS_OF_NODE for word in words)
+    return plain(cells[ends[0]]) not in _WEAK_NAMES
 
 
 def find_column(names: Sequence[Any], wanted: Any, option: str, table: str) -> int:

@@ -174,6 +174,9 @@ def _refuse_second_header(table: Table, roles: Roles) -> None:
 
 def read_edge_list(text: str, name: str, layout: Layout) -> Rows:
     _refuse_other_formats(text, name)
+    if re.match(r"(#.*\n)*.+ (->|--) ", text[:10_000]) and not re.search("[,;\t]", text[:10_000]):
+        directed = " -> " in text if layout.directed is None else layout.directed
+        text, layout = re.sub(" +(->|--) +", "\t", text), replace(layout, directed=directed)
     if networkx := _NETWORKX_START.match(text[:10_000]):
         text = _spell_out_networkx(text, name, networkx[1])
         layout = replace(layout, separator=",", header=True, decimal=".")

@@ -89,6 +89,8 @@ def _from_matrix(matrix: Any, layout: Layout, labels: pd.Index | None = None) ->
             f"An adjacency matrix must be square, and this one has shape {matrix.shape}. "
             "For an array of edges, pass its .tolist()."
         )
+    if np.ma.is_masked(matrix):
+        raise InputError("The matrix has masked cells. Fill them with 0, and pass them as unobserved=.")
     if matrix.dtype.kind not in "biuf":
         raise InputError(f"An adjacency matrix must hold real numbers, not {matrix.dtype}.")
     ties = sparse.csr_array(matrix.astype(np.float64))

@@ -1,0 +1,55 @@
+"""`sbm` against graph-tool, one thread each, with the same model."""
+
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import factions as fx
+from benchmarks import networks
+from benchmarks.harness import check, heading, in_fresh_process, row, timed
+
+SIZES = {
+    "karate": (34, 90),
+    "football": (115, 700),
+    "polblogs": (1_224, 17_000),
+    "email-Eu-core": (986, 16_000),
+    "cora": (2_708, 5_300),
+    "ca-GrQc": (5_241, 14_500),
+    "facebook-combined": (4_039, 88_000),
+    "email-Enron": (36_692, 184_000),
+}
+
+
+def _fit(graph):
+    fx.sbm(fx.example("karate"))  # loads the kernels
+    automatic, _ = timed(fx.sbm, graph, workers=1)
+    return automatic, *timed(fx.sbm, graph, degree_corrected=True, structure="general", workers=1)
+
+
+def _graph_tool(python, graph, labels):
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / "network.npz"
+        np.savez(file, edges=np.column_stack([graph.sources, graph.targets]), labels=labels)
+        runs = "1" if graph.n_edges > 100_000 else "3"
+        command = [python, Path(__file__).with_name("graph_tool_peer.py"), file, runs]
+        return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+
+
+def run(options):
+    if not options.graph_tool:
+        print("\nAbsent peer: graph-tool (name its Python with --graph-tool)")
+    lengths = "graph-tool, nats", "factions, nats", "Groups, theirs and ours"
+    times = "graph-tool, s", "factions, s", "Ratio", "Automatic over fixed", "Peak MB", "Agree"
+    heading("Stochastic block model, one thread each", "Network", *lengths, *times)
+    for _, title, graph in networks.chosen(options, SIZES):
+        (automatic, ours, result), peak = in_fresh_process(_fit, graph)
+        theirs = nats = k = agrees = None
+        if options.graph_tool:
+            answer = _graph_tool(options.graph_tool, graph, result.labels.to_numpy())
+            theirs, nats, k = answer["median"]
+            agrees = check(abs(answer["ours"] / result.description_length - 1) < 1e-6, f"nats on {title}")
+        fits = nats and f"{nats:,.1f}", f"{result.description_length:,.1f}", f"{k and int(k)}, {result.k}"
+        row(title, *fits, theirs, ours, theirs and theirs / ours, automatic / ours, peak, agrees)

@@ -1,0 +1,199 @@
+"""Fitting the stochastic block model."""
+
+import itertools
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from factions.blockmodels.choosing import STAGES, Contest
+from factions.blockmodels.estimates import Cells, better_scale
+from factions.blockmodels.partition import Partition
+from factions.blockmodels.posterior import Assignment, assign
+from factions.blockmodels.sbm_result import SBMResult
+from factions.blockmodels.search import MOST_GROUPS, Search
+from factions.blockmodels.ties import MOST_COUNTS, Problem, new_problem
+from factions.core.arrays import Flags, Ints, largest_first
+from factions.core.errors import InputError, one_of
+from factions.core.observed import Observed
+from factions.core.progress import Progress
+from factions.core.result import Members
+from factions.core.unobserved import Unobserved
+from factions.core.workers import Workers
+from factions.fitting.restarts import Request, check_request
+from factions.models.sbm import FAMILIES, check_weights
+
+_RESTART_EDGES, _MOST_RESTARTS = 5000, 8
+_POISSON_IN_REACH = 1.03  # it gets a search of its own if it comes this close on the other family's groups
+_LEAST_SHARE = 1e-9
+
+
+def _first_family(data: Observed, family: str) -> str:
+    if family != "auto":
+        check_weights(data.weights, family)
+        return "normal" if family == "lognormal" else family
+    return "bernoulli" if data.weights is None or len(np.unique(data.weights)) < 2 else "normal"
+
+
+def _could_be_counts(data: Observed) -> bool:
+    weights = data.weights
+    return weights is not None and bool(
+        ((weights == np.rint(weights)) & (weights > 0)).all() and weights.sum() <= MOST_COUNTS
+    )
+
+
+def _starting_labels(request: Request) -> Ints | None:
+    """Nodes that the start leaves out begin together in a group of their own."""
+    if request.start is None:
+        return None
+    labels = request.start.labels
+    if labels is None:
+        raise InputError("start puts a node in several groups, and the SBM gives each node one.")
+    labels = largest_first(labels[request.data.receives])
+    return np.minimum(labels, MOST_GROUPS - 1)
+
+
+def _describe(search: Search) -> dict[str, Any]:
+    rules = search.rules
+    return {
+        "family": search.problem.family,
+        "degree_corrected": rules.degree_corrected,
+        "structure": "assortative" if rules.assortative else "general",
+    }
+
+
+def _attempts(searches: list[Search]) -> pd.DataFrame:
+    """Every k and form that was seen, shortest first."""
+    rows = [
+        {"k": k, "description_length": cost + offset, **_describe(search)}
+        for search in searches
+        for offset in [search.best.description_length() - search.best.cost]
+        for k, cost in (search.seen or {search.best.k: search.best.cost}).items()
+    ]
+    return pd.DataFrame(sorted(rows, key=lambda row: (round(row["description_length"], 6), row["k"])))
+
+
+def _margins(attempts: pd.DataFrame, chosen: dict[str, Any], nats: float) -> dict[str, float]:
+    titles = {
+        "k": f"k = {chosen['k']}",
+        "family": "the Poisson family" if chosen["family"] == "poisson" else "weights apart from ties",
+        "degree_corrected": "degree correction" if chosen["degree_corrected"] else "no degree correction",
+        "structure": f"{chosen['structure']} structure",
+    }
+    if chosen["k"] == 1:
+        del titles["structure"]  # one group has none
+    lengths = attempts["description_length"].to_numpy()
+    rivals = {title: lengths[attempts[name].to_numpy() != chosen[name]] for name, title in titles.items()}
+    return {title: max(float(others.min()) - nats, 0.0) for title, others in rivals.items() if len(others)}
+
+
+def _over_all_nodes(assignment: Assignment, observed: Flags) -> tuple[Ints, Members]:
+    """Number the groups by size. A node that was never observed gets their proportions, and the largest."""
+    labels = np.zeros(len(observed), np.int64)
+    labels[observed] = largest_first(assignment.labels)
+    number, sizes = np.empty(labels.max() + 1, np.int64), np.bincount(labels[observed])
+    number[assignment.labels] = labels[observed]
+    rows, columns = np.nonzero(assignment.probabilities > _LEAST_SHARE)
+    unseen = np.flatnonzero(~observed)
+    nodes = np.concatenate([np.flatnonzero(observed)[rows], np.repeat(unseen, len(sizes))])
+    groups = np.concatenate(
+        [number[assignment.groups[rows, columns]], np.tile(np.arange(len(sizes)), len(unseen))]
+    )
+    values = np.concatenate(
+        [assignment.probabilities[rows, columns], np.tile(sizes / sizes.sum(), len(unseen))]
+    )
+    order = np.argsort(nodes * len(sizes) + groups, kind="stable")
+    return labels, Members(nodes[order], groups[order], (values / np.bincount(nodes, values)[nodes])[order])
+
+
+def _result(request: Request, searches: list[Search]) -> SBMResult:
+    winner = min(searches, key=lambda search: search.best.rank())
+    best, form, attempts = winner.best, _describe(winner), _attempts(searches)
+    forms = {(search.problem.family, search.rules.degree_corrected): search for search in searches}
+    one_group = min(search.partition(0 * best.labels).description_length() for search in forms.values())
+    k_was_given = request.allowed is not None and len(request.allowed) == 1
+    assignment = assign(best, one_group, k_was_given, request.random(2))
+    margins = _margins(attempts, form | {"k": best.k}, best.description_length())
+    labels, shares = _over_all_nodes(assignment, request.data.receives)
+    if form["family"] == "normal":
+        asked = request.settings["family"]
+        form["family"] = better_scale(Cells(request.data, labels, False)) if asked == "auto" else asked
+        attempts["family"] = attempts["family"].replace("normal", form["family"])
+    return SBMResult(
+        request.graph,
+        request.settings,
+        winner.converged and assignment.converged,
+        attempts.drop_duplicates("k").sort_values("k", ignore_index=True),
+        labels,
+        *shares,
+        description_length=winner.partition(assignment.labels).description_length(),
+        margins=margins,
+        one_group_length=one_group,
+        labels_are_most_probable=assignment.most_probable,
+        **form,
+    )
+
+
+def sbm(
+    g: Any,
+    k: int | range | str = "auto",
+    *,
+    family: str = "auto",
+    degree_corrected: bool | str = "auto",
+    structure: str = "auto",
+    start: Any = None,
+    unobserved: Unobserved | None = None,
+    restarts: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    progress: bool | None = None,
+) -> SBMResult:
+    """Find groups of nodes with the same pattern of ties, by fitting a stochastic block model.
+
+    Whatever is left as "auto" is chosen by the shortest description of the network: `k`, the `family` of
+    edges ("bernoulli", "poisson", "normal" or "lognormal"), `degree_corrected`, and `structure` ("general"
+    or "assortative").
+
+    >>> import factions as fx
+    >>> result = fx.sbm([(a, b) for a in range(10) for b in range(10, 20)])
+    >>> result.k, result.pattern
+    (2, 'disassortative')
+
+    Peixoto (2017), Nonparametric Bayesian inference of the microcanonical stochastic block model.
+    """
+    one_of("family", family, ("auto", *FAMILIES))
+    one_of("degree_corrected", degree_corrected, ("auto", True, False))
+    one_of("structure", structure, ("auto", "general", "assortative"))
+    request = check_request("sbm", g, k, start, unobserved, restarts, seed)
+    request.settings.update(family=family, degree_corrected=degree_corrected, structure=structure)
+    observed = request.data.receives
+    data = request.data.renumbered(np.where(observed, np.cumsum(observed) - 1, -1), int(observed.sum()))
+    allowed = request.allowed or range(1, data.n_nodes + 1)
+    if allowed[0] > MOST_GROUPS:
+        raise InputError(f"The SBM takes at most {MOST_GROUPS:,} groups, not {allowed[0]:,}.")
+    allowed = range(allowed[0], min(allowed[-1], MOST_GROUPS) + 1, allowed.step)
+    corrections = (True, False) if degree_corrected == "auto" else (bool(degree_corrected),)
+    structures = (False, True) if structure == "auto" else (structure == "assortative",)
+    n_restarts = request.restarts or int(np.clip(_RESTART_EDGES // max(data.n_edges, 1), 1, _MOST_RESTARTS))
+
+    def search(problem: Problem, stage: int) -> list[Search]:
+        forms = [problem.rules(*form) for form in itertools.product(corrections, structures)]
+        contest = Contest(problem, forms, allowed, _starting_labels(request))
+        with Progress("Fitting the block model", STAGES * n_restarts, progress) as bar:
+            runs = request.run(lambda _, random: contest.run(random, bar), range(n_restarts), pool, stage)
+        return [entry for run in runs for entry in run]
+
+    with Workers(workers) as pool:
+        searches = search(new_problem(data, _first_family(data, family)), 0)
+        leader = min(searches, key=lambda entry: entry.best.rank())
+        if family == "auto" and leader.rules.weighted and _could_be_counts(data):
+            counts = new_problem(data, "poisson")
+            rules = leader.rules._replace(weighted=False)
+            rival = replace(leader, problem=counts, rules=rules, found=None, seen={})
+            rival.consider(Partition(counts, rules, leader.best.labels))
+            in_reach = rival.best.cost < leader.best.cost * _POISSON_IN_REACH
+            if in_reach:
+                rival.settle(leader.best.labels)
+            searches += [rival, *(search(counts, 1) if in_reach else [])]
+        return _result(request, searches)

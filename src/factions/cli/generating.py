@@ -1,0 +1,82 @@
+"""The subcommands that draw networks from models."""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+import click
+
+import factions as fx
+from factions.cli.options import Command, together
+from factions.cli.output import check_outputs
+
+
+@click.group()
+def generate() -> None:
+    """Draw a network with known groups from a model."""
+
+
+def draws_network(command: Command) -> Command:
+    """For a command that returns a model."""
+
+    @together(
+        click.option("-n", "--nodes", "n", default=1000, show_default=True, help="The number of nodes."),
+        click.option("-k", default=4, show_default=True, help="The number of groups."),
+        click.option(
+            "--mean-degree", default=20.0, show_default=True, help="Ties per node; if directed, sent."
+        ),
+        click.option("--seed", default=0, show_default=True),
+        click.option("-o", "--output", required=True, metavar="PATH", help="The edge list: .csv or .tsv."),
+        click.option(
+            "--truth", "truth_file", metavar="PATH", help="The groups.  [default: beside it, as NAME-truth]"
+        ),
+        click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a summary."),
+    )
+    @functools.wraps(command)
+    def run(seed: int, output: str, truth_file: str | None, as_json: bool, **options: Any) -> None:
+        from factions.archive.exporting import to_json, write_network, write_truth
+
+        truth_file = truth_file or str(
+            Path(output).with_name(f"{Path(output).stem}-truth{Path(output).suffix}")
+        )
+        check_outputs([output, truth_file], (".csv", ".tsv"))
+        if Path(output).resolve() == Path(truth_file).resolve():
+            raise fx.InputError("The network and its truth need different files.")
+        graph = command(**options).sample(seed)
+        write_network(graph, output)
+        write_truth(graph, truth_file)
+        facts = {"n_nodes": graph.n_nodes, "n_edges": graph.n_edges, "notes": graph.origin.notes}
+        text = f"Drew {graph.summary().removeprefix('Read ')}\nWrote {output} and {truth_file}."
+        click.echo(to_json(facts | {"network": output, "truth": truth_file}) if as_json else text)
+
+    return run
+
+
+_pattern_options = together(
+    click.option(
+        "--pattern", default="assortative", help="assortative, disassortative, ordered or core-periphery."
+    ),
+    click.option("--contrast", default=10.0, show_default=True, help="The highest block over the lowest."),
+    click.option("--directed", is_flag=True),
+)
+
+
+@generate.command("sbm")
+@_pattern_options
+@click.option("--gap", type=float, help="c_in - c_out, in place of a pattern and a contrast.")
+@click.option("--family", default="bernoulli", help="bernoulli, poisson, normal or lognormal.")
+@click.option(
+    "--degree-spread", default=0.0, help="The standard deviation of log propensities.  [default: 0]"
+)
+@draws_network
+def generate_sbm(gap: float | None, pattern: str, contrast: float, **options: Any) -> Any:
+    """Equal groups with a block pattern."""
+    if gap is None:
+        return fx.models.planted_sbm(pattern=pattern, contrast=contrast, **options)
+    source = click.get_current_context().get_parameter_source
+    if any(source(name) != click.core.ParameterSource.DEFAULT for name in ("pattern", "contrast")):
+        raise fx.InputError("--gap sets the pattern and the contrast, so leave those out.")
+    return fx.models.planted_partition(gap=gap, **options)
+
+
+COMMANDS = (generate,)

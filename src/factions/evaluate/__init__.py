@@ -1,0 +1,1 @@
+"""Judging communities and fits."""

@@ -1,0 +1,67 @@
+"""The options that every fit takes, and running its restarts."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from factions.core.errors import InputError, group_counts, whole_number
+from factions.core.graph import Graph
+from factions.core.groupings import Grouping
+from factions.core.observed import Observed, observe, with_unobserved
+from factions.core.unobserved import Unobserved
+from factions.core.workers import Workers
+from factions.io.groups import read_grouping
+from factions.io.reading import as_graph
+
+Task = TypeVar("Task")
+Fit = TypeVar("Fit")
+
+
+@dataclass(frozen=True)
+class Request:
+    """A fit's shared options, checked."""
+
+    graph: Graph
+    data: Observed
+    allowed: range | None  # the values of k; None leaves it to the fit
+    start: Grouping | None
+    restarts: int | None
+    settings: dict[str, Any]
+
+    def random(self, *stream: int) -> np.random.Generator:
+        """Random numbers that depend on the seed and the stream's name, never on which thread asks."""
+        return np.random.default_rng([self.settings["seed"], *stream])
+
+    def run(
+        self,
+        fit: Callable[[Task, np.random.Generator], Fit],
+        tasks: Sequence[Task],
+        workers: Workers,
+        stage: int = 0,
+    ) -> list[Fit]:
+        return list(
+            workers.map(lambda place: fit(tasks[place], self.random(stage, place)), range(len(tasks)))
+        )
+
+
+def check_request(
+    method: str, g: Any, k: Any, start: Any, unobserved: Unobserved | None, restarts: int | None, seed: int
+) -> Request:
+    graph = with_unobserved(as_graph(g), unobserved)
+    data = observe(graph)
+    if not data.receives.any():
+        raise InputError("Every node is unobserved, so there is nothing to fit.")
+    allowed = group_counts(k, int(data.receives.sum()))
+    grouping = None if start is None else read_grouping(start, "start").on(graph.ids)
+    if grouping is not None and not len(grouping.node):
+        raise InputError("start names none of the network's nodes. Check that both use the same ids.")
+    settings = {
+        "method": method,
+        "k": k if isinstance(k, str | range) else int(k),
+        "start": start is not None,
+        "restarts": None if restarts is None else whole_number("restarts", restarts, 1),
+        "seed": whole_number("seed", seed, 0),
+    }
+    return Request(graph, data, allowed, grouping, settings["restarts"], settings)

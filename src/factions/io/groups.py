@@ -1,0 +1,90 @@
+"""Files of groups: a table of node and group, or one community to a line."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow.compute as pc
+
+from factions.core.errors import InputError
+from factions.core.groupings import Grouping, as_grouping
+from factions.core.unobserved import Unobserved
+from factions.io.columns import is_header, plain
+from factions.io.delimited import Table, read_delimited
+from factions.io.text import decode, read_bytes
+
+LINE_FORMATS = (".txt", ".cmty")
+_NODE_NAMES = ("node", "nodeid", "id", "vertex", "name", "person", "member", "protein", "gene", "user")
+_GROUP_NAMES = ("community", "group", "cluster", "block", "class", "faction", "truth", "complex", "label")
+
+
+def _named_column(names: Sequence[str], choices: Sequence[str]) -> int | None:
+    simple = [plain(name) for name in names]
+    return next((simple.index(choice) for choice in choices if choice in simple), None)
+
+
+def _is_header(cells: Sequence[str]) -> bool:
+    return len(cells) > 1 and _named_column(cells, _NODE_NAMES) is not None
+
+
+def _cells(table: Table, column: int) -> pd.Series:
+    """Ids as the edge list had them, without the apostrophe that export puts before a formula."""
+    cells = pc.replace_substring_regex(pc.utf8_normalize(table.columns[column], "NFC"), r"^'([=+\-@])", r"\1")
+    return pd.Series(pd.arrays.ArrowStringArray(pc.if_else(pc.equal(cells, ""), None, cells)))
+
+
+def _community_lines(text: str) -> list[list[str]] | None:
+    """The lines' members, unless the lines look like rows of a table."""
+    lines = [
+        line for line in unicodedata.normalize("NFC", text).split("\n") if line.strip() and line[:2] != "# "
+    ]
+    members = [line.strip().split("\t" if "\t" in text else None) for line in lines]
+    if not members or _is_header(members[0]) or all(re.search("[,;]", line) for line in lines):
+        return None
+    is_table = all(len(row) == 2 for row in members) and len({row[1] for row in members}) < len(members)
+    return None if is_table else members
+
+
+def _read_groups(path: Path) -> Any:
+    text = decode(read_bytes(path), path.name, None)
+    if not {".csv", ".tsv"} & set(map(str.lower, path.suffixes)) and (members := _community_lines(text)):
+        return members
+    table = read_delimited(text, path.name, None, None, None, _is_header)
+    names = table.header or []
+    node = _named_column(names, _NODE_NAMES) or 0
+    group = _named_column(names, _GROUP_NAMES)
+    if group is None and len(table.columns) == 2:
+        group = 1 - node
+    if group is None or group == node:
+        raise InputError(f"{path.name} needs two columns, or a header that names 'node' and 'group'.")
+    columns = {"node": node, plain(names[group]) if names else "group": group}
+    if (strength := _named_column(names, ["membership"])) is not None:
+        columns["membership"] = strength
+    return pd.DataFrame({name: _cells(table, column) for name, column in columns.items()}).dropna(how="all")
+
+
+def read_grouping(value: Any, name: str) -> Grouping:
+    """Groups from a file's path, or in any form that `as_grouping` takes."""
+    is_path = isinstance(value, str | os.PathLike)
+    return as_grouping(_read_groups(Path(value).expanduser()) if is_path else value, name)
+
+
+def read_unobserved(path: str) -> Unobserved:
+    """Two ids are a pair. `*` stands for every node: `ann,*` is a sender, and `ann` alone a whole node."""
+    file = Path(path).expanduser()
+    text = decode(read_bytes(file), file.name, None)
+    marks = [mark for mark in "\t;," if mark in text] or [" "]
+    text = "\n".join(
+        line if marks[0] in line or not line else f"{line}{marks[0]}**" for line in text.split("\n")
+    )
+    table = read_delimited(text, file.name, marks[0], None, None, is_header)
+    rows = list(zip(_cells(table, 0), _cells(table, 1).fillna("**"), strict=True))
+    return Unobserved(
+        pairs=[row for row in rows if row[1] not in ("*", "**")],
+        nodes=[source for source, target in rows if target == "**" and not pd.isna(source)],
+        senders=[source for source, target in rows if target == "*"],
+    )

@@ -1,0 +1,105 @@
+"""What every model offers."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from factions.core.arrays import Floats, Ints, frozen
+from factions.core.errors import InputError, one_of, whole_number
+from factions.core.graph import Graph, Origin
+from factions.core.ids import locate
+from factions.core.observed import Observed, observe
+from factions.core.unobserved import as_pairs
+from factions.core.words import counted
+from factions.io.reading import as_graph
+
+
+def checked(name: str, values: Any, low: float = -np.inf, high: float = np.inf) -> Floats:
+    """Parameters as a read-only array of finite numbers within bounds."""
+    try:
+        numbers = np.array(values, np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must hold numbers, in rows of equal length.") from None
+    bad = ~(np.isfinite(numbers) & (numbers >= low) & (numbers <= high))
+    if bad.any():
+        bounds = f" in [{low:g}, {high:g}]" if high < np.inf else " and not negative" if low == 0 else ""
+        raise InputError(f"{name} must be finite{bounds}, but holds {numbers[bad].flat[0]:g}.")
+    return frozen(numbers)
+
+
+def block_matrix(name: str, values: Any, k: int, directed: bool, low: float, high: float) -> Floats:
+    """A k by k matrix, from a matrix or from one number for every cell."""
+    matrix = checked(name, values, low, high)
+    if matrix.shape not in ((), (k, k)):
+        raise InputError(
+            f"{name} must be {k} by {k}, a row and a column for each group, not of shape {matrix.shape}."
+        )
+    if not directed and not np.allclose(matrix, matrix.T, rtol=1e-9, atol=0):
+        raise InputError(
+            f"{name} must be symmetric in an undirected model. For an asymmetric one, pass directed=True."
+        )
+    return np.broadcast_to(matrix, (k, k))
+
+
+class Model(ABC):
+    """A distribution over networks on fixed nodes, in which pairs are independent."""
+
+    _title: ClassVar[str]
+
+    def __init__(self, ids: pd.Index, directed: bool) -> None:
+        one_of("directed", directed, (True, False))
+        if not len(ids):
+            raise InputError("A model needs at least one node.")
+        self._ids, self.directed = ids, directed
+
+    @property
+    def nodes(self) -> tuple[Any, ...]:
+        return tuple(self._ids.tolist())
+
+    @abstractmethod
+    def _probability(self, sources: Ints, targets: Ints) -> Floats: ...
+
+    @abstractmethod
+    def _log_likelihood(self, data: Observed) -> float: ...
+
+    @abstractmethod
+    def _draw(self, random: np.random.Generator) -> tuple[Ints, Floats | None]:
+        """The sorted keys of the edges, and their weights if any."""
+
+    @abstractmethod
+    def _truth(self) -> Any: ...
+
+    def _notes(self) -> tuple[str, ...]:
+        return ()
+
+    def edge_probability(self, pairs: Any) -> Floats:
+        """For each pair of node ids, the chance of a tie from the first to the second."""
+        ends = locate(self._ids, [end for pair in as_pairs("pairs", pairs) for end in pair], "pairs")
+        sources, targets = ends[::2], ends[1::2]
+        return np.where(sources == targets, 0.0, self._probability(sources, targets))
+
+    def log_likelihood(self, g: Any) -> float:
+        """In nats, over the observed pairs. A node of the model that the graph lacks has no ties."""
+        graph = as_graph(g)
+        if graph.directed != self.directed:
+            kinds = ("directed", "undirected") if self.directed else ("undirected", "directed")
+            raise InputError(
+                f"The model is {kinds[0]} and the network {kinds[1]}. Pass directed= to one of them."
+            )
+        position = locate(self._ids, graph.ids, "The network")
+        with np.errstate(divide="ignore"):  # an impossible network has log-likelihood -inf
+            return self._log_likelihood(observe(graph).renumbered(position, len(self._ids)))
+
+    def sample(self, seed: int = 0) -> Graph:
+        """Draw a network, in time linear in its edges. Its `.truth` holds the planted groups."""
+        keys, weights = self._draw(np.random.default_rng(whole_number("seed", seed, 0)))
+        sources, targets = (end.astype(np.int32) for end in np.divmod(keys, len(self._ids)))
+        origin = Origin(f"a sample of the {self._title} (seed {seed})", self._notes())
+        return Graph(
+            self._ids, sources, targets, self.directed, weights, known_groups=self._truth(), origin=origin
+        )
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {counted(len(self._ids), 'node')}, {'' if self.directed else 'un'}directed>"

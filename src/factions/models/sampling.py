@@ -1,0 +1,95 @@
+"""Drawing edges in time linear in their number.
+
+Every model here is a sum of *patches*. In a patch, node i of one pool meets node j of another a Poisson
+number of times, with mean rate * weight_i * weight_j. So draw each patch's total, then each meeting's ends.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from factions.core.arrays import Floats, Ints, offsets, pair_keys, run_starts
+from factions.core.memory import require_memory
+
+
+class Pools(NamedTuple):
+    """Weighted sets of nodes, an entry for each member."""
+
+    pool: Ints
+    node: Ints
+    weight: Floats
+    n_pools: int
+
+
+class _Urns:
+    def __init__(self, pools: Pools) -> None:
+        order = np.argsort(pools.pool, kind="stable")
+        self.node, self.weight = pools.node[order], pools.weight[order]
+        self.size = np.bincount(pools.pool, minlength=pools.n_pools)
+        self.total = np.bincount(pools.pool, pools.weight, pools.n_pools)
+        self.bounds = offsets(self.size)
+
+    def draw(self, pool: Ints, random: np.random.Generator) -> Ints:
+        """A member from each of the given pools, in proportion to weight."""
+        drawn, counts = np.empty(len(pool), np.int64), np.bincount(pool, minlength=len(self.size))
+        order, ends = np.argsort(pool, kind="stable"), offsets(counts)
+        for number in np.flatnonzero(counts):
+            members = slice(self.bounds[number], self.bounds[number + 1])
+            weights = self.weight[members]
+            picks = np.repeat(self.node[members], random.multinomial(counts[number], weights / weights.sum()))
+            random.shuffle(picks)
+            drawn[order[ends[number] : ends[number + 1]]] = picks
+        return drawn
+
+
+def rate_of(probability: Floats) -> Floats:
+    """The rate at which the chance of at least one meeting is the given one."""
+    with np.errstate(divide="ignore"):
+        return np.asarray(-np.log1p(-probability))
+
+
+def draw_meetings(
+    senders: Pools,
+    receivers: Pools,
+    patches: tuple[Ints, Ints, Floats],
+    n_nodes: int,
+    directed: bool,
+    random: np.random.Generator,
+) -> tuple[Ints, Ints]:
+    """The sorted keys of the pairs that met, and how often. A patch is two pools and a rate.
+
+    Patches are over ordered pairs, so an undirected model lists both orders and each gets half the rate.
+    """
+    left, right = _Urns(senders), _Urns(receivers)
+    from_pool, to_pool, rate = patches
+    rate = np.minimum(rate, 1e15) / (1 if directed else 2)
+    expected, n_pairs = (
+        rate * left.total[from_pool] * right.total[to_pool],
+        left.size[from_pool] * right.size[to_pool],
+    )
+    require_memory(
+        60 * np.minimum(expected, n_pairs).sum(), "This sample", "Lower the number of nodes or edges."
+    )
+    dense = expected > n_pairs  # then it is cheaper to visit each pair
+
+    counts = random.poisson(np.where(dense, 0.0, expected))
+    sources, targets = (
+        left.draw(np.repeat(from_pool, counts), random),
+        right.draw(np.repeat(to_pool, counts), random),
+    )
+    keys = pair_keys(sources, targets, n_nodes, directed)[sources != targets]
+    if not dense.any():
+        keys.sort()
+        starts = run_starts(keys)
+        return keys[starts], np.diff(starts, append=len(keys))
+
+    patch = np.repeat(np.flatnonzero(dense), n_pairs[dense])
+    row, column = np.divmod(
+        np.arange(len(patch)) - offsets(n_pairs * dense)[patch], right.size[to_pool[patch]]
+    )
+    row, column = row + left.bounds[from_pool[patch]], column + right.bounds[to_pool[patch]]
+    meetings = random.poisson(np.minimum(rate[patch] * left.weight[row] * right.weight[column], 1e15))
+    met = (meetings > 0) & (left.node[row] != right.node[column])
+    dense_keys = pair_keys(left.node[row[met]], right.node[column[met]], n_nodes, directed)
+    distinct, which = np.unique(np.concatenate([keys, dense_keys]), return_inverse=True)
+    return distinct, np.bincount(which, np.concatenate([np.ones(len(keys)), meetings[met]]))
