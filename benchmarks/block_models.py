@@ -51,5 +51,9 @@ def run(options):
             answer = _graph_tool(options.graph_tool, graph, result.labels.to_numpy())
             theirs, nats, k = answer["median"]
             agrees = check(abs(answer["ours"] / result.description_length - 1) < 1e-6, f"nats on {title}")
-        fits = nats and f"{nats:,.1f}", f"{result.description_length:,.1f}", f"{k and int(k)}, {result.k}"
+        fits = (
+            nats and f"{nats:,.1f}",
+            f"{result.description_length:,.1f}",
+            f"{k:.0f}, {result.k}" if k else result.k,
+        )
         row(title, *fits, theirs, ours, theirs and theirs / ours, automatic / ours, peak, agrees)

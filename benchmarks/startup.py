@@ -8,7 +8,7 @@ import time
 
 from benchmarks.harness import heading, row, timed
 
-COMMANDS = ["--help", "girvan-newman --example karate"]
+COMMANDS = ["--help", "girvan-newman --example karate", "sbm --example karate"]
 
 
 def run(options):

@@ -8,15 +8,15 @@ from factions.core.errors import InputError as InputError
 
 if TYPE_CHECKING:
     from factions import models as models
-    from factions.blockmodels.sbm_fit import sbm as sbm
-    from factions.evaluate.scoring import score as score
     from factions.archive.saving import load as load
     from factions.betweenness.dividing import girvan_newman as girvan_newman
     from factions.betweenness.explanation import explain_betweenness as explain_betweenness
     from factions.betweenness.scores import edge_betweenness as edge_betweenness
+    from factions.blockmodels.sbm_fit import sbm as sbm
     from factions.core.graph import Graph as Graph
     from factions.core.result import Result as Result
     from factions.core.unobserved import Unobserved as Unobserved
+    from factions.evaluate.scoring import score as score
     from factions.io.examples import example as example
     from factions.io.reading import read as read
 

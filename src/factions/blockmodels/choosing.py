@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from factions.blockmodels.search import MOST_GROUPS, Search
-from factions.blockmodels.ties import Problem, Rules
+from factions.blockmodels.search import MOST_GROUPS, Search, split_groups
+from factions.blockmodels.ties import SENDERS, Problem, Rules
 from factions.blockmodels.values import normal_scores
 from factions.core.arrays import Floats, Ints
 from factions.core.progress import Progress
@@ -15,7 +15,22 @@ from factions.fitting.embedding import Smoother, cluster, tie_matrix
 
 _WIDTH, _STEPS = 24, 8
 _MOST_STARTING_GROUPS = 1200
+_IN_REACH = 0.05  # of what the first form gains over one group
+_FEW_GROUPS = 8  # up to here, every form is worth a search
+_SPLIT_CYCLES = 3
 STAGES = 4
+
+
+def leading(searches: Sequence[Search]) -> Search:
+    return min(searches, key=lambda search: search.best.rank())
+
+
+def _share(leader: Search, searches: Sequence[Search]) -> Search:
+    """Score the leader's partition under the other forms too, and return whichever leads then."""
+    for search in searches:
+        if search is not leader:
+            search.consider(search.partition(leader.best.labels))
+    return leading(searches)
 
 
 @dataclass
@@ -47,28 +62,47 @@ class Contest:
         )
         return cluster(points, int(min(max(k, 2 * self.allowed[0]), data.n_nodes, MOST_GROUPS)), 2, random)
 
+    def _branch(
+        self, search: Search, first: Search, waypoints: list[Ints], one_group: float, gain: float
+    ) -> None:
+        """Try a form on the first descent's partitions, and search further if it comes close."""
+        nearest = int(np.argmin([search.partition(labels).cost for labels in waypoints]))
+        search.consider(search.partition(first.best.labels))
+        search.adopt(waypoints[nearest])
+        behind = search.best.cost - first.best.cost
+        if behind > _IN_REACH * gain and first.best.k > _FEW_GROUPS:
+            return
+        labels = waypoints[max(nearest - 1, 0)]
+        if search.rules.degree_corrected != first.rules.degree_corrected:  # now degrees can make groups
+            degrees = self.problem.ties.totals[:, :SENDERS].sum(axis=1)
+            labels = split_groups(waypoints[nearest], degrees, MOST_GROUPS, search.random)
+        search.descend(labels, one_group)
+
     def run(self, random: np.random.Generator, progress: Progress) -> list[Search]:
         """One descent from scratch; the other forms branch off from it, and the leader is polished."""
         points = np.hstack([smoother.embed(_WIDTH, _STEPS, random) for smoother in self._smoothers])
         first, *others = searches = [
             Search(self.problem, rules, self.allowed, points, random) for rules in self.forms
         ]
-        for search in searches:
-            for labels in (np.zeros(len(points), np.int64), self.start):
-                if labels is not None:
-                    search.consider(search.partition(labels))
+        wholes = [search.partition(np.zeros(len(points), np.int64)) for search in searches]
+        for search, whole in zip(searches, wholes, strict=True):
+            search.consider(whole)
+            if self.start is not None:
+                search.consider(search.partition(self.start))
         progress.advance()
-        waypoints = first.descend(self._first_labels(points, random))
+        waypoints = first.descend(self._first_labels(points, random), wholes[0].cost)
         progress.advance()
-        for search in others:
-            costs = [search.partition(labels).cost for labels in waypoints]
-            search.descend(waypoints[max(int(np.argmin(costs)) - 1, 0)])
+        for search, whole in zip(others, wholes[1:], strict=True):
+            self._branch(search, first, waypoints, whole.cost, wholes[0].cost - first.best.cost)
         progress.advance()
-        leader = min(searches, key=lambda search: search.best.rank())
-        leader.polish()
-        for search in searches:
-            search.consider(search.partition(leader.best.labels))
-        leader = min(searches, key=lambda search: search.best.rank())
+        cycles, leader = 0, leading(searches)
+        while cycles < _SPLIT_CYCLES:
+            k = leader.best.k
+            leader.split_and_descend()
+            leader = _share(leader, searches)
+            cycles += leader.best.k < 1.2 * k  # while k is still growing, the start had too few groups
+        leader.anneal()
+        leader = _share(leader, searches)
         leader.settle(leader.best.labels)
         progress.advance()
         return searches

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from factions.blockmodels.choosing import STAGES, Contest
+from factions.blockmodels.choosing import STAGES, Contest, leading
+from factions.blockmodels.degrees import smoothness_gain
 from factions.blockmodels.estimates import Cells, better_scale
 from factions.blockmodels.partition import Partition
 from factions.blockmodels.posterior import Assignment, assign
 from factions.blockmodels.sbm_result import SBMResult
 from factions.blockmodels.search import MOST_GROUPS, Search
-from factions.blockmodels.ties import MOST_COUNTS, Problem, new_problem
+from factions.blockmodels.ties import MOST_COUNTS, RECEIVED, SENT, Problem, new_problem
 from factions.core.arrays import Flags, Ints, largest_first
 from factions.core.errors import InputError, one_of
 from factions.core.observed import Observed
@@ -26,6 +27,7 @@ from factions.models.sbm import FAMILIES, check_weights
 
 _RESTART_EDGES, _MOST_RESTARTS = 5000, 8
 _POISSON_IN_REACH = 1.03  # it gets a search of its own if it comes this close on the other family's groups
+_CLEAR_LEAD = 2.0  # nats
 _LEAST_SHARE = 1e-9
 
 
@@ -85,7 +87,7 @@ def _margins(attempts: pd.DataFrame, chosen: dict[str, Any], nats: float) -> dic
         del titles["structure"]  # one group has none
     lengths = attempts["description_length"].to_numpy()
     rivals = {title: lengths[attempts[name].to_numpy() != chosen[name]] for name, title in titles.items()}
-    return {title: max(float(others.min()) - nats, 0.0) for title, others in rivals.items() if len(others)}
+    return {title: float(others.min()) - nats for title, others in rivals.items() if len(others)}
 
 
 def _over_all_nodes(assignment: Assignment, observed: Flags) -> tuple[Ints, Members]:
@@ -107,8 +109,24 @@ def _over_all_nodes(assignment: Assignment, observed: Flags) -> tuple[Ints, Memb
     return labels, Members(nodes[order], groups[order], (values / np.bincount(nodes, values)[nodes])[order])
 
 
+def _winner(searches: list[Search]) -> Search:
+    """The shortest description, unless its groups only slice up a smooth spread of degrees."""
+    winner = leading(searches)
+    problem = winner.problem
+    corrected = next((s for s in searches if s.rules.degree_corrected and s.problem is problem), None)
+    if winner.rules.degree_corrected or winner.best.k == 1 or corrected is None or 1 not in winner.allowed:
+        return winner
+    whole = replace(corrected, found=corrected.partition(0 * winner.best.labels), converged=True)
+    lead = whole.best.cost - winner.best.cost - _CLEAR_LEAD
+    degrees = [problem.ties.totals[problem.data.sends, SENT], problem.ties.totals[:, RECEIVED]][
+        : 1 + winner.rules.directed
+    ]
+    at_most = 3 * sum(np.sqrt(way.sum()) for way in degrees)  # a histogram never costs more than this
+    return whole if lead < at_most and lead < sum(map(smoothness_gain, degrees)) else winner
+
+
 def _result(request: Request, searches: list[Search]) -> SBMResult:
-    winner = min(searches, key=lambda search: search.best.rank())
+    winner = _winner(searches)
     best, form, attempts = winner.best, _describe(winner), _attempts(searches)
     forms = {(search.problem.family, search.rules.degree_corrected): search for search in searches}
     one_group = min(search.partition(0 * best.labels).description_length() for search in forms.values())
@@ -186,7 +204,7 @@ def sbm(
 
     with Workers(workers) as pool:
         searches = search(new_problem(data, _first_family(data, family)), 0)
-        leader = min(searches, key=lambda entry: entry.best.rank())
+        leader = leading(searches)
         if family == "auto" and leader.rules.weighted and _could_be_counts(data):
             counts = new_problem(data, "poisson")
             rules = leader.rules._replace(weighted=False)

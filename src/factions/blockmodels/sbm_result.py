@@ -165,8 +165,12 @@ class SBMResult(FittedResult):
             f", {abs(gain):,.1f} {'shorter' if gain > 0 else 'longer'} than one group's" if self.k > 1 else ""
         )
         lines.append(f"Description length {self.description_length:,.1f} nats{versus}.")
-        if self.margins:
-            choices = "; ".join(f"{choice} by {nats:,.1f}" for choice, nats in self.margins.items())
+        if min(self.margins.values(), default=0.0) < -0.5 and self.k == 1:
+            lines.append(
+                "Groups by degree would be a little shorter, but a smooth spread of degrees does as well."
+            )
+        elif self.margins:
+            choices = "; ".join(f"{choice} by {max(nats, 0):,.1f}" for choice, nats in self.margins.items())
             lines.append(f"Picked by description length, with the margin in nats: {choices}.")
         if self.labels_are_most_probable:
             lines.append(

@@ -20,7 +20,7 @@ _PATIENCE = 2  # rounds past the best k before a descent gives up
 _ROUND = np.array([1.0, 1.0, GREEDY])  # the sweeps between merges, by coldness
 _FIRST_ROUND = np.array([1.0, 1.0, 1.0, GREEDY])
 _COOLING = np.append(1 / np.linspace(1.0, 0.15, 30), GREEDY)
-_SPLIT_CYCLES = 2
+_CLEAR_LOSS = 0.05  # of what the best partition gains over one group
 _FINAL_SWEEPS = 50
 
 
@@ -33,7 +33,7 @@ def _merged(partition: Partition, fewest: int, forced: int) -> Ints:
     offers, k = partition.weigh_merges(), partition.k
     costs = offers.cost[:, 1:].ravel()
     order = np.argsort(costs, kind="stable")[: max(3 * k, 20)]
-    most, least = min(k - fewest, max(k - int(k * _SHRINK), 1)), max(k // 25, forced, 1)
+    most, least = min(k - fewest, max(k - int(k * _SHRINK), 1)), forced
     target, used, n_merged = np.arange(k), [False] * k, 0
     movers, partners = order // (offers.cost.shape[1] - 1), offers.group[:, 1:].ravel()[order]
     for mover, partner, cost in zip(movers.tolist(), partners.tolist(), costs[order].tolist(), strict=True):
@@ -45,12 +45,10 @@ def _merged(partition: Partition, fewest: int, forced: int) -> Ints:
     return _compact(target)[partition.blocks.label]
 
 
-def split_groups(labels: Ints, points: Floats, most: int, random: np.random.Generator) -> Ints:
-    """Halve groups along a random direction of the embedding, until there are at most `most`."""
-    sizes = np.bincount(labels)
-    along = points @ random.standard_normal(points.shape[1], np.float32)
-    along -= (np.bincount(labels, along) / sizes)[labels]
-    upper = along > 0
+def split_groups(labels: Ints, along: Floats, most: int, random: np.random.Generator) -> Ints:
+    """Halve groups at their mean of some value, until there are at most `most`."""
+    sizes, most = np.bincount(labels), min(most, MOST_GROUPS)
+    upper = along > (np.bincount(labels, along) / sizes)[labels]
     even = np.bincount(labels, upper) % sizes == 0  # its nodes are all alike, so any half will do
     upper = np.where(even[labels], random.random(len(labels)) < 0.5, upper)
     chosen = np.argsort(np.argsort(-sizes * random.random(len(sizes)))) < most - len(sizes)
@@ -86,13 +84,22 @@ class Search:
                 self.found = partition
 
     def _split(self, labels: Ints, most: int) -> Ints:
-        return split_groups(labels, self.points, min(most, MOST_GROUPS), self.random)
+        direction = self.random.standard_normal(self.points.shape[1], np.float32)
+        return split_groups(labels, self.points @ direction, most, self.random)
 
-    def descend(self, labels: Ints) -> list[Ints]:
-        """Returns the labels at each halving of k, from which searches under other rules can begin."""
-        fewest, most = self.allowed[0], self.allowed[-1]
-        while labels.max() + 1 < fewest:
-            labels = self._split(labels, fewest)
+    def _fewer(self, partition: Partition, at_least: int = 1) -> Ints:
+        fewest, k = self.allowed[0], partition.k
+        below = min(self.allowed[-1], k - 1 - (k - 1 - fewest) % self.allowed.step)
+        return _merged(partition, fewest if self.allowed.step == 1 else below, max(k - below, at_least))
+
+    def descend(self, labels: Ints, one_group: float | None = None) -> list[Ints]:
+        """Returns the labels at each halving of k, from which searches under other rules can begin.
+
+        Groups that fit only noise can resist each single merge. Given the cost of one group, the descent
+        forces its way on until it has clearly lost real structure.
+        """
+        while labels.max() + 1 < self.allowed[0]:
+            labels = self._split(labels, self.allowed[0])
         schedule, lowest, rounds_since, waypoints, waypoint_k = _FIRST_ROUND, math.inf, 0, [], math.inf
         while True:
             partition = self.partition(labels)
@@ -104,27 +111,30 @@ class Search:
             if partition.k in self.allowed:
                 rounds_since = 0 if partition.cost < lowest else rounds_since + 1
                 lowest = min(lowest, partition.cost)
-            if partition.k == fewest or rounds_since == _PATIENCE:
+            has_lost = one_group is None or partition.cost - lowest > _CLEAR_LOSS * (one_group - lowest) > 0
+            if partition.k == self.allowed[0] or (rounds_since >= _PATIENCE and has_lost):
                 return waypoints
-            below = min(most, partition.k - 1 - (partition.k - 1 - fewest) % self.allowed.step)
-            floor = fewest if self.allowed.step == 1 else below
-            labels, schedule = _merged(partition, floor, partition.k - below), _ROUND
+            is_stuck = one_group is not None and (rounds_since >= _PATIENCE or partition.cost > one_group)
+            labels, schedule = self._fewer(partition, partition.k if is_stuck else partition.k // 25), _ROUND
 
     def adopt(self, labels: Ints, schedule: Floats = _ROUND) -> None:
         partition = self.partition(labels)
         partition.move_nodes(schedule, self.random)
         self.consider(partition)
 
-    def polish(self) -> None:
-        cycles = 0
-        while cycles < _SPLIT_CYCLES:
-            k = self.best.k
-            self.descend(self._split(self.best.labels, 2 * k))
-            cycles += self.best.k < 1.2 * k  # while k is still growing, the start had too few groups
+    def split_and_descend(self) -> None:
+        self.descend(self._split(self.best.labels, 2 * self.best.k))
+
+    def anneal(self) -> None:
         self.adopt(self.best.labels, _COOLING)
 
     def settle(self, labels: Ints) -> None:
-        """Move nodes until none wants to."""
+        """Move nodes until none wants to; then dissolve one more group, for as long as that pays."""
         partition, greedy = self.partition(labels), np.array([GREEDY])
         self.converged = any(not partition.move_nodes(greedy, self.random) for _ in range(_FINAL_SWEEPS))
         self.consider(partition)
+        if self.best.k > self.allowed[0]:
+            settled = self.best
+            self.adopt(self._fewer(settled), np.full(3, GREEDY))
+            if self.best is not settled:
+                self.settle(self.best.labels)

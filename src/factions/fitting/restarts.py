@@ -57,7 +57,7 @@ def check_request(
     grouping = None if start is None else read_grouping(start, "start").on(graph.ids)
     if grouping is not None and not len(grouping.node):
         raise InputError("start names none of the network's nodes. Check that both use the same ids.")
-    settings = {
+    settings: dict[str, Any] = {
         "method": method,
         "k": k if isinstance(k, str | range) else int(k),
         "start": start is not None,

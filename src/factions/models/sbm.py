@@ -42,7 +42,7 @@ def cell_sums(labels: Ints, k: int, sources: Ints, targets: Ints, values: Any, d
 def cell_masses(data: Observed, labels: Ints, k: int, outward: Floats, inward: Floats) -> Floats:
     """For each cell, the sum over its observed pairs of the product of their propensities."""
     outward, inward = outward * data.sends, inward * data.receives
-    masses = np.outer(np.bincount(labels, outward, k), np.bincount(labels, inward, k))
+    masses: Floats = np.outer(np.bincount(labels, outward, k), np.bincount(labels, inward, k))
     masses[np.diag_indices(k)] -= np.bincount(labels, outward * inward, k)
     masses[np.diag_indices(k)] /= 1 if data.directed else 2
     ends = data.hidden_sources, data.hidden_targets
