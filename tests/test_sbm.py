@@ -41,7 +41,31 @@ def test_groups_that_differ_only_in_their_weights(pattern, presence, directed):
 
 def test_groups_that_differ_only_in_the_spread_of_their_weights():
     graph = SBM([100, 100], np.zeros((2, 2)), family="normal", sd=[[1, 4], [4, 1]], presence=0.2).sample()
-    assert fx.score(fx.sbm(graph), graph.truth).nmi > 0.95
+    result = fx.sbm(graph)
+    assert fx.score(result, graph.truth).nmi > 0.95
+    assert "mixed by weight" in result.summary()
+
+
+@pytest.mark.parametrize("offset", [-50, 0, 100])
+def test_a_hierarchy_of_weights_is_ordered_wherever_their_zero_lies(offset):
+    blocks = offset + 3 * np.triu(np.ones((3, 3)), 1)
+    result = fx.sbm(SBM([40] * 3, blocks, family="normal", presence=0.4, directed=True).sample())
+    assert (result.k, result.pattern) == (3, "ordered")
+    assert "heavier ties" in result.summary()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_chain_as_dense_between_neighbours_as_inside_is_ordered(seed):
+    blocks = [[0.3, 0.3, 0.01], [0.3, 0.3, 0.3], [0.01, 0.3, 0.3]]
+    assert fx.sbm(SBM([60] * 3, blocks).sample(seed)).pattern == "ordered"
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_the_unit_of_the_weights_does_not_matter(unit):
+    edges = planted_sbm(60, 2, 15, family="normal").sample().edges
+    plain, scaled = fx.sbm(edges), fx.sbm(edges.assign(weight=edges.weight * unit))
+    assert (scaled.communities, scaled.family) == (plain.communities, plain.family)
+    assert scaled.model.sd / unit == pytest.approx(plain.model.sd)
 
 
 def test_a_core_that_is_nothing_but_higher_degrees_is_still_found():
@@ -206,6 +230,7 @@ def test_no_input_gives_nan(shape, structure, k):
         (0.5, {"family": "poisson"}, "0.5 is fractional"),
         (1, {"family": "gamma"}, "family must be one of"),
         (1, {"unobserved": fx.Unobserved(nodes=["z"])}, "unobserved names 'z'"),
+        (1, {"family": "normal", "unobserved": fx.Unobserved(nodes=["b"])}, "no tie was observed"),
         (1, {"start": {"z": 0}}, "none of the network's nodes"),
     ],
 )

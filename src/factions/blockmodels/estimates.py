@@ -38,9 +38,12 @@ class Cells:
 
     def means_and_spreads(self, values: Floats) -> tuple[Floats, Floats]:
         """One imagined tie of the overall spread keeps a cell of equal values from having none."""
+        unit = abs(values).max(initial=0.0) or 1.0  # so that squares neither overflow nor vanish
+        values = values / unit
         means = ratio(self.sums(values), self.ties, values.mean() if len(values) else 0.0)
         overall = values.var() if len(values) and values.var() > 0 else 1.0
-        return means, np.sqrt((self.sums((values - means[self.of_edges]) ** 2) + overall) / (self.ties + 1))
+        variances = (self.sums((values - means[self.of_edges]) ** 2) + overall) / (self.ties + 1)
+        return means * unit, np.sqrt(variances) * unit
 
 
 def _propensities(

@@ -13,6 +13,12 @@ MEANINGS = {
     "core-periphery": "a well-connected core, and outer groups tied to it more than to each other",
     "mixed": "no simple pattern fits; see the block matrix",
 }
+WEIGHT_MEANINGS = MEANINGS | {
+    "assortative": "ties are heavier inside groups",
+    "disassortative": "ties are heavier between groups",
+    "ordered": "the groups lie in a sequence, and the heavier ties follow it",
+    "core-periphery": "ties are heaviest in a core, and lightest among the outer groups",
+}
 _MOST = 0.75  # a pattern may have exceptions among this much of the nodes
 _NOISE = 3.0  # differences within this many standard errors do not count
 
@@ -39,13 +45,17 @@ def _follows_a_sequence(level: Floats, error: Floats) -> bool:
 def _is_hierarchy(level: Floats) -> bool:
     """Whether ties between groups nearly all run one way along some order."""
     order = np.argsort(level.sum(axis=0) - level.sum(axis=1))
-    ranked = level[np.ix_(order, order)] - min(level.min(), 0)
+    ranked = level[np.ix_(order, order)]
     down, up = np.triu(ranked, 1).sum(), np.tril(ranked, -1).sum()
     return bool(down > 5 * up and down > np.trace(ranked) / 4)
 
 
+def levels_differ(level: Floats, error: Floats) -> bool:
+    return bool((level - _NOISE * error).max() > (level + _NOISE * error).min())
+
+
 def name_pattern(level: Floats, error: Floats, sizes: Ints) -> str:
-    """`level` is a density or a mean weight for each pair of groups, and `error` its standard error."""
+    """`level` is how strongly each pair of groups is tied, from 0 up, and `error` its standard error."""
     k, share = len(sizes), sizes / sizes.sum()
     if k == 1:
         return "none"
@@ -61,8 +71,12 @@ def name_pattern(level: Floats, error: Floats, sizes: Ints) -> str:
     has_core = (ranked[0] - ranked[-1, -1] > np.hypot(slack[0], slack[-1, -1])).any()
     if has_core and falls.mean() >= 0.95:
         return "core-periphery"
+    # In a chain, a middle group may be tied to its neighbours as closely as to itself.
+    cohesive = inside + _NOISE * np.sqrt(2) * error.diagonal() > outside
+    if share[cohesive].sum() >= _MOST and _follows_a_sequence(level, error):
+        return "ordered"
     if share[inside > outside].sum() >= _MOST:
-        return "ordered" if _follows_a_sequence(level, error) else "assortative"
+        return "assortative"
     return "disassortative" if share[inside < outside].sum() >= _MOST else "mixed"
 
 

@@ -34,6 +34,8 @@ _LEAST_SHARE = 1e-9
 def _first_family(data: Observed, family: str) -> str:
     if family != "auto":
         check_weights(data.weights, family)
+        if family in ("normal", "lognormal") and not data.n_edges:
+            raise InputError(f"The {family} family describes weights, and no tie was observed.")
         return "normal" if family == "lognormal" else family
     return "bernoulli" if data.weights is None or len(np.unique(data.weights)) < 2 else "normal"
 

@@ -9,8 +9,15 @@ import numpy as np
 import pandas as pd
 
 from factions.blockmodels.estimates import Cells, estimate, ratio
-from factions.blockmodels.naming import MEANINGS, name_pattern, only_separates_degrees
+from factions.blockmodels.naming import (
+    MEANINGS,
+    WEIGHT_MEANINGS,
+    levels_differ,
+    name_pattern,
+    only_separates_degrees,
+)
 from factions.blockmodels.search import MOST_GROUPS
+from factions.blockmodels.values import normal_scores
 from factions.core.arrays import Floats, Ints
 from factions.core.result import Members
 from factions.core.words import counted
@@ -83,15 +90,21 @@ class SBMResult(FittedResult):
         )
 
     @cached_property
+    def _scores(self) -> tuple[Floats, Floats]:
+        """Each cell's mean and variance of the weights' normal scores, which overall are 0 and 1."""
+        cells, weights = self._cells, self._observed.weights
+        assert weights is not None
+        totals, squares = (cells.sums(moment) for moment in normal_scores(weights)[0].T)
+        means = ratio(totals, cells.ties)
+        return means, (squares - totals * means + 1) / (cells.ties + 1)
+
+    @cached_property
     def _weights_lead(self) -> bool:
         """Whether the groups differ more clearly in their ties' weights than in how many ties they have."""
-        cells, weights = self._cells, self._observed.weights
-        if self.family in ("bernoulli", "poisson") or weights is None or self.k == 1 or not weights.std():
+        if self.family in ("bernoulli", "poisson") or self.k == 1:
             return False
-        scaled = np.log(weights) if self.family == "lognormal" else weights
-        by_weights = (
-            cells.ties * (cells.means_and_spreads(scaled)[0] - scaled.mean()) ** 2
-        ).sum() / scaled.var()
+        cells = self._cells
+        by_weights = -(cells.ties * np.log(self._scores[1])).sum()
         expected = cells.pairs * ratio(cells.ties.sum(), cells.pairs.sum())
         by_ties = ratio((cells.ties - expected) ** 2, expected).sum()
         return bool(by_weights > by_ties and by_ties < 10 * self.k**2)
@@ -100,11 +113,11 @@ class SBMResult(FittedResult):
     def pattern(self) -> str:
         """assortative, disassortative, ordered, core-periphery, mixed, or none for one group."""
         cells, weights = self._cells, self._observed.weights
-        if self._weights_lead and weights is not None:
-            level, spread = cells.means_and_spreads(
-                np.log(weights) if self.family == "lognormal" else weights
-            )
-            error = spread / np.sqrt(cells.ties + 1)
+        if self._weights_lead:
+            means, variances = self._scores
+            level, error = means - means.min(), np.sqrt(variances / (cells.ties + 1))
+            if not levels_differ(level, error):
+                return "mixed"  # the weights may differ only in their spread
         else:
             counts = cells.sums(weights) if self.family == "poisson" else cells.ties
             level, error = ratio(counts, cells.pairs), ratio(np.sqrt(counts + 1), cells.pairs, 1.0)
@@ -158,8 +171,8 @@ class SBMResult(FittedResult):
         if self.k == 1:
             lines.append("Found 1 group" + (", as asked." if self.settings["k"] == 1 else ": no structure."))
         else:
-            basis = " by weight" if self._weights_lead else ""
-            lines.append(f"Found {self.k:,} groups, {self.pattern}{basis}: {MEANINGS[self.pattern]}.")
+            basis, meanings = (" by weight", WEIGHT_MEANINGS) if self._weights_lead else ("", MEANINGS)
+            lines.append(f"Found {self.k:,} groups, {self.pattern}{basis}: {meanings[self.pattern]}.")
         gain = self.one_group_length - self.description_length
         versus = (
             f", {abs(gain):,.1f} {'shorter' if gain > 0 else 'longer'} than one group's" if self.k > 1 else ""
