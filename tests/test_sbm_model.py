@@ -128,3 +128,19 @@ def test_generate_writes_a_network_that_reads_back_whole(shell):
         "2.00 times"
         in shell("generate", "sbm", "-k", 2, "--mean-degree", 9, "--gap", 12, "-o", "b.csv").stdout
     )
+
+
+@pytest.mark.parametrize("sizes", [[50.0, 60.0], np.array([0.25, 0.75]) * 40, [5, 0]])
+def test_sizes_are_not_mistaken_for_labels(sizes):
+    assert len(SBM(sizes, np.eye(2)).nodes) == sum(sizes)
+
+
+@pytest.mark.parametrize(("blocks", "message"), [(np.eye(3), "3 rows, but.*2 sizes"), (0.5, "a matrix")])
+def test_sizes_that_do_not_fit_the_blocks(blocks, message):
+    with pytest.raises(fx.InputError, match=message):
+        SBM([50, 50], blocks)
+
+
+def test_log_normal_weights_cannot_be_infinite():
+    with pytest.raises(fx.InputError, match="logarithms"):
+        SBM([3], [[1000]], family="lognormal").sample()

@@ -3,6 +3,7 @@ from collections import Counter
 from math import log
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn import metrics
 
@@ -97,3 +98,23 @@ def test_files_of_groups_match_typed_ids(write, name, text):
 def test_unrelated_ids_are_refused():
     with pytest.raises(fx.InputError, match="none of the nodes"):
         fx.score({1: 0, 2: 1}, {"a": 0})
+
+
+@pytest.mark.parametrize("columns", [["group", "node"], ["node", "age", "group"], ["group", "pupil"]])
+def test_a_table_is_read_by_its_column_names(columns):
+    table = pd.DataFrame({"node": range(4), "pupil": range(4), "age": [5, 6, 7, 8], "group": list("aabb")})
+    assert fx.score([0, 0, 1, 1], table[columns]).nmi == 1
+
+
+@pytest.mark.parametrize(
+    ("truth", "message"),
+    [
+        (np.eye(2)[[0, 0, 1, 1]], "matrix of memberships"),
+        (pd.DataFrame(np.eye(2)[[0, 0, 1, 1]]), "matrix of memberships"),
+        (pd.DataFrame({"node": range(4), "age": 5, "club": 1}), "needs two columns"),
+        (np.array(3), "must be a result"),
+    ],
+)
+def test_tables_that_do_not_name_groups_are_refused(truth, message):
+    with pytest.raises(fx.InputError, match=message):
+        fx.score([0, 0, 1, 1], truth)

@@ -94,6 +94,13 @@ def _from_sets(sets: list[Any], names: pd.Index, name: str) -> Grouping:
     return replace(_from_entries(ids, node, group, names), is_cover=True, lists_only_members=True)
 
 
+def is_membership_matrix(value: Any) -> bool:
+    if not isinstance(value, pd.DataFrame | np.ndarray) or value.ndim != 2 or not value.size:
+        return False
+    cells = np.asarray(value)
+    return cells.dtype.kind in "bf" and bool(((cells >= 0) & (cells <= 1)).all())
+
+
 def as_grouping(value: Any, name: str) -> Grouping:
     if isinstance(value, Grouping):
         return value
@@ -102,6 +109,8 @@ def as_grouping(value: Any, name: str) -> Grouping:
         return Grouping(
             value.graph.ids, members.node, members.community, as_index(value.names), value._strongest, True
         )
+    if is_membership_matrix(value):
+        raise InputError(f"{name} is a matrix of memberships. Pass the result, or one label for each node.")
     if isinstance(value, pd.DataFrame) and value.shape[1] >= 2:
         strength = (
             pd.to_numeric(value["membership"], errors="coerce").to_numpy() if "membership" in value else None
@@ -115,7 +124,7 @@ def as_grouping(value: Any, name: str) -> Grouping:
                 list(value.values()), as_index(value), name
             )  # from a group's name to its members
         return _from_columns(value.keys(), value.values(), name)
-    if isinstance(value, Iterable) and not isinstance(value, str | bytes | pd.DataFrame):
+    if np.iterable(value) and not isinstance(value, str | bytes | pd.DataFrame):
         entries = value if isinstance(value, np.ndarray) and value.ndim == 1 else list(value)
         if all(_is_set(entry) for entry in entries):
             return _from_sets(list(entries), as_index(np.arange(len(entries))), name)

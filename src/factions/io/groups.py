@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from factions.core.errors import InputError
-from factions.core.groupings import Grouping, as_grouping
+from factions.core.groupings import Grouping, as_grouping, is_membership_matrix
 from factions.core.unobserved import Unobserved
 from factions.io.columns import is_header, plain
 from factions.io.delimited import Table, read_delimited
@@ -49,28 +49,37 @@ def _community_lines(text: str) -> list[list[str]] | None:
     return None if is_table else members
 
 
+def _roles(names: Sequence[Any], n_columns: int, where: str) -> dict[str, int]:
+    """The columns of a table that hold the node, its group and perhaps its membership."""
+    node, group = _named_column(names, _NODE_NAMES), _named_column(names, _GROUP_NAMES)
+    strength = _named_column(names, ["membership"])
+    if n_columns == 2:
+        node = (0 if group is None else 1 - group) if node is None else node
+        group, strength = 1 - node, None
+    node = node or 0
+    if group is None or group == node:
+        raise InputError(f"{where} needs two columns, or a header that names 'node' and 'group'.")
+    roles = {"node": node, "community" if names and plain(names[group]) == "community" else "group": group}
+    return roles if strength is None else roles | {"membership": strength}
+
+
 def _read_groups(path: Path) -> Any:
     text = decode(read_bytes(path), path.name, None)
     if not {".csv", ".tsv"} & set(map(str.lower, path.suffixes)) and (members := _community_lines(text)):
         return members
     table = read_delimited(text, path.name, None, None, None, _is_header)
-    names = table.header or []
-    node = _named_column(names, _NODE_NAMES) or 0
-    group = _named_column(names, _GROUP_NAMES)
-    if group is None and len(table.columns) == 2:
-        group = 1 - node
-    if group is None or group == node:
-        raise InputError(f"{path.name} needs two columns, or a header that names 'node' and 'group'.")
-    columns = {"node": node, plain(names[group]) if names else "group": group}
-    if (strength := _named_column(names, ["membership"])) is not None:
-        columns["membership"] = strength
+    columns = _roles(table.header or [], len(table.columns), path.name)
     return pd.DataFrame({name: _cells(table, column) for name, column in columns.items()}).dropna(how="all")
 
 
 def read_grouping(value: Any, name: str) -> Grouping:
     """Groups from a file's path, or in any form that `as_grouping` takes."""
-    is_path = isinstance(value, str | os.PathLike)
-    return as_grouping(_read_groups(Path(value).expanduser()) if is_path else value, name)
+    if isinstance(value, str | os.PathLike):
+        value = _read_groups(Path(value).expanduser())
+    elif isinstance(value, pd.DataFrame) and not is_membership_matrix(value):
+        columns = _roles(list(value.columns), value.shape[1], name)
+        value = value.iloc[:, list(columns.values())].set_axis(list(columns), axis=1)
+    return as_grouping(value, name)
 
 
 def read_unobserved(path: str) -> Unobserved:

@@ -12,10 +12,12 @@ from factions.core.errors import InputError, one_of
 from factions.core.groupings import Grouping, as_grouping
 from factions.core.ids import as_index, locate
 from factions.core.observed import Observed
+from factions.core.words import counted
 from factions.models.base import Model, block_matrix, checked
 from factions.models.sampling import Pools, draw_meetings, rate_of
 
 FAMILIES = ("bernoulli", "poisson", "normal", "lognormal")
+_LARGEST_LOG = np.log(np.finfo(float).max)
 
 
 def check_weights(weights: Floats | None, family: str) -> None:
@@ -46,18 +48,35 @@ def cell_masses(data: Observed, labels: Ints, k: int, outward: Floats, inward: F
     masses[np.diag_indices(k)] -= np.bincount(labels, outward * inward, k)
     masses[np.diag_indices(k)] /= 1 if data.directed else 2
     ends = data.hidden_sources, data.hidden_targets
-    return np.maximum(
-        masses - cell_sums(labels, k, *ends, outward[ends[0]] * inward[ends[1]], data.directed), 0
-    )
+    masses -= cell_sums(labels, k, *ends, outward[ends[0]] * inward[ends[1]], data.directed)
+    return masses.clip(0)
+
+
+def _is_count(value: Any) -> bool:
+    return isinstance(value, int | float | np.integer) and bool(value >= 0) and float(value).is_integer()
+
+
+def _sizes_as_labels(groups: Any, k: int) -> Any:
+    """Labels, if `groups` is a list of k sizes; anything else as it is."""
+    is_list = isinstance(groups, list | tuple) or (isinstance(groups, np.ndarray) and groups.ndim == 1)
+    if not is_list or not all(map(_is_count, groups)):
+        return groups
+    if len(groups) == k and (min(groups) > 0 or max(groups) >= k):
+        return np.repeat(np.arange(k), np.array(groups, np.int64))
+    if max(groups, default=0) > k and len(set(groups)) != k:
+        raise InputError(
+            f"blocks has {counted(k, 'row')}, but groups holds {counted(len(groups), 'size')} or, read as "
+            f"labels, {counted(len(set(groups)), 'group')}. Give a row and a column for each group."
+        )
+    return groups
 
 
 def _partition(groups: Any, blocks: Any) -> tuple[Grouping, Ints, pd.Index]:
     """The nodes, each one's row in the block matrix, and the rows' names."""
-    k = len(blocks) if hasattr(blocks, "__len__") else 0
-    are_sizes = isinstance(groups, list | tuple | np.ndarray) and len(groups) == k > 0
-    if are_sizes and all(isinstance(size, int | np.integer) and size > 0 for size in groups):
-        groups = np.repeat(np.arange(k), groups)
-    grouping = as_grouping(groups, "groups")
+    k = len(blocks) if hasattr(blocks, "__len__") and getattr(blocks, "shape", None) != () else 0
+    if not k:
+        raise InputError("blocks must be a matrix, with a row and a column for each group.")
+    grouping = as_grouping(_sizes_as_labels(groups, k), "groups")
     if grouping.labels is None or (grouping.labels < 0).any():
         raise InputError(
             "groups must put each node in exactly one group. For overlap, use the MMSB or the AGM."
@@ -207,4 +226,11 @@ class SBM(Model):
             return keys, counts.astype(float) if self.family == "poisson" else None
         cell = self._labels[keys // n_nodes], self._labels[keys % n_nodes]
         values = random.normal(self.blocks[cell], self.sd[cell])
-        return keys, np.exp(values) if self.family == "lognormal" else values
+        if self.family == "normal":
+            return keys, values
+        if (abs(values) > _LARGEST_LOG).any():
+            raise InputError(
+                "These weights are too extreme to store. For the lognormal family, blocks and sd describe "
+                "the logarithms of the weights."
+            )
+        return keys, np.exp(values)
