@@ -6,7 +6,7 @@ import os
 import sys
 from pathlib import Path
 
-SUITES = ["betweenness", "dendrograms", "block_models", "recovery", "startup"]
+SUITES = ["betweenness", "dendrograms", "block_models", "recovery", "overlapping", "startup"]
 
 
 def main() -> int:
@@ -18,6 +18,8 @@ def main() -> int:
     parser.add_argument("--only", nargs="+", metavar="NETWORK", help="run just these networks")
     parser.add_argument("--graph-tool", metavar="PYTHON", help="a Python that has graph-tool")
     parser.add_argument("--figure", metavar="PNG", help="draw the accuracy near the detectability limit")
+    parser.add_argument("--bigclam", metavar="PROGRAM", help="SNAP's bigclam")
+    parser.add_argument("--agmfit", metavar="PROGRAM", help="SNAP's agmfit")
     options = parser.parse_args()
     if unknown := set(options.suites) - set(SUITES):
         parser.error(f"unknown suite: {', '.join(unknown)}")

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 import factions as fx
+from factions.io.groups import read_grouping
 
 
 def planted(n_nodes, n_edges, seed=0, directed=False):
@@ -41,6 +42,23 @@ def load(options, name, size, directed=False):
         return f"synthetic, as {name}", planted(*size, directed=directed)
     graph = fx.read(options.data / name / "edges.tsv.gz", weight=None, directed=directed)
     return name, fx.read(graph.edges[["source", "target"]], directed=directed)
+
+
+def with_truth(options, name, size):
+    """A title, a graph with its weights, and its known groups as sets of linked nodes (None if it has none).
+
+    `size` is the stand-in's nodes, groups and mean degree.
+    """
+    if options.data is None:
+        graph = fx.models.planted_bigclam(*size).sample()
+        return f"synthetic, as {name}", graph, graph.truth
+    graph = fx.read(options.data / name / "edges.tsv.gz")
+    for file in ("communities.txt.gz", "labels.tsv"):
+        if (options.data / name / file).exists():
+            known = read_grouping(options.data / name / file, name).on(graph.ids)
+            members = pd.Series(graph.ids.take(known.node)).groupby(known.group)
+            return name, graph, [set(nodes) for _, nodes in members]
+    return name, graph, None
 
 
 def chosen(options, sizes):

@@ -8,7 +8,11 @@ import time
 
 from benchmarks.harness import heading, row, timed
 
-COMMANDS = ["--help", "girvan-newman --example karate", "sbm --example karate"]
+COMMANDS = [
+    "--help",
+    "girvan-newman --example karate",
+    *(f"{method} --example karate" for method in ("sbm", "agm", "bigclam")),
+]
 
 
 def run(options):

@@ -13,7 +13,7 @@ import pytest
 
 import factions as fx
 
-METHODS = ["girvan_newman", "sbm"]
+METHODS = ["girvan_newman", "sbm", "agm", "bigclam"]
 
 
 @pytest.fixture(scope="module", params=METHODS)
@@ -80,6 +80,14 @@ def test_an_archive_keeps_every_type(tmp_path):
 def test_an_archive_of_format_1_opens():
     result = fx.load(Path(__file__).parent / "archives" / "1-girvan_newman.factions")
     assert (result.k, round(result.modularity, 4), result.cut(2).k) == (5, 0.4013, 2)
+
+
+@pytest.mark.parametrize("method", METHODS[1:])
+def test_an_archived_fit_of_format_1_opens(method):
+    result = fx.load(Path(__file__).parent / "archives" / f"1-{method}.factions")
+    assert (result.settings["method"], result.graph.n_edges) == (method, 254)
+    assert result.log_likelihood == pytest.approx(result.model.log_likelihood(fx.example("lesmis")))
+    assert f"Found {result.k} " in result.summary()
 
 
 def test_bad_archives(write, tmp_path):

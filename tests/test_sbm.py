@@ -231,7 +231,7 @@ def test_no_input_gives_nan(shape, structure, k):
         (1, {"family": "gamma"}, "family must be one of"),
         (1, {"unobserved": fx.Unobserved(nodes=["z"])}, "unobserved names 'z'"),
         (1, {"family": "normal", "unobserved": fx.Unobserved(nodes=["b"])}, "no tie was observed"),
-        (1, {"start": {"z": 0}}, "none of the network's nodes"),
+        (1, {"start": {"z": 0}}, "start names 'z'"),
     ],
 )
 def test_bad_requests(weight, options, message):

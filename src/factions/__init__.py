@@ -8,6 +8,8 @@ from factions.core.errors import InputError as InputError
 
 if TYPE_CHECKING:
     from factions import models as models
+    from factions.affiliation.fits import agm as agm
+    from factions.affiliation.fits import bigclam as bigclam
     from factions.archive.saving import load as load
     from factions.betweenness.dividing import girvan_newman as girvan_newman
     from factions.betweenness.explanation import explain_betweenness as explain_betweenness
@@ -25,6 +27,8 @@ _HOMES = {
     "Graph": "core.graph",
     "Result": "core.result",
     "Unobserved": "core.unobserved",
+    "agm": "affiliation.fits",
+    "bigclam": "affiliation.fits",
     "edge_betweenness": "betweenness.scores",
     "example": "io.examples",
     "explain_betweenness": "betweenness.explanation",

@@ -21,6 +21,8 @@ _CLASSES = {
     "Origin": "factions.core.graph",
     "Unobserved": "factions.core.unobserved",
     "GirvanNewmanResult": "factions.betweenness.result",
+    "AGMResult": "factions.affiliation.results",
+    "BigCLAMResult": "factions.affiliation.results",
     "SBMResult": "factions.blockmodels.sbm_result",
 }
 _COLLECTIONS: dict[str, type] = {"tuple": tuple, "frozenset": frozenset, "set": set}

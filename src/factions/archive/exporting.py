@@ -17,9 +17,11 @@ from factions.core.graph import Graph
 from factions.core.groupings import as_grouping
 from factions.core.ids import NUMBER
 from factions.core.result import Result
+from factions.core.words import shown
+from factions.io.groups import LINE_FORMATS
 
 TABLE_FORMATS = (".csv", ".tsv", ".json")
-RESULT_FORMATS = (*TABLE_FORMATS, ".factions")
+RESULT_FORMATS = (*TABLE_FORMATS, *LINE_FORMATS, ".factions")
 
 
 def check_format(path: str | os.PathLike[str], formats: Collection[str]) -> str:
@@ -83,12 +85,23 @@ def write_truth(graph: Graph, path: str | os.PathLike[str]) -> None:
     write_table(table, path)
 
 
+def _community_lines(result: Result) -> bytes:
+    lines = [list(map(str, members)) for members in result._member_lists()]
+    for text in (text for line in lines for text in line if "\t" in text or "\n" in text or "\r" in text):
+        raise InputError(
+            f"The id '{shown(text)}' holds a tab or a line break, which this format cannot. Use .csv."
+        )
+    return "".join("\t".join(line) + "\n" for line in lines).encode()
+
+
 def export(result: Result, path: str | os.PathLike[str]) -> None:
     extension, source = check_format(path, RESULT_FORMATS), result.graph.origin.path
     if extension == ".factions":
         save(result, path)
-    elif extension == ".json":
+    elif extension in (".json", *LINE_FORMATS):
         with whole_file(path, source) as stream:
-            stream.write(to_json(result.to_dict()).encode())
+            stream.write(
+                to_json(result.to_dict()).encode() if extension == ".json" else _community_lines(result)
+            )
     else:
         write_table(result.to_frame(), path, source)

@@ -195,13 +195,19 @@ def sbm(
     allowed = range(allowed[0], min(allowed[-1], MOST_GROUPS) + 1, allowed.step)
     corrections = (True, False) if degree_corrected == "auto" else (bool(degree_corrected),)
     structures = (False, True) if structure == "auto" else (structure == "assortative",)
-    n_restarts = request.restarts or int(np.clip(_RESTART_EDGES // max(data.n_edges, 1), 1, _MOST_RESTARTS))
+    n_restarts = request.n_restarts(_RESTART_EDGES, _MOST_RESTARTS)
 
     def search(problem: Problem, stage: int) -> list[Search]:
         forms = [problem.rules(*form) for form in itertools.product(corrections, structures)]
-        contest = Contest(problem, forms, allowed, _starting_labels(request))
+        # Every other restart is enough for the simpler forms.
+        contests = [
+            Contest(problem, some, allowed, _starting_labels(request))
+            for some in (forms, forms[:1])[:n_restarts]
+        ]
         with Progress("Fitting the block model", STAGES * n_restarts, progress) as bar:
-            runs = request.run(lambda _, random: contest.run(random, bar), range(n_restarts), pool, stage)
+            runs = request.run(
+                lambda turn, random: contests[turn % 2].run(random, bar), range(n_restarts), pool, stage
+            )
         return [entry for run in runs for entry in run]
 
     with Workers(workers) as pool:

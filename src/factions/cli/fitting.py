@@ -8,7 +8,7 @@ import click
 import factions as fx
 from factions.cli.options import Command, k_option, reads_graph, running, together
 from factions.cli.output import gives_result
-from factions.cli.results import groups_in
+from factions.cli.results import groups_in, threshold_option
 
 
 def fits_model(command: Command) -> Command:
@@ -43,4 +43,20 @@ def sbm(graph: "fx.Graph", degree_corrected: bool | None, **options: Any) -> "fx
     return fx.sbm(graph, degree_corrected="auto" if degree_corrected is None else degree_corrected, **options)
 
 
-COMMANDS = (sbm,)
+@click.command("agm")
+@fits_model
+def agm(graph: "fx.Graph", **options: Any) -> "fx.Result":
+    """Find overlapping communities, with yes-or-no members."""
+    return fx.agm(graph, **options)
+
+
+@click.command("bigclam")
+@threshold_option
+@fits_model
+def bigclam(graph: "fx.Graph", threshold: float | None, **options: Any) -> "fx.Result":
+    """Find overlapping communities, with graded members."""
+    result = fx.bigclam(graph, **options)
+    return result if threshold is None else result.with_threshold(threshold)
+
+
+COMMANDS = (sbm, agm, bigclam)

@@ -79,4 +79,31 @@ def generate_sbm(gap: float | None, pattern: str, contrast: float, **options: An
     return fx.models.planted_partition(gap=gap, **options)
 
 
+_cover_options = together(
+    click.option(
+        "--overlap", default=0.3, show_default=True, help="A node's mean memberships beyond its first."
+    ),
+    click.option(
+        "--size-spread", default=0.3, show_default=True, help="The standard deviation of log sizes."
+    ),
+    click.option("--background", default=0.05, show_default=True, help="The share of ties in no community."),
+)
+
+
+@generate.command("agm")
+@_cover_options
+@draws_network
+def generate_agm(**options: Any) -> Any:
+    """Overlapping communities with yes-or-no members."""
+    return fx.models.planted_agm(**options, seed=click.get_current_context().params["seed"])
+
+
+@generate.command("bigclam")
+@_cover_options
+@draws_network
+def generate_bigclam(**options: Any) -> Any:
+    """Overlapping communities with graded members."""
+    return fx.models.planted_bigclam(**options, seed=click.get_current_context().params["seed"])
+
+
 COMMANDS = (generate,)

@@ -8,16 +8,24 @@ import factions as fx
 from factions.cli.options import group_count
 from factions.cli.output import gives_result, gives_table
 
+threshold_option = click.option(
+    "--threshold", type=click.FloatRange(0, 1), help="The least membership that makes a node a member."
+)
+
 
 @click.command("load")
 @click.argument("file")
 @click.option("--cut", type=group_count, metavar="K", help="Cut a Girvan-Newman dendrogram elsewhere.")
+@threshold_option
 @gives_result
-def load(file: str, cut: Any) -> "fx.Result":
+def load(file: str, cut: Any, threshold: float | None) -> "fx.Result":
     """Show or export a result that --save wrote."""
     result: Any = fx.load(file)
     if cut is not None and not hasattr(result, "cut"):
         raise fx.InputError("--cut applies only to a Girvan-Newman result.")
+    if threshold is not None and not hasattr(result, "with_threshold"):
+        raise fx.InputError("--threshold applies only to overlapping communities.")
+    result = result if threshold is None else result.with_threshold(threshold)
     return result if cut is None else result.cut(cut)  # type: ignore[no-any-return]
 
 
@@ -25,6 +33,10 @@ def groups_in(path: str) -> Any:
     """A saved result, or else the path of a file of groups."""
     import zipfile
 
+    if path.lower().endswith(".json"):
+        raise fx.InputError(
+            f"{path} is JSON. Give a saved result (--save), or a table of node and group (-o FILE.csv)."
+        )
     return fx.load(path) if zipfile.is_zipfile(path) else path
 
 

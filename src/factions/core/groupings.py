@@ -124,6 +124,8 @@ def as_grouping(value: Any, name: str) -> Grouping:
                 list(value.values()), as_index(value), name
             )  # from a group's name to its members
         return _from_columns(value.keys(), value.values(), name)
+    if hasattr(value, "is_directed") or hasattr(value, "n_edges"):
+        raise InputError(f"{name} is a network, not a grouping. For an example's groups, pass its .truth.")
     if np.iterable(value) and not isinstance(value, str | bytes | pd.DataFrame):
         entries = value if isinstance(value, np.ndarray) and value.ndim == 1 else list(value)
         if all(_is_set(entry) for entry in entries):

@@ -12,6 +12,11 @@ from factions.core.memory import require_memory
 from factions.core.unobserved import Unobserved
 
 
+def _pairs_among(nodes: Ints) -> Ints:
+    require_memory(40.0 * len(nodes) ** 2, "Listing the pairs of senders", "Mark them as nodes instead.")
+    return nodes[np.column_stack(np.triu_indices(len(nodes), 1))]
+
+
 @dataclass(frozen=True)
 class Observed:
     """A pair is observed if its source sends, its target receives, and it is not hidden."""
@@ -40,6 +45,29 @@ class Observed:
     @property
     def n_pairs(self) -> float:
         return self.pair_mass(np.ones(self.n_nodes), np.ones(self.n_nodes))
+
+    def undirected(self) -> "Observed":
+        """A tie in either direction is a tie, and weights add. Without one, a pair that is half hidden is hidden."""
+        if not self.directed:
+            return self
+        n_nodes = self.n_nodes
+        keys, which = np.unique(pair_keys(self.sources, self.targets, n_nodes, False), return_inverse=True)
+        silent = _pairs_among(np.flatnonzero(self.receives & ~self.sends))
+        halves = np.concatenate([np.column_stack([self.hidden_sources, self.hidden_targets]), silent])
+        hidden = np.setdiff1d(pair_keys(halves[:, 0], halves[:, 1], n_nodes, False), keys)
+        weights = None if self.weights is None else np.bincount(which, self.weights, len(keys))
+        seen = self.receives
+        return Observed(
+            n_nodes,
+            False,
+            keys // n_nodes,
+            keys % n_nodes,
+            weights,
+            seen,
+            seen,
+            hidden // n_nodes,
+            hidden % n_nodes,
+        )
 
     def renumbered(self, position: Ints, n_nodes: int) -> "Observed":
         """Over other nodes. A new node is observed and has no ties; a node at -1 must be in no pair."""
@@ -83,8 +111,7 @@ def observe(graph: Graph) -> Observed:
     if graph.directed:
         sends[silent] = False
     else:
-        require_memory(40.0 * len(silent) ** 2, "Listing the pairs of senders", "Mark them as nodes instead.")
-        pairs = np.concatenate([pairs, silent[np.column_stack(np.triu_indices(len(silent), 1))]])
+        pairs = np.concatenate([pairs, _pairs_among(silent)])
     pairs = pairs[sends[pairs[:, 0]] & receives[pairs[:, 1]] & (pairs[:, 0] != pairs[:, 1])]
     hidden = np.unique(pair_keys(pairs[:, 0], pairs[:, 1], n_nodes, graph.directed))
     kept = sends[graph.sources] & receives[graph.targets]

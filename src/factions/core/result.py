@@ -134,11 +134,17 @@ class Result(ABC):
             "doubts": self._doubts(),
         }
 
+    def _remarks(self) -> list[str]:
+        """What the summary says of each community after its size."""
+        return [""] * self.k
+
     def _roster(self) -> list[str]:
         groups = self._member_lists()
         lines = [
-            f"{name}: {counted(len(nodes), 'node')}: {listed(nodes)}"
-            for name, nodes in zip(self.names, groups[:_COMMUNITIES_SHOWN], strict=False)
+            f"{name}: {counted(len(nodes), 'node')}{remark}: {listed(nodes)}"
+            for name, nodes, remark in zip(
+                self.names, groups[:_COMMUNITIES_SHOWN], self._remarks(), strict=False
+            )
         ]
         if rest := groups[_COMMUNITIES_SHOWN:]:
             lines.append(f"and {len(rest):,} more, of up to {counted(max(map(len, rest)), 'node')}.")

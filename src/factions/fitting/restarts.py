@@ -1,5 +1,6 @@
 """The options that every fit takes, and running its restarts."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -10,6 +11,7 @@ from factions.core.errors import InputError, group_counts, whole_number
 from factions.core.graph import Graph
 from factions.core.groupings import Grouping
 from factions.core.observed import Observed, observe, with_unobserved
+from factions.core.result import Result
 from factions.core.unobserved import Unobserved
 from factions.core.workers import Workers
 from factions.io.groups import read_grouping
@@ -29,6 +31,10 @@ class Request:
     start: Grouping | None
     restarts: int | None
     settings: dict[str, Any]
+
+    def n_restarts(self, edges_worth: int, most: int) -> int:
+        """As asked; otherwise as many as fit in the work of one run on so many edges."""
+        return self.restarts or int(np.clip(edges_worth // max(self.data.n_edges, 1), 1, most))
 
     def random(self, *stream: int) -> np.random.Generator:
         """Random numbers that depend on the seed and the stream's name, never on which thread asks."""
@@ -54,7 +60,9 @@ def check_request(
     if not data.receives.any():
         raise InputError("Every node is unobserved, so there is nothing to fit.")
     allowed = group_counts(k, int(data.receives.sum()))
-    grouping = None if start is None else read_grouping(start, "start").on(graph.ids)
+    # An earlier result or a file may be about more nodes than this network has. A typed list should not be.
+    where = None if isinstance(start, Result | str | os.PathLike) else "start"
+    grouping = None if start is None else read_grouping(start, "start").on(graph.ids, where)
     if grouping is not None and not len(grouping.node):
         raise InputError("start names none of the network's nodes. Check that both use the same ids.")
     settings: dict[str, Any] = {

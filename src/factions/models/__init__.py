@@ -1,7 +1,19 @@
 """Probability distributions over networks. Each can be sampled and evaluated without any fit."""
 
+from factions.models.affiliation import AGM, BigCLAM
 from factions.models.base import Model
+from factions.models.covers import planted_agm, planted_bigclam
 from factions.models.patterns import block_pattern, planted_partition, planted_sbm
 from factions.models.sbm import SBM
 
-__all__ = ["SBM", "Model", "block_pattern", "planted_partition", "planted_sbm"]
+__all__ = [
+    "AGM",
+    "SBM",
+    "BigCLAM",
+    "Model",
+    "block_pattern",
+    "planted_agm",
+    "planted_bigclam",
+    "planted_partition",
+    "planted_sbm",
+]

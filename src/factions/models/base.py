@@ -9,10 +9,10 @@ import pandas as pd
 from factions.core.arrays import Floats, Ints, frozen
 from factions.core.errors import InputError, one_of, whole_number
 from factions.core.graph import Graph, Origin
-from factions.core.ids import locate
+from factions.core.ids import find, locate
 from factions.core.observed import Observed, observe
 from factions.core.unobserved import as_pairs
-from factions.core.words import counted
+from factions.core.words import counted, listed
 from factions.io.reading import as_graph
 
 
@@ -47,6 +47,7 @@ class Model(ABC):
     """A distribution over networks on fixed nodes, in which pairs are independent."""
 
     _title: ClassVar[str]
+    _ignores_direction: ClassVar[bool] = False
 
     def __init__(self, ids: pd.Index, directed: bool) -> None:
         one_of("directed", directed, (True, False))
@@ -71,6 +72,10 @@ class Model(ABC):
     @abstractmethod
     def _truth(self) -> Any: ...
 
+    def _with_nodes(self, ids: pd.Index) -> "Model":
+        """The same model over more nodes, where that has a meaning."""
+        raise InputError(f"The network has nodes that the model lacks: {listed(ids)}.")
+
     def _notes(self) -> tuple[str, ...]:
         return ()
 
@@ -83,12 +88,14 @@ class Model(ABC):
     def log_likelihood(self, g: Any) -> float:
         """In nats, over the observed pairs. A node of the model that the graph lacks has no ties."""
         graph = as_graph(g)
-        if graph.directed != self.directed:
+        if graph.directed != self.directed and not (graph.directed and self._ignores_direction):
             kinds = ("directed", "undirected") if self.directed else ("undirected", "directed")
             raise InputError(
                 f"The model is {kinds[0]} and the network {kinds[1]}. Pass directed= to one of them."
             )
-        position = locate(self._ids, graph.ids, "The network")
+        position = find(self._ids, graph.ids)
+        if (position < 0).any():
+            return self._with_nodes(graph.ids[position < 0]).log_likelihood(graph)
         with np.errstate(divide="ignore"):  # an impossible network has log-likelihood -inf
             return self._log_likelihood(observe(graph).renumbered(position, len(self._ids)))
 

@@ -1,0 +1,120 @@
+"""`bigclam` and `agm` against SNAP's programs, one thread each, given the true k."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import factions as fx
+from benchmarks import networks
+from benchmarks.harness import heading, in_fresh_process, row, timed
+
+# Nodes, groups and mean degree.
+SIZES = {
+    "football": (115, 8, 10),
+    "fb-ego-0": (333, 23, 15),
+    "fb-ego-348": (224, 8, 28),
+    "fb-ego-414": (150, 7, 22),
+    "fb-ego-698": (61, 6, 9),
+    "fb-ego-1912": (747, 10, 80),
+    "facebook-combined": (4_039, 193, 20),
+    "com-amazon-top5000sub": (16_716, 1_517, 6),
+    "agm10k": (8_649, 200, 19),
+    "lfr1000": (1_000, 20, 60),
+}
+OTHERS = {"yeast-collins": (1_622, 145, 11), "com-dblp": (317_080, 5_000, 7)}
+AGM_TABLE = ("football", "fb-ego-698", "fb-ego-414", "fb-ego-348")
+
+
+def _snap(program, flags, graph, k):
+    with tempfile.TemporaryDirectory() as folder:
+        pd.DataFrame({"u": graph.sources, "v": graph.targets}).to_csv(
+            f"{folder}/edges.txt", sep="\t", header=False, index=False
+        )
+        command = [Path(program).resolve(), "-i:edges.txt", f"-c:{k}", *flags]
+        seconds, _ = timed(subprocess.run, command, cwd=folder, capture_output=True, check=True)
+        lines = next(Path(folder).glob("*cmtyvv.txt")).read_text().splitlines()
+    return seconds, [{graph.nodes[int(node)] for node in line.split()} for line in lines if line.strip()]
+
+
+def _quality(found, truth, graph):
+    """Over all the graph's nodes, whichever were placed."""
+    if truth is None:
+        return np.nan, np.nan
+    rows = [(node, group) for group, nodes in enumerate(found) for node in nodes] + [
+        (node, None) for node in graph.nodes
+    ]
+    scores = fx.score(pd.DataFrame(rows, dtype=object), truth)
+    return scores.f1, scores.onmi
+
+
+def _pair(theirs, ours):
+    return None if np.isnan(ours) else f"{ours:.3f}" if np.isnan(theirs) else f"{theirs:.3f}, {ours:.3f}"
+
+
+def _table(options, method, program, flags, names):
+    if not program:
+        print(f"\nAbsent peer: SNAP's {method.__name__}")
+    columns = "Network", "k", "SNAP, s", "factions, s", "Ratio", "F1, theirs and ours", "Overlapping NMI"
+    heading(f"`{method.__name__}`, one thread each", *columns)
+    method(fx.example("karate"))  # loads the kernels
+    rows = {}
+    for name in (name for name in names if not options.only or name in options.only):
+        title, graph, truth = networks.with_truth(options, name, SIZES[name])
+        k = SIZES[name][1] if truth is None else len(truth)
+        ours, result = timed(method, graph, k, workers=1)
+        theirs, found = _snap(program, flags, graph, k) if program else (np.nan, None)
+        rows[title] = (
+            k,
+            theirs,
+            ours,
+            *_quality(found, found and truth, graph),
+            *_quality(result.communities, truth, graph),
+        )
+    table = pd.DataFrame.from_dict(rows, "index")
+    if table.empty:
+        return
+    egos = table[table.index.str.contains("ego")] if method is fx.bigclam else table
+    rows[f"total time; mean quality{' of the ego networks' * (method is fx.bigclam)}"] = (
+        None,
+        *table[[1, 2]].sum(skipna=False),
+        *egos.mean()[3:],
+    )
+    for title, (k, theirs, ours, their_f1, their_onmi, f1, onmi) in rows.items():
+        times = (theirs, ours, theirs / ours) if program else (None, ours, None)
+        row(title, k, *times, _pair(their_f1, f1), _pair(their_onmi, onmi))
+
+
+def _fit(method, graph, k):
+    getattr(fx, method)(fx.example("karate"))
+    return timed(getattr(fx, method), graph, k)
+
+
+def run(options):
+    _table(options, fx.bigclam, options.bigclam, ["-nt:1"], SIZES)
+    _table(options, fx.agm, options.agmfit, ["-l:", "-s:1"], AGM_TABLE)
+    columns = "Method", "Network", "k given", "k", "Time, s", "Peak MB", "Converged", "F1", "Overlapping NMI"
+    heading("Further fits, on all cores", *columns)
+    runs = [("bigclam", name, True) for name in OTHERS]
+    runs += [
+        (method, name, given)
+        for method in ("bigclam", "agm")
+        for name in ("agm10k", "lfr1000")
+        for given in (True, False)
+    ]
+    for method, name, given in (run for run in runs if not options.only or run[1] in options.only):
+        title, graph, truth = networks.with_truth(options, name, (SIZES | OTHERS)[name])
+        k = len(truth) if given else "auto"
+        (seconds, result), peak = in_fresh_process(_fit, method, graph, k)
+        row(
+            method,
+            title,
+            k,
+            result.k,
+            seconds,
+            peak,
+            str(result.converged),
+            *_quality(result.communities, truth, graph),
+        )

@@ -1,0 +1,1 @@
+"""Overlapping communities: the affiliation graph model and BigCLAM."""

@@ -1,0 +1,212 @@
+"""Kernels on one community at a time, against the rates that all the others give each tie."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from factions.affiliation.gains import best_scale, tie_gain, vectors_for
+from factions.affiliation.network import STRONGEST, Network
+from factions.core.arrays import Floats, Ints
+from factions.core.kernel import helper, kernel
+from factions.core.singles import WIDTH, rough_log
+
+_GROWTH_PASSES = 6
+_POWER_STEPS = 16
+_UNDECIDED = 0.35  # of the typical leaning
+
+
+class Bench(NamedTuple):
+    """The ties' rates, and scratch space."""
+
+    rate: Floats  # by edge, without the background
+    background: Floats  # one number
+    strength: Floats  # by node: its strength in the community in hand; otherwise 0
+    score: Floats  # by node
+    memberships: Ints  # by node
+    nodes: Ints
+    members: Ints
+    inner_edge: Ints  # by tie inside the community in hand
+    inner_ends: Ints
+    inner_rate: Floats
+    inner_shape: Floats
+    inner_fullness: Floats
+
+
+def new_bench(n_nodes: int, n_edges: int) -> Bench:
+    room = n_edges + WIDTH + 1
+    return Bench(
+        np.zeros(n_edges),
+        np.zeros(1),
+        np.zeros(n_nodes, np.float32),
+        np.zeros(n_nodes, np.float32),
+        np.zeros(n_nodes, np.int32),
+        np.zeros(n_nodes + 1, np.uint32),
+        np.zeros(n_nodes + 1, np.uint32),
+        np.zeros(room, np.uint32),
+        np.zeros((room, 2), np.uint32),
+        np.zeros(room, np.float32),
+        np.zeros(room, np.float32),
+        np.zeros(room, np.float32),
+    )
+
+
+@helper
+def _collect(network: Network, bench: Bench, nodes: Ints, strengths: Floats) -> tuple[int, float]:
+    """List a community's inner ties. Returns their number, and the strength products of all its observed pairs."""
+    summed = squares = 0.0
+    for place in range(len(nodes)):
+        strength = strengths[place * (len(strengths) > 1)]
+        bench.strength[nodes[place]] = strength
+        summed, squares = summed + strength, squares + float(strength) * strength
+    mass, count = (summed * summed - squares) / 2, 0
+    for node in nodes:
+        own, first = bench.strength[node], count
+        bench.strength[node] = 0.0  # so that each tie is met once
+        for slot in range(network.start[node], network.stop[node]):
+            bench.inner_edge[np.uint64(count)] = slot
+            count += bench.strength[network.neighbour[slot]] > 0
+        end, count = count, first
+        for found in range(first, end):
+            slot = bench.inner_edge[found]
+            other, edge, tie = network.neighbour[slot], network.edge[slot], np.uint64(count)
+            if network.fullness[slot] < 0:
+                mass -= own * bench.strength[other]
+                continue
+            bench.inner_edge[tie], bench.inner_ends[tie, 0], bench.inner_ends[tie, 1] = edge, node, other
+            bench.inner_rate[tie] = bench.rate[edge] + bench.background[0]
+            bench.inner_shape[tie], bench.inner_fullness[tie] = (
+                own * bench.strength[other],
+                network.fullness[slot],
+            )
+            count += 1
+    for padding in range(count, vectors_for(count) * WIDTH):
+        bench.inner_fullness[padding] = 0.0
+    return count, mass
+
+
+@kernel
+def stamp(network: Network, bench: Bench, nodes: Ints, strengths: Floats, sign: int) -> float:
+    """Add a community's rates to its ties, or with sign -1 take them off. Returns the objective's rise."""
+    count, mass = _collect(network, bench, nodes, strengths)
+    for tie in range(count):
+        edge = bench.inner_edge[tie]
+        rate = bench.rate[edge] + sign * float(bench.inner_shape[tie])
+        bench.rate[edge] = rate if rate > 1e-12 else 0.0
+        if sign < 0:
+            bench.inner_rate[tie] = bench.rate[edge] + bench.background[0]
+    gain = tie_gain(bench.inner_rate, bench.inner_shape, bench.inner_fullness, vectors_for(count), 1.0)
+    for node in nodes:
+        gain += network.rebate * (bench.memberships[node] == (sign < 0))
+        bench.memberships[node] += sign
+    return float(sign * (gain - mass - network.listing[len(nodes)]))
+
+
+@kernel
+def fit_rate(network: Network, bench: Bench, nodes: Ints, strengths: Floats) -> tuple[float, float]:
+    """The best factor for the strengths of a community not yet stamped, and its worth then.
+
+    One strength stands for all members.
+    """
+    count, mass = _collect(network, bench, nodes, strengths)
+    if count == 0:
+        return 0.0, -math.inf
+    ties, largest = 0.0, 0.0
+    for tie in range(count):
+        ties += bench.inner_fullness[tie]
+    for strength in strengths:
+        largest = max(largest, strength)
+    arrays, cap = (
+        (bench.inner_rate, bench.inner_shape, bench.inner_fullness, vectors_for(count)),
+        (STRONGEST / largest) ** 2,
+    )
+    scale = best_scale(*arrays, mass, min(ties / mass, cap), cap)
+    worth = tie_gain(*arrays, scale) - scale * mass - network.listing[len(nodes)]
+    for node in nodes:
+        worth += network.rebate * (bench.memberships[node] == 0)
+    return math.sqrt(scale), worth
+
+
+@kernel
+def grow(
+    network: Network, bench: Bench, seed: Ints, one: Floats, thrift: float, best: Ints
+) -> tuple[int, float, float]:
+    """From some nodes, the best community of equal strengths nearby: its size, strength and worth.
+
+    Its members go to `best`. Joining costs `thrift` times its price. `one` is an array holding 1.
+    """
+    members, size = bench.members, len(seed)
+    for place in range(size):
+        members[place] = seed[place]
+    best_size, best_strength, best_worth, best_aim = 0, 0.0, -math.inf, -math.inf
+    for _ in range(_GROWTH_PASSES):
+        strength, worth = fit_rate(network, bench, members[:size], one)
+        aim = worth + (1 - thrift) * network.listing[size]
+        if aim <= best_aim + 1e-3:
+            break
+        best_size, best_strength, best_worth, best_aim = size, strength, worth, aim
+        rate, n_near = strength * strength, 0
+        lift = np.float32(math.expm1(rate))
+        for place in range(size):
+            node = best[place] = members[place]
+            bench.strength[node] = 1.0
+            for slot in range(network.start[node], network.stop[node]):
+                other, gain = network.neighbour[slot], rate
+                if network.fullness[slot] > 0:
+                    have = np.float32(bench.rate[network.edge[slot]] + bench.background[0])
+                    surprise = max(np.float32(1) / have + np.float32(0.5), np.float32(1))
+                    gain = network.fullness[slot] * rough_log(np.float32(1) + lift * surprise)
+                bench.nodes[np.uint64(n_near)] = other
+                n_near += bench.score[other] == 0
+                bench.score[other] += gain + 1e-6
+        bar = rate * size + thrift * (network.listing[size + 1] - network.listing[size])
+        size = 0
+        for node in bench.nodes[:n_near]:
+            members[size] = node
+            rebate = thrift * network.rebate * (bench.memberships[node] == 0)
+            size += bench.score[node] > bar - rate * bench.strength[node] - rebate
+            bench.score[node] = 0.0
+        for node in best[:best_size]:
+            bench.strength[node] = 0.0
+    return best_size, best_strength, best_worth
+
+
+@kernel
+def bisect(
+    network: Network, bench: Bench, nodes: Ints, strengths: Floats, side: Floats, degree: Floats
+) -> float:
+    """Turn random numbers in `side` into the two sides of a stamped community: 1, -1, or 0 for both.
+
+    Returns the share of the ties between one-sided nodes that stay within a side. This is the power method
+    on the community's lazy random walk.
+    """
+    count, _ = _collect(network, bench, nodes, strengths)
+    for place in range(len(nodes)):
+        bench.nodes[nodes[place]], degree[place] = place, 1e-9
+    ends, weight, next_side = bench.inner_ends, bench.inner_shape, bench.score
+    for tie in range(count):
+        weight[tie] *= (
+            bench.inner_fullness[tie] / bench.inner_rate[tie]
+        )  # the share of the tie that it explains
+        for end in range(2):
+            ends[tie, end] = bench.nodes[ends[tie, end]]
+            degree[ends[tie, end]] += weight[tie]
+    for _ in range(_POWER_STEPS):
+        for tie in range(count):
+            next_side[ends[tie, 0]] += weight[tie] * side[ends[tie, 1]]
+            next_side[ends[tie, 1]] += weight[tie] * side[ends[tie, 0]]
+        mean = volume = 0.0
+        for place in range(len(nodes)):
+            side[place], next_side[place] = 0.4 * side[place] + next_side[place] / degree[place], 0.0
+            mean, volume = mean + degree[place] * side[place], volume + degree[place]
+        for place in range(len(nodes)):
+            side[place] -= mean / volume
+    within, whole, squares = 0.0, 1e-9, 0.0
+    for place in range(len(nodes)):
+        squares += side[place] ** 2 / len(nodes)
+    for place in range(len(nodes)):
+        side[place] = 0.0 if side[place] ** 2 < _UNDECIDED**2 * squares else 1.0 if side[place] > 0 else -1.0
+    for tie in range(count):
+        agreement = side[ends[tie, 0]] * side[ends[tie, 1]]
+        within, whole = within + weight[tie] * (agreement > 0), whole + weight[tie] * abs(agreement)
+    return within / whole

@@ -1,0 +1,129 @@
+"""A set of communities that can be changed one move at a time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from factions.affiliation.community_kernels import bisect, fit_rate, grow, new_bench, stamp
+from factions.affiliation.network import Community, Problem, as_matrix
+from factions.core.arrays import Floats, Ints
+
+_ONE = np.ones(1, np.float32)
+_WORTHWHILE = 0.01
+
+
+class Move(NamedTuple):
+    gain: float
+    removed: tuple[int, ...]
+    added: tuple[Community, ...]
+
+
+class Editor:
+    """Communities by number, with each tie's rate kept up to date, so that every move's gain is exact."""
+
+    def __init__(self, problem: Problem, random: np.random.Generator) -> None:
+        self.problem, self.random = problem, random
+        self._bench = new_bench(problem.data.n_nodes, problem.data.n_edges)
+        self._arrays = problem.network, self._bench
+        self._grown = np.zeros(problem.data.n_nodes + 1, np.uint32)
+        self.communities: dict[int, Community] = {}
+        self._n_made = 0
+        self.reset([])
+
+    @property
+    def background(self) -> float:
+        return float(self._bench.background[0])
+
+    @background.setter
+    def background(self, rate: float) -> None:
+        self._bench.background[0] = rate
+
+    @property
+    def rates(self) -> Floats:
+        return self._bench.rate
+
+    def stamp(self, community: Community, sign: int) -> float:
+        return stamp(*self._arrays, community.nodes, community.strengths, sign)
+
+    def reset(self, communities: list[Community]) -> None:
+        self._bench.rate[:] = self._bench.memberships[:] = 0
+        distinct = {community.nodes.tobytes(): community for community in communities}
+        self.communities, self._n_made = dict(enumerate(distinct.values())), len(distinct)
+        for community in self.communities.values():
+            self.stamp(community, 1)
+        self._refit_background()
+
+    def listed(self) -> list[Community]:
+        return list(self.communities.values())
+
+    def sides(self, community: Community) -> tuple[Floats, float]:
+        """Two sides of a stamped community, and the share of its ties that stay within one."""
+        side = self.random.standard_normal(len(community.nodes))
+        within = bisect(*self._arrays, *community, side, np.empty(len(side)))
+        return side, within
+
+    def fitted(self, nodes: Ints, shape: Floats | None = None) -> tuple[Community, float]:
+        """A community that is not yet stamped, at its best rate, and its worth."""
+        shape = np.ones(len(nodes), np.float32) if shape is None else shape
+        factor, worth = fit_rate(*self._arrays, nodes, shape)
+        return Community(nodes, shape * np.float32(max(factor, 1e-4))), worth
+
+    def grown(self, seed: Ints, thrift: float = 1.0) -> tuple[Community, float]:
+        size, strength, worth = grow(*self._arrays, seed, _ONE, thrift, self._grown)
+        return Community(np.sort(self._grown[:size]), np.full(size, max(strength, 1e-4), np.float32)), worth
+
+    def _refit_background(self) -> None:
+        """Two steps of EM, from the rate that the ties in no community imply."""
+        fullness, n_pairs = self.problem.fullness, max(self.problem.n_pairs, 1)
+        rate = (float(fullness[self.rates == 0].sum()) + 0.5) / n_pairs
+        for _ in range(2):
+            rate = max(rate * float((fullness / -np.expm1(-self.rates - rate)).sum()), 0.5) / n_pairs
+        self.background = rate
+
+    def refit_rates(self) -> dict[int, float]:
+        """Returns what each community is then worth."""
+        worths = {}
+        for number, community in self.communities.items():
+            worths[number] = -self.stamp(community, -1)
+            refitted, worth = self.fitted(*community)
+            if worth > worths[number]:
+                self.communities[number], worths[number] = refitted, worth
+            self.stamp(self.communities[number], 1)
+        return worths
+
+    def objective(self) -> float:
+        data, communities = self.problem.data, self.listed()
+        matrix = as_matrix(communities, data.n_nodes).astype(float)
+        mass = ((matrix.sum(axis=0) ** 2).sum() - (matrix.data**2).sum()) / 2
+        if len(data.hidden_sources):
+            mass -= matrix.tocsr()[data.hidden_sources].multiply(matrix.tocsr()[data.hidden_targets]).sum()
+        rates = self.rates + self.background
+        ties = (self.problem.fullness * (rates + np.log(-np.expm1(-rates)))).sum()
+        listing = self.problem.network.listing[np.diff(matrix.indptr)].sum()
+        listing -= self.problem.network.rebate * np.count_nonzero(self._bench.memberships)
+        return float(ties - mass - self.background * self.problem.n_pairs - listing)
+
+    def lift(self, numbers: tuple[int, ...], sign: int = -1) -> float:
+        return sum(self.stamp(self.communities[number], sign) for number in numbers)
+
+    def stands(self, move: Move) -> bool:
+        return all(number in self.communities for number in move.removed)
+
+    def apply(self, moves: list[Move], bar: float | None = None) -> bool:
+        """Make some moves together, if their communities still stand and their true gain is above the bar."""
+        removed = tuple(number for move in moves for number in move.removed)
+        added = [community for move in moves for community in move.added]
+        if len(set(removed)) < len(removed) or not all(map(self.stands, moves)):
+            return False
+        if self.lift(removed) + sum(self.stamp(community, 1) for community in added) <= (
+            _WORTHWHILE if bar is None else bar
+        ):
+            for community in added:
+                self.stamp(community, -1)
+            self.lift(removed, 1)
+            return False
+        for number in removed:
+            del self.communities[number]
+        self.communities.update(enumerate(added, self._n_made))
+        self._n_made += len(added)
+        return True

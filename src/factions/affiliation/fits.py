@@ -1,0 +1,185 @@
+"""Fitting the affiliation graph model and BigCLAM."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import xlogy
+
+from factions.affiliation.climbing import MOST_ROUNDS, Climb
+from factions.affiliation.editing import Editor
+from factions.affiliation.network import (
+    AGM_PRICES,
+    BIGCLAM_PRICES,
+    BIGCLAM_PRICES_FOR_GIVEN_K,
+    Problem,
+    as_communities,
+    as_matrix,
+    new_problem,
+)
+from factions.affiliation.results import AGMResult, BigCLAMResult
+from factions.core.overlaps import incidence, pairs_by_shared_groups
+from factions.core.progress import Progress
+from factions.core.unobserved import Unobserved
+from factions.core.workers import Workers
+from factions.fitting.restarts import Request, check_request
+
+_RESTART_EDGES, _MOST_RESTARTS = 500, 4
+_PROPENSITY_NATS = 0.55  # a little more than a free parameter gains from noise
+_CLEAR_LEAD = 3.0  # nats
+
+
+def _by_degrees_alone(problem: Problem) -> float:
+    """The objective if ties only follow each node's own propensity, less the nats to state those."""
+    data, fullness = problem.data, problem.fullness
+    by_node = problem.ties.sum(axis=1)
+    rates = by_node[data.sources] * by_node[data.targets] * fullness.sum() / data.pair_mass(by_node, by_node)
+    likelihood = (xlogy(fullness, -np.expm1(-rates)) + fullness * rates).sum() - fullness.sum()
+    return float(likelihood - _PROPENSITY_NATS * fullness.mean() * np.count_nonzero(by_node))
+
+
+def _climb(request: Request, problem: Problem, workers: int | None, progress: bool | None) -> Climb:
+    allowed, start = request.allowed, None
+    if request.start is not None:
+        cover = incidence(request.start.node, request.start.group, problem.data.n_nodes, request.start.k)
+        start = [community.nodes for community in as_communities(cover)]
+    n_restarts = request.n_restarts(_RESTART_EDGES, _MOST_RESTARTS)
+    with (
+        Workers(workers) as pool,
+        Workers(1) as alone,
+        Progress("Fitting", n_restarts * MOST_ROUNDS, progress) as bar,
+    ):
+
+        def best(fewest: int, most: int | None, stage: int) -> Climb:
+            def one(_: int, random: np.random.Generator) -> Climb:
+                return Climb(problem, fewest, most, random, pool if n_restarts == 1 else alone).run(
+                    start, bar
+                )
+
+            climbs = request.run(one, range(n_restarts), pool, stage)
+            return max(
+                climbs,
+                key=lambda climb: (min(len(climb.editor.communities), fewest), climb.editor.objective()),
+            )
+
+        climb = best(0, None, 0) if allowed is None else best(allowed[0], allowed[-1], 0)
+        k = len(climb.editor.communities)
+        if allowed is not None and k > allowed[0] and k not in allowed:  # a range with gaps
+            nearest = min(allowed, key=lambda value: abs(value - k))
+            climb = best(nearest, nearest, 1)
+    return climb
+
+
+def _beats_chance(climb: Climb) -> bool:
+    rival = max(Editor(climb.problem, climb.random).objective(), _by_degrees_alone(climb.problem))
+    return bool(climb.trace[-1][1] > rival + _CLEAR_LEAD * climb.problem.fullness.mean())
+
+
+def _found_nothing(climb: Climb) -> None:
+    climb.editor.reset([])
+    climb.trace[:] = [(0, climb.editor.objective())]
+
+
+def _fields(request: Request, climb: Climb, epsilon: float) -> dict[str, Any]:
+    members = as_matrix(climb.editor.listed(), request.graph.n_nodes).tocsr().tocoo()
+    rounds = pd.DataFrame(climb.trace, columns=["k", "objective"])
+    return {
+        "graph": request.graph,
+        "settings": request.settings,
+        "converged": climb.converged,
+        "tried": rounds.drop_duplicates("k", keep="last").sort_values("k", ignore_index=True),
+        "threshold": 0.0,
+        "objective_trace": rounds["objective"].to_numpy(copy=True),
+        "member_nodes": members.row.astype(np.int64),
+        "member_columns": members.col.astype(np.int64),
+        "member_strengths": members.data.astype(np.float64),
+        "epsilon": epsilon,
+        "n_unsupported": climb.n_forced,
+    }
+
+
+def _exact_epsilon(editor: Editor) -> float:
+    """The share of tied pairs among those that share no community."""
+    data = editor.problem.data
+    members = as_matrix(editor.listed(), data.n_nodes).tocsr()
+    hidden_apart = (
+        members[data.hidden_sources].multiply(members[data.hidden_targets]).sum(axis=1) == 0
+    ).sum()
+    apart = pairs_by_shared_groups(members[np.flatnonzero(data.receives)])[0, 0] - hidden_apart
+    return float(np.count_nonzero(editor.rates == 0) / max(apart, 1))
+
+
+def agm(
+    g: Any,
+    k: int | range | str = "auto",
+    *,
+    start: Any = None,
+    unobserved: Unobserved | None = None,
+    restarts: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    progress: bool | None = None,
+) -> AGMResult:
+    """Find overlapping communities with yes-or-no members, each tying its members with its own chance p.
+
+    >>> import itertools, factions as fx
+    >>> cliques = [*itertools.combinations(range(12), 2), *itertools.combinations(range(10, 22), 2)]
+    >>> fx.agm(cliques).shared
+    (10, 11)
+
+    Yang & Leskovec (2012), Community-affiliation graph model for overlapping network community detection.
+    """
+    request = check_request("agm", g, k, start, unobserved, restarts, seed)
+    data = replace(request.data.undirected(), weights=None)
+    climb = _climb(request, new_problem(data, False, AGM_PRICES), workers, progress)
+    if request.allowed is None and climb.editor.communities:
+        # Where members differ in strength, the AGM mimics that with extra communities. BigCLAM then caps k.
+        graded = _climb(request, new_problem(data, True, BIGCLAM_PRICES), workers, progress)
+        groups = [community.nodes for community in graded.editor.listed()]
+        if not (_beats_chance(climb) or _beats_chance(graded)):
+            _found_nothing(climb)
+        elif len(groups) < len(climb.editor.communities) and graded.trace[-1][1] > climb.trace[-1][1]:
+            with Workers(workers) as pool, Progress("Fitting", MOST_ROUNDS, progress) as bar:
+                climb = Climb(climb.problem, 0, len(groups), request.random(2), pool).run(groups, bar)
+    # The search let the background act inside communities; the model does not.
+    climb.editor.background = 1e-13
+    for _ in range(3):
+        climb.editor.refit_rates()
+    return AGMResult(**_fields(request, climb, _exact_epsilon(climb.editor)))
+
+
+def bigclam(
+    g: Any,
+    k: int | range | str = "auto",
+    *,
+    start: Any = None,
+    unobserved: Unobserved | None = None,
+    restarts: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    progress: bool | None = None,
+) -> BigCLAMResult:
+    """Find overlapping communities in which each member has a strength of its own.
+
+    >>> import factions as fx
+    >>> planted = fx.models.planted_bigclam(600, 6, mean_degree=30).sample()
+    >>> fx.bigclam(planted).k
+    6
+
+    Yang & Leskovec (2013), Overlapping community detection at scale.
+    """
+    request = check_request("bigclam", g, k, start, unobserved, restarts, seed)
+    request.graph.strengths("BigCLAM")
+    prices = BIGCLAM_PRICES_FOR_GIVEN_K if len(request.allowed or ()) == 1 else BIGCLAM_PRICES
+    climb = _climb(request, new_problem(request.data.undirected(), True, prices), workers, progress)
+    if request.allowed is None and climb.editor.communities and not _beats_chance(climb):
+        _found_nothing(climb)
+    epsilon = -math.expm1(-climb.editor.background)
+    # Two members should link more readily than two strangers, but no community should lose its last two.
+    floors = [
+        -math.expm1(-(float(np.sort(community.strengths)[-2]) ** 2)) for community in climb.editor.listed()
+    ]
+    threshold = min([epsilon, *(0.999 * floor for floor in floors)])
+    return BigCLAMResult(**_fields(request, climb, epsilon) | {"threshold": threshold})

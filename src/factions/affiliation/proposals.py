@@ -1,0 +1,113 @@
+"""Moves on whole communities, each with its gain: delete, merge, split and add."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+
+from factions.affiliation.editing import Editor, Move
+from factions.affiliation.network import STRONGEST, Community, as_matrix, groups_of
+from factions.core.arrays import Floats, Ints
+from factions.core.workers import check_for_stop
+from factions.fitting.louvain import louvain
+
+_WORTH_MERGING = 0.15  # the ties between two communities, over the geometric mean of those inside them
+_WORTH_SPLITTING = 0.62  # the share of ties that the two sides must keep
+_EXPECTED = 0.7  # a tie less surprising than this, in nats, needs no further community
+
+
+def deletions(editor: Editor) -> list[Move]:
+    """Also refits every community's rate."""
+    return [Move(-worth, (number,), ()) for number, worth in editor.refit_rates().items()]
+
+
+def _merge(editor: Editor, pair: tuple[int, int]) -> Move:
+    one, other = (editor.communities[number] for number in pair)
+    loss, nodes = editor.lift(pair), np.union1d(one.nodes, other.nodes)
+    if editor.problem.soft:
+        squares = np.zeros(len(nodes), np.float32)
+        for community in (one, other):
+            squares[np.searchsorted(nodes, community.nodes)] += community.strengths**2
+        merged, worth = editor.fitted(nodes, np.sqrt(squares))
+    else:
+        merged, worth = editor.grown(nodes)
+    editor.lift(pair, 1)
+    return Move(loss + worth, pair, (merged,))
+
+
+def merges(editor: Editor) -> Iterator[Move]:
+    """Each community with the one that shares most of its ties."""
+    numbers = list(editor.communities)
+    members = as_matrix(editor.listed(), editor.problem.data.n_nodes).tocsr()
+    between = (members.T.tocsr() @ (editor.problem.ties @ members)).tocoo()
+    scale = np.sqrt(between.diagonal() + 1e-12)
+    affinity = between.data / (scale[between.row] * scale[between.col]) * (between.row != between.col)
+    strong = np.flatnonzero(affinity > _WORTH_MERGING)
+    order = strong[np.lexsort((-affinity[strong], between.row[strong]))]
+    best = order[np.unique(between.row[order], return_index=True)[1]]
+    pairs = zip(between.row[best].tolist(), between.col[best].tolist(), strict=True)
+    for first, second in sorted({tuple(sorted(pair)) for pair in pairs}):
+        check_for_stop()
+        yield _merge(editor, (numbers[first], numbers[second]))
+
+
+def _grown_halves(editor: Editor, whole: Community, side: Floats) -> Iterator[Community]:
+    for leaning in (side, -side):
+        yield editor.grown(whole.nodes[leaning > 0])[0]
+
+
+def _shared_halves(whole: Community, side: Floats) -> Iterator[Community]:
+    """Undecided nodes are in both, at strengths that leave their rates as they were."""
+    for leaning in (side, -side):
+        strengths = np.minimum(whole.strengths * (1 + leaning) / 2**0.5, STRONGEST).astype(np.float32)
+        yield Community(whole.nodes[leaning >= 0], strengths[leaning >= 0])
+
+
+def _split(editor: Editor, number: int) -> Move | None:
+    whole = editor.communities[number]
+    side, within = editor.sides(whole)
+    if within < _WORTH_SPLITTING:
+        return None
+    loss, moves = editor.stamp(whole, -1), []
+    for way in [_grown_halves(editor, whole, side), *([_shared_halves(whole, side)] * editor.problem.soft)]:
+        # Each half is stamped before the next one grows.
+        stamped = [(half, editor.stamp(half, 1)) for half in way if len(half.nodes) > 1]
+        for half, _ in stamped:
+            editor.stamp(half, -1)
+        if len(stamped) == 2:
+            moves.append(
+                Move(loss + stamped[0][1] + stamped[1][1], (number,), (stamped[0][0], stamped[1][0]))
+            )
+    editor.stamp(whole, 1)
+    return max(moves, key=lambda move: move.gain, default=None)
+
+
+def splits(editor: Editor) -> Iterator[Move]:
+    for number, community in editor.communities.items():
+        check_for_stop()
+        if len(community.nodes) >= 6 and (move := _split(editor, number)):
+            yield move
+
+
+def _seeds(editor: Editor, most: int) -> Iterator[Ints]:
+    """Clusters of the ties that are least explained, and neighbourhoods of the nodes that have most."""
+    problem, data = editor.problem, editor.problem.data
+    surprise = -np.log(-np.expm1(-editor.rates - editor.background))
+    surprise = problem.fullness * np.maximum(surprise - _EXPECTED, 1e-3 * surprise + 1e-9)
+    kept = surprise > 0.3 * (surprise**2).sum() / surprise.sum()
+    ends = np.r_[data.sources[kept], data.targets[kept]], np.r_[data.targets[kept], data.sources[kept]]
+    ties = sparse.csr_array((np.tile(surprise[kept], 2), ends), shape=problem.ties.shape)
+    yield from sorted(groups_of(louvain(ties, editor.random, 2.0)[0], 2), key=len, reverse=True)[:most]
+    priority = ties.sum(axis=1) * editor.random.random(data.n_nodes)
+    for node in np.argsort(-priority, kind="stable")[: min(most, np.count_nonzero(priority))].tolist():
+        yield np.append(ties.indices[ties.indptr[node] : ties.indptr[node + 1]], node).astype(np.uint32)
+
+
+def additions(editor: Editor, most_seeds: int, thrift: float = 1.0) -> Iterator[Move]:
+    known = {community.nodes.tobytes() for community in editor.communities.values()}
+    for seed in _seeds(editor, most_seeds):
+        check_for_stop()
+        community, worth = editor.grown(seed, thrift)
+        if worth > -np.inf and community.nodes.tobytes() not in known:
+            known.add(community.nodes.tobytes())
+            yield Move(worth, (), (community,))

@@ -1,0 +1,108 @@
+"""Results in which a node can be in several communities, or in none."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from factions.core.arrays import Flags, Floats, Ints, offsets
+from factions.core.errors import number
+from factions.core.result import Members
+from factions.core.words import counted, listed
+from factions.fitting.result import FittedResult
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class OverlappingResult(FittedResult):
+    """The fit's own groups are its *columns*. The threshold turns them into communities."""
+
+    threshold: float
+    objective_trace: Floats
+
+    @property
+    @abstractmethod
+    def _fitted(self) -> Members:
+        """Every membership above zero, by column."""
+
+    def _counts(self, fitted: Members) -> Flags:
+        """Which memberships make a node a member."""
+        return fitted.value >= self.threshold
+
+    def _preference(self, members: Members) -> Floats:
+        """What decides a node's strongest community."""
+        return members.value
+
+    @cached_property
+    def _columns(self) -> Ints:
+        """The column of each community: largest first, none empty and no two alike."""
+        counts = self._counts(self._fitted)
+        nodes, columns = self._fitted.node[counts], self._fitted.community[counts]
+        sizes, by_column = np.bincount(columns), nodes[np.argsort(columns, kind="stable")]
+        bounds, used = offsets(sizes), np.flatnonzero(sizes)
+        ranked = used[np.lexsort((by_column[bounds[used]], -sizes[used]))].tolist()
+        distinct: dict[bytes, int] = {}
+        for column in ranked:
+            distinct.setdefault(by_column[bounds[column] : bounds[column + 1]].tobytes(), column)
+        return np.array(list(distinct.values()), np.int64)
+
+    def _column_order(self, n_columns: int) -> Ints:
+        """The communities' columns, then those that make no community."""
+        return np.concatenate([self._columns, np.setdiff1d(np.arange(n_columns), self._columns)])
+
+    def _by_community(self, kept: Flags | bool) -> Members:
+        fitted = self._fitted
+        community = np.full(int(fitted.community.max(initial=-1)) + 1, -1)
+        community[self._columns] = np.arange(len(self._columns))
+        entries = np.flatnonzero(kept & (community[fitted.community] >= 0))
+        entries = entries[np.lexsort((community[fitted.community[entries]], fitted.node[entries]))]
+        return Members(fitted.node[entries], community[fitted.community[entries]], fitted.value[entries])
+
+    @cached_property
+    def _members(self) -> Members:
+        return self._by_community(self._counts(self._fitted))
+
+    @property
+    def _shares(self) -> Members:
+        return self._by_community(True)
+
+    @cached_property
+    def _strongest(self) -> Ints:
+        members, labels = self._members, np.full(self.graph.n_nodes, -1)
+        order = np.lexsort((-self._preference(members), members.node))
+        nodes, first = np.unique(members.node[order], return_index=True)
+        labels[nodes] = members.community[order[first]]
+        return labels
+
+    def with_threshold(self, threshold: float) -> Self:
+        """The same fit, in which a community holds the nodes whose membership reaches the threshold."""
+        return replace(self, threshold=number("threshold", threshold, 0, 1))
+
+    @property
+    def trace(self) -> pd.Series:
+        """The objective after each round of the search, in nats."""
+        return pd.Series(self.objective_trace, name="objective", copy=True).rename_axis("round")
+
+    @property
+    def shared(self) -> tuple[Any, ...]:
+        """The nodes in several communities, those in most first."""
+        counts = np.bincount(self._members.node, minlength=self.graph.n_nodes)
+        return tuple(self.graph.ids.take(np.argsort(-counts, kind="stable")[: (counts > 1).sum()]).tolist())
+
+    @property
+    def unassigned(self) -> tuple[Any, ...]:
+        """The nodes in no community."""
+        return tuple(self.graph.ids[self._strongest < 0].tolist())
+
+    def _overlap_lines(self) -> list[str]:
+        kinds = (self.shared, "several communities"), (self.unassigned, "none")
+        return [
+            f"In {where}: {counted(len(nodes), 'node')}{': ' + listed(nodes) if nodes else ''}."
+            for nodes, where in kinds
+        ]
+
+    def _figures(self) -> dict[str, Any]:
+        overlap = {"threshold": self.threshold, "shared": self.shared, "unassigned": self.unassigned}
+        return overlap | {"trace": self.objective_trace} | super()._figures()

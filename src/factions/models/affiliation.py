@@ -1,0 +1,198 @@
+"""The affiliation graph model and BigCLAM: each shared community gives a pair its own chance of a tie."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from factions.core.arrays import Floats, Ints, offsets
+from factions.core.errors import InputError, number
+from factions.core.groupings import as_grouping
+from factions.core.ids import as_index, canonical_order
+from factions.core.memory import require_memory
+from factions.core.observed import Observed
+from factions.core.overlaps import incidence, pairs_by_shared_groups
+from factions.models.base import Model, checked
+from factions.models.sampling import Pools, draw_meetings, rate_of
+
+_PAIRS_AT_ONCE = 1 << 19
+
+
+def in_canonical_order(ids: pd.Index, name: str) -> tuple[pd.Index, Ints]:
+    if not ids.is_unique:
+        raise InputError(f"{name} lists the node '{ids[ids.duplicated()][0]}' twice.")
+    order = canonical_order(ids)
+    return ids.take(order), order
+
+
+class _Affiliations(Model):
+    """Ties meet at a rate that sums, over communities, the community's rate times both nodes' strengths."""
+
+    _ignores_direction = True
+
+    def __init__(
+        self, ids: pd.Index, members: sparse.csr_array, rates: Floats, epsilon: float, directed: bool
+    ) -> None:
+        super().__init__(ids, directed)
+        self.k, self.epsilon = members.shape[1], number("epsilon", epsilon, 0, 1)
+        self._members, self._rates, self._background = members, rates, float(rate_of(np.array(self.epsilon)))
+
+    def _shared(self, sources: Ints, targets: Ints, values: Floats | None) -> Floats:
+        """For each pair, the sum over communities of a value times both strengths. With None, each community's sum."""
+        parts = [np.zeros(0 if values is not None else (1, self.k))]
+        for first in range(0, len(sources), _PAIRS_AT_ONCE):
+            chunk = slice(first, first + _PAIRS_AT_ONCE)
+            both = self._members[sources[chunk]].multiply(self._members[targets[chunk]])
+            parts.append(both @ values if values is not None else both.sum(axis=0)[None])
+        return np.concatenate(parts) if values is not None else np.concatenate(parts).sum(axis=0)
+
+    def _untied_cost(self, data: Observed) -> float:
+        """Minus the log of the chance that the communities make no tie in any observed pair that has none."""
+        sending, receiving = (self._members.multiply(flags[:, None]) for flags in (data.sends, data.receives))
+        masses = sending.sum(axis=0) * receiving.sum(axis=0) - sending.multiply(receiving).sum(axis=0)
+        masses = masses / (1 if data.directed else 2)
+        untied = masses - self._shared(data.sources, data.targets, None)
+        untied -= self._shared(data.hidden_sources, data.hidden_targets, None)
+        has_room = untied > 1e-12 * masses  # a clique has none, and its rate may be infinite
+        return float((self._rates[has_room] * untied[has_room]).sum())
+
+    def _background_pairs(self, data: Observed) -> float:
+        """The observed pairs without a tie to which epsilon applies."""
+        return data.n_pairs - data.n_edges
+
+    def _log_likelihood(self, data: Observed) -> float:
+        data = data if self.directed else data.undirected()
+        untied = self._background_pairs(data) if self.epsilon else 0
+        tied = np.log(self._probability(data.sources, data.targets)).sum()
+        return float(tied - self._untied_cost(data) - (untied * self._background if untied else 0.0))
+
+    def _draw_from(self, members: sparse.sparray, rates: Floats, random: np.random.Generator) -> Ints:
+        entries, each = members.tocoo(), np.arange(len(rates))
+        pools = Pools(entries.col, entries.row, entries.data, len(rates))
+        return draw_meetings(pools, pools, (each, each, rates), len(self._ids), self.directed, random)[0]
+
+    def _draw_background(self, random: np.random.Generator) -> Ints:
+        return self._draw_from(
+            sparse.coo_array(np.ones((len(self._ids), 1))), np.array([self._background]), random
+        )
+
+    def _draw(self, random: np.random.Generator) -> tuple[Ints, Floats | None]:
+        return np.union1d(
+            self._draw_from(self._members, self._rates, random), self._draw_background(random)
+        ), None
+
+    @property
+    def communities(self) -> tuple[frozenset[Any], ...]:
+        """The nodes that have any strength in each community."""
+        columns = self._members.tocsc()
+        ids, bounds = self._ids.take(columns.indices).tolist(), offsets(np.diff(columns.indptr)).tolist()
+        return tuple(frozenset(ids[bounds[number] : bounds[number + 1]]) for number in range(self.k))
+
+    def _truth(self) -> Any:
+        return list(self.communities)
+
+
+class AGM(_Affiliations):
+    """A pair is tied with probability 1 - prod(1 - p) over the communities that it shares, or else `epsilon`.
+
+    `communities` is a list of sets, and `p` one probability or one for each. `nodes` lists every node, those
+    in no community too.
+
+    >>> from factions.models import AGM
+    >>> AGM([{1, 2, 3}, {2, 3}], [0.5, 0.5], epsilon=0).edge_probability([(1, 2), (2, 3)]).tolist()
+    [0.5, 0.75]
+    """
+
+    _title = "affiliation graph model"
+
+    def __init__(
+        self, communities: Any, p: Any, *, epsilon: float = 1e-8, nodes: Any = None, directed: bool = False
+    ) -> None:
+        cover = as_grouping(communities, "communities")
+        self._lists_all_nodes = nodes is not None
+        if nodes is not None:
+            ids = as_index(np.arange(nodes) if isinstance(nodes, int) else nodes)
+            cover = cover.on(in_canonical_order(ids, "nodes")[0], "communities")
+        chances = checked("p", p, 0, 1)
+        if chances.shape not in ((), (cover.k,)):
+            raise InputError(f"p needs one number, or one for each of the {cover.k:,} communities.")
+        self.p = np.broadcast_to(chances, cover.k)
+        members = incidence(cover.node, cover.group, len(cover.ids), cover.k)
+        super().__init__(cover.ids, members, rate_of(self.p), epsilon, directed)
+
+    def _with_nodes(self, ids: pd.Index) -> Model:
+        if self._lists_all_nodes:
+            return super()._with_nodes(ids)
+        nodes = [*self.nodes, *ids]
+        return AGM(self.communities, self.p, epsilon=self.epsilon, nodes=nodes, directed=self.directed)
+
+    def _share_none(self, sources: Ints, targets: Ints) -> Ints:
+        return np.asarray(self._shared(sources, targets, np.ones(self.k)) == 0)
+
+    def _probability(self, sources: Ints, targets: Ints) -> Floats:
+        chances = -np.expm1(-self._shared(sources, targets, self._rates))
+        return np.where(self._share_none(sources, targets), self.epsilon, chances)
+
+    def _background_pairs(self, data: Observed) -> float:
+        def among(nodes: Ints) -> float:
+            return float(pairs_by_shared_groups(self._members[np.flatnonzero(nodes)])[0, 0])
+
+        pairs = among(data.receives)
+        if data.directed:  # a pair counts once for each of its nodes that could send
+            pairs += among(data.sends) - among(data.receives & ~data.sends)
+        listed = (data.sources, data.targets), (data.hidden_sources, data.hidden_targets)
+        return pairs - sum(int(self._share_none(*ends).sum()) for ends in listed)
+
+    def _draw_background(self, random: np.random.Generator) -> Ints:
+        keys = super()._draw_background(random)
+        return np.asarray(keys[self._share_none(*np.divmod(keys, len(self._ids)))])
+
+
+class BigCLAM(_Affiliations):
+    """A pair is tied with probability 1 - (1 - epsilon) exp(-F_u . F_v), for strengths F >= 0.
+
+    `strengths` is nodes by communities: a DataFrame, a mapping from node to row, or a dense or sparse
+    matrix, whose rows `nodes` may name.
+
+    >>> from factions.models import BigCLAM
+    >>> BigCLAM([[1, 0], [1, 2], [0, 0]], epsilon=0).edge_probability([(0, 1), (0, 2)]).round(3).tolist()
+    [0.632, 0.0]
+    """
+
+    _title = "BigCLAM model"
+
+    def __init__(
+        self, strengths: Any, *, epsilon: float = 1e-8, nodes: Any = None, directed: bool = False
+    ) -> None:
+        if isinstance(strengths, Mapping):
+            nodes, strengths = strengths.keys(), list(strengths.values())
+        if isinstance(strengths, pd.DataFrame) and nodes is None:
+            nodes = strengths.index
+        if sparse.issparse(strengths):
+            checked("strengths", strengths.tocoo().data, 0)
+        else:
+            strengths = checked("strengths", strengths, 0)
+        ids = as_index(np.arange(strengths.shape[0] if strengths.ndim else 0) if nodes is None else nodes)
+        if strengths.ndim != 2 or strengths.shape[0] != len(ids):
+            raise InputError("strengths needs a row for each node and a column for each community.")
+        ids, order = in_canonical_order(ids, "strengths")
+        members = sparse.csr_array(strengths, dtype=np.float64)[order]
+        members.eliminate_zeros()
+        super().__init__(ids, members, np.ones(members.shape[1]), epsilon, directed)
+
+    @property
+    def sparse_strengths(self) -> sparse.csr_array:
+        """Rows are in the order of `.nodes`."""
+        return self._members.copy()
+
+    @property
+    def strengths(self) -> pd.DataFrame:
+        require_memory(
+            8.0 * len(self._ids) * self.k, "The table of strengths", "Use .sparse_strengths instead."
+        )
+        return pd.DataFrame(self._members.toarray(), self._ids.rename("node"))
+
+    def _probability(self, sources: Ints, targets: Ints) -> Floats:
+        return -np.expm1(-self._background - self._shared(sources, targets, self._rates))

@@ -1,0 +1,238 @@
+import itertools
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pytest
+
+import factions as fx
+from factions.affiliation import climbing, network, proposals
+from factions.affiliation.editing import Editor
+from factions.affiliation.gains import best_scale, tie_gain
+from factions.affiliation.sweeping import sweep_nodes
+from factions.core.kernel import kernel
+from factions.core.observed import observe, with_unobserved
+from factions.core.workers import Workers
+from factions.models import AGM, SBM, planted_agm, planted_bigclam
+
+both = pytest.mark.parametrize("method", [fx.agm, fx.bigclam], ids=["agm", "bigclam"])
+A, B, C = set(range(30)), set(range(24, 54)), set(range(60, 90))
+THREE = AGM([A, B, C], [0.7, 0.6, 0.5], epsilon=0.002, nodes=range(100)).sample()
+
+
+@pytest.mark.parametrize(
+    ("move", "start", "others"),
+    [
+        ("add a node", [A - {0, 1, 25}, B, C], ()),
+        ("remove a node", [A | {70, 71}, B, C], ()),
+        ("merges", [set(range(15)), set(range(15, 30)), B, C], ("splits", "additions")),
+        ("splits", [A | C, B], ("merges", "additions")),
+        ("deletions", [A, B, C, set(range(90, 100)) | {0, 1}], ("merges", "splits", "additions")),
+        ("additions", [A, B], ("merges", "splits")),
+    ],
+)
+def test_each_move_is_enough_and_is_needed(move, start, others, monkeypatch):
+    def fit(*disabled):
+        with monkeypatch.context() as patch:
+            for name in disabled:
+                if name == "sweep_nodes":
+                    patch.setattr(climbing, name, lambda _, communities, *rest: communities)
+                else:
+                    patch.setattr(climbing, name, lambda *_: [])
+            return set(fx.agm(THREE, range(1, 9), start=start).communities)
+
+    truth = {frozenset(A), frozenset(B), frozenset(C)}
+    whole_moves = ("merges", "splits", "additions", "deletions")
+    if "node" in move:
+        assert fit(*whole_moves) == truth != fit(*whole_moves, "sweep_nodes")
+    else:
+        assert fit(*others, "sweep_nodes") == truth != fit(*others, "sweep_nodes", move)
+
+
+@kernel
+def gain_at_best(rates, shape, fullness, mass):
+    scale = best_scale(rates, shape, fullness, 2, mass, 0.3, 50.0)
+    return scale, tie_gain(rates, shape, fullness, 2, scale)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_vector_arithmetic_agrees_with_numpy(seed):
+    random = np.random.default_rng(seed)
+    rates = (10 ** random.uniform(-9, 1.4, 32)).astype(np.float32)
+    shape, fullness = random.uniform(0.05, 1, (2, 32)).astype(np.float32)
+    mass = float(shape.sum() * 10 ** random.uniform(0, 3))
+
+    def gain(scale):
+        return (
+            fullness * np.log(np.expm1(rates.astype(float) + scale * shape) / np.expm1(rates.astype(float)))
+        ).sum()
+
+    scale, found = gain_at_best(rates, shape, fullness, mass)
+    assert found == pytest.approx(gain(scale), rel=1e-4)
+    assert (
+        found - scale * mass > max(gain(rival) - rival * mass for rival in np.geomspace(1e-5, 50, 400)) - 0.01
+    )
+
+
+@pytest.mark.parametrize("soft", [False, True])
+def test_gains_equal_the_change_in_a_brute_force_objective(soft):
+    random = np.random.default_rng(0)
+    graph = fx.read(THREE.edges.assign(weight=random.integers(1, 5, THREE.n_edges)))
+    graph = with_unobserved(graph, fx.Unobserved(pairs=random.choice(graph.nodes, (300, 2))))
+    data = observe(graph)
+    problem = network.new_problem(data, soft, network.BIGCLAM_PRICES)
+    editor = Editor(problem, random)
+    editor.reset(
+        [editor.fitted(np.arange(*span, dtype=np.uint32))[0] for span in ((0, 15), (10, 32), (25, 85))]
+    )
+
+    def objective(communities):
+        strengths = network.as_matrix(communities, graph.n_nodes).toarray().astype(float)
+        rates = strengths @ strengths.T + editor.background
+        rates[data.hidden_sources, data.hidden_targets] = 0
+        ties = (problem.fullness * np.log(np.expm1(rates[data.sources, data.targets]))).sum()
+        price = (
+            problem.network.listing[(strengths > 0).sum(axis=0)].sum()
+            - problem.network.rebate * strengths.any(axis=1).sum()
+        )
+        return ties - np.triu(rates, 1).sum() - price
+
+    for _ in range(8):
+        editor.refit_rates()
+    moves = [
+        *proposals.deletions(editor),
+        *proposals.merges(editor),
+        *proposals.splits(editor),
+        *proposals.additions(editor, 3),
+    ]
+    before = objective(editor.listed())
+    assert editor.objective() == pytest.approx(before, abs=1e-2)
+    assert {(len(move.removed), len(move.added)) for move in moves} == {(1, 0), (2, 1), (1, 2), (0, 1)}
+    for move in moves:
+        kept = [community for number, community in editor.communities.items() if number not in move.removed]
+        assert move.gain == pytest.approx(objective([*kept, *move.added]) - before, abs=0.05)
+    swept = sweep_nodes(problem, editor.listed(), editor.background, 1, random, Workers(1))
+    assert objective(swept) > before
+
+
+@both
+@pytest.mark.parametrize("k", ["auto", 12])
+@pytest.mark.parametrize("planted", [planted_agm, planted_bigclam])
+def test_planted_communities_are_recovered(planted, k, method):
+    graph = planted(1200, 12, 30, overlap=0.6).sample()
+    result = method(graph, k)
+    assert (result.k, result.converged) == (12, True)
+    assert fx.score(result, graph.truth).f1 > 0.96
+    assert result.trace.is_monotonic_increasing
+    assert result.log_likelihood == pytest.approx(result.model.log_likelihood(graph))
+
+
+def test_p_and_epsilon_are_maximum_likelihood():
+    result = fx.agm(THREE)
+    assert result.p.tolist() == pytest.approx([0.7, 0.6, 0.5], abs=0.06)
+    for p, epsilon in ((1.02, 1), (0.98, 1), (1, 1.1), (1, 0.9)):
+        rival = AGM(result.communities, result.p * p, epsilon=result.epsilon * epsilon, nodes=THREE.nodes)
+        assert rival.log_likelihood(THREE) < result.log_likelihood
+    assert (set(result.shared), set(result.unassigned)) == (A & B, set(range(100)) - A - B - C)
+    assert (result.labels[list(result.unassigned)] == -1).all()
+
+
+def test_bigclam_recovers_strengths():
+    model = planted_bigclam(400, 2, 70, overlap=0.2)
+    found = fx.bigclam(model.sample(), 2).model.strengths.to_numpy()
+    assert min(np.abs(order - model.strengths.to_numpy()).mean() for order in (found, found[:, ::-1])) < 0.05
+
+
+def test_bigclam_uses_weights():
+    graph = SBM([30, 30], [[2, 0], [0, 2]], family="lognormal", sd=0.2).sample()
+    assert fx.score(fx.bigclam(graph), graph.truth).f1 == 1
+    assert "Weights were set aside" in fx.agm(graph).summary()
+
+
+def test_a_threshold_changes_members_but_not_the_fit():
+    result = fx.bigclam(fx.example("lesmis"))
+    strict = result.with_threshold(0.3)
+    kept = {frozenset(column.index[column >= 0.3]) for _, column in result.membership.items()} - {frozenset()}
+    assert set(strict.communities) == kept
+    assert strict.log_likelihood == pytest.approx(result.log_likelihood)
+    assert strict.membership.to_numpy() == pytest.approx(
+        1 - np.exp(-(strict.model.strengths.iloc[:, : strict.k].to_numpy() ** 2))
+    )
+    assert result.with_threshold(1).k == 0
+    assert strict.with_threshold(result.threshold).communities == result.communities
+
+
+@both
+@pytest.mark.parametrize("seed", range(4))
+def test_random_graphs_have_nothing(method, seed):
+    propensity = np.minimum(np.random.default_rng(seed).pareto(1.5, 500) + 1, 20)
+    skewed = SBM([500], [[0.02]], propensity=propensity / propensity.mean()).sample(seed)
+    for graph in (nx.gnm_random_graph(100, 200, seed), nx.gnm_random_graph(600, 6000, seed), skewed):
+        result = method(graph)
+        assert (result.k, set(result.labels)) == (0, {-1})
+        assert "no structure" in result.summary()
+
+
+@both
+def test_unobserved_pairs_are_not_absent_ties(method):
+    graph = AGM([set(range(60))], 0.6, nodes=range(200), epsilon=0.005).sample()
+    gap = set(itertools.product(range(30), range(30, 60)))
+    holed = fx.read(
+        [edge for edge in graph.edges.itertuples(index=False) if edge not in gap or sum(edge) % 6 == 0]
+    )
+    assert method(holed).k > 1
+    hidden = fx.Unobserved(pairs=[pair for pair in gap if sum(pair) % 6])
+    assert method(holed, unobserved=hidden).communities == (set(range(60)),)
+
+
+@both
+@pytest.mark.parametrize("k", ["auto", 1, 3])
+@pytest.mark.parametrize(
+    "shape",
+    [
+        nx.empty_graph(4),
+        nx.star_graph(20),
+        nx.complete_graph(8),
+        nx.path_graph(3),
+        nx.disjoint_union_all([nx.complete_graph(6), nx.complete_graph(6), nx.empty_graph(3)]),
+        nx.DiGraph([(0, 1), (1, 0), (1, 2), (3, 3)]),
+    ],
+    ids=str,
+)
+def test_awkward_shapes(shape, k, method):
+    result = method(shape, k)
+    assert all(result.communities)
+    assert len(set(result.communities)) == result.k <= (9 if k == "auto" else k)
+    assert set(result.to_frame().node) == set(shape)
+    assert np.isfinite(result.log_likelihood)
+    assert "nan" not in result.summary()
+
+
+@both
+def test_small_cliques_and_the_karate_club(method):
+    cliques = nx.disjoint_union_all([nx.complete_graph(6), nx.complete_graph(6), nx.empty_graph(3)])
+    assert method(cliques).communities == method(cliques, 2).communities == (set(range(6)), set(range(6, 12)))
+    assert fx.score(method(fx.example("karate"), 2), fx.example("karate").truth).f1 > 0.85
+
+
+@both
+def test_more_communities_than_the_data_support(method):
+    result = method(THREE, 7)
+    assert result.k == 7
+    assert "kept only to reach k" in result.summary()
+
+
+@both
+def test_threads_change_nothing(method):
+    graph = planted_bigclam(10_000, 50, 22).sample()
+    one, three = (method(graph, 50, workers=count) for count in (1, 3))
+    assert one.to_frame().equals(three.to_frame())
+    assert fx.score(one, graph.truth).f1 > 0.97
+
+
+def test_one_community_to_a_line(shell):
+    shell("generate", "agm", "-n", 300, "-k", 3, "-o", "net.csv")
+    shell("bigclam", "net.csv", "-o", "found.txt")
+    lines = Path("found.txt").read_text().splitlines()
+    assert tuple(set(line.split("\t")) for line in lines) == fx.bigclam("net.csv").communities
+    assert fx.score("found.txt", "net-truth.csv").f1 > 0.95
