@@ -82,7 +82,7 @@ def _found_nothing(climb: Climb) -> None:
     climb.trace[:] = [(0, climb.editor.objective())]
 
 
-def _fields(request: Request, climb: Climb, epsilon: float) -> dict[str, Any]:
+def _fields(request: Request, climb: Climb, epsilon: float, threshold: float = 0.0) -> dict[str, Any]:
     members = as_matrix(climb.editor.listed(), request.graph.n_nodes).tocsr().tocoo()
     rounds = pd.DataFrame(climb.trace, columns=["k", "objective"])
     return {
@@ -90,7 +90,7 @@ def _fields(request: Request, climb: Climb, epsilon: float) -> dict[str, Any]:
         "settings": request.settings,
         "converged": climb.converged,
         "tried": rounds.drop_duplicates("k", keep="last").sort_values("k", ignore_index=True),
-        "threshold": 0.0,
+        "threshold": threshold,
         "objective_trace": rounds["objective"].to_numpy(copy=True),
         "member_nodes": members.row.astype(np.int64),
         "member_columns": members.col.astype(np.int64),
@@ -182,4 +182,4 @@ def bigclam(
         -math.expm1(-(float(np.sort(community.strengths)[-2]) ** 2)) for community in climb.editor.listed()
     ]
     threshold = min([epsilon, *(0.999 * floor for floor in floors)])
-    return BigCLAMResult(**_fields(request, climb, epsilon) | {"threshold": threshold})
+    return BigCLAMResult(**_fields(request, climb, epsilon, threshold))
