@@ -236,3 +236,21 @@ def test_one_community_to_a_line(shell):
     lines = Path("found.txt").read_text().splitlines()
     assert tuple(set(line.split("\t")) for line in lines) == fx.bigclam("net.csv").communities
     assert fx.score("found.txt", "net-truth.csv").f1 > 0.95
+
+
+@both
+@pytest.mark.parametrize(("n", "density"), [(20, 0.8), (60, 0.8), (60, 0.95), (150, 0.8), (20, 1)])
+def test_a_dense_random_graph_has_no_communities(n, density, method):
+    graph = nx.gnp_random_graph(n, density, seed=1)
+    result = method(graph)
+    assert result.k == 0
+    assert result.epsilon == pytest.approx(nx.density(graph), abs=0.003)
+
+
+@both
+@pytest.mark.parametrize("k", ["auto", 2])
+@pytest.mark.parametrize("size", [20, 30, 40])
+def test_cliques_that_share_half_their_members(size, k, method):
+    cliques = {frozenset(range(size)), frozenset(range(size // 2, size // 2 + size))}
+    ties = {pair for clique in cliques for pair in itertools.combinations(sorted(clique), 2)}
+    assert set(method(sorted(ties), k).communities) == cliques

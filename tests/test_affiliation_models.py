@@ -1,6 +1,7 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import factions as fx
@@ -84,3 +85,19 @@ def test_the_dials(planted):
 def test_bad_parameters(make, message):
     with pytest.raises(fx.InputError, match=message):
         make()
+
+
+@pytest.mark.parametrize("labelled", [dict, pd.Series])
+def test_a_labelled_p_follows_the_names_of_the_communities(labelled):
+    model = AGM({"b": {1, 2}, "a": {3, 4}}, labelled({"a": 0.1, "b": 0.9}))
+    assert model.edge_probability([(1, 2), (3, 4)]) == pytest.approx([0.9, 0.1])
+
+
+@pytest.mark.parametrize("count", [3, np.int64(3)])
+def test_nodes_as_a_count(count):
+    assert AGM([{1, 2}], 0.5, nodes=count).nodes == BigCLAM(np.ones((3, 1)), nodes=count).nodes == (0, 1, 2)
+
+
+def test_nodes_are_refused_beside_a_mapping():
+    with pytest.raises(fx.InputError, match="already name its nodes"):
+        BigCLAM({"a": [1], "b": [1]}, nodes=["a", "b", "c"])

@@ -1,5 +1,6 @@
 """A set of communities that can be changed one move at a time."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -75,6 +76,9 @@ class Editor:
     def _refit_background(self) -> None:
         """Two steps of EM, from the rate that the ties in no community imply."""
         fullness, n_pairs = self.problem.fullness, max(self.problem.n_pairs, 1)
+        if not self.communities:  # exact, because this is the fit that communities must beat
+            self.background = -math.log1p(-min(max(fullness.sum(dtype=float), 0.5), n_pairs - 0.5) / n_pairs)
+            return
         rate = (float(fullness[self.rates == 0].sum()) + 0.5) / n_pairs
         for _ in range(2):
             rate = max(rate * float((fullness / -np.expm1(-self.rates - rate)).sum()), 0.5) / n_pairs

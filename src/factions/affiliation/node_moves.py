@@ -4,6 +4,7 @@ A node's ties become the columns of a small dense block, with a row for each com
 join. Pairs without a tie enter only through the communities' total strengths, so a sweep is linear in the edges.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from factions.core.singles import WIDTH, load, rough_log, spread, store
 
 CANDIDATES = 3
 _WORTHWHILE = 1e-3
+_CUBIC_HOLDS = 2.0  # the rate up to which a cubic can stand in for expm1
 
 
 class Rows(NamedTuple):
@@ -103,7 +105,10 @@ def _shortlist(
         for entry in range(first, end):
             community = rows.community[entry]
             added = totals.typical[community] * rows.strength[entry]
-            lift = added * (np.float32(1) + added * (np.float32(0.5) + added * np.float32(0.25))) * surprise
+            lift = added * (np.float32(1) + added * (np.float32(0.5) + added * np.float32(0.25)))
+            if added > _CUBIC_HOLDS:
+                lift = np.float32(math.expm1(added))
+            lift *= surprise
             desk.touched[np.uint64(n_touched)] = community
             n_touched += desk.promise[community, 1] == 0
             desk.promise[community, 0] += fullness * rough_log(np.float32(1) + lift)

@@ -89,7 +89,7 @@ class AGMResult(_AffiliationResult):
         cover = Grouping(
             self.graph.ids, members.node, members.community, as_index(np.arange(self.k)), None, True
         )
-        return AGM(cover, self.p, epsilon=self.epsilon)
+        return AGM(cover, self.p.to_numpy(), epsilon=self.epsilon)
 
     def _findings(self) -> list[str]:
         return self._describe("Affiliation graph model.", "Weights were set aside; BigCLAM uses them.")

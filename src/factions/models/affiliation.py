@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from factions.core.arrays import Floats, Ints, offsets
-from factions.core.errors import InputError, number
+from factions.core.errors import InputError, number, whole_number
 from factions.core.groupings import as_grouping
 from factions.core.ids import as_index, canonical_order
 from factions.core.memory import require_memory
@@ -25,6 +25,13 @@ def in_canonical_order(ids: pd.Index, name: str) -> tuple[pd.Index, Ints]:
         raise InputError(f"{name} lists the node '{ids[ids.duplicated()][0]}' twice.")
     order = canonical_order(ids)
     return ids.take(order), order
+
+
+def _listed(nodes: Any) -> pd.Index:
+    """A number stands for that many nodes, counted from 0."""
+    if isinstance(nodes, int | np.integer):
+        nodes = np.arange(whole_number("nodes", int(nodes), 0))
+    return as_index(nodes)
 
 
 class _Affiliations(Model):
@@ -113,8 +120,9 @@ class AGM(_Affiliations):
         cover = as_grouping(communities, "communities")
         self._lists_all_nodes = nodes is not None
         if nodes is not None:
-            ids = as_index(np.arange(nodes) if isinstance(nodes, int) else nodes)
-            cover = cover.on(in_canonical_order(ids, "nodes")[0], "communities")
+            cover = cover.on(in_canonical_order(_listed(nodes), "nodes")[0], "communities")
+        if isinstance(p, Mapping | pd.Series) and set(p.keys()) == set(cover.names):
+            p = [p[name] for name in cover.names]
         chances = checked("p", p, 0, 1)
         if chances.shape not in ((), (cover.k,)):
             raise InputError(f"p needs one number, or one for each of the {cover.k:,} communities.")
@@ -167,6 +175,8 @@ class BigCLAM(_Affiliations):
         self, strengths: Any, *, epsilon: float = 1e-8, nodes: Any = None, directed: bool = False
     ) -> None:
         if isinstance(strengths, Mapping):
+            if nodes is not None:
+                raise InputError("The keys of strengths already name its nodes. Leave out nodes.")
             nodes, strengths = strengths.keys(), list(strengths.values())
         if isinstance(strengths, pd.DataFrame) and nodes is None:
             nodes = strengths.index
@@ -174,7 +184,7 @@ class BigCLAM(_Affiliations):
             checked("strengths", strengths.tocoo().data, 0)
         else:
             strengths = checked("strengths", strengths, 0)
-        ids = as_index(np.arange(strengths.shape[0] if strengths.ndim else 0) if nodes is None else nodes)
+        ids = _listed((strengths.shape[0] if strengths.ndim else 0) if nodes is None else nodes)
         if strengths.ndim != 2 or strengths.shape[0] != len(ids):
             raise InputError("strengths needs a row for each node and a column for each community.")
         ids, order = in_canonical_order(ids, "strengths")
