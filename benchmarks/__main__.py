@@ -6,7 +6,16 @@ import os
 import sys
 from pathlib import Path
 
-SUITES = ["betweenness", "dendrograms", "block_models", "recovery", "overlapping", "startup"]
+SUITES = [
+    "betweenness",
+    "dendrograms",
+    "block_models",
+    "recovery",
+    "overlapping",
+    "mixed",
+    "mixed_recovery",
+    "startup",
+]
 
 
 def main() -> int:
@@ -20,6 +29,8 @@ def main() -> int:
     parser.add_argument("--figure", metavar="PNG", help="draw the accuracy near the detectability limit")
     parser.add_argument("--bigclam", metavar="PROGRAM", help="SNAP's bigclam")
     parser.add_argument("--agmfit", metavar="PROGRAM", help="SNAP's agmfit")
+    parser.add_argument("--svinet", metavar="PROGRAM", help="svinet")
+    parser.add_argument("--rscript", metavar="PROGRAM", help="an Rscript that has the lda package")
     options = parser.parse_args()
     if unknown := set(options.suites) - set(SUITES):
         parser.error(f"unknown suite: {', '.join(unknown)}")

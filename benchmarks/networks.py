@@ -72,3 +72,8 @@ def to_igraph(igraph, graph):
     return igraph.Graph(
         graph.n_nodes, np.column_stack([graph.sources, graph.targets]), directed=graph.directed
     )
+
+
+def write_edges(graph, folder):
+    """For a peer's program: `edges.txt`, with nodes as their positions."""
+    np.savetxt(f"{folder}/edges.txt", np.column_stack([graph.sources, graph.targets]), "%d", "\t")

@@ -30,9 +30,7 @@ AGM_TABLE = ("football", "fb-ego-698", "fb-ego-414", "fb-ego-348")
 
 def _snap(program, flags, graph, k):
     with tempfile.TemporaryDirectory() as folder:
-        pd.DataFrame({"u": graph.sources, "v": graph.targets}).to_csv(
-            f"{folder}/edges.txt", sep="\t", header=False, index=False
-        )
+        networks.write_edges(graph, folder)
         command = [Path(program).resolve(), "-i:edges.txt", f"-c:{k}", *flags]
         seconds, _ = timed(subprocess.run, command, cwd=folder, capture_output=True, check=True)
         lines = next(Path(folder).glob("*cmtyvv.txt")).read_text().splitlines()

@@ -11,7 +11,7 @@ from benchmarks.harness import heading, row, timed
 COMMANDS = [
     "--help",
     "girvan-newman --example karate",
-    *(f"{method} --example karate" for method in ("sbm", "agm", "bigclam")),
+    *(f"{method} --example karate" for method in ("sbm", "agm", "bigclam", "mmsb")),
 ]
 
 

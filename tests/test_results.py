@@ -13,7 +13,7 @@ import pytest
 
 import factions as fx
 
-METHODS = ["girvan_newman", "sbm", "agm", "bigclam"]
+METHODS = ["girvan_newman", "sbm", "agm", "bigclam", "mmsb"]
 
 
 @pytest.fixture(scope="module", params=METHODS)

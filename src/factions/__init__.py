@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from factions.betweenness.dividing import girvan_newman as girvan_newman
     from factions.betweenness.explanation import explain_betweenness as explain_betweenness
     from factions.betweenness.scores import edge_betweenness as edge_betweenness
+    from factions.blockmodels.mixed.fit import mmsb as mmsb
     from factions.blockmodels.sbm_fit import sbm as sbm
     from factions.core.graph import Graph as Graph
     from factions.core.result import Result as Result
@@ -34,6 +35,7 @@ _HOMES = {
     "explain_betweenness": "betweenness.explanation",
     "girvan_newman": "betweenness.dividing",
     "load": "archive.saving",
+    "mmsb": "blockmodels.mixed.fit",
     "read": "io.reading",
     "sbm": "blockmodels.sbm_fit",
     "score": "evaluate.scoring",

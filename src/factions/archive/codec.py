@@ -23,6 +23,7 @@ _CLASSES = {
     "GirvanNewmanResult": "factions.betweenness.result",
     "AGMResult": "factions.affiliation.results",
     "BigCLAMResult": "factions.affiliation.results",
+    "MMSBResult": "factions.blockmodels.mixed.result",
     "SBMResult": "factions.blockmodels.sbm_result",
 }
 _COLLECTIONS: dict[str, type] = {"tuple": tuple, "frozenset": frozenset, "set": set}

@@ -14,7 +14,6 @@ from factions.archive.files import whole_file
 from factions.archive.saving import save
 from factions.core.errors import InputError
 from factions.core.graph import Graph
-from factions.core.groupings import as_grouping
 from factions.core.ids import NUMBER
 from factions.core.result import Result
 from factions.core.words import shown
@@ -77,12 +76,6 @@ def write_network(graph: Graph, path: str | os.PathLike[str]) -> None:
     )
     table = pd.concat([graph.edges, loops]) if len(loops) else graph.edges
     write_table(table.assign(type="directed") if graph.directed else table, path)
-
-
-def write_truth(graph: Graph, path: str | os.PathLike[str]) -> None:
-    truth = as_grouping(graph.truth, "truth")
-    table = pd.DataFrame({"node": truth.ids.take(truth.node), "group": truth.names.take(truth.group)})
-    write_table(table, path)
 
 
 def _community_lines(result: Result) -> bytes:

@@ -7,7 +7,7 @@ import click
 
 import factions as fx
 from factions.cli.options import Command, k_option, reads_graph, running, together
-from factions.cli.output import gives_result
+from factions.cli.output import check_outputs, gives_result
 from factions.cli.results import groups_in, threshold_option
 
 
@@ -59,4 +59,30 @@ def bigclam(graph: "fx.Graph", threshold: float | None, **options: Any) -> "fx.R
     return result if threshold is None else result.with_threshold(threshold)
 
 
-COMMANDS = (sbm, agm, bigclam)
+@click.command("mmsb")
+@click.option("--structure", default="general", help="general or assortative.")
+@click.option("--alpha", type=float, help="Fix the Dirichlet parameter.  [default: learned]")
+@click.option("--sparsity", default=0.0, help="The share of ties that go unrecorded.  [default: 0]")
+@click.option("--criterion", default="auto", help="How to choose k: auto, cv or bic.")
+@click.option("--exact/--no-exact", default=None, help="Visit every pair.  [default: where affordable]")
+@click.option("--intervals", metavar="PATH", help="Write 90% intervals for the memberships.")
+@click.option("--tie-roles", metavar="PATH", help="Write the likeliest roles at the ends of each tie.")
+@threshold_option
+@fits_model
+def mmsb(
+    graph: "fx.Graph", threshold: float | None, intervals: str | None, tie_roles: str | None, **options: Any
+) -> "fx.Result":
+    """Find the mix of roles that each node plays."""
+    from factions.archive.exporting import TABLE_FORMATS, write_table
+
+    check_outputs([path for path in (intervals, tie_roles) if path], TABLE_FORMATS)
+    result = fx.mmsb(graph, **options)
+    result = result if threshold is None else result.with_threshold(threshold)
+    if intervals:
+        write_table(result.intervals(), intervals)
+    if tie_roles:
+        write_table(result.tie_roles, tie_roles)
+    return result
+
+
+COMMANDS = (sbm, mmsb, agm, bigclam)

@@ -34,7 +34,7 @@ def draws_network(command: Command) -> Command:
     )
     @functools.wraps(command)
     def run(seed: int, output: str, truth_file: str | None, as_json: bool, **options: Any) -> None:
-        from factions.archive.exporting import to_json, write_network, write_truth
+        from factions.archive.exporting import to_json, write_network, write_table
 
         truth_file = truth_file or str(
             Path(output).with_name(f"{Path(output).stem}-truth{Path(output).suffix}")
@@ -42,9 +42,10 @@ def draws_network(command: Command) -> Command:
         check_outputs([output, truth_file], (".csv", ".tsv"))
         if Path(output).resolve() == Path(truth_file).resolve():
             raise fx.InputError("The network and its truth need different files.")
-        graph = command(**options).sample(seed)
+        model = command(**options)
+        graph = model.sample(seed)
         write_network(graph, output)
-        write_truth(graph, truth_file)
+        write_table(model.truth_table(), truth_file)
         facts = {"n_nodes": graph.n_nodes, "n_edges": graph.n_edges, "notes": graph.origin.notes}
         text = f"Drew {graph.summary().removeprefix('Read ')}\nWrote {output} and {truth_file}."
         click.echo(to_json(facts | {"network": output, "truth": truth_file}) if as_json else text)
@@ -77,6 +78,18 @@ def generate_sbm(gap: float | None, pattern: str, contrast: float, **options: An
     if any(source(name) != click.core.ParameterSource.DEFAULT for name in ("pattern", "contrast")):
         raise fx.InputError("--gap sets the pattern and the contrast, so leave those out.")
     return fx.models.planted_partition(gap=gap, **options)
+
+
+@generate.command("mmsb")
+@_pattern_options
+@click.option(
+    "--alpha", default=0.1, show_default=True, help="The Dirichlet parameter: higher is more mixed."
+)
+@click.option("--sparsity", default=0.0, help="The share of ties that go unrecorded.  [default: 0]")
+@draws_network
+def generate_mmsb(**options: Any) -> Any:
+    """Nodes that mix roles, with a block pattern."""
+    return fx.models.planted_mmsb(**options, seed=click.get_current_context().params["seed"])
 
 
 _cover_options = together(

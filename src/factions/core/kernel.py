@@ -72,6 +72,11 @@ def kernel(function: Function) -> Function:
     return _compile(function, cached=True)
 
 
+def summing_kernel(function: Function) -> Function:
+    """A kernel whose sums may be reordered, so that they vectorise. NaN and infinity keep their meaning."""
+    return _compile(function, cached=True, fastmath={"reassoc", "contract"})
+
+
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call. Having no entry from Python, it compiles sooner."""
     return _compile(function, cached=False, no_cpython_wrapper=True)

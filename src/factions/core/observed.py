@@ -46,6 +46,14 @@ class Observed:
     def n_pairs(self) -> float:
         return self.pair_mass(np.ones(self.n_nodes), np.ones(self.n_nodes))
 
+    def untied_among(self, keys: Ints) -> Ints:
+        """The distinct keys, sorted, of those pairs that are observed and have no tie."""
+        keys = np.unique(keys)
+        sources, targets = np.divmod(keys, self.n_nodes)
+        ends = np.r_[self.sources, self.hidden_sources], np.r_[self.targets, self.hidden_targets]
+        taken = contains(np.sort(pair_keys(*ends, self.n_nodes, self.directed)), keys)
+        return np.asarray(keys[~taken & (sources != targets) & self.sends[sources] & self.receives[targets]])
+
     def undirected(self) -> "Observed":
         """A tie in either direction is a tie, and weights add. Without one, a pair that is half hidden is hidden."""
         if not self.directed:

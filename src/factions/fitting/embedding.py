@@ -52,6 +52,12 @@ class Smoother:
         return np.hstack([received, self._forward @ received]) if self._directed else received
 
 
+def leading_directions(points: Floats, k: int) -> Floats:
+    """An embedding's k strongest directions, each at unit scale."""
+    scales, axes = np.linalg.eigh((points.T @ points).astype(float))
+    return np.asarray(points @ (axes[:, -k:] / np.sqrt(np.maximum(scales[-k:], 1e-30))).astype(np.float32))
+
+
 def cluster(points: Floats, k: int, rounds: int, random: np.random.Generator) -> Ints:
     """Spherical k-means from random centres. Every group gets at least one node."""
     points = _unit_rows(points)

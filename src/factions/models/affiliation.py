@@ -8,30 +8,15 @@ import pandas as pd
 from scipy import sparse
 
 from factions.core.arrays import Floats, Ints, offsets
-from factions.core.errors import InputError, number, whole_number
+from factions.core.errors import InputError, number
 from factions.core.groupings import as_grouping
-from factions.core.ids import as_index, canonical_order
 from factions.core.memory import require_memory
 from factions.core.observed import Observed
 from factions.core.overlaps import incidence, pairs_by_shared_groups
-from factions.models.base import Model, checked
+from factions.models.base import Model, checked, listed_nodes, node_rows
 from factions.models.sampling import Pools, draw_meetings, rate_of
 
 _PAIRS_AT_ONCE = 1 << 19
-
-
-def in_canonical_order(ids: pd.Index, name: str) -> tuple[pd.Index, Ints]:
-    if not ids.is_unique:
-        raise InputError(f"{name} lists the node '{ids[ids.duplicated()][0]}' twice.")
-    order = canonical_order(ids)
-    return ids.take(order), order
-
-
-def _listed(nodes: Any) -> pd.Index:
-    """A number stands for that many nodes, counted from 0."""
-    if isinstance(nodes, int | np.integer):
-        nodes = np.arange(whole_number("nodes", int(nodes), 0))
-    return as_index(nodes)
 
 
 class _Affiliations(Model):
@@ -120,7 +105,7 @@ class AGM(_Affiliations):
         cover = as_grouping(communities, "communities")
         self._lists_all_nodes = nodes is not None
         if nodes is not None:
-            cover = cover.on(in_canonical_order(_listed(nodes), "nodes")[0], "communities")
+            cover = cover.on(listed_nodes("nodes", nodes)[0], "communities")
         if isinstance(p, Mapping | pd.Series) and set(p.keys()) == set(cover.names):
             p = [p[name] for name in cover.names]
         chances = checked("p", p, 0, 1)
@@ -174,21 +159,8 @@ class BigCLAM(_Affiliations):
     def __init__(
         self, strengths: Any, *, epsilon: float = 1e-8, nodes: Any = None, directed: bool = False
     ) -> None:
-        if isinstance(strengths, Mapping):
-            if nodes is not None:
-                raise InputError("The keys of strengths already name its nodes. Leave out nodes.")
-            nodes, strengths = strengths.keys(), list(strengths.values())
-        if isinstance(strengths, pd.DataFrame) and nodes is None:
-            nodes = strengths.index
-        if sparse.issparse(strengths):
-            checked("strengths", strengths.tocoo().data, 0)
-        else:
-            strengths = checked("strengths", strengths, 0)
-        ids = _listed((strengths.shape[0] if strengths.ndim else 0) if nodes is None else nodes)
-        if strengths.ndim != 2 or strengths.shape[0] != len(ids):
-            raise InputError("strengths needs a row for each node and a column for each community.")
-        ids, order = in_canonical_order(ids, "strengths")
-        members = sparse.csr_array(strengths, dtype=np.float64)[order]
+        ids, rows = node_rows("strengths", strengths, nodes)
+        members = sparse.csr_array(rows, dtype=np.float64)
         members.eliminate_zeros()
         super().__init__(ids, members, np.ones(members.shape[1]), epsilon, directed)
 

@@ -1,15 +1,18 @@
 """What every model offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from factions.core.arrays import Floats, Ints, frozen
 from factions.core.errors import InputError, one_of, whole_number
 from factions.core.graph import Graph, Origin
-from factions.core.ids import find, locate
+from factions.core.groupings import as_grouping
+from factions.core.ids import as_index, canonical_order, find, locate
 from factions.core.observed import Observed, observe
 from factions.core.unobserved import as_pairs
 from factions.core.words import counted, listed
@@ -27,6 +30,34 @@ def checked(name: str, values: Any, low: float = -np.inf, high: float = np.inf) 
         bounds = f" in [{low:g}, {high:g}]" if high < np.inf else " and not negative" if low == 0 else ""
         raise InputError(f"{name} must be finite{bounds}, but holds {numbers[bad].flat[0]:g}.")
     return frozen(numbers)
+
+
+def listed_nodes(name: str, nodes: Any) -> tuple[pd.Index, Ints]:
+    """The ids in canonical order, and that order. A number stands for so many nodes, counted from 0."""
+    ids = as_index(np.arange(whole_number(name, nodes, 0)) if isinstance(nodes, int | np.integer) else nodes)
+    if not ids.is_unique:
+        raise InputError(f"{name} lists the node '{ids[ids.duplicated()][0]}' twice.")
+    order = canonical_order(ids)
+    return ids.take(order), order
+
+
+def node_rows(name: str, values: Any, nodes: Any) -> tuple[pd.Index, Any]:
+    """A table of numbers, none negative, with a row for each node: the ids and the rows, in canonical order."""
+    if isinstance(values, Mapping):
+        if nodes is not None:
+            raise InputError(f"The keys of {name} already name its nodes. Leave out nodes.")
+        nodes, values = values.keys(), list(values.values())
+    if isinstance(values, pd.DataFrame) and nodes is None:
+        nodes = values.index
+    if sparse.issparse(values):
+        values = sparse.csr_array(values)
+        checked(name, values.data, 0)
+    else:
+        values = checked(name, values, 0)
+    ids, order = listed_nodes(name, (values.shape[0] if values.ndim else 0) if nodes is None else nodes)
+    if values.ndim != 2 or values.shape[0] != len(ids):
+        raise InputError(f"{name} needs a row for each node and a column for each group.")
+    return ids, values[order]
 
 
 def block_matrix(name: str, values: Any, k: int, directed: bool, low: float, high: float) -> Floats:
@@ -78,6 +109,11 @@ class Model(ABC):
 
     def _notes(self) -> tuple[str, ...]:
         return ()
+
+    def truth_table(self) -> pd.DataFrame:
+        """The planted groups, a row for each membership."""
+        truth = as_grouping(self._truth(), "truth")
+        return pd.DataFrame({"node": truth.ids.take(truth.node), "group": truth.names.take(truth.group)})
 
     def edge_probability(self, pairs: Any) -> Floats:
         """For each pair of node ids, the chance of a tie from the first to the second."""

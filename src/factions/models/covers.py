@@ -23,7 +23,7 @@ def _cover(
     if size_spread:
         homes = np.searchsorted(np.cumsum(1 + shares * (n - k)), np.arange(n) + 0.5)
     members = incidence(np.arange(n), homes, n, k)
-    wanted = round(n * (1 + number("overlap", overlap, 0, (k - 1) / 2)))
+    wanted = round(n * (1 + number("overlap", overlap * (k > 1), 0, (k - 1) / 2)))
     while (missing := wanted - members.nnz) > 0:
         members += incidence(
             random.integers(n, size=missing), random.choice(k, missing, p=shares / 2 + 0.5 / k), n, k
@@ -45,7 +45,7 @@ def _chances(members: sparse.coo_array, mean_degree: float, background: float) -
         raise InputError(
             f"A mean degree of {mean_degree:g} needs larger communities. Lower it or k, or add nodes."
         )
-    return np.minimum(ties / np.maximum(sizes - 1, 1), 0.95), mean_degree * background / n_nodes
+    return np.minimum(ties / np.maximum(sizes - 1, 1), 0.95), min(mean_degree * background / n_nodes, 1.0)
 
 
 def planted_agm(

@@ -12,7 +12,7 @@ _FOLDER = resources.files(__name__)
 
 
 def example(name: str) -> Graph:
-    """A bundled network: "textbook", "karate" or "lesmis". Its summary gives the source.
+    """A bundled network: "textbook", "karate", "lesmis" or "sampson". Its summary gives the source.
 
     >>> import factions as fx
     >>> fx.example("karate")

@@ -1,0 +1,179 @@
+"""The result of fitting a mixed membership stochastic blockmodel."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import entr
+
+from factions.blockmodels.mixed.inference import Fit, Problem
+from factions.blockmodels.mixed.intervals import membership_intervals
+from factions.blockmodels.naming import MEANINGS, name_pattern
+from factions.core.arrays import Flags, Floats
+from factions.core.errors import InputError, number
+from factions.core.ids import locate
+from factions.core.result import Members
+from factions.core.words import counted, shown
+from factions.fitting.overlapping import OverlappingResult
+from factions.models.mmsb import MMSB
+
+_LARGEST_MATRIX_SHOWN = 8
+_CELLS_AT_ONCE = 1 << 22
+_CRITERIA = {
+    "auto": "the fewest within one standard error of the best score on held-out pairs",
+    "cv": "the best score on held-out pairs",
+    "bic": "the best BIC",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MMSBResult(OverlappingResult):
+    mixes: Floats  # nodes by columns
+    gamma: Floats
+    tie_chances: Floats  # by columns: (1 - sparsity) B
+    column_alpha: Floats
+    exact: bool
+
+    @cached_property
+    def _fitted(self) -> Members:
+        nodes, columns = np.indices(self.mixes.shape).reshape(2, -1)
+        return Members(nodes, columns, self.mixes.ravel())
+
+    def _counts(self, fitted: Members) -> Flags:
+        counts = self.mixes >= self.threshold
+        counts[np.arange(len(counts)), self.mixes.argmax(axis=1)] = True
+        return counts.ravel()
+
+    def _by_community(self, kept: Flags | bool) -> Members:
+        """A role that makes no community passes its small shares to the others."""
+        members = super()._by_community(kept)
+        return members._replace(value=members.value / self.mixes[:, self._columns].sum(axis=1)[members.node])
+
+    @cached_property
+    def model(self) -> MMSB:
+        order, sparsity = self._column_order(len(self.column_alpha)), self.settings["sparsity"]
+        blocks = np.minimum(self.tie_chances[np.ix_(order, order)] / (1 - sparsity), 1.0)
+        options = {"alpha": self.column_alpha[order], "sparsity": sparsity, "directed": self.graph.directed}
+        return MMSB(self.mixes[:, order], blocks, nodes=self.graph.ids, **options)
+
+    def _table(self, matrix: Floats) -> pd.DataFrame:
+        return pd.DataFrame(matrix[: self.k, : self.k], list(self.names), list(self.names), copy=True)
+
+    @property
+    def blocks(self) -> pd.DataFrame:
+        """B: the chance of a tie from the row's role to the column's, before sparsity."""
+        return self._table(self.model.blocks)
+
+    @property
+    def alpha(self) -> pd.Series:
+        return pd.Series(self.column_alpha[self._columns], list(self.names), name="alpha")
+
+    @cached_property
+    def pattern(self) -> str:
+        """assortative, disassortative, ordered, core-periphery, mixed, or none for one role."""
+        sizes, level = (
+            self.mixes[:, self._columns].sum(axis=0),
+            self.tie_chances[np.ix_(self._columns, self._columns)],
+        )
+        pairs = np.outer(sizes, sizes) / 2
+        return name_pattern(level, np.sqrt(level * pairs + 1) / pairs, sizes)
+
+    @property
+    def mixedness(self) -> pd.Series:
+        """The entropy of each node's memberships: 0 for one role, 1 for all alike."""
+        spread = entr(self.mixes).sum(axis=1) / math.log(max(self.mixes.shape[1], 2))
+        return pd.Series(spread, self.graph.ids.rename("node"), name="mixedness")
+
+    def intervals(self, level: float = 0.9) -> pd.DataFrame:
+        """A row for each node and community: membership, with the `low` and `high` ends of its interval."""
+        if not 0 < number("level", level) < 1:
+            raise InputError(f"level must be between 0 and 1, such as 0.9, not {level!r}.")
+        problem = Problem(self._observed, False, self.column_alpha, self.settings["sparsity"], self.exact)
+        low, high = membership_intervals(
+            Fit.restored(problem, self.gamma, self.tie_chances).list_likely_pairs(), level
+        )
+        shares = self._shares
+        cells = shares.node, self._columns[shares.community]
+        table = {
+            "node": self.graph.ids.take(shares.node),
+            "community": shares.community,
+            "membership": shares.value,
+        }
+        return pd.DataFrame(table | {"low": low[cells], "high": np.maximum(high[cells], shares.value)})
+
+    def _joint_roles(self, sources: Any, targets: Any) -> Floats:
+        mixes, columns = self.mixes[:, self._columns], self._columns
+        joint = mixes[sources, :, None] * self.tie_chances[np.ix_(columns, columns)] * mixes[targets, None, :]
+        return np.asarray(joint / joint.sum(axis=(1, 2), keepdims=True))
+
+    def roles(self, source: Any, target: Any) -> pd.DataFrame:
+        """Given a tie from source to target, the chance of each pair of roles: the source's by the target's."""
+        ends = locate(self.graph.ids, [source, target], "roles")
+        return self._table(self._joint_roles(ends[:1], ends[1:])[0]).rename_axis(
+            index="source", columns="target"
+        )
+
+    @property
+    def tie_roles(self) -> pd.DataFrame:
+        """For every tie, the likeliest pair of roles at its two ends, and that pair's probability."""
+        graph, step = self.graph, max(_CELLS_AT_ONCE // self.k**2, 1)
+        cells, chances = np.zeros(graph.n_edges, np.int64), np.zeros(graph.n_edges)
+        for first in range(0, graph.n_edges, step):
+            ties = slice(first, first + step)
+            joint = self._joint_roles(graph.sources[ties], graph.targets[ties]).reshape(-1, self.k**2)
+            cells[ties], chances[ties] = joint.argmax(axis=1), joint.max(axis=1)
+        return graph.edge_table(
+            slice(None), source_role=cells // self.k, target_role=cells % self.k, probability=chances
+        )
+
+    def _figures(self) -> dict[str, Any]:
+        figures = {"blocks": self.blocks.to_numpy(), "alpha": self.alpha.tolist(), "pattern": self.pattern}
+        return (
+            figures | {"exact": self.exact, "membership": self.membership.reset_index()} | super()._figures()
+        )
+
+    def _findings(self) -> list[str]:
+        form = "the exact bound" if self.exact else "a bound that is linear in the edges"
+        lines = [f"Mixed membership stochastic blockmodel, {self.settings['structure']}, fitted by {form}."]
+        lines += ["Weights were set aside."] * self.graph.weighted + self._unobserved_lines()
+        was_chosen = len(self.tried) > 1
+        if self.k == 1:
+            lines.append("Found 1 role: no structure." if was_chosen else "Found 1 role.")
+        else:
+            lines.append(f"Found {counted(self.k, 'role')}, {self.pattern}: {MEANINGS[self.pattern]}.")
+        if was_chosen:
+            lines.append(
+                f"Of {len(self.tried)} values of k tried, that is {_CRITERIA[self.settings['criterion']]}."
+            )
+        lines.append(f"Log-likelihood {self.log_likelihood:,.1f}; alpha averages {self.alpha.mean():.2g}.")
+        if self.k == 1:
+            return lines
+        most_mixed = ", ".join(
+            f"{shown(node)} ({value:.2f})" for node, value in self.mixedness.nlargest(3).items()
+        )
+        lines += [
+            f"A node is a member of its strongest role, and of any from {self.threshold:g}.",
+            self._overlap_lines()[0],
+        ]
+        lines.append(f"Most mixed: {most_mixed}.")
+        if self.k <= _LARGEST_MATRIX_SHOWN:
+            lines.append(f"Chance of a tie, {'from row to column' if self.graph.directed else 'by role'}:")
+            lines += ["  " + row for row in self.blocks.to_string(float_format="{:.3g}".format).split("\n")]
+        return lines
+
+    def _doubts(self) -> list[str]:
+        doubts = super()._doubts()
+        if unused := len(self.column_alpha) - self.k:
+            doubts.append(
+                f"{unused:,} of the {len(self.column_alpha):,} roles fitted made no distinct community."
+            )
+        if "held_out" in self.tried and self.k > 1:
+            row = self.tried.set_index("k").loc[len(self.column_alpha)]
+            if row["degree_only"] >= row["held_out"]:
+                doubts.append(
+                    "Degrees alone predict held-out pairs as well: the roles may only reflect them. Try sbm."
+                )
+        return doubts

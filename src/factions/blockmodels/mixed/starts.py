@@ -1,0 +1,68 @@
+"""Starting memberships of several kinds, since each block pattern hides from some of them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+
+from factions.core.arrays import Floats, Ints
+from factions.core.observed import Observed
+from factions.core.overlaps import incidence
+from factions.fitting.embedding import Smoother, cluster, leading_directions, tie_matrix
+from factions.fitting.louvain import louvain
+
+_SPARE_DIRECTIONS, _STEPS = 10, 10
+
+
+def _pure(labels: Ints, k: int) -> Floats:
+    return np.asarray(np.eye(k)[labels])
+
+
+def _corners(points: Floats, k: int, random: np.random.Generator) -> Floats:
+    """Mixed nodes lie between pure ones in the embedding. Find its k corners, and read off the mixes."""
+    n_centres = min(4 * k, max(len(points) // 5, k))
+    members = incidence(np.arange(len(points)), cluster(points, n_centres, 6, random), len(points), n_centres)
+    sizes = members.sum(axis=0)[:, None]
+    centres = members.T @ points / (sizes + 0.2 * sizes.mean())  # a small cluster is more likely to be noise
+    left, corners = centres.copy(), []
+    for _ in range(k):  # successive projection (Araujo et al. 2001)
+        lengths = (left**2).sum(axis=1)
+        corners.append(int(np.argmax(lengths)))
+        left -= np.outer(left @ left[corners[-1]], left[corners[-1]]) / max(lengths.max(), 1e-30)
+    mixes = np.maximum(points @ np.linalg.pinv(centres[corners]), 0) + 1e-9
+    mixes *= mixes >= 0.3 * mixes.max(axis=1, keepdims=True)
+    return np.asarray(mixes / mixes.sum(axis=1, keepdims=True))
+
+
+def _dense_groups(ties: sparse.csr_array, k: int, random: np.random.Generator) -> Ints:
+    """Louvain's k largest groups. Each of the rest joins the one that it has most ties to, or else any."""
+    resolution = 1.0
+    for _ in range(5):
+        labels = louvain(ties, random, resolution)[0]
+        sizes = np.bincount(labels)
+        if (n_large := int((sizes > len(labels) / (8 * k)).sum())) >= k:
+            break
+        resolution *= min((1.1 * k / max(n_large, 1)) ** 1.3, 10)
+    members = incidence(np.arange(len(labels)), labels, len(labels), len(sizes))
+    largest = np.argsort(-sizes, kind="stable")[:k]
+    links = (members.T @ (ties + ties.T) @ members[:, largest]).toarray() / sizes[largest]
+    home = np.argmax(links + 1e-12 * random.random(links.shape), axis=1)
+    home[largest] = np.arange(len(largest))
+    return np.asarray(home[labels])
+
+
+def first_memberships(
+    data: Observed, k: int, assortative: bool, random: np.random.Generator
+) -> Iterator[Floats]:
+    if k == 1:
+        yield np.ones((data.n_nodes, 1))
+        return
+    ties = tie_matrix(data)
+    yield _pure(_dense_groups(ties, k, random), k)
+    embedding = Smoother(ties, data.directed).embed(min(k + _SPARE_DIRECTIONS, data.n_nodes), _STEPS, random)
+    points = leading_directions(embedding, k)
+    yield _corners(points, k, random)
+    if not assortative:
+        yield _pure(cluster(points, k, 10, random), k)
+        degrees = ties.sum(axis=0) + ties.sum(axis=1) + random.random(data.n_nodes)
+        yield _pure(np.argsort(np.argsort(degrees)) * k // data.n_nodes, k)
