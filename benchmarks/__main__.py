@@ -14,6 +14,7 @@ SUITES = [
     "overlapping",
     "mixed",
     "mixed_recovery",
+    "questions",
     "startup",
 ]
 

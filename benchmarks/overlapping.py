@@ -85,6 +85,18 @@ def _table(options, method, program, flags, names):
         row(title, k, *times, _pair(their_f1, f1), _pair(their_onmi, onmi))
 
 
+def _over_seeds(options):
+    """On small networks, quality varies with the seed by about as much as the methods differ."""
+    egos = [networks.with_truth(options, name, size)[1:] for name, size in SIZES.items() if "ego" in name]
+    heading("`bigclam` on the ego networks, over 20 seeds", "Score", "Mean", "Standard deviation")
+    runs = [
+        [_quality(fx.bigclam(g, len(truth), seed=seed).communities, truth, g) for g, truth in egos]
+        for seed in range(20)
+    ]
+    for title, scores in zip(("F1", "Overlapping NMI"), np.mean(runs, axis=1).T, strict=True):
+        row(title, float(scores.mean()), float(scores.std()))
+
+
 def _fit(method, graph, k):
     getattr(fx, method)(fx.example("karate"))
     return timed(getattr(fx, method), graph, k)
@@ -92,6 +104,8 @@ def _fit(method, graph, k):
 
 def run(options):
     _table(options, fx.bigclam, options.bigclam, ["-nt:1"], SIZES)
+    if not options.only:
+        _over_seeds(options)
     _table(options, fx.agm, options.agmfit, ["-l:", "-s:1"], AGM_TABLE)
     columns = "Method", "Network", "k given", "k", "Time, s", "Peak MB", "Converged", "F1", "Overlapping NMI"
     heading("Further fits, on all cores", *columns)

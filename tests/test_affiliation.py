@@ -9,7 +9,7 @@ import factions as fx
 from factions.affiliation import climbing, network, proposals
 from factions.affiliation.editing import Editor
 from factions.affiliation.gains import best_scale, tie_gain
-from factions.affiliation.sweeping import sweep_nodes
+from factions.affiliation.sweeping import sweep_matrix
 from factions.core.kernel import kernel
 from factions.core.observed import observe, with_unobserved
 from factions.core.workers import Workers
@@ -35,8 +35,12 @@ def test_each_move_is_enough_and_is_needed(move, start, others, monkeypatch):
     def fit(*disabled):
         with monkeypatch.context() as patch:
             for name in disabled:
-                if name == "sweep_nodes":
-                    patch.setattr(climbing, name, lambda _, communities, *rest: communities)
+                if name == "sweep_matrix":
+                    patch.setattr(
+                        climbing,
+                        name,
+                        lambda problem, communities, *_: network.as_matrix(communities, problem.data.n_nodes),
+                    )
                 else:
                     patch.setattr(climbing, name, lambda *_: [])
             return set(fx.agm(THREE, range(1, 9), start=start).communities)
@@ -44,9 +48,9 @@ def test_each_move_is_enough_and_is_needed(move, start, others, monkeypatch):
     truth = {frozenset(A), frozenset(B), frozenset(C)}
     whole_moves = ("merges", "splits", "additions", "deletions")
     if "node" in move:
-        assert fit(*whole_moves) == truth != fit(*whole_moves, "sweep_nodes")
+        assert fit(*whole_moves) == truth != fit(*whole_moves, "sweep_matrix")
     else:
-        assert fit(*others, "sweep_nodes") == truth != fit(*others, "sweep_nodes", move)
+        assert fit(*others, "sweep_matrix") == truth != fit(*others, "sweep_matrix", move)
 
 
 @kernel
@@ -111,8 +115,8 @@ def test_gains_equal_the_change_in_a_brute_force_objective(soft):
     for move in moves:
         kept = [community for number, community in editor.communities.items() if number not in move.removed]
         assert move.gain == pytest.approx(objective([*kept, *move.added]) - before, abs=0.05)
-    swept = sweep_nodes(problem, editor.listed(), editor.background, 1, random, Workers(1))
-    assert objective(swept) > before
+    swept = sweep_matrix(problem, editor.listed(), editor.background, 1, random, Workers(1))
+    assert objective(network.as_communities(swept)) > before
 
 
 @both

@@ -25,6 +25,7 @@ TIES = "a,b\nb,c\nc,a\nc,d\nd,e\ne,f\nf,d\n"
         (TIES, ["-o", "ties.csv"], "over the input"),
         (TIES, ["--save", "./ties.csv"], "over the input"),
         (TIES, ["-o", "nowhere/out.csv"], "folder does not exist"),
+        (TIES, ["--save", "groups.csv"], "Two outputs"),
         (TIES, ["-o", "out.doc"], "End its name with"),
         (TIES, ["--example", "karate"], "either"),
     ],

@@ -175,6 +175,20 @@ def test_planted_memberships_in_both_forms(pattern, directed, n):
         assert error(fx.mmsb(graph, model.k, exact=False), result) < 0.02
 
 
+@pytest.mark.parametrize(("seed", "directed"), list(itertools.product(range(4), (False, True))))
+def test_roles_of_very_unequal_sizes(seed, directed):
+    model = MMSB(500, 0.114 * np.eye(3) + 0.006, alpha=[0.2, 0.05, 0.02], directed=directed, seed=seed)
+    graph = model.sample(seed)
+    assert error(fx.mmsb(graph, 3), model) < 1.2 * error(
+        fx.mmsb(graph, start=model.membership.round(3)), model
+    )
+
+
+def test_a_dense_block_between_roles_in_the_linear_form():
+    result = fx.mmsb(nx.complete_bipartite_graph(10, 490), 2)
+    assert (result.exact, result.blocks.max(axis=None)) == (False, pytest.approx(1, abs=1e-3))
+
+
 def test_intervals_hold_the_truth_and_narrow_with_degree():
     widths = []
     for degree in (15, 90):
@@ -231,7 +245,8 @@ def test_options_hold():
         2 * fx.mmsb(graph, 3, structure="assortative", alpha=0.2).blocks.to_numpy()
     )
     assert sum(map(len, result.with_threshold(1).communities)) == 200
-    assert result.with_threshold(0).membership.sum(axis=1).to_numpy() == pytest.approx(1)
+    with pytest.raises(fx.InputError, match="same members"):
+        result.with_threshold(0)
 
 
 @pytest.mark.parametrize("exact", [False, True])
@@ -291,6 +306,8 @@ def test_awkward_shapes_get_finite_memberships(shape, k, exact):
         (lambda: MMSB([[0.5, 0.4]], np.eye(2)), "sum to 0.9"),
         (lambda: MMSB([[1.5, -0.5]], np.eye(2)), "not negative"),
         (lambda: MMSB([[0.5, 0.5]], np.eye(3)), "2 by 2"),
+        (lambda: fx.mmsb(fx.example("sampson"), 3, sparsity=0.9), "29% of the pairs"),
+        (lambda: fx.mmsb(fx.example("sampson"), start=MMSB(5, np.eye(2))), "none of the network's nodes"),
         (lambda: fx.mmsb([(0, 1)], 2, alpha=-1), "alpha must be above 0"),
         (lambda: fx.mmsb([(0, 1)], 2, sparsity=-0.1), "at least 0"),
         (lambda: fx.mmsb([(0, 1), (1, 2)], 3, start=[{0}, {1, 2}]), "start has 2 groups"),

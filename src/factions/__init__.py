@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from factions.blockmodels.mixed.fit import mmsb as mmsb
     from factions.blockmodels.sbm_fit import sbm as sbm
     from factions.core.graph import Graph as Graph
+    from factions.core.prior import Prior as Prior
     from factions.core.result import Result as Result
     from factions.core.unobserved import Unobserved as Unobserved
     from factions.evaluate.scoring import score as score
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 # Imported on first use, so that `factions --help` loads neither pandas nor Numba.
 _HOMES = {
     "Graph": "core.graph",
+    "Prior": "core.prior",
     "Result": "core.result",
     "Unobserved": "core.unobserved",
     "agm": "affiliation.fits",

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from factions.affiliation.editing import Editor, Move
-from factions.affiliation.network import Community, Problem, groups_of
+from factions.affiliation.network import Community, Problem, as_communities, groups_of
 from factions.affiliation.proposals import additions, deletions, merges, splits
-from factions.affiliation.sweeping import sweep_nodes
+from factions.affiliation.sweeping import sweep_matrix
 from factions.core.arrays import Ints
 from factions.core.progress import Progress
 from factions.core.workers import Workers
@@ -73,9 +73,10 @@ class Climb:
 
     def _sweep(self) -> None:
         editor = self.editor
-        editor.reset(
-            sweep_nodes(self.problem, editor.listed(), editor.background, _SWEEPS, self.random, self.workers)
+        moved = sweep_matrix(
+            self.problem, editor.listed(), editor.background, _SWEEPS, self.random, self.workers
         )
+        editor.reset(as_communities(moved))
 
     def _has_room(self, extra: int) -> bool:
         return self.most is None or len(self.editor.communities) + extra <= self.most

@@ -57,6 +57,11 @@ class Editor:
     def listed(self) -> list[Community]:
         return list(self.communities.values())
 
+    def refitted(self, communities: list[Community]) -> list[Community]:
+        """The given communities, in their order, at the rates that they have here."""
+        here = {community.nodes.tobytes(): community for community in self.listed()}
+        return [here.get(community.nodes.tobytes(), community) for community in communities]
+
     def sides(self, community: Community) -> tuple[Floats, float]:
         """Two sides of a stamped community, and the share of its ties that stay within one."""
         side = self.random.standard_normal(len(community.nodes))

@@ -2,29 +2,37 @@
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.special import xlogy
 
 from factions.affiliation.climbing import MOST_ROUNDS, Climb
 from factions.affiliation.editing import Editor
+from factions.affiliation.guided import refit_under
 from factions.affiliation.network import (
     AGM_PRICES,
     BIGCLAM_PRICES,
     BIGCLAM_PRICES_FOR_GIVEN_K,
+    Community,
     Problem,
     as_communities,
     as_matrix,
     new_problem,
 )
 from factions.affiliation.results import AGMResult, BigCLAMResult
+from factions.core.knowledge import Knowledge
 from factions.core.overlaps import incidence, pairs_by_shared_groups
+from factions.core.prior import Prior
 from factions.core.progress import Progress
 from factions.core.unobserved import Unobserved
 from factions.core.workers import Workers
+from factions.fitting.guiding import check_prior, guided
 from factions.fitting.restarts import Request, check_request
+
+Fitted = TypeVar("Fitted", AGMResult, BigCLAMResult)
 
 _RESTART_EDGES, _MOST_RESTARTS = 500, 4
 _PROPENSITY_NATS = 0.55  # a little more than a free parameter gains from noise
@@ -82,22 +90,54 @@ def _found_nothing(climb: Climb) -> None:
     climb.trace[:] = [(0, climb.editor.objective())]
 
 
-def _fields(request: Request, climb: Climb, epsilon: float, threshold: float = 0.0) -> dict[str, Any]:
-    members = as_matrix(climb.editor.listed(), request.graph.n_nodes).tocsr().tocoo()
+def _parameters(editor: Editor, communities: list[Community]) -> dict[str, Any]:
+    """A result's fields that describe the fitted model."""
+    if editor.problem.soft:
+        epsilon = -math.expm1(-editor.background)
+        # Two members should link more readily than two strangers, but no community should lose its last two.
+        weakest = [np.sort(community.strengths)[-2:][0] for community in communities if len(community.nodes)]
+        threshold = min([epsilon, *(-0.999 * math.expm1(-(float(strength) ** 2)) for strength in weakest)])
+    else:
+        editor.background = 1e-13  # the search let the background act inside communities; the model does not
+        for _ in range(3):
+            editor.refit_rates()
+        communities, epsilon, threshold = editor.refitted(communities), _exact_epsilon(editor), 0.0
+    members = as_matrix(communities, editor.problem.data.n_nodes).tocsr().tocoo()
+    return {
+        "threshold": threshold,
+        "member_nodes": members.row.astype(np.int64),
+        "member_columns": members.col.astype(np.int64),
+        "member_strengths": members.data.astype(np.float64),
+        "epsilon": epsilon,
+    }
+
+
+def _fields(request: Request, climb: Climb) -> dict[str, Any]:
     rounds = pd.DataFrame(climb.trace, columns=["k", "objective"])
     return {
         "graph": request.graph,
         "settings": request.settings,
         "converged": climb.converged,
         "tried": rounds.drop_duplicates("k", keep="last").sort_values("k", ignore_index=True),
-        "threshold": threshold,
         "objective_trace": rounds["objective"].to_numpy(copy=True),
-        "member_nodes": members.row.astype(np.int64),
-        "member_columns": members.col.astype(np.int64),
-        "member_strengths": members.data.astype(np.float64),
-        "epsilon": epsilon,
         "n_unsupported": climb.n_forced,
-    }
+    } | _parameters(climb.editor, climb.editor.listed())
+
+
+def _refit(free: Fitted, knowledge: Knowledge) -> Fitted:
+    soft, n_nodes = isinstance(free, BigCLAMResult), free.graph.n_nodes
+    problem = new_problem(
+        free._observed.undirected(), soft, BIGCLAM_PRICES_FOR_GIVEN_K if soft else AGM_PRICES
+    )
+    found = sparse.csr_array(
+        (free.member_strengths, (free.member_nodes, free.member_columns)), (n_nodes, free._n_columns)
+    )
+    fields = _parameters(*refit_under(problem, found, knowledge, free.settings["seed"]))
+    stated = fields["member_strengths"][np.isin(fields["member_nodes"], knowledge.nodes)]
+    fields["threshold"] = min(fields["threshold"], -0.999 * math.expm1(-(stated.min(initial=9.0) ** 2)))
+    return replace(
+        free, **fields, column_order=np.arange(knowledge.k), group_names=knowledge.names, n_unsupported=0
+    )
 
 
 def _exact_epsilon(editor: Editor) -> float:
@@ -115,6 +155,8 @@ def agm(
     g: Any,
     k: int | range | str = "auto",
     *,
+    prior: Prior | None = None,
+    criterion: str = "auto",
     start: Any = None,
     unobserved: Unobserved | None = None,
     restarts: int | None = None,
@@ -131,6 +173,24 @@ def agm(
 
     Yang & Leskovec (2012), Community-affiliation graph model for overlapping network community detection.
     """
+    if check_prior(prior) or criterion != "auto":
+        (prior or Prior()).refuse("The AGM", "blocks", "pattern", "role_coupling")
+        return guided(
+            agm,
+            _refit,
+            g,
+            k,
+            prior,
+            criterion,
+            {
+                "start": start,
+                "unobserved": unobserved,
+                "restarts": restarts,
+                "seed": seed,
+                "workers": workers,
+                "progress": progress,
+            },
+        )
     request = check_request("agm", g, k, start, unobserved, restarts, seed)
     data = replace(request.data.undirected(), weights=None)
     climb = _climb(request, new_problem(data, False, AGM_PRICES), workers, progress)
@@ -143,17 +203,15 @@ def agm(
         elif len(groups) < len(climb.editor.communities) and graded.trace[-1][1] > climb.trace[-1][1]:
             with Workers(workers) as pool, Progress("Fitting", MOST_ROUNDS, progress) as bar:
                 climb = Climb(climb.problem, 0, len(groups), request.random(2), pool).run(groups, bar)
-    # The search let the background act inside communities; the model does not.
-    climb.editor.background = 1e-13
-    for _ in range(3):
-        climb.editor.refit_rates()
-    return AGMResult(**_fields(request, climb, _exact_epsilon(climb.editor)))
+    return AGMResult(**_fields(request, climb))
 
 
 def bigclam(
     g: Any,
     k: int | range | str = "auto",
     *,
+    prior: Prior | None = None,
+    criterion: str = "auto",
     start: Any = None,
     unobserved: Unobserved | None = None,
     restarts: int | None = None,
@@ -170,16 +228,28 @@ def bigclam(
 
     Yang & Leskovec (2013), Overlapping community detection at scale.
     """
+    if check_prior(prior) or criterion != "auto":
+        (prior or Prior()).refuse("BigCLAM", "blocks", "pattern", "role_coupling")
+        return guided(
+            bigclam,
+            _refit,
+            g,
+            k,
+            prior,
+            criterion,
+            {
+                "start": start,
+                "unobserved": unobserved,
+                "restarts": restarts,
+                "seed": seed,
+                "workers": workers,
+                "progress": progress,
+            },
+        )
     request = check_request("bigclam", g, k, start, unobserved, restarts, seed)
     request.graph.strengths("BigCLAM")
     prices = BIGCLAM_PRICES_FOR_GIVEN_K if len(request.allowed or ()) == 1 else BIGCLAM_PRICES
     climb = _climb(request, new_problem(request.data.undirected(), True, prices), workers, progress)
     if request.allowed is None and climb.editor.communities and not _beats_chance(climb):
         _found_nothing(climb)
-    epsilon = -math.expm1(-climb.editor.background)
-    # Two members should link more readily than two strangers, but no community should lose its last two.
-    floors = [
-        -math.expm1(-(float(np.sort(community.strengths)[-2]) ** 2)) for community in climb.editor.listed()
-    ]
-    threshold = min([epsilon, *(0.999 * floor for floor in floors)])
-    return BigCLAMResult(**_fields(request, climb, epsilon, threshold))
+    return BigCLAMResult(**_fields(request, climb))

@@ -46,6 +46,9 @@ class Network(NamedTuple):
     fullness: Floats  # by slot; HIDDEN for an unobserved pair
     listing: Floats  # by size: the nats that list a community
     rebate: float  # for each node that is in any community
+    belief_start: Ints  # by node: its entries in the next two, which a prior fills
+    belief_community: Ints
+    belief_odds: Floats
 
 
 class Community(NamedTuple):
@@ -80,7 +83,15 @@ def new_problem(data: Observed, soft: bool, prices: Prices) -> Problem:
     listing = prices.naming * listing + prices.further * np.arange(n_nodes + 2)
     # Partial ties carry less likelihood but no less evidence, so the cost shrinks with them.
     scale = float(fullness.mean()) if data.n_edges else 1.0
-    network = Network(*arcs, by_slot, listing * scale, (prices.further - prices.first) * scale)
+    network = Network(
+        *arcs,
+        by_slot,
+        listing * scale,
+        (prices.further - prices.first) * scale,
+        np.zeros(n_nodes + 1, np.int64),
+        np.empty(0, np.uint32),
+        np.empty(0),
+    )
     return Problem(
         data,
         network,

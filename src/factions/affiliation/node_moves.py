@@ -16,6 +16,7 @@ from factions.core.kernel import helper, inline, kernel
 from factions.core.singles import WIDTH, load, rough_log, spread, store
 
 CANDIDATES = 3
+_WEAKEST_STATED = 0.3  # of a typical strength
 _WORTHWHILE = 1e-3
 _CUBIC_HOLDS = 2.0  # the rate up to which a cubic can stand in for expm1
 
@@ -136,6 +137,10 @@ def _shortlist(
         desk.promise[best, 0], n_options = 0.0, n_options + 1
     for community in desk.touched[:n_touched]:
         desk.promise[community, 0] = desk.promise[community, 1] = 0.0
+    for belief in range(network.belief_start[node], network.belief_start[node + 1]):
+        row = desk.option_of[network.belief_community[belief]]
+        if row:
+            desk.cost[row - 1] -= network.belief_odds[belief]
     return n_options
 
 
@@ -192,10 +197,14 @@ def _reconsider(
     before = worth if held else 0.0
     if soft:
         rival = best_scale(desk.without, shape, desk.fullness, n_vectors, mass, strength, STRONGEST)
+        if desk.cost[option] < 0:  # a prior holds the node here, and a member cannot have no strength
+            rival = max(rival, _WEAKEST_STATED * totals.typical[desk.community[option]])
         rival_worth = tie_gain(desk.without, shape, desk.fullness, n_vectors, rival) - rival * mass - cost
         if rival_worth > worth:
             strength, worth = rival, rival_worth
-    stays = worth > (-cost / 2 if forced else -_WORTHWHILE if held else _WORTHWHILE) and mass > 1e-6
+    stays = worth > (-cost / 2 if forced else -_WORTHWHILE if held else _WORTHWHILE) and (
+        mass > 1e-6 or desk.cost[option] < 0
+    )
     desk.strength[option] = strength if stays else 0.0
     desk.n_held[0] += stays - (held > 0)
     add_scaled(desk.rates, shape, n_vectors, desk.strength[option])

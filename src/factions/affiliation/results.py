@@ -31,15 +31,23 @@ class _AffiliationResult(OverlappingResult):
     def _n_columns(self) -> int:
         return int(self.member_columns.max(initial=-1)) + 1
 
+    @property
+    def _n_parameters(self) -> int:
+        return self._n_columns + len(self.member_nodes)
+
     def _describe(self, title: str, weights: str) -> list[str]:
-        lines = [title, *self._unobserved_lines()]
+        lines = [title, *self._given_lines()]
         if self.graph.directed:
             lines.append("Direction was set aside: a tie either way links a pair.")
         if self.graph.weighted:
             lines.append(weights)
         if not self._n_columns:
             return [*lines, "Found no communities: no structure beyond chance."]
-        why = "" if isinstance(self.settings["k"], int) else ": as many as pay for listing their members"
+        why = (
+            ""
+            if isinstance(self.settings["k"], int) or "score" in self.tried
+            else ": as many as pay for listing their members"
+        )
         return [
             *lines,
             f"Found {counted(self.k, 'community', 'communities')}{why}.",
@@ -109,7 +117,7 @@ class BigCLAMResult(_AffiliationResult):
 
     @cached_property
     def model(self) -> BigCLAM:
-        columns = np.argsort(self._column_order(self._n_columns))[self.member_columns]
+        columns = np.argsort(self._all_columns(self._n_columns))[self.member_columns]
         shape = self.graph.n_nodes, self._n_columns
         strengths = sparse.csr_array((self.member_strengths, (self.member_nodes, columns)), shape)
         return BigCLAM(strengths, epsilon=self.epsilon, nodes=self.graph.ids)

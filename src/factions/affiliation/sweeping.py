@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from factions.affiliation.network import Community, Problem, as_communities, as_matrix
+from factions.affiliation.network import Community, Problem, as_matrix
 from factions.affiliation.node_moves import Rows, Totals, adopt_rows, move_nodes, new_desk
 from factions.core.arrays import Ints, offsets
 from factions.core.workers import PerThread, Workers, check_for_stop
@@ -13,14 +13,14 @@ _SLOTS_PER_CHUNK = 8000
 _BATCHES, _FEWEST_CHUNKS = 12, 2
 
 
-def sweep_nodes(
+def sweep_matrix(
     problem: Problem,
     communities: list[Community],
     background: float,
     most_sweeps: int,
     random: np.random.Generator,
     workers: Workers,
-) -> list[Community]:
+) -> sparse.csr_array:
     """Visit every node, then those near a change, until little changes.
 
     A large network goes in random batches, each judged against the same state, so that threads can share it.
@@ -40,7 +40,7 @@ def sweep_nodes(
 
     rows.community[entries()], rows.strength[entries()] = matrix.indices, matrix.data
     sizes, strengths = np.bincount(matrix.indices, minlength=k), np.bincount(matrix.indices, matrix.data, k)
-    totals = Totals(strengths.astype(float), sizes, (strengths / sizes).astype(np.float32))
+    totals = Totals(strengths.astype(float), sizes, (strengths / np.maximum(sizes, 1)).astype(np.float32))
     desks = PerThread(lambda: new_desk(problem.widest, int(counts.max()) + _ROOM, k))
     slots = network.stop - network.start
     active, first_rise = slots > 0, 0.0
@@ -67,7 +67,6 @@ def sweep_nodes(
         if rise <= 0.02 * first_rise:
             break
     used = entries()
-    moved = sparse.csr_array(
+    return sparse.csr_array(
         (rows.strength[used], rows.community[used].astype(np.int64), offsets(rows.n_held)), (n_nodes, k)
     )
-    return as_communities(moved)

@@ -19,6 +19,7 @@ from factions.core.errors import InputError
 _CLASSES = {
     "Graph": "factions.core.graph",
     "Origin": "factions.core.graph",
+    "Prior": "factions.core.prior",
     "Unobserved": "factions.core.unobserved",
     "GirvanNewmanResult": "factions.betweenness.result",
     "AGMResult": "factions.affiliation.results",

@@ -15,6 +15,7 @@ from factions.archive.saving import save
 from factions.core.errors import InputError
 from factions.core.graph import Graph
 from factions.core.ids import NUMBER
+from factions.core.prior import Prior
 from factions.core.result import Result
 from factions.core.words import shown
 from factions.io.groups import LINE_FORMATS
@@ -35,6 +36,8 @@ def check_format(path: str | os.PathLike[str], formats: Collection[str]) -> str:
 def _plain(value: Any) -> Any:
     if isinstance(value, pd.DataFrame):
         value = value.to_dict("records")
+    if isinstance(value, Prior):
+        value = vars(value)
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     if isinstance(value, Mapping):

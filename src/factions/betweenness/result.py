@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -43,6 +43,7 @@ class GirvanNewmanResult(Result):
     removed_edges: Ints
     removed_betweenness: Floats
     n_groups: int
+    places: Ints | None = None  # of the communities, taken largest first
 
     @property
     def _strengths(self) -> Floats | None:
@@ -54,7 +55,12 @@ class GirvanNewmanResult(Result):
 
     @cached_property
     def _strongest(self) -> Ints:
-        return largest_first(self._dendrogram.labels(self.n_groups))
+        labels = largest_first(self._dendrogram.labels(self.n_groups))
+        return labels if self.places is None else self.places[labels]
+
+    def _reordered(self, order: Ints, names: tuple[Any, ...]) -> Self:
+        places = np.argsort(order)
+        return replace(self, places=places if self.places is None else places[self.places], group_names=names)
 
     @property
     def modularity(self) -> float:
@@ -93,7 +99,9 @@ class GirvanNewmanResult(Result):
         ):
             raise self._stopped_early()
         n_groups = best_cut(self._dendrogram, allowed)
-        return replace(self, settings={**self.settings, "cut": k}, n_groups=n_groups)
+        return replace(
+            self, settings={**self.settings, "cut": k}, n_groups=n_groups, places=None, group_names=None
+        )
 
     @property
     def linkage(self) -> Floats:

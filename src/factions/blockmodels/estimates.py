@@ -71,11 +71,11 @@ def _propensities(
     return new[0], new[1]
 
 
-def estimate(ids: pd.Index, cells: Cells, family: str, degree_corrected: bool) -> SBM:
+def estimate(ids: pd.Index, cells: Cells, family: str, degree_corrected: bool, given: Floats | None) -> SBM:
     """Maximum likelihood. Under degree correction, EM treats a tie as one or more unseen meetings."""
     data = cells.data
     counts = data.weights if family == "poisson" and data.weights is not None else np.ones(data.n_edges)
-    rates = chances = ratio(cells.sums(counts), cells.pairs)
+    rates = chances = ratio(cells.sums(counts), cells.pairs) if given is None else given
     options: dict[str, Any] = {"family": family, "directed": data.directed}
     if degree_corrected:
         sides, meetings = (np.ones(data.n_nodes), np.ones(data.n_nodes)), counts

@@ -13,10 +13,12 @@ import numpy as np
 from factions.blockmodels.ties import SENDERS, SENT, Problem, Rules, Ties
 from factions.core.arrays import Floats, Ints
 from factions.core.kernel import helper, kernel
+from factions.core.knowledge import NEVER, Knowledge
 from factions.core.workers import check_for_stop
 
 _TIES, _SCORES, _SQUARES, _HIDDEN = range(4)
 _TINY = 1e-100
+_MOST_WORK = 1e10  # slots times k squared, over all sweeps
 _MOST_SWEEPS, _SETTLED = 300, 2e-4
 
 
@@ -27,6 +29,7 @@ class _Parameters(NamedTuple):
     rate: Floats
     log_terms: Floats  # the factor's logarithm: for each tie, score and squared score
     mass: Floats  # by node and way
+    odds: Floats  # by node and group, from a prior; one row of zeros without one
 
 
 class _Beliefs(NamedTuple):
@@ -80,13 +83,15 @@ def _propagate(
                     for own in range(k):
                         belief[own] += pair * fit.rate[way, own, other]
                         state.cells[_HIDDEN, own, other] += pair * state.node[node, own] * (way == 0)
-        largest = -math.inf
+        largest, odds = -math.inf, fit.odds[node * (len(fit.odds) > 1)]
         for own in range(k):
             evidence -= belief[own] * state.node[node, own] / 2  # the field counts each pair from both ends
-            largest = max(largest, belief[own] + fit.log_prior[own])
+            largest = max(largest, belief[own] + fit.log_prior[own] + odds[own])
         total, evidence = 0.0, evidence + largest
         for own in range(k):
-            belief[own] = math.exp(belief[own] + fit.log_prior[own] - largest) + _TINY
+            belief[own] = math.exp(belief[own] + fit.log_prior[own] + odds[own] - largest) + _TINY * (
+                odds[own] > NEVER
+            )
             total += belief[own]
 
         for outgoing in range(2):  # hear every message, then answer it
@@ -104,7 +109,7 @@ def _propagate(
                         heard[own] = _TINY
                         for other in range(k):
                             heard[own] += factor[own, other] * message[other]
-                        belief[own] = belief[own] * shrink * heard[own] + _TINY * _TINY
+                        belief[own] = belief[own] * shrink * heard[own] + _TINY * _TINY * (odds[own] > NEVER)
                         total += belief[own]
                     continue
                 answer, summed = state.message[state.twin[slot]], 0.0
@@ -131,11 +136,16 @@ def _propagate(
     return change, evidence
 
 
+class Guide(NamedTuple):
+    odds: Floats
+    knowledge: Knowledge
+
+
 def _both_ways(matrix: Floats) -> Floats:
     return np.stack([matrix, matrix.T])
 
 
-def _maximise(rules: Rules, beliefs: Floats, cells: Floats, mass: Floats) -> _Parameters:
+def _maximise(rules: Rules, beliefs: Floats, cells: Floats, mass: Floats, guide: Guide | None) -> _Parameters:
     sending, receiving = beliefs * mass[:, :1], beliefs * mass[:, 1:]
     pairs = np.outer(sending.sum(axis=0), receiving.sum(axis=0)) - sending.T @ receiving - cells[_HIDDEN]
     sums = np.stack([*cells[:_HIDDEN], np.maximum(pairs, 0.0)])
@@ -147,13 +157,20 @@ def _maximise(rules: Rules, beliefs: Floats, cells: Floats, mass: Floats) -> _Pa
     ties, scores, squares, pairs = sums
     # Half a tie at the overall rate keeps an empty cell possible.
     rate = (ties + 0.5) / (pairs + 0.5 * pairs.sum() / ties.sum())
+    if guide is not None:
+        once = 1 / (1 + np.eye(len(pairs)) * (not rules.directed))  # a group's own pairs were met twice
+        prior_pairs = (pairs + 0.5 * pairs.sum() / ties.sum()) * once
+        rate = np.maximum(guide.knowledge.constrain((ties + 0.5) * once, prior_pairs), 1e-6 * rate)
     terms = [np.log(rate), 0 * rate, 0 * rate]
     if rules.weighted:
         mean = scores / (ties + 1)
         variance = (1 + squares - scores * mean) / (ties + 1)
         terms = [terms[0] - (mean**2 / variance + np.log(variance)) / 2, mean / variance, -0.5 / variance]
+    odds = np.zeros((1, len(pairs))) if guide is None else guide.odds
     log_prior = np.log((beliefs.sum(axis=0) + 1) / (len(beliefs) + len(pairs)))
-    return _Parameters(log_prior, _both_ways(rate), np.stack([_both_ways(term) for term in terms]), mass)
+    return _Parameters(
+        log_prior, _both_ways(rate), np.stack([_both_ways(term) for term in terms]), mass, odds
+    )
 
 
 class Posterior(NamedTuple):
@@ -162,7 +179,13 @@ class Posterior(NamedTuple):
     converged: bool
 
 
-def propagate(problem: Problem, rules: Rules, start: Floats, preference: Floats | None = None) -> Posterior:
+def propagate(
+    problem: Problem,
+    rules: Rules,
+    start: Floats,
+    preference: Floats | None = None,
+    guide: Guide | None = None,
+) -> Posterior:
     """Begin from beliefs about each node. The first rates are those that the beliefs imply, times `preference`."""
     ties, (n_nodes, k) = problem.ties, start.shape
     column = SENT if rules.degree_corrected else SENDERS
@@ -182,9 +205,9 @@ def propagate(problem: Problem, rules: Rules, start: Floats, preference: Floats 
         state.cells[:] *= preference / preference.mean()
 
     converged = False
-    for remaining in range(_MOST_SWEEPS - 1, -1, -1):
+    for remaining in range(int(np.clip(_MOST_WORK // (len(twin) * k * k), 20, _MOST_SWEEPS)), -1, -1):
         check_for_stop()
-        fit = _maximise(rules, state.node, state.cells, mass)
+        fit = _maximise(rules, state.node, state.cells, mass, guide)
         state.cells[:] = 0.0
         change, evidence = _propagate(ties, rules, fit, state, converged or not remaining)
         if converged:

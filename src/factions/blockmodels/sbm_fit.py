@@ -12,16 +12,19 @@ from factions.blockmodels.degrees import smoothness_gain
 from factions.blockmodels.estimates import Cells, better_scale
 from factions.blockmodels.partition import Partition
 from factions.blockmodels.posterior import Assignment, assign
+from factions.blockmodels.sbm_guided import refit_sbm
 from factions.blockmodels.sbm_result import SBMResult
 from factions.blockmodels.search import MOST_GROUPS, Search
 from factions.blockmodels.ties import MOST_COUNTS, RECEIVED, SENT, Problem, new_problem
 from factions.core.arrays import Flags, Ints, largest_first
 from factions.core.errors import InputError, one_of
 from factions.core.observed import Observed
+from factions.core.prior import Prior
 from factions.core.progress import Progress
 from factions.core.result import Members
 from factions.core.unobserved import Unobserved
 from factions.core.workers import Workers
+from factions.fitting.guiding import check_prior, guided
 from factions.fitting.restarts import Request, check_request
 from factions.models.sbm import FAMILIES, check_weights
 
@@ -155,6 +158,24 @@ def _result(request: Request, searches: list[Search]) -> SBMResult:
     )
 
 
+def _demands(prior: Prior, options: dict[str, Any]) -> dict[str, Any]:
+    """The form of model in which a prior's blocks have a meaning."""
+    prior.refuse("The SBM", "role_coupling")
+    demands: dict[str, Any] = {}
+    if prior.blocks is not None or prior.pattern == "core-periphery":
+        demands["degree_corrected"] = False
+    if prior.blocks is not None or prior.pattern not in (None, "assortative"):
+        demands["structure"] = "general"
+    elif prior.pattern == "assortative" and options["structure"] == "auto":
+        demands["structure"] = (
+            "assortative"  # where the search starts; the refit frees the cells between groups
+        )
+    for name, value in demands.items():
+        if options[name] not in ("auto", value):
+            raise InputError(f"The prior's blocks or pattern need {name}={value!r}, not {options[name]!r}.")
+    return demands
+
+
 def sbm(
     g: Any,
     k: int | range | str = "auto",
@@ -162,6 +183,8 @@ def sbm(
     family: str = "auto",
     degree_corrected: bool | str = "auto",
     structure: str = "auto",
+    prior: Prior | None = None,
+    criterion: str = "auto",
     start: Any = None,
     unobserved: Unobserved | None = None,
     restarts: int | None = None,
@@ -185,10 +208,22 @@ def sbm(
     one_of("family", family, ("auto", *FAMILIES))
     one_of("degree_corrected", degree_corrected, ("auto", True, False))
     one_of("structure", structure, ("auto", "general", "assortative"))
+    if check_prior(prior) or criterion != "auto":
+        options = {
+            "family": family,
+            "degree_corrected": degree_corrected,
+            "structure": structure,
+            "start": start,
+            "unobserved": unobserved,
+            "restarts": restarts,
+            "seed": seed,
+            "workers": workers,
+            "progress": progress,
+        }
+        return guided(sbm, refit_sbm, g, k, prior, criterion, options | _demands(prior or Prior(), options))
     request = check_request("sbm", g, k, start, unobserved, restarts, seed)
     request.settings.update(family=family, degree_corrected=degree_corrected, structure=structure)
-    observed = request.data.receives
-    data = request.data.renumbered(np.where(observed, np.cumsum(observed) - 1, -1), int(observed.sum()))
+    data = request.data.without_absent_nodes()
     allowed = request.allowed or range(1, data.n_nodes + 1)
     if allowed[0] > MOST_GROUPS:
         raise InputError(f"The SBM takes at most {MOST_GROUPS:,} groups, not {allowed[0]:,}.")

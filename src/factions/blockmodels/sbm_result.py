@@ -1,9 +1,10 @@
 """The result of fitting a stochastic block model."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -48,6 +49,34 @@ class SBMResult(FittedResult):
     margins: Mapping[str, float]
     one_group_length: float
     labels_are_most_probable: bool
+    guided_blocks: Floats | None = None  # the densities or mean counts, where a prior shaped them
+
+    def _reordered(self, order: Ints, names: tuple[Any, ...]) -> Self:
+        place = np.argsort(order)
+        blocks = None if self.guided_blocks is None else self.guided_blocks[np.ix_(order, order)]
+        renumbered: dict[str, Any] = {
+            "group_of": place[self.group_of],
+            "share_groups": place[self.share_groups],
+        }
+        return replace(self, **renumbered, guided_blocks=blocks, group_names=names)
+
+    @property
+    def _n_parameters(self) -> int:
+        """Each node's group counts as the nats that state it."""
+        k, n_nodes = self.k, self.graph.n_nodes
+        cells = (
+            k + (k > 1)
+            if self.structure == "assortative"
+            else k * k
+            if self.graph.directed
+            else k * (k + 1) // 2
+        )
+        labels = 2 * n_nodes * math.log(k) / math.log(max(self._observed.n_edges, 2))
+        return round(cells * (3 if "normal" in self.family else 1) + labels + n_nodes * self.degree_corrected)
+
+    @property
+    def _evidence(self) -> float:
+        return -self.description_length
 
     @property
     def _strongest(self) -> Ints:
@@ -69,7 +98,7 @@ class SBMResult(FittedResult):
     @cached_property
     def model(self) -> SBM:
         cells = Cells(self._observed, self.group_of, self.structure == "assortative")
-        return estimate(self.graph.ids, cells, self.family, self.degree_corrected)
+        return estimate(self.graph.ids, cells, self.family, self.degree_corrected, self.guided_blocks)
 
     def _table(self, matrix: Floats) -> pd.DataFrame:
         return pd.DataFrame(matrix, list(self.names), list(self.names))
@@ -83,6 +112,8 @@ class SBMResult(FittedResult):
     def blocks(self) -> pd.DataFrame:
         """The block matrix as observed: the density, the mean count of a pair, or the mean weight of a tie."""
         cells, weights = self._cells, self._observed.weights
+        if self.guided_blocks is not None and "normal" not in self.family:
+            return self._table(self.guided_blocks.copy())
         if self.family == "bernoulli" or weights is None:
             return self.density
         return self._table(
@@ -167,7 +198,7 @@ class SBMResult(FittedResult):
         lines = [f"Stochastic block model, {self.structure}, {correction}; {_FAMILY_WORDS[self.family]}."]
         if self.graph.weighted and self.family == "bernoulli":
             lines.append("Weights were set aside.")
-        lines += self._unobserved_lines()
+        lines += self._given_lines()
         if self.k == 1:
             lines.append("Found 1 group" + (", as asked." if self.settings["k"] == 1 else ": no structure."))
         else:
@@ -207,7 +238,7 @@ class SBMResult(FittedResult):
             doubts.append(
                 f"Under {_UNSURE:.0%} sure of the group of {counted(unsure, 'node')}; see the memberships."
             )
-        if self.separates_degrees and self.structure == "general":
+        if self.separates_degrees and self.structure == "general" and not self.settings.get("prior"):
             other = self.assortative_alternative
             doubts.append(
                 "These groups only separate high degrees from low. The best assortative alternative has "

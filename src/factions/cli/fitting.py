@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import factions as fx
-from factions.cli.options import Command, k_option, reads_graph, running, together
+from factions.cli.options import Command, k_option, prior_option, reads_graph, running, together
 from factions.cli.output import check_outputs, gives_result
 from factions.cli.results import groups_in, threshold_option
 
@@ -16,6 +16,8 @@ def fits_model(command: Command) -> Command:
 
     @together(
         k_option,
+        prior_option,
+        click.option("--criterion", default="auto", help="How to choose k: auto, cv or bic."),
         click.option("--start", metavar="PATH", help="Begin from a saved result or a file of groups."),
         click.option("--unobserved", metavar="PATH", help="A file of pairs that were never measured."),
         click.option("--restarts", type=int, help="Independent searches.  [default: more on small networks]"),
@@ -63,7 +65,6 @@ def bigclam(graph: "fx.Graph", threshold: float | None, **options: Any) -> "fx.R
 @click.option("--structure", default="general", help="general or assortative.")
 @click.option("--alpha", type=float, help="Fix the Dirichlet parameter.  [default: learned]")
 @click.option("--sparsity", default=0.0, help="The share of ties that go unrecorded.  [default: 0]")
-@click.option("--criterion", default="auto", help="How to choose k: auto, cv or bic.")
 @click.option("--exact/--no-exact", default=None, help="Visit every pair.  [default: where affordable]")
 @click.option("--intervals", metavar="PATH", help="Write 90% intervals for the memberships.")
 @click.option("--tie-roles", metavar="PATH", help="Write the likeliest roles at the ends of each tie.")

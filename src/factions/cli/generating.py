@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import factions as fx
-from factions.cli.options import Command, together
+from factions.cli.options import Command, prior_option, together
 from factions.cli.output import check_outputs
 
 
@@ -25,6 +25,7 @@ def draws_network(command: Command) -> Command:
         click.option(
             "--mean-degree", default=20.0, show_default=True, help="Ties per node; if directed, sent."
         ),
+        prior_option,
         click.option("--seed", default=0, show_default=True),
         click.option("-o", "--output", required=True, metavar="PATH", help="The edge list: .csv or .tsv."),
         click.option(
@@ -40,9 +41,19 @@ def draws_network(command: Command) -> Command:
             Path(output).with_name(f"{Path(output).stem}-truth{Path(output).suffix}")
         )
         check_outputs([output, truth_file], (".csv", ".tsv"))
-        if Path(output).resolve() == Path(truth_file).resolve():
-            raise fx.InputError("The network and its truth need different files.")
-        model = command(**options)
+        stated = options["prior"] and (options["prior"].matrix_size or options["prior"].k)
+        if (
+            stated
+            and click.get_current_context().get_parameter_source("k") == click.core.ParameterSource.DEFAULT
+        ):
+            options["k"] = (
+                len(stated)
+                if isinstance(stated, list)
+                else stated
+                if isinstance(stated, int)
+                else max(stated)
+            )
+        model = command(**options, seed=seed)
         graph = model.sample(seed)
         write_network(graph, output)
         write_table(model.truth_table(), truth_file)
@@ -89,7 +100,7 @@ def generate_sbm(gap: float | None, pattern: str, contrast: float, **options: An
 @draws_network
 def generate_mmsb(**options: Any) -> Any:
     """Nodes that mix roles, with a block pattern."""
-    return fx.models.planted_mmsb(**options, seed=click.get_current_context().params["seed"])
+    return fx.models.planted_mmsb(**options)
 
 
 _cover_options = together(
@@ -108,7 +119,7 @@ _cover_options = together(
 @draws_network
 def generate_agm(**options: Any) -> Any:
     """Overlapping communities with yes-or-no members."""
-    return fx.models.planted_agm(**options, seed=click.get_current_context().params["seed"])
+    return fx.models.planted_agm(**options)
 
 
 @generate.command("bigclam")
@@ -116,7 +127,7 @@ def generate_agm(**options: Any) -> Any:
 @draws_network
 def generate_bigclam(**options: Any) -> Any:
     """Overlapping communities with graded members."""
-    return fx.models.planted_bigclam(**options, seed=click.get_current_context().params["seed"])
+    return fx.models.planted_bigclam(**options)
 
 
 COMMANDS = (generate,)

@@ -38,6 +38,20 @@ k_option = click.option(
     metavar="K",
     help="Communities: a number, a range such as 2-8, or auto.",
 )
+
+
+def _prior(context: click.Context, _: click.Parameter, path: str | None) -> Any:
+    if path is None:
+        return None
+    from factions.io.priors import read_prior
+
+    context.meta["prior_file"] = path  # so that no output overwrites it
+    return read_prior(path)
+
+
+prior_option = click.option(
+    "--prior", callback=_prior, metavar="PATH", help="What is already known: .toml or .csv."
+)
 running = together(
     click.option("--seed", default=0, help="Seed for the random choices.  [default: 0]"),
     click.option("--workers", type=int, help="Threads.  [default: the usable cores]"),

@@ -2,11 +2,13 @@
 
 import functools
 from collections.abc import Collection
+from pathlib import Path
 from typing import Any
 
 import click
 
 from factions.cli.options import Command, together
+from factions.core.errors import InputError
 
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a summary.")
 
@@ -21,9 +23,16 @@ def check_outputs(paths: Collection[str], formats: Collection[str] | None) -> No
 
     given = click.get_current_context().params
     inputs = [
-        given[name] for name in ("file", "start", "unobserved", "truth") if isinstance(given.get(name), str)
+        given[name]
+        for name in ("file", "start", "unobserved", "truth", "align")
+        if isinstance(given.get(name), str)
     ]
+    inputs.append(click.get_current_context().meta.get("prior_file"))
+    claimed = click.get_current_context().meta.setdefault("outputs", set())
     for path in paths:
+        if Path(path).resolve() in claimed:
+            raise InputError(f"Two outputs would both go to {path}. Give each its own file.")
+        claimed.add(Path(path).resolve())
         check_destination(path, *inputs)
         if formats is not None:
             check_format(path, formats)
@@ -34,16 +43,30 @@ def gives_result(command: Command) -> Command:
 
     @together(
         _output_option("Write the communities, in the format of its extension. May be repeated."),
+        click.option(
+            "--align", metavar="PATH", help="Order and name groups like a saved result or a file of groups."
+        ),
         click.option("--save", metavar="PATH", help="Write an archive of the whole result."),
         _json_option,
     )
     @functools.wraps(command)
-    def run(*inputs: Any, outputs: tuple[str, ...], save: str | None, as_json: bool, **options: Any) -> None:
+    def run(
+        *inputs: Any,
+        outputs: tuple[str, ...],
+        align: str | None,
+        save: str | None,
+        as_json: bool,
+        **options: Any,
+    ) -> None:
         from factions.archive.exporting import RESULT_FORMATS, to_json
+        from factions.cli.results import groups_in
+        from factions.io.groups import read_grouping
 
         check_outputs(outputs, RESULT_FORMATS)
         check_outputs([save] if save else [], None)
+        reference = align and read_grouping(groups_in(align), "align")
         result = command(*inputs, **options)
+        result = result.align(reference) if reference else result
         if save:
             result.save(save)
         for path in outputs:

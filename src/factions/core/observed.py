@@ -77,6 +77,10 @@ class Observed:
             hidden % n_nodes,
         )
 
+    def without_absent_nodes(self) -> "Observed":
+        seen = self.receives
+        return self.renumbered(np.where(seen, np.cumsum(seen) - 1, -1), int(seen.sum()))
+
     def renumbered(self, position: Ints, n_nodes: int) -> "Observed":
         """Over other nodes. A new node is observed and has no ties; a node at -1 must be in no pair."""
         flags = np.ones((2, n_nodes + 1), bool)

@@ -1,18 +1,21 @@
 """What every method returns."""
 
+import itertools
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from factions.core.arrays import Floats, Ints, offsets
+from factions.core.errors import InputError
 from factions.core.graph import Graph
+from factions.core.ids import as_index
 from factions.core.memory import require_memory
 from factions.core.words import counted, listed
 
@@ -33,6 +36,7 @@ class Result(ABC):
 
     graph: Graph
     settings: Mapping[str, Any]
+    group_names: tuple[Any, ...] | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "settings", MappingProxyType(dict(self.settings)))
@@ -81,7 +85,35 @@ class Result(ABC):
     @property
     def names(self) -> tuple[Any, ...]:
         """A name for each community."""
-        return tuple(range(self.k))
+        return self.group_names or tuple(range(self.k))
+
+    @abstractmethod
+    def _reordered(self, order: Ints, names: tuple[Any, ...]) -> Self:
+        """The same result, with these of its communities first to last, under these names."""
+
+    def align(self, other: Any) -> Self:
+        """The same communities, ordered and named like those of an earlier result or of known groups.
+
+        A community without a counterpart comes after the rest, under a new number.
+        """
+        from factions.core.groupings import as_grouping
+        from factions.core.matching import match_groups
+        from factions.core.overlaps import incidence
+
+        reference, n_nodes = as_grouping(other, "other").on(self.graph.ids), self.graph.n_nodes
+        if not len(reference.node):
+            raise InputError("There is nothing to align with: it names none of the network's nodes.")
+        own = incidence(self._members.node, self._members.community, n_nodes, self.k)
+        partners = match_groups(own, incidence(reference.node, reference.group, n_nodes, reference.k))
+        order, known = (
+            np.argsort(np.where(partners < 0, reference.k, partners), kind="stable"),
+            reference.names.tolist(),
+        )
+        taken = set(map(str, known))
+        spare = (number for number in itertools.count(reference.k) if str(number) not in taken)
+        return self._reordered(
+            order, tuple(known[partner] if partner >= 0 else next(spare) for partner in partners[order])
+        )
 
     def _member_lists(self) -> list[list[Any]]:
         members = self._members
@@ -91,7 +123,7 @@ class Result(ABC):
 
     @cached_property
     def communities(self) -> tuple[frozenset[Any], ...]:
-        """Each community's nodes, largest first."""
+        """Each community's nodes: largest first, unless they were named or aligned."""
         return tuple(map(frozenset, self._member_lists()))
 
     @property
@@ -112,11 +144,13 @@ class Result(ABC):
         """A row for each membership: node, community, membership. A node in none has community -1."""
         members, outsiders = self._members, np.flatnonzero(self._strongest < 0)
         nodes = np.concatenate([members.node, outsiders])
-        order = np.argsort(nodes, kind="stable")
+        order, names = np.argsort(nodes, kind="stable"), as_index([*self.names, -1])
         return pd.DataFrame(
             {
                 "node": self.graph.ids.take(nodes[order]),
-                "community": np.concatenate([members.community, np.full(len(outsiders), -1)])[order],
+                "community": names.take(
+                    np.concatenate([members.community, np.full(len(outsiders), -1)])[order]
+                ),
                 "membership": np.concatenate([members.value, np.zeros(len(outsiders))])[order],
             }
         )
@@ -130,6 +164,7 @@ class Result(ABC):
             "settings": dict(self.settings),
             "k": self.k,
             **self._figures(),
+            "names": self.names,
             "communities": self._member_lists(),
             "doubts": self._doubts(),
         }

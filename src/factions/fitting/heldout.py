@@ -9,6 +9,7 @@ from factions.core.arrays import Flags, Floats, Ints, pair_keys
 from factions.core.observed import Observed
 
 _UNTIED_PER_TIE = 10
+_FEW_EDGES = 3000  # up to here, every tie is held out once
 _NEVER_SURE = 1e-12
 
 
@@ -32,7 +33,7 @@ class Fold:
         )
 
 
-def _untied_pairs(data: Observed, wanted: int, random: np.random.Generator) -> Ints:
+def untied_pairs(data: Observed, wanted: int, random: np.random.Generator) -> Ints:
     """The keys of about so many observed pairs without a tie, in random order; all of them, if that is few more."""
     n_nodes, senders, receivers = data.n_nodes, np.flatnonzero(data.sends), np.flatnonzero(data.receives)
     if data.n_pairs <= 3 * (wanted + data.n_edges):
@@ -45,7 +46,7 @@ def _untied_pairs(data: Observed, wanted: int, random: np.random.Generator) -> I
 def make_folds(data: Observed, n_parts: int, n_folds: int, random: np.random.Generator) -> list[Fold]:
     """Each fold holds out one of `n_parts` parts of the ties, and a sample of the other pairs."""
     ties = np.array_split(random.permutation(data.n_edges), n_parts)[:n_folds]
-    pool = _untied_pairs(data, _UNTIED_PER_TIE * data.n_edges, random)
+    pool = untied_pairs(data, _UNTIED_PER_TIE * data.n_edges, random)
     n_untied, folds = max(data.n_pairs - data.n_edges, 1), []
     for held, keys in zip(ties, np.array_split(pool, n_parts), strict=False):
         sources, targets = (
@@ -64,6 +65,11 @@ def make_folds(data: Observed, n_parts: int, n_folds: int, random: np.random.Gen
         odds_factor = max(1 - len(keys) / n_untied, 0.5) / (1 - 1 / n_parts)
         folds.append(Fold(training, sources, targets, tied, weight, odds_factor))
     return folds
+
+
+def tenfold(data: Observed, random: np.random.Generator) -> list[Fold]:
+    """Tenths of the ties: all ten for a small network, and fewer as it grows."""
+    return make_folds(data, 10, int(np.clip(10 * _FEW_EDGES // max(data.n_edges, 1), 1, 10)), random)
 
 
 def standard_error(scores: Sequence[Floats], folds: Sequence[Fold]) -> float:

@@ -1,7 +1,7 @@
 """Results in which a node can be in several communities, or in none."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -21,6 +21,8 @@ class OverlappingResult(FittedResult):
 
     threshold: float
     objective_trace: Floats
+    # Set when columns were named or aligned. `group_names` then follows this order.
+    column_order: Ints | None = field(default=None, kw_only=True)
 
     @property
     @abstractmethod
@@ -43,12 +45,26 @@ class OverlappingResult(FittedResult):
         sizes, by_column = np.bincount(columns), nodes[np.argsort(columns, kind="stable")]
         bounds, used = offsets(sizes), np.flatnonzero(sizes)
         ranked = used[np.lexsort((by_column[bounds[used]], -sizes[used]))].tolist()
+        if self.column_order is not None:
+            unordered = set(ranked) - set(self.column_order.tolist())
+            kept = self.column_order[np.isin(self.column_order, used)].tolist()
+            ranked = kept + [column for column in ranked if column in unordered]
         distinct: dict[bytes, int] = {}
         for column in ranked:
             distinct.setdefault(by_column[bounds[column] : bounds[column + 1]].tobytes(), column)
         return np.array(list(distinct.values()), np.int64)
 
-    def _column_order(self, n_columns: int) -> Ints:
+    @property
+    def names(self) -> tuple[Any, ...]:
+        if self.column_order is None or self.group_names is None:
+            return tuple(range(self.k))
+        named = dict(zip(self.column_order.tolist(), self.group_names, strict=True))
+        return tuple(named.get(column, f"other {column}") for column in self._columns.tolist())
+
+    def _reordered(self, order: Ints, names: tuple[Any, ...]) -> Self:
+        return replace(self, column_order=self._columns[order], group_names=names)
+
+    def _all_columns(self, n_columns: int) -> Ints:
         """The communities' columns, then those that make no community."""
         return np.concatenate([self._columns, np.setdiff1d(np.arange(n_columns), self._columns)])
 

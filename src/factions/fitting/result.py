@@ -1,7 +1,8 @@
 """What the result of every fitted model adds."""
 
+import math
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +18,7 @@ from factions.models.base import Model
 class FittedResult(Result):
     converged: bool
     tried: pd.DataFrame
+    prior_notes: tuple[str, ...] = field(default=(), kw_only=True)
 
     @property
     @abstractmethod
@@ -33,6 +35,25 @@ class FittedResult(Result):
         return self.model._log_likelihood(self._observed)
 
     @property
+    def _n_columns(self) -> int:
+        """The number of groups that were fitted."""
+        return self.k
+
+    @property
+    @abstractmethod
+    def _n_parameters(self) -> int: ...
+
+    @property
+    def bic(self) -> float:
+        """2 ln L less the number of parameters times ln m. Higher is better."""
+        return 2 * self.log_likelihood - self._n_parameters * math.log(max(self._observed.n_edges, 2))
+
+    @property
+    def _evidence(self) -> float:
+        """In nats, to weigh against a prior over k."""
+        return self.bic / 2
+
+    @property
     def selection(self) -> pd.DataFrame:
         """A row for each k that was tried."""
         return self.tried.copy()
@@ -44,18 +65,31 @@ class FittedResult(Result):
             "selection": self.selection,
         }
 
-    def _unobserved_lines(self) -> list[str]:
+    def _given_lines(self) -> list[str]:
+        lines = []
+        if (prior := self.settings.get("prior")) is not None:
+            lines.append(
+                f"Under a prior on: {', '.join(name for name, value in vars(prior).items() if value or value == 0)}."
+            )
+        if "score" in self.tried:
+            basis = {"bic": "BIC", "cv": "held-out pairs"}.get(
+                self.settings.get("criterion", ""), "the model's evidence"
+            )
+            lines.append(f"k was chosen by {basis}, among {len(self.tried)} values.")
         if not self.graph.unobserved:
-            return []
+            return lines
         n_nodes = self.graph.n_nodes
         left_out = n_nodes * (n_nodes - 1) // (1 if self.graph.directed else 2) - round(
             self._observed.n_pairs
         )
         ties = self.graph.n_edges - self._observed.n_edges
-        return [f"Left out {counted(left_out, 'unobserved pair')}, {ties:,} of them with a recorded tie."]
+        return [
+            *lines,
+            f"Left out {counted(left_out, 'unobserved pair')}, {ties:,} of them with a recorded tie.",
+        ]
 
     def _doubts(self) -> list[str]:
-        doubts, allowed = [], self.settings["k"]
+        doubts, allowed = list(self.prior_notes), self.settings["k"]
         if not self.converged:
             doubts.append("The fit did not converge: it was still improving when it stopped.")
         if isinstance(allowed, range) and len(allowed) > 1:

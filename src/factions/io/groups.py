@@ -27,11 +27,11 @@ def _named_column(names: Sequence[str], choices: Sequence[str]) -> int | None:
     return next((simple.index(choice) for choice in choices if choice in simple), None)
 
 
-def _is_header(cells: Sequence[str]) -> bool:
+def names_a_node_column(cells: Sequence[str]) -> bool:
     return len(cells) > 1 and _named_column(cells, _NODE_NAMES) is not None
 
 
-def _cells(table: Table, column: int) -> pd.Series:
+def id_cells(table: Table, column: int) -> pd.Series:
     """Ids as the edge list had them, without the apostrophe that export puts before a formula."""
     cells = pc.replace_substring_regex(pc.utf8_normalize(table.columns[column], "NFC"), r"^'([=+\-@])", r"\1")
     return pd.Series(pd.arrays.ArrowStringArray(pc.if_else(pc.equal(cells, ""), None, cells)))
@@ -43,7 +43,7 @@ def _community_lines(text: str) -> list[list[str]] | None:
         line for line in unicodedata.normalize("NFC", text).split("\n") if line.strip() and line[:2] != "# "
     ]
     members = [line.strip().split("\t" if "\t" in text else None) for line in lines]
-    if not members or _is_header(members[0]) or all(re.search("[,;]", line) for line in lines):
+    if not members or names_a_node_column(members[0]) or all(re.search("[,;]", line) for line in lines):
         return None
     is_table = all(len(row) == 2 for row in members) and len({row[1] for row in members}) < len(members)
     return None if is_table else members
@@ -67,9 +67,9 @@ def _read_groups(path: Path) -> Any:
     text = decode(read_bytes(path), path.name, None)
     if not {".csv", ".tsv"} & set(map(str.lower, path.suffixes)) and (members := _community_lines(text)):
         return members
-    table = read_delimited(text, path.name, None, None, None, _is_header)
+    table = read_delimited(text, path.name, None, None, None, names_a_node_column)
     columns = _roles(table.header or [], len(table.columns), path.name)
-    return pd.DataFrame({name: _cells(table, column) for name, column in columns.items()}).dropna(how="all")
+    return pd.DataFrame({name: id_cells(table, column) for name, column in columns.items()}).dropna(how="all")
 
 
 def read_grouping(value: Any, name: str) -> Grouping:
@@ -91,7 +91,7 @@ def read_unobserved(path: str) -> Unobserved:
         line if marks[0] in line or not line else f"{line}{marks[0]}**" for line in text.split("\n")
     )
     table = read_delimited(text, file.name, marks[0], None, None, is_header)
-    rows = list(zip(_cells(table, 0), _cells(table, 1).fillna("**"), strict=True))
+    rows = list(zip(id_cells(table, 0), id_cells(table, 1).fillna("**"), strict=True))
     return Unobserved(
         pairs=[row for row in rows if row[1] not in ("*", "**")],
         nodes=[source for source, target in rows if target == "**" and not pd.isna(source)],

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.special import expit
 
 from factions.core.arrays import Floats, Ints, offsets
 from factions.core.errors import InputError, number
@@ -13,6 +14,7 @@ from factions.core.groupings import as_grouping
 from factions.core.memory import require_memory
 from factions.core.observed import Observed
 from factions.core.overlaps import incidence, pairs_by_shared_groups
+from factions.core.prior import Prior
 from factions.models.base import Model, checked, listed_nodes, node_rows
 from factions.models.sampling import Pools, draw_meetings, rate_of
 
@@ -30,6 +32,20 @@ class _Affiliations(Model):
         super().__init__(ids, directed)
         self.k, self.epsilon = members.shape[1], number("epsilon", epsilon, 0, 1)
         self._members, self._rates, self._background = members, rates, float(rate_of(np.array(self.epsilon)))
+
+    def _keep(self, prior: Prior | None, seed: int) -> None:
+        """Draw the memberships that a prior speaks of. A newcomer has its community's mean strength."""
+        if prior is None:
+            return
+        known, random = self._known(prior, self.k, seed)
+        prior.refuse(f"The {self._title}", "blocks", "pattern", "role_coupling")
+        rows, groups = np.nonzero(~np.isnan(known.shares) | known.excluded)
+        joins = random.random(len(rows)) < expit(known.member_odds()[rows, groups])
+        typical = (self._members.sum(axis=0) + 1e-9) / ((self._members > 0).sum(axis=0) + 1e-9)
+        members = self._members.tolil()
+        for node, group, is_member in zip(known.nodes[rows], groups, joins, strict=True):
+            members[node, group] = is_member * (members[node, group] or typical[group])
+        self._members = members.tocsr()
 
     def _shared(self, sources: Ints, targets: Ints, values: Floats | None) -> Floats:
         """For each pair, the sum over communities of a value times both strengths. With None, each community's sum."""
@@ -100,7 +116,15 @@ class AGM(_Affiliations):
     _title = "affiliation graph model"
 
     def __init__(
-        self, communities: Any, p: Any, *, epsilon: float = 1e-8, nodes: Any = None, directed: bool = False
+        self,
+        communities: Any,
+        p: Any,
+        *,
+        epsilon: float = 1e-8,
+        nodes: Any = None,
+        directed: bool = False,
+        prior: Prior | None = None,
+        seed: int = 0,
     ) -> None:
         cover = as_grouping(communities, "communities")
         self._lists_all_nodes = nodes is not None
@@ -114,6 +138,7 @@ class AGM(_Affiliations):
         self.p = np.broadcast_to(chances, cover.k)
         members = incidence(cover.node, cover.group, len(cover.ids), cover.k)
         super().__init__(cover.ids, members, rate_of(self.p), epsilon, directed)
+        self._keep(prior, seed)
 
     def _with_nodes(self, ids: pd.Index) -> Model:
         if self._lists_all_nodes:
@@ -157,12 +182,20 @@ class BigCLAM(_Affiliations):
     _title = "BigCLAM model"
 
     def __init__(
-        self, strengths: Any, *, epsilon: float = 1e-8, nodes: Any = None, directed: bool = False
+        self,
+        strengths: Any,
+        *,
+        epsilon: float = 1e-8,
+        nodes: Any = None,
+        directed: bool = False,
+        prior: Prior | None = None,
+        seed: int = 0,
     ) -> None:
         ids, rows = node_rows("strengths", strengths, nodes)
         members = sparse.csr_array(rows, dtype=np.float64)
         members.eliminate_zeros()
         super().__init__(ids, members, np.ones(members.shape[1]), epsilon, directed)
+        self._keep(prior, seed)
 
     @property
     def sparse_strengths(self) -> sparse.csr_array:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,7 +14,9 @@ from factions.core.errors import InputError, one_of, whole_number
 from factions.core.graph import Graph, Origin
 from factions.core.groupings import as_grouping
 from factions.core.ids import as_index, canonical_order, find, locate
+from factions.core.knowledge import Knowledge, resolve
 from factions.core.observed import Observed, observe
+from factions.core.prior import Prior
 from factions.core.unobserved import as_pairs
 from factions.core.words import counted, listed
 from factions.io.reading import as_graph
@@ -74,6 +77,17 @@ def block_matrix(name: str, values: Any, k: int, directed: bool, low: float, hig
     return np.broadcast_to(matrix, (k, k))
 
 
+def drawn_blocks(blocks: Floats, knowledge: Knowledge, directed: bool, random: np.random.Generator) -> Floats:
+    """Fixed cells are kept, believed ones are drawn about their means, and the rest bend to the pattern."""
+    is_soft = np.isfinite(knowledge.block_weight) & (knowledge.block_weight > 0)
+    weight, mean = np.where(is_soft, knowledge.block_weight, 1.0), np.nan_to_num(knowledge.block_mean)
+    draws = random.gamma(mean * weight) / weight
+    draws = np.minimum(draws, np.where(mean <= 1, 1, np.inf))
+    draws = draws if directed else np.triu(draws) + np.triu(draws, 1).T
+    fixed_only = replace(knowledge, block_weight=np.where(is_soft, 0.0, knowledge.block_weight))
+    return fixed_only.constrain(np.where(is_soft, draws, blocks), np.ones(blocks.shape))
+
+
 class Model(ABC):
     """A distribution over networks on fixed nodes, in which pairs are independent."""
 
@@ -102,6 +116,18 @@ class Model(ABC):
 
     @abstractmethod
     def _truth(self) -> Any: ...
+
+    def _known(
+        self, prior: Prior, k: int, seed: int, names: Any = None
+    ) -> tuple[Knowledge, np.random.Generator]:
+        """A prior over this model's nodes and groups, and the random numbers to draw what it leaves open."""
+        if not isinstance(prior, Prior):
+            raise InputError("prior takes fx.Prior(...).")
+        counts = len(prior.k) if isinstance(prior.k, list) else prior.k
+        if counts is not None and k not in ([counts] if isinstance(counts, int) else counts):
+            raise InputError(f"The model has {k} groups, which the prior's k does not allow.")
+        random = np.random.default_rng([whole_number("seed", seed, 0), 2])
+        return resolve(prior, self._ids, k, self.directed, names), random
 
     def _with_nodes(self, ids: pd.Index) -> "Model":
         """The same model over more nodes, where that has a meaning."""

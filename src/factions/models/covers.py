@@ -8,6 +8,7 @@ from factions.core.errors import InputError, number, whole_number
 from factions.core.groupings import Grouping
 from factions.core.ids import as_index
 from factions.core.overlaps import incidence
+from factions.core.prior import Prior
 from factions.models.affiliation import AGM, BigCLAM
 from factions.models.patterns import equal_groups
 from factions.models.sampling import rate_of
@@ -56,6 +57,7 @@ def planted_agm(
     overlap: float = 0.3,
     size_spread: float = 0.3,
     background: float = 0.05,
+    prior: Prior | None = None,
     seed: int = 0,
 ) -> AGM:
     """k communities. `overlap` is a node's mean number of memberships beyond its first.
@@ -66,7 +68,7 @@ def planted_agm(
     members = _cover(n, k, overlap, size_spread, np.random.default_rng([whole_number("seed", seed, 0), 1]))
     p, epsilon = _chances(members, mean_degree, background)
     cover = Grouping(as_index(np.arange(n)), members.row, members.col, as_index(np.arange(k)), None, True)
-    return AGM(cover, p, epsilon=epsilon)
+    return AGM(cover, p, epsilon=epsilon, prior=prior, seed=seed)
 
 
 def planted_bigclam(
@@ -77,6 +79,7 @@ def planted_bigclam(
     overlap: float = 0.3,
     size_spread: float = 0.3,
     background: float = 0.05,
+    prior: Prior | None = None,
     seed: int = 0,
 ) -> BigCLAM:
     """As `planted_agm`, with each member's strength between 0.5 and 1.5 times its community's."""
@@ -84,4 +87,4 @@ def planted_bigclam(
     members = _cover(n, k, overlap, size_spread, random)
     p, epsilon = _chances(members, mean_degree, background)
     members.data = np.sqrt(rate_of(p))[members.col] * random.uniform(0.5, 1.5, members.nnz)
-    return BigCLAM(members, epsilon=epsilon)
+    return BigCLAM(members, epsilon=epsilon, prior=prior, seed=seed)

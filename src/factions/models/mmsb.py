@@ -8,8 +8,10 @@ import pandas as pd
 
 from factions.core.arrays import Flags, Floats, Ints, frozen
 from factions.core.errors import InputError, number, whole_number
+from factions.core.knowledge import with_fixed_shares
 from factions.core.observed import Observed
-from factions.models.base import Model, block_matrix, checked, node_rows
+from factions.core.prior import Prior
+from factions.models.base import Model, block_matrix, checked, drawn_blocks, node_rows
 from factions.models.patterns import block_pattern, equal_groups, scaled_to_degree
 from factions.models.sampling import Pools, draw_meetings
 from factions.models.untied import Untied, pair_dots
@@ -58,14 +60,16 @@ class MMSB(Model):
         sparsity: float = 0.0,
         directed: bool = False,
         nodes: Any = None,
+        role_coupling: Any = None,
+        prior: Prior | None = None,
         seed: int = 0,
     ) -> None:
         if isinstance(membership, int | np.integer):
-            prior = check_alpha(
+            weights = check_alpha(
                 0.1 if alpha is None else alpha, len(np.atleast_1d(checked("blocks", blocks)))
             )
-            random, alpha = np.random.default_rng([whole_number("seed", seed, 0), 1]), prior
-            membership = random.dirichlet(prior, whole_number("The number of nodes", membership, 1))
+            random, alpha = np.random.default_rng([whole_number("seed", seed, 0), 1]), weights
+            membership = random.dirichlet(weights, whole_number("The number of nodes", membership, 1))
         ids, rows = node_rows("membership", membership, nodes)
         super().__init__(ids, directed)
         rows = rows if isinstance(rows, np.ndarray) else rows.toarray()
@@ -77,7 +81,24 @@ class MMSB(Model):
         self._rows, self.k, self.sparsity = frozen(rows), rows.shape[1], check_sparsity(sparsity)
         self.alpha = None if alpha is None else check_alpha(alpha, self.k)
         self.blocks = block_matrix("blocks", blocks, self.k, directed, 0, 1)
-        self._chances = self.blocks * (1 - self.sparsity)
+        coupling = self._known(Prior(role_coupling=role_coupling), self.k, seed)[0].coupling
+        if prior is not None:
+            known, random = self._known(prior, self.k, seed)
+            fixed, imagined = known.mixes(len(ids))
+            believed, rows = imagined.any(axis=1), np.array(rows)
+            draws = random.gamma(imagined[believed] + (0.1 if self.alpha is None else self.alpha)) + 1e-300
+            rows[believed] = draws / draws.sum(axis=1, keepdims=True)
+            self._rows, coupling = (
+                frozen(with_fixed_shares(rows, fixed)),
+                coupling if known.coupling is None else known.coupling,
+            )
+            self.blocks = block_matrix(
+                "blocks", drawn_blocks(self.blocks, known, directed, random), self.k, directed, 0, 1
+            )
+        if isinstance(coupling, str):
+            raise InputError("Only a fit can estimate role_coupling. Give a model a number or a matrix.")
+        self._is_coupled, self._chances = coupling is not None, self.blocks * (1 - self.sparsity)
+        self.role_coupling = frozen(np.ones((self.k, self.k)) if coupling is None else coupling)
 
     @property
     def membership(self) -> pd.DataFrame:
@@ -96,11 +117,16 @@ class MMSB(Model):
         )
 
     def _probability(self, sources: Ints, targets: Ints) -> Floats:
-        return np.minimum(pair_dots(self._rows @ self._chances, self._rows, sources, targets), 1.0)
+        chances = pair_dots(self._rows @ (self.role_coupling * self._chances), self._rows, sources, targets)
+        if self._is_coupled:
+            chances /= pair_dots(self._rows @ self.role_coupling, self._rows, sources, targets)
+        return np.minimum(chances, 1.0)
 
     def _log_likelihood(self, data: Observed) -> float:
-        if data.n_nodes**2 <= max(_MOST_PAIRS, 100 * data.n_edges):
-            untied = Untied(data).exact(self._rows, self._chances)
+        if self._is_coupled or data.n_nodes**2 <= max(_MOST_PAIRS, 100 * data.n_edges):
+            untied = Untied(data).exact(
+                self._rows, self._chances, self.role_coupling if self._is_coupled else None
+            )
         else:
             untied = Untied(data).by_series(self._rows, np.minimum(self._chances, 1 - 1e-9), 0.5)
         return float(np.log(self._probability(data.sources, data.targets)).sum() + untied.value)
@@ -109,7 +135,10 @@ class MMSB(Model):
         n_nodes, keys = len(self._ids), []
         step = max(_CELLS_AT_ONCE // n_nodes, 1)
         for first in range(0, n_nodes, step):
-            chances = self._rows[first : first + step] @ self._chances @ self._rows.T
+            senders = self._rows[first : first + step]
+            chances = senders @ (self.role_coupling * self._chances) @ self._rows.T
+            if self._is_coupled:
+                chances /= senders @ self.role_coupling @ self._rows.T
             keys.append(np.flatnonzero(random.random(chances.shape) < chances) + first * n_nodes)
         sources, targets = np.divmod(np.concatenate(keys), n_nodes)
         return np.asarray(
@@ -124,14 +153,16 @@ class MMSB(Model):
             self._rows.sum(axis=0),
         )
         boost = -math.log1p(-densest) / densest if densest else 1.0
-        if n_nodes**2 <= 20 * boost * (sizes @ self._chances @ sizes):
+        ceiling = self._chances * self.role_coupling / self.role_coupling.min()  # of any pair's chance
+        if n_nodes**2 <= 20 * boost * (sizes @ ceiling @ sizes):
             return self._draw_every_pair(random), None
         nodes, roles = np.nonzero(self._rows)
         pools, cells = Pools(roles, nodes, self._rows[nodes, roles], self.k), np.nonzero(self._chances)
-        patches = cells[0], cells[1], boost * self._chances[cells]
+        patches = cells[0], cells[1], boost * ceiling[cells]
         keys = draw_meetings(pools, pools, patches, n_nodes, self.directed, random)[0]
-        chances = self._probability(*np.divmod(keys, n_nodes))
-        return keys[random.random(len(keys)) * -np.expm1(-boost * chances) < chances], None
+        sources, targets = np.divmod(keys, n_nodes)
+        met = -np.expm1(-boost * pair_dots(self._rows @ ceiling, self._rows, sources, targets))
+        return keys[random.random(len(keys)) * met < self._probability(sources, targets)], None
 
 
 def planted_mmsb(
@@ -144,6 +175,7 @@ def planted_mmsb(
     contrast: float = 10.0,
     sparsity: float = 0.0,
     directed: bool = False,
+    prior: Prior | None = None,
     seed: int = 0,
 ) -> MMSB:
     """Dirichlet memberships, with blocks in a pattern whose highest is `contrast` times its lowest."""
@@ -153,4 +185,4 @@ def planted_mmsb(
         block_pattern(pattern, k, number("contrast", contrast, 1), 1.0),
     )
     blocks = scaled_to_degree(shape, n, mean_degree, recorded) / recorded
-    return MMSB(n, blocks, alpha=alpha, sparsity=sparsity, directed=directed, seed=seed)
+    return MMSB(n, blocks, alpha=alpha, sparsity=sparsity, directed=directed, prior=prior, seed=seed)

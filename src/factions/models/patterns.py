@@ -6,9 +6,8 @@ import numpy as np
 
 from factions.core.arrays import Floats, Ints
 from factions.core.errors import InputError, number, one_of, whole_number
+from factions.core.prior import PATTERNS, Prior
 from factions.models.sbm import SBM
-
-PATTERNS = ("assortative", "disassortative", "ordered", "core-periphery")
 
 
 def block_pattern(name: str, k: int, high: float, low: float) -> Floats:
@@ -77,7 +76,14 @@ class PlantedSBM(SBM):
 
 
 def _planted(
-    shape: Floats, n: int, mean_degree: float, family: str, directed: bool, degree_spread: float
+    shape: Floats,
+    n: int,
+    mean_degree: float,
+    family: str,
+    directed: bool,
+    degree_spread: float,
+    prior: Prior | None,
+    seed: int,
 ) -> PlantedSBM:
     groups, options = equal_groups(n, len(shape)), {}
     blocks = scaled_to_degree(shape, n, mean_degree, np.inf if family == "poisson" else 1.0)
@@ -87,7 +93,7 @@ def _planted(
     if number("degree_spread", degree_spread, 0, 5):
         propensity = np.random.default_rng(0).lognormal(0, degree_spread, n)
         options["propensity"] = propensity / (np.bincount(groups, propensity) / np.bincount(groups))[groups]
-    return PlantedSBM(groups, blocks, family=family, directed=directed, **options)
+    return PlantedSBM(groups, blocks, family=family, directed=directed, prior=prior, seed=seed, **options)
 
 
 def planted_sbm(
@@ -100,6 +106,8 @@ def planted_sbm(
     family: str = "bernoulli",
     directed: bool = False,
     degree_spread: float = 0.0,
+    prior: Prior | None = None,
+    seed: int = 0,
 ) -> PlantedSBM:
     """k equal groups in a pattern whose highest block is `contrast` times its lowest.
 
@@ -107,7 +115,7 @@ def planted_sbm(
     5 to 8, and log-means from 0 to 2, with sd 1. `degree_spread` is the sd of the log propensities.
     """
     shape = block_pattern(pattern, k, number("contrast", contrast, 1), 1.0)
-    return _planted(shape, n, mean_degree, family, directed, degree_spread)
+    return _planted(shape, n, mean_degree, family, directed, degree_spread, prior, seed)
 
 
 def planted_partition(
@@ -119,6 +127,8 @@ def planted_partition(
     family: str = "bernoulli",
     directed: bool = False,
     degree_spread: float = 0.0,
+    prior: Prior | None = None,
+    seed: int = 0,
 ) -> PlantedSBM:
     """k equal groups, with ties of probability c_in / n inside and c_out / n between; `gap` is c_in - c_out.
 
@@ -131,4 +141,6 @@ def planted_partition(
     if min(c_out, c_out + gap) < -1e-12:
         lowest = -mean_degree * k / max(k - 1, 1)
         raise InputError(f"With this mean degree, gap must be between {lowest:g} and {mean_degree * k:g}.")
-    return _planted(np.maximum(c_out + gap * np.eye(k), 0), n, mean_degree, family, directed, degree_spread)
+    return _planted(
+        np.maximum(c_out + gap * np.eye(k), 0), n, mean_degree, family, directed, degree_spread, prior, seed
+    )

@@ -8,12 +8,13 @@ import pandas as pd
 from scipy.special import gammaln, xlogy
 
 from factions.core.arrays import Floats, Ints, frozen
-from factions.core.errors import InputError, one_of
+from factions.core.errors import InputError, one_of, whole_number
 from factions.core.groupings import Grouping, as_grouping
 from factions.core.ids import as_index, locate
 from factions.core.observed import Observed
+from factions.core.prior import Prior
 from factions.core.words import counted
-from factions.models.base import Model, block_matrix, checked
+from factions.models.base import Model, block_matrix, checked, drawn_blocks
 from factions.models.sampling import Pools, draw_meetings, rate_of
 
 FAMILIES = ("bernoulli", "poisson", "normal", "lognormal")
@@ -121,8 +122,17 @@ class SBM(Model):
         in_propensity: Any = None,
         sd: Any = None,
         presence: Any = None,
+        prior: Prior | None = None,
+        seed: int = 0,
     ) -> None:
         one_of("family", family, FAMILIES)
+        if (
+            isinstance(groups, int | np.integer) and np.ndim(blocks) == 2
+        ):  # so many nodes, in groups drawn at random
+            draws = np.random.default_rng([whole_number("seed", seed, 0), 1]).integers(
+                len(blocks), size=groups
+            )
+            groups = dict(enumerate(blocks.index[draws] if isinstance(blocks, pd.DataFrame) else draws))
         grouping, self._labels, self._names = _partition(groups, blocks)
         super().__init__(grouping.ids, directed)
         self.family, self.k, self._has_values = family, len(self._names), family in ("normal", "lognormal")
@@ -134,6 +144,17 @@ class SBM(Model):
             blocks = blocks.reindex(columns=blocks.index)
         low, high = -np.inf if self._has_values else 0, 1 if family == "bernoulli" else np.inf
         self.blocks = block_matrix("blocks", blocks, self.k, directed, low, high)
+        if prior is not None:
+            known, random = self._known(
+                prior, self.k, seed, None if self._names.dtype.kind == "i" else self._names
+            )
+            prior.refuse("The SBM", "role_coupling")
+            self._names, odds = as_index(known.names), known.log_odds()
+            self._labels[known.nodes] = np.argmax(odds + random.gumbel(size=odds.shape), axis=1)
+            shaped = (
+                drawn_blocks(self.blocks, known, directed, random) if prior.shapes_blocks else self.blocks
+            )
+            self.blocks = block_matrix("blocks", shaped, self.k, directed, low, high)
         self.sd = self.presence = None
         if self._has_values:
             self.sd = block_matrix("sd", 1 if sd is None else sd, self.k, directed, 0, np.inf)

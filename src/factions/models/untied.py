@@ -75,7 +75,7 @@ class Untied:
         self._left_out = PairList(data.n_nodes, np.r_[sources, selves], np.r_[targets, selves])
         self._counts = np.r_[np.ones(len(sources)), np.full(len(selves), self._share)][self._left_out.order]
 
-    def exact(self, membership: Floats, blocks: Floats) -> Sum:
+    def exact(self, membership: Floats, blocks: Floats, coupling: Floats | None = None) -> Sum:
         data, left_out = self._data, self._left_out.weighted(self._counts)
         left_out = left_out if data.directed else (left_out + left_out.T).tocsr()
         sending, receiving = membership * data.sends[:, None], membership * data.receives[:, None]
@@ -83,7 +83,10 @@ class Untied:
         for first in range(0, data.n_nodes, step):
             rows = slice(first, first + step)
             cells = left_out[rows].nonzero()
-            misses = np.maximum(1 - sending[rows] @ blocks @ receiving.T, 0.0)
+            chances = sending[rows] @ (blocks if coupling is None else blocks * coupling) @ receiving.T
+            if coupling is not None:
+                chances /= membership[rows] @ coupling @ membership.T
+            misses = np.maximum(1 - chances, 0.0)
             misses[cells] = 1.0
             value += float(np.log(misses).sum())
             misses[cells] = np.inf
@@ -107,4 +110,4 @@ class Untied:
         if len((listed := self._listed).sources):
             misses = 1 - pair_dots(membership @ blocks, membership, listed.sources, listed.targets)
             value, slope = value + np.log(misses).sum(), slope + listed.by_roles(membership, 1 / misses)
-        return Sum(float(value), slope)
+        return Sum(float(value), slope if data.directed else (slope + slope.T) / 2)

@@ -1,39 +1,54 @@
 """The best fit for a number of roles, and the choice of that number."""
 
+import copy
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from factions.blockmodels.mixed.inference import Fit, Problem
+from factions.blockmodels.mixed.inference import Fit, Problem, n_parameters
 from factions.blockmodels.mixed.starts import first_memberships
 from factions.core.arrays import Floats
 from factions.core.progress import Progress
 from factions.core.workers import Workers
-from factions.fitting.heldout import degree_only_chances, make_folds, standard_error
+from factions.fitting.choosing import search_k
+from factions.fitting.heldout import degree_only_chances, standard_error, tenfold
 from factions.fitting.restarts import Request
 
 _RESTART_EDGES, _MOST_RESTARTS = 600, 4
 _TRIAL_SWEEPS, _LONG_TRIAL_SWEEPS = 7, 30
 _LONG_TRIAL_EDGES = 20_000
-_FEW_EDGES = 3000  # up to here, every tie is held out once
-_EVERY_K = 8  # a range this short is tried in full
 
 
 def best_fit(
     problem: Problem, k: int, trial_sweeps: int, start: Floats | None, random: np.random.Generator
 ) -> Fit:
     """Try every start for some sweeps, and finish the best."""
-    starts = first_memberships(problem.data, k, problem.assortative, random) if start is None else [start]
-    trials = (Fit(problem, shares, random).list_likely_pairs().warm_up(trial_sweeps) for shares in starts)
-    return max(trials, key=Fit.rank).list_likely_pairs().warm_up().climb()
+
+    def race(form: Problem, starts: Iterable[Floats]) -> Fit:
+        trials = (Fit(form, shares, random).list_likely_pairs().warm_up(trial_sweeps) for shares in starts)
+        return max(trials, key=Fit.rank)
+
+    starts = (
+        [start]
+        if start is not None
+        else list(first_memberships(problem.data, k, problem.assortative, random))
+    )
+    if start is None and k > 2 and not problem.assortative:
+        # Free blocks let a start that split one large role settle there; pooled ones do not.
+        simpler = copy.copy(problem)
+        simpler.assortative = True
+        beliefs = race(simpler, starts[:2]).warm_up(2 * trial_sweeps).beliefs
+        starts.append(beliefs.share * (beliefs.share > 1e-3))
+    return race(problem, starts).list_likely_pairs().warm_up().climb()
 
 
 @dataclass
 class Selection:
-    """Scores values of k on held-out pairs and by BIC, going up in growing steps and then back into the gaps."""
+    """Scores values of k on held-out pairs and by BIC."""
 
     request: Request
     problem: Problem
@@ -47,9 +62,7 @@ class Selection:
         self._n_restarts = self.request.n_restarts(_RESTART_EDGES, _MOST_RESTARTS)
 
     def _prepare_folds(self) -> None:
-        data = self.problem.data
-        n_folds = int(np.clip(10 * _FEW_EDGES // max(data.n_edges, 1), 1, 10))
-        self._folds = make_folds(data, 10, n_folds, self.request.random(0))
+        self._folds = tenfold(self.problem.data, self.request.random(0))
         self._training = [replace(self.problem, data=fold.training) for fold in self._folds]
 
     def fit(self, k: int, start: Floats | None = None) -> Fit:
@@ -76,8 +89,8 @@ class Selection:
 
     def _bic(self, k: int) -> float:
         fit, data = self.fits[k], self.problem.data
-        cells = k + (k > 1) if self.problem.assortative else k * k if data.directed else k * (k + 1) // 2
-        return 2 * fit.log_likelihood(fit.beliefs.share)[0] - (k + cells) * math.log(max(data.n_edges, 2))
+        count = n_parameters(k, self.problem.assortative, data.directed)
+        return 2 * fit.log_likelihood(fit.beliefs.share)[0] - count * math.log(max(data.n_edges, 2))
 
     def _total(self, k: int) -> float:
         return float(sum(scores.sum() for scores in self.held_out[k]))
@@ -91,24 +104,12 @@ class Selection:
         best = max(tried, key=self._bic if self.criterion == "bic" else self._total)
         if self.criterion != "auto":
             return best
-        return next(k for k in tried if self._total(best) - self._total(k) <= self._error_against(k, best))
+        enough = next(k for k in tried if self._total(best) - self._total(k) <= self._error_against(k, best))
+        return max((k for k in tried if k <= enough), key=self._bic)  # each rule guards the other's weakness
 
     def choose(self, allowed: range) -> int:
         self._prepare_folds()
-        is_short, place = len(allowed) <= _EVERY_K, 0
-        while True:
-            self._score(allowed[place])
-            n_beyond = sum(k > self._choice() for k in self.held_out)
-            if place == len(allowed) - 1 or (not is_short and n_beyond >= 2 + (self._choice() == 1)):
-                break
-            place = min(place + 1 + (0 if is_short else place // 4), len(allowed) - 1)
-        while True:
-            places, at = sorted(map(allowed.index, self.held_out)), allowed.index(self._choice())
-            sides = places[max(places.index(at) - 1, 0) : places.index(at) + 2]
-            farthest = max(sides, key=lambda side: abs(side - at))
-            if abs(farthest - at) <= 1:
-                return self._choice()
-            self._score(allowed[(farthest + at) // 2])
+        return search_k(allowed, self._score, self._choice)
 
     def table(self) -> pd.DataFrame:
         rows: list[dict[str, Any]] = [

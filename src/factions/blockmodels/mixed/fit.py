@@ -6,15 +6,18 @@ from typing import Any
 import numpy as np
 
 from factions.blockmodels.mixed.choosing import Selection
+from factions.blockmodels.mixed.guided import refit_mmsb
 from factions.blockmodels.mixed.inference import Problem
 from factions.blockmodels.mixed.result import MMSBResult
 from factions.core.arrays import Floats
 from factions.core.errors import InputError, one_of
 from factions.core.ids import find
 from factions.core.overlaps import incidence
+from factions.core.prior import Prior
 from factions.core.progress import Progress
 from factions.core.unobserved import Unobserved
 from factions.core.workers import Workers
+from factions.fitting.guiding import check_prior, guided
 from factions.fitting.restarts import Request, check_request
 from factions.models.base import node_rows
 from factions.models.mmsb import MEMBER_FROM, MMSB, check_alpha, check_sparsity
@@ -30,8 +33,8 @@ def _given_mixes(start: Any) -> Any:
     """The start's table of memberships, if it is one."""
     if isinstance(start, MMSB | MMSBResult):
         return start.membership
-    is_table = getattr(start, "ndim", 0) == 2 and np.asarray(start).dtype.kind == "f"
-    return start if is_table and np.allclose(np.asarray(start).sum(axis=1), 1) else None
+    is_table = getattr(start, "ndim", 0) == 2 and np.asarray(start).dtype.kind in "biuf"
+    return start if is_table and np.allclose(np.asarray(start).sum(axis=1), 1, atol=0.05) else None
 
 
 def _starting_shares(request: Request, mixes: Any) -> Floats | None:
@@ -41,6 +44,8 @@ def _starting_shares(request: Request, mixes: Any) -> Floats | None:
         is_plain = isinstance(mixes, np.ndarray)
         ids, rows = node_rows("start", mixes, request.graph.ids if is_plain else None)
         position = find(ids, request.graph.ids)
+        if (position < 0).all():
+            raise InputError("start names none of the network's nodes. Check that both use the same ids.")
         shares = rows[position] * (position >= 0)[:, None]
     elif start is not None:
         shares = incidence(start.node, start.group, n_nodes, start.k).toarray()
@@ -59,6 +64,7 @@ def mmsb(
     sparsity: float = 0.0,
     criterion: str = "auto",
     exact: bool | None = None,
+    prior: Prior | None = None,
     start: Any = None,
     unobserved: Unobserved | None = None,
     restarts: int | None = None,
@@ -81,6 +87,24 @@ def mmsb(
     one_of("structure", structure, ("general", "assortative"))
     one_of("criterion", criterion, ("auto", "cv", "bic"))
     one_of("exact", exact, (None, True, False))
+    if check_prior(prior) and prior is not None:
+        if structure == "assortative" and (
+            prior.blocks is not None or prior.pattern not in (None, "assortative")
+        ):
+            raise InputError('The prior\'s blocks or pattern need structure="general".')
+        options = {
+            "structure": structure,
+            "alpha": alpha,
+            "sparsity": sparsity,
+            "exact": exact,
+            "start": start,
+            "unobserved": unobserved,
+            "restarts": restarts,
+            "seed": seed,
+            "workers": workers,
+            "progress": progress,
+        }
+        return guided(mmsb, refit_mmsb, g, k, prior, criterion, options)
     mixes = _given_mixes(start)
     request = check_request("mmsb", g, k, start if mixes is None else None, unobserved, restarts, seed)
     data, shares = request.data, _starting_shares(request, mixes)
@@ -92,15 +116,21 @@ def mmsb(
                 f"start has {shares.shape[1]} groups, which k does not allow. Leave k out to use them."
             )
         allowed = range(shares.shape[1], shares.shape[1] + 1)
-    prior = None if alpha is None else check_alpha(alpha, allowed[0] if len(allowed) == 1 else 1)
-    alpha = None if prior is None else float(prior[0]) if np.ndim(alpha) == 0 else tuple(prior.tolist())
+    if np.ndim(alpha) and len(allowed) > 1:
+        raise InputError("An alpha for each role needs a single k. Give k, or one number for alpha.")
+    if data.n_edges > (1 - check_sparsity(sparsity)) * data.n_pairs:
+        raise InputError(
+            f"sparsity {sparsity:g} is impossible: {data.n_edges / data.n_pairs:.0%} of the pairs are tied. Lower it."
+        )
+    fixed = None if alpha is None else check_alpha(alpha, allowed[0] if len(allowed) == 1 else 1)
+    alpha = None if fixed is None else float(fixed[0]) if np.ndim(alpha) == 0 else tuple(fixed.tolist())
     request.settings.update(
         start=start is not None, structure=structure, alpha=alpha, criterion=criterion, exact=exact
     )
     request.settings["sparsity"] = check_sparsity(sparsity)
     if exact is None:
         exact = data.n_pairs <= max(_AFFORDABLE_PAIRS, _PAIRS_PER_TIE * data.n_edges)
-    problem = Problem(data, structure == "assortative", prior, request.settings["sparsity"], exact)
+    problem = Problem(data, structure == "assortative", fixed, request.settings["sparsity"], exact)
 
     with (
         Workers(workers) as pool,

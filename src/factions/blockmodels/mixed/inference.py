@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.special import digamma, gammaln
+from scipy.special import digamma, gammaln, xlogy
 
 from factions.blockmodels.mixed.updates import (
     LEFT_OUT,
@@ -20,6 +20,7 @@ from factions.blockmodels.mixed.updates import (
     sweep,
 )
 from factions.core.arrays import Flags, Floats, Ints, offsets, pair_keys
+from factions.core.knowledge import Knowledge, with_fixed_shares
 from factions.core.memory import require_memory
 from factions.core.observed import Observed
 from factions.core.workers import check_for_stop
@@ -66,7 +67,20 @@ def _list_pairs(data: Observed, exact: bool, listed: Ints) -> Pairs:
     )
     draws -= np.bincount(np.r_[data.hidden_sources, data.hidden_targets], minlength=n_nodes)
     slots = neighbour.astype(np.uint32), way.astype(np.uint8), slot_kind.astype(np.uint8)
-    return Pairs(bounds[:-1], bounds[1:], *slots, np.column_stack([data.sends, data.receives]), draws, exact)
+    return Pairs(
+        bounds[:-1],
+        bounds[1:],
+        *slots,
+        np.column_stack([data.sends, data.receives]),
+        draws,
+        exact,
+        *np.empty((2, 0, 0)),
+    )
+
+
+def n_parameters(k: int, assortative: bool, directed: bool) -> int:
+    """Alpha and the blocks."""
+    return k + (k + (k > 1) if assortative else k * k if directed else k * (k + 1) // 2)
 
 
 @dataclass
@@ -78,6 +92,7 @@ class Problem:
     exact: bool
     listed: Ints = field(default_factory=lambda: NO_PAIRS)
     listed_blocks: Flags | bool = False
+    knowledge: Knowledge | None = None
 
     def __post_init__(self) -> None:
         data = self.data
@@ -101,6 +116,10 @@ class Fit:
             8.0 * start.size * (6 + n_ways * n_kinds), "The MMSB with this k", "Lower k, or use bigclam."
         )
         self.problem, self._random = problem, random
+        self._fixed, self._imagined = np.full((1, self.k), np.nan), np.zeros((1, self.k))
+        if problem.knowledge is not None:
+            self._fixed, self._imagined = problem.knowledge.mixes(n_nodes)
+            start = with_fixed_shares(start, self._fixed)
         self.alpha = np.array(
             np.broadcast_to(_FIRST_ALPHA if problem.alpha is None else problem.alpha, self.k)
         )
@@ -163,21 +182,28 @@ class Fit:
         counts = blocks * ties.by_roles(share, 1 / chances), (1 - blocks) * np.maximum(untied.slope, 0)
         return float(np.log(chances).sum()) + untied.value, *counts
 
-    def _refit_blocks(self) -> float:
-        """One step of EM. Returns the log-likelihood from before it."""
-        problem = self.problem
-        likelihood, *parts = self.log_likelihood(self.beliefs.share)
-        counts = np.array(parts)
-        if not problem.data.directed:
-            counts += counts.transpose(0, 2, 1)
+    def cell_counts(self, counts: Floats) -> Floats:
+        """Expected pairs with and without a tie, with each undirected pair in its cell and the mirror image."""
+        if self.problem.data.directed:
+            return counts
+        return np.asarray((counts + counts.transpose(0, 2, 1)) / (1 + np.eye(self.k)))
+
+    def blocks_from(self, counts: Floats) -> Floats:
+        problem, counts, recorded = self.problem, self.cell_counts(counts), 1 - self.problem.sparsity
         if problem.assortative and self.k > 1:
             between = ~np.eye(self.k, dtype=bool)
             counts[:, between] = counts[:, between].mean(axis=1, keepdims=True)
+        blocks = counts[0] / np.maximum(counts.sum(axis=0), 1e-100)
+        if problem.knowledge is not None:
+            blocks = recorded * problem.knowledge.constrain(counts[0], recorded * counts.sum(axis=0))
         # A floor of about a tenth of a tie in a block keeps every tie possible.
         floor = min(0.1 * self.k**2 / problem.n_pairs, problem.density / 100)
-        self.blocks = np.clip(
-            counts[0] / np.maximum(counts.sum(axis=0), 1e-100), floor, min(1 - problem.sparsity, 1 - 1e-6)
-        )
+        return np.asarray(np.clip(blocks, floor, min(recorded, 1 - 1e-6)))
+
+    def _refit_blocks(self) -> float:
+        """One step of EM. Returns the log-likelihood from before it."""
+        likelihood, *counts = self.log_likelihood(self.beliefs.share)
+        self.blocks = self.blocks_from(np.array(counts))
         return likelihood
 
     def _refit_alpha(self) -> None:
@@ -197,7 +223,8 @@ class Fit:
 
     def _step(self, only_rises: bool) -> None:
         """Update the memberships, note the bound, then update the blocks."""
-        pairs, field, alpha = self.problem.pairs, self.field(), self.alpha
+        pairs = self.problem.pairs._replace(fixed=self._fixed, imagined=self._imagined)
+        field, alpha = self.field(), self.alpha
         self.refresh_images(field)
         nodes = self._random.permutation(np.flatnonzero(pairs.draws > 0)).astype(np.uint32)
         desk, moved = new_desk(self.k, int((pairs.stop - pairs.start).max())), 0.0
@@ -206,6 +233,8 @@ class Fit:
             moved += sweep(chunk, pairs, self.beliefs, field, only_rises, desk)
         prior = len(pairs.draws) * (gammaln(alpha.sum()) - gammaln(alpha).sum())
         self.bound = restate(pairs, self.beliefs, field, False) + prior
+        if self.problem.knowledge is not None:
+            self.bound += float(xlogy(self._imagined, self.beliefs.share).sum())
         self._likelihood = self._refit_blocks()
         self.bound += self._likelihood
         self._moved, self.n_sweeps = moved / len(pairs.draws), self.n_sweeps + 1
@@ -227,7 +256,7 @@ class Fit:
     def warm_up(self, until_sweep: int = MOST_SWEEPS) -> "Fit":
         """Learn alpha, while nodes may cross the small barriers that the bound has around each role."""
         bounds = [self.bound]
-        while self.n_sweeps < until_sweep and self._moved > _SETTLED_SHARES:
+        while self.n_sweeps < until_sweep and (self._moved > _SETTLED_SHARES or self.n_sweeps < 2):
             # Half the curvature of ln(1 - x), for a node half inside a typical tie's block.
             unlisted = np.minimum(self.blocks, _DENSE if len(self.problem.listed) else 1.0)
             self._bend = 0.5 / (1 - 0.55 * float((unlisted**2).sum() / unlisted.sum())) ** 2
@@ -244,7 +273,9 @@ class Fit:
         self.trace = [self.bound]
         while not self.converged and len(self.trace) <= MOST_SWEEPS:
             self._step(only_rises=True)
-            self.converged = self.bound - self.trace[-1] <= _SETTLED_NATS * max(self.problem.data.n_edges, 1)
+            self.converged = bool(
+                self.bound - self.trace[-1] <= _SETTLED_NATS * max(self.problem.data.n_edges, 1)
+            )
             self.trace.append(self.bound)
         return self
 
@@ -252,7 +283,9 @@ class Fit:
         """p, with the prior's share of it restored: a node's few ties cannot rule a role out."""
         problem = self.problem
         looks = (problem.degrees + problem.degrees.mean())[:, None] * (problem.pairs.draws > 0)[:, None]
-        return np.asarray((looks * self.beliefs.share + self.alpha) / (looks + self.alpha.sum()))
+        counts = looks * self.beliefs.share + self.alpha + self._imagined * (looks == 0)
+        mixes: Floats = counts / counts.sum(axis=1, keepdims=True)
+        return mixes if problem.knowledge is None else with_fixed_shares(mixes, self._fixed)
 
     def chances(self, sources: Floats, targets: Floats) -> Floats:
         membership = self.membership()

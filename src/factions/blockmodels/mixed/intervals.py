@@ -80,7 +80,7 @@ def membership_intervals(fit: Fit, level: float) -> tuple[Floats, Floats]:
         return mixes, mixes
     fit.refresh_images(field)
     desk, grid = new_desk(fit.k, int((pairs.stop - pairs.start).max())), (_EDGES[1:] + _EDGES[:-1]) / 2
-    prior = np.diff(betainc(alpha[:, None], alpha.sum() - alpha[:, None], _EDGES), axis=1) + 1e-300
+    prior = np.fmax(np.diff(betainc(alpha[:, None], alpha.sum() - alpha[:, None], _EDGES), axis=1), 1e-300)
     bounds, step = np.empty((2, *mixes.shape)), max(_CELLS_AT_ONCE // (fit.k * len(grid)), 1)
     for first in range(0, len(mixes), step):
         profiles = np.empty((len(mixes[first : first + step]), fit.k, len(grid)))

@@ -3,18 +3,19 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy.special import entr
 
-from factions.blockmodels.mixed.inference import Fit, Problem
+from factions.blockmodels.mixed.inference import Fit, Problem, n_parameters
 from factions.blockmodels.mixed.intervals import membership_intervals
 from factions.blockmodels.naming import MEANINGS, name_pattern
 from factions.core.arrays import Flags, Floats
 from factions.core.errors import InputError, number
 from factions.core.ids import locate
+from factions.core.knowledge import resolve
 from factions.core.result import Members
 from factions.core.words import counted, shown
 from factions.fitting.overlapping import OverlappingResult
@@ -23,7 +24,7 @@ from factions.models.mmsb import MMSB
 _LARGEST_MATRIX_SHOWN = 8
 _CELLS_AT_ONCE = 1 << 22
 _CRITERIA = {
-    "auto": "the fewest within one standard error of the best score on held-out pairs",
+    "auto": "the best BIC among those that held-out pairs support",
     "cv": "the best score on held-out pairs",
     "bic": "the best BIC",
 }
@@ -36,6 +37,28 @@ class MMSBResult(OverlappingResult):
     tie_chances: Floats  # by columns: (1 - sparsity) B
     column_alpha: Floats
     exact: bool
+    column_coupling: Floats | None = None
+
+    @property
+    def _n_columns(self) -> int:
+        return len(self.column_alpha)
+
+    @property
+    def _n_parameters(self) -> int:
+        return n_parameters(self._n_columns, self.settings["structure"] == "assortative", self.graph.directed)
+
+    @property
+    def _evidence(self) -> float:
+        return float(self.tried["bound"].iloc[0]) if "bound" in self.tried else self.bic / 2
+
+    @property
+    def _role_weights(self) -> Floats:
+        return np.ones_like(self.tie_chances) if self.column_coupling is None else self.column_coupling
+
+    @property
+    def role_coupling(self) -> pd.DataFrame:
+        """W: the weight of each pair of roles. All ones unless the prior coupled them."""
+        return self._table(self._role_weights[np.ix_(self._columns, self._columns)])
 
     @cached_property
     def _fitted(self) -> Members:
@@ -47,6 +70,14 @@ class MMSBResult(OverlappingResult):
         counts[np.arange(len(counts)), self.mixes.argmax(axis=1)] = True
         return counts.ravel()
 
+    def with_threshold(self, threshold: float) -> Self:
+        changed = super().with_threshold(threshold)
+        if changed.k < len(np.unique(self.mixes.argmax(axis=1))):
+            raise InputError(
+                f"At a threshold of {threshold:g}, different roles have the same members. Raise it."
+            )
+        return changed
+
     def _by_community(self, kept: Flags | bool) -> Members:
         """A role that makes no community passes its small shares to the others."""
         members = super()._by_community(kept)
@@ -54,9 +85,10 @@ class MMSBResult(OverlappingResult):
 
     @cached_property
     def model(self) -> MMSB:
-        order, sparsity = self._column_order(len(self.column_alpha)), self.settings["sparsity"]
+        order, sparsity = self._all_columns(len(self.column_alpha)), self.settings["sparsity"]
         blocks = np.minimum(self.tie_chances[np.ix_(order, order)] / (1 - sparsity), 1.0)
         options = {"alpha": self.column_alpha[order], "sparsity": sparsity, "directed": self.graph.directed}
+        options["role_coupling"] = self._role_weights[np.ix_(order, order)]
         return MMSB(self.mixes[:, order], blocks, nodes=self.graph.ids, **options)
 
     def _table(self, matrix: Floats) -> pd.DataFrame:
@@ -91,10 +123,19 @@ class MMSBResult(OverlappingResult):
         """A row for each node and community: membership, with the `low` and `high` ends of its interval."""
         if not 0 < number("level", level) < 1:
             raise InputError(f"level must be between 0 and 1, such as 0.9, not {level!r}.")
+        if self.column_coupling is not None:
+            raise InputError(
+                "Intervals assume that roles are chosen independently. Fit without role_coupling."
+            )
         problem = Problem(self._observed, False, self.column_alpha, self.settings["sparsity"], self.exact)
         low, high = membership_intervals(
             Fit.restored(problem, self.gamma, self.tie_chances).list_likely_pairs(), level
         )
+        if (prior := self.settings.get("prior")) is not None:
+            is_fixed = ~np.isnan(
+                resolve(prior, self.graph.ids, self._n_columns, self.graph.directed).mixes(len(low))[0]
+            )
+            low[is_fixed] = high[is_fixed] = self.mixes[is_fixed]
         shares = self._shares
         cells = shares.node, self._columns[shares.community]
         table = {
@@ -106,7 +147,11 @@ class MMSBResult(OverlappingResult):
 
     def _joint_roles(self, sources: Any, targets: Any) -> Floats:
         mixes, columns = self.mixes[:, self._columns], self._columns
-        joint = mixes[sources, :, None] * self.tie_chances[np.ix_(columns, columns)] * mixes[targets, None, :]
+        joint = (
+            mixes[sources, :, None]
+            * (self._role_weights * self.tie_chances)[np.ix_(columns, columns)]
+            * mixes[targets, None, :]
+        )
         return np.asarray(joint / joint.sum(axis=(1, 2), keepdims=True))
 
     def roles(self, source: Any, target: Any) -> pd.DataFrame:
@@ -138,21 +183,28 @@ class MMSBResult(OverlappingResult):
     def _findings(self) -> list[str]:
         form = "the exact bound" if self.exact else "a bound that is linear in the edges"
         lines = [f"Mixed membership stochastic blockmodel, {self.settings['structure']}, fitted by {form}."]
-        lines += ["Weights were set aside."] * self.graph.weighted + self._unobserved_lines()
+        lines += ["Weights were set aside."] * self.graph.weighted + self._given_lines()
         was_chosen = len(self.tried) > 1
         if self.k == 1:
             lines.append("Found 1 role: no structure." if was_chosen else "Found 1 role.")
         else:
             lines.append(f"Found {counted(self.k, 'role')}, {self.pattern}: {MEANINGS[self.pattern]}.")
-        if was_chosen:
+        if was_chosen and "score" not in self.tried:
             lines.append(
                 f"Of {len(self.tried)} values of k tried, that is {_CRITERIA[self.settings['criterion']]}."
             )
         lines.append(f"Log-likelihood {self.log_likelihood:,.1f}; alpha averages {self.alpha.mean():.2g}.")
         if self.k == 1:
             return lines
+        if self.column_coupling is not None:
+            logs = np.log(self.column_coupling)
+            kappa = logs.diagonal().mean() - logs[~np.eye(len(logs), dtype=bool)].mean()
+            lines.append(
+                f"Roles are coupled: a shared role is {math.exp(kappa):.3g} times as likely (kappa {kappa:.2f})."
+            )
         most_mixed = ", ".join(
-            f"{shown(node)} ({value:.2f})" for node, value in self.mixedness.nlargest(3).items()
+            f"{shown(node)} ({value:.2f})"
+            for node, value in self.mixedness[self.graph.degrees > 0].nlargest(3).items()
         )
         lines += [
             f"A node is a member of its strongest role, and of any from {self.threshold:g}.",
@@ -170,7 +222,15 @@ class MMSBResult(OverlappingResult):
             doubts.append(
                 f"{unused:,} of the {len(self.column_alpha):,} roles fitted made no distinct community."
             )
-        if "held_out" in self.tried and self.k > 1:
+        if self.settings["sparsity"] and (self.model.blocks > 1 - 1e-9).any():
+            doubts.append(
+                "A block is at the most that this sparsity allows, which distorts the fit. Lower sparsity."
+            )
+        if self.k > 1 and (isolated := int(((self.graph.degrees == 0) & self._observed.receives).sum())):
+            doubts.append(
+                f"{counted(isolated, 'node')} without ties went to the sparsest role, and lowered its blocks."
+            )
+        if "degree_only" in self.tried and self.k > 1:
             row = self.tried.set_index("k").loc[len(self.column_alpha)]
             if row["degree_only"] >= row["held_out"]:
                 doubts.append(

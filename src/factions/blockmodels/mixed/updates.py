@@ -31,6 +31,8 @@ class Pairs(NamedTuple):
     takes_part: Flags  # by node and way
     draws: Floats  # by node: its number of observed pairs
     exact: bool
+    fixed: Floats  # by node and role: a share that a prior fixes, or NaN. One such row stands for all
+    imagined: Floats  # likewise: the ties in each role that a prior belief is worth
 
 
 class Beliefs(NamedTuple):
@@ -202,10 +204,17 @@ def _solve(pairs: Pairs, beliefs: Beliefs, field: Field, node: int, n_items: int
     """EM over the roles that the node has, or that would raise its likelihood. False if there is only one."""
     share, by_role, roles = beliefs.share[node], desk.by_role, desk.roles
     cost, pull, shares, counts = by_role[COST], by_role[_PULL], by_role[_SHARE], by_role[_COUNT]
-    present_cost, n_roles, total = dot(share, cost), 0, 0.0
+    fixed, imagined = (
+        pairs.fixed[node * (len(pairs.fixed) > 1)],
+        pairs.imagined[node * (len(pairs.fixed) > 1)],
+    )
+    present_cost, n_roles, total, room = dot(share, cost), 0, 0.0, 1.0
     for role in range(len(share)):
+        if not math.isnan(fixed[role]):
+            room -= fixed[role]
+            continue
         gain, holds = pull[role] - cost[role] + present_cost, beliefs.gamma[node, role] > field.alpha[role]
-        if holds or gain > 0.5 or field.alpha[role] >= 0.5:
+        if holds or gain > 0.5 or field.alpha[role] + imagined[role] >= 0.5:
             entry = min(max(gain / (by_role[_SPREAD, role] + 1), 1 / (n_items + 2)), 0.5)
             roles[n_roles], shares[n_roles] = role, share[role] if holds else entry
             n_roles, total = n_roles + 1, total + shares[n_roles]
@@ -223,6 +232,10 @@ def _solve(pairs: Pairs, beliefs: Beliefs, field: Field, node: int, n_items: int
         desk.floors[item] = least  # what every role shares says nothing, and would only slow EM down
         for place in range(n_roles):
             desk.values[place, item] -= least
+        if room < 1:  # the free shares are solved as if they summed to one
+            for role in range(len(share)):
+                if fixed[role] > 0:
+                    desk.floors[item] += fixed[role] * (chances[role] if sign else 1 - chances[role]) / room
     for place in range(n_roles):
         shares[place] /= total
 
@@ -235,14 +248,14 @@ def _solve(pairs: Pairs, beliefs: Beliefs, field: Field, node: int, n_items: int
         for item in range(n_items):
             ratios[item] = 1 / ratios[item]
         for place in range(n_roles):
-            lean = field.alpha[roles[place]] - 0.5
+            lean = field.alpha[roles[place]] + imagined[roles[place]] - 0.5
             counts[place] = shares[place] * (dot(ratios, desk.values[place]) + 0.01) + max(lean, 0.0) + 1e-12
-            costs[place] = cost[roles[place]] - min(lean, 0.0) / max(shares[place], 1e-12)
+            costs[place] = room * cost[roles[place]] - min(lean, 0.0) / max(shares[place], 1e-12)
         _normalise(counts, costs, n_roles)
         change = 0.0
         for place in range(n_roles):
             change += abs(counts[place] - shares[place])
-            lean = field.alpha[roles[place]] - 0.5
+            lean = field.alpha[roles[place]] + imagined[roles[place]] - 0.5
             shares[place] = (
                 counts[place] if counts[place] > min(vanishing, 0.5 / n_roles) or lean >= 0 else 0.0
             )
@@ -250,11 +263,11 @@ def _solve(pairs: Pairs, beliefs: Beliefs, field: Field, node: int, n_items: int
             break
     new, total = by_role[_NEW], 0.0
     for role in range(len(new)):
-        new[role] = 0.0
+        new[role] = fixed[role] if fixed[role] > 0 else 0.0
     for place in range(n_roles):
         total += shares[place]
     for place in range(n_roles):
-        new[roles[place]] = shares[place] / total
+        new[roles[place]] = room * shares[place] / total
     return True
 
 
@@ -262,6 +275,8 @@ def _solve(pairs: Pairs, beliefs: Beliefs, field: Field, node: int, n_items: int
 def _likelihood_rise(pairs: Pairs, beliefs: Beliefs, node: int, new: Floats, cost: Floats) -> float:
     old = beliefs.share[node]
     rise = 0.0 if pairs.exact else dot(old, cost) - dot(new, cost)
+    for role in range(len(new) * (len(pairs.imagined) > 1)):
+        rise += pairs.imagined[node, role] * math.log(new[role] / old[role])
     for slot in range(pairs.start[node], pairs.stop[node]):
         if pairs.kind[slot] != LEFT_OUT:
             chances = beliefs.image[pairs.neighbour[slot], pairs.way[slot], CHANCE]
