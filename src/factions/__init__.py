@@ -19,7 +19,12 @@ if TYPE_CHECKING:
     from factions.core.graph import Graph as Graph
     from factions.core.result import Result as Result
     from factions.core.unobserved import Unobserved as Unobserved
+    from factions.evaluate.assessing import assess as assess
+    from factions.evaluate.checking import check_fit as check_fit
+    from factions.evaluate.comparing import compare as compare
+    from factions.evaluate.refitting import stability as stability
     from factions.evaluate.scoring import score as score
+    from factions.evaluate.suggesting import suggest_edges as suggest_edges
     from factions.io.examples import example as example
     from factions.io.reading import read as read
 
@@ -29,7 +34,10 @@ _HOMES = {
     "Result": "core.result",
     "Unobserved": "core.unobserved",
     "agm": "affiliation.fits",
+    "assess": "evaluate.assessing",
     "bigclam": "affiliation.fits",
+    "check_fit": "evaluate.checking",
+    "compare": "evaluate.comparing",
     "edge_betweenness": "betweenness.scores",
     "example": "io.examples",
     "explain_betweenness": "betweenness.explanation",
@@ -39,6 +47,8 @@ _HOMES = {
     "read": "io.reading",
     "sbm": "blockmodels.sbm_fit",
     "score": "evaluate.scoring",
+    "stability": "evaluate.refitting",
+    "suggest_edges": "evaluate.suggesting",
 }
 __all__ = ["InputError", "models", *_HOMES]
 

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from factions._version import __version__
-from factions.cli import betweenness, fitting, generating, results
+from factions.cli import betweenness, fitting, generating, questions, results
 from factions.core.errors import InputError
 
 _INTERRUPTED = 130
@@ -41,5 +41,6 @@ def main() -> None:
     """
 
 
-for _command in (*betweenness.COMMANDS, *fitting.COMMANDS, *generating.COMMANDS, *results.COMMANDS):
-    main.add_command(_command)
+for _module in (betweenness, fitting, generating, questions, results):
+    for _command in _module.COMMANDS:
+        main.add_command(_command)

@@ -1,0 +1,83 @@
+"""The subcommands that ask how far to trust a grouping or a fit."""
+
+from typing import Any
+
+import click
+
+import factions as fx
+from factions.cli.options import k_option, reads_graph, running
+from factions.cli.output import gives_table
+
+Answer = tuple[Any, Any, str]
+
+
+@click.command("assess")
+@click.option(
+    "--groups",
+    multiple=True,
+    required=True,
+    metavar="NAME",
+    help="A node attribute, or a file of node and group. Repeat it to rank several.",
+)
+@click.option("--permutations", default=999, help="The most shuffles to try.  [default: 999]")
+@running
+@reads_graph
+@gives_table
+def assess(graph: "fx.Graph", groups: tuple[str, ...], **options: Any) -> Answer:
+    """Test whether a grouping explains the ties."""
+    from factions.archive.files import check_destination
+
+    for path in click.get_current_context().params["outputs"]:
+        check_destination(path, *groups)
+    found = fx.assess(graph, groups if len(groups) > 1 else groups[0], **options)
+    return found.table, found.to_dict(), found.summary()
+
+
+@click.command("stability")
+@click.argument("file", metavar="RESULT")
+@click.option("--runs", type=int, help="Refits of each kind.  [default: 10, fewer on large networks]")
+@running
+@gives_table
+def stability(file: str, **options: Any) -> Answer:
+    """Refit a saved result with other seeds and fewer edges."""
+    found = fx.stability(fx.load(file), **options)
+    return found.nodes, found.to_dict(), found.summary()
+
+
+@click.command("compare")
+@k_option
+@click.option("--criterion", default="auto", help="How each model chooses k: auto, cv or bic.")
+@running
+@reads_graph
+@gives_table
+def compare(graph: "fx.Graph", **options: Any) -> Answer:
+    """Score the models on the same held-out pairs."""
+    found = fx.compare(graph, **options)
+    return found.table, found.to_dict(), found.summary()
+
+
+@click.command("check-fit")
+@click.argument("file", metavar="RESULT")
+@click.option("--draws", type=int, help="Networks to draw.  [default: 100, fewer on large networks]")
+@running
+@gives_table
+def check_fit(file: str, **options: Any) -> Answer:
+    """Check a saved fit against networks drawn from it."""
+    found = fx.check_fit(fx.load(file), **options)
+    return found.table, found.to_dict(), found.summary()
+
+
+@click.command("suggest-edges")
+@click.argument("file", metavar="RESULT")
+@click.option("--top", default=20, help="How many pairs.  [default: 20]")
+@gives_table
+def suggest_edges(file: str, top: int) -> Answer:
+    """List a saved fit's likeliest missing ties."""
+    from factions.evaluate.methods import table_lines
+
+    table = fx.suggest_edges(fx.load(file), top)
+    lines = ["The likeliest pairs without a recorded tie:", *table_lines(table)]
+    return table, table, "\n".join(lines) if len(table) else "Found no pair without a recorded tie."
+
+
+COMMANDS = (assess, stability, compare, check_fit, suggest_edges)

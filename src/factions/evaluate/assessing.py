@@ -1,0 +1,268 @@
+"""Whether a stated grouping explains the ties."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import betaincinv
+
+from factions.blockmodels.estimates import Cells, ratio
+from factions.blockmodels.sbm_result import SBMResult
+from factions.blockmodels.search import MOST_GROUPS
+from factions.core.arrays import Ints
+from factions.core.errors import InputError, whole_number
+from factions.core.graph import Graph
+from factions.core.observed import observe
+from factions.core.result import Result
+from factions.core.words import counted, listed, shown
+from factions.evaluate.evidence import Evidence, partition_nats
+from factions.evaluate.methods import table_lines
+from factions.evaluate.permuting import degree_strata, permutation_test
+from factions.io.groups import read_grouping
+from factions.io.reading import as_graph
+
+_LEVEL = 0.05
+_MOST_GROUPS_SHOWN, _MISFITS_SHOWN, _GROUPS_WEIGHED = 4, 5, 8
+_FIGURES = (
+    *("name", "k", "n_nodes", "n_unlabelled", "explains", "p_value"),
+    *("evidence", "evidence_against_free_fit", "share"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """`evidence` is the nats that the grouping saves against no groups, given the degrees."""
+
+    name: str
+    p_value: float
+    n_permutations: int
+    evidence: float
+    separates_degrees: bool
+    n_nodes: int
+    n_unlabelled: int
+    names: tuple[Any, ...]
+    _labels: Ints = field(repr=False)
+    _ties: Evidence = field(repr=False)
+
+    @property
+    def k(self) -> int:
+        return len(self.names)
+
+    @property
+    def explains(self) -> bool:
+        return self.p_value < _LEVEL and not self.separates_degrees
+
+    @property
+    def free_fit(self) -> SBMResult:
+        """The best degree-corrected block model of the same ties, fitted on first use."""
+        return self._ties.free_fit
+
+    @property
+    def _free_labels(self) -> Ints:
+        return np.asarray(self.free_fit.group_of[self._ties.kept])
+
+    @cached_property
+    def evidence_against_free_fit(self) -> float:
+        """Negative if the free fit does better, even after it pays to say who is in which group."""
+        labels = self._free_labels
+        return self.evidence - self._ties.gain(labels) + partition_nats(labels) - partition_nats(0 * labels)
+
+    @cached_property
+    def share(self) -> float:
+        """The evidence as a share of what the free fit's groups would have, had they been stated."""
+        if self.evidence <= 0 or self.separates_degrees:
+            return 0.0
+        return self.evidence / max(self._ties.gain(self._free_labels), self.evidence)
+
+    @property
+    def blocks(self) -> pd.DataFrame:
+        """For each pair of groups, the density of ties with its 95% Jeffreys interval."""
+        data, names = self._ties.data, pd.Index(self.names, tupleize_cols=False)
+        cells = Cells(data, self._labels, False)
+        cell = np.nonzero(np.ones((self.k, self.k)) if data.directed else np.tri(self.k).T)
+        ties, pairs = cells.ties[cell], cells.pairs[cell]
+        low, high = (betaincinv(ties + 0.5, pairs - ties + 0.5, tail) for tail in (0.025, 0.975))
+        table = pd.DataFrame(
+            {
+                "from": names.take(cell[0]),
+                "to": names.take(cell[1]),
+                "ties": ties.astype(np.int64),
+                "pairs": pairs.astype(np.int64),
+                "density": ratio(ties, pairs, np.nan),
+                "low": np.where(ties > 0, low, 0.0),
+                "high": np.where(ties < pairs, high, 1.0),
+            }
+        )
+        if data.weights is not None:
+            table["mean_weight"] = ratio(cells.sums(data.weights)[cell], ties, np.nan)
+        return table
+
+    @cached_property
+    def misfits(self) -> pd.DataFrame:
+        """The nodes that would fit another group better, worst first, with the nats that moving would save."""
+        offers = self._ties.partition(self._labels).weigh_nodes(_GROUPS_WEIGHED)
+        gains = -offers.cost.min(axis=1).round(9)
+        worst = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > 0)]
+        better = offers.group[worst, offers.cost[worst].argmin(axis=1)]
+        return pd.DataFrame(
+            {
+                "node": self._ties.graph.ids[self._ties.kept].take(worst),
+                "group": [self.names[group] for group in self._labels[worst]],
+                "better_group": [self.names[group] for group in better],
+                "gain": gains[worst],
+            }
+        )
+
+    @property
+    def verdict(self) -> str:
+        name = f"'{shown(self.name)}'"
+        if self.separates_degrees:
+            return f"{name} does not explain the ties: it only separates high degrees from low."
+        if not self.explains:
+            return f"{name} does not explain the ties better than shuffled labels (p = {self.p_value:.2g})."
+        faintly = ", but too faintly to pay for its block matrix" if self.evidence <= 0 else ""
+        return f"{name} explains the ties (p = {self.p_value:.2g}){faintly}."
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """One row of figures."""
+        return pd.DataFrame([{name: getattr(self, name) for name in _FIGURES}])
+
+    def to_dict(self) -> dict[str, Any]:
+        figures = *_FIGURES, "verdict", "n_permutations", "separates_degrees"
+        tables = {name: getattr(self, name).to_dict("records") for name in ("blocks", "misfits")}
+        return {name: getattr(self, name) for name in figures} | tables
+
+    def summary(self) -> str:
+        lines = [
+            self.verdict,
+            f"{self.k:,} groups over {counted(self.n_nodes, 'node')}; {self.n_permutations:,} shuffles among "
+            f"nodes of {'equal' if self.separates_degrees else 'similar'} degree.",
+        ]
+        if self.n_unlabelled:
+            lines.append(f"Left out {counted(self.n_unlabelled, 'node')} without a label.")
+        lines += [
+            f"Evidence in nats: {self.evidence:+,.1f} against no groups, {self.evidence_against_free_fit:+,.1f} "
+            f"against the best free fit ({counted(self.free_fit.k, 'group')}).",
+            f"It captures {self.share:.0%} of the structure that groups can explain.",
+        ]
+        if self.k <= _MOST_GROUPS_SHOWN:
+            lines += ["Density of ties, with 95% intervals:", *table_lines(self.blocks)]
+        if self.explains and len(self.misfits):
+            lines.append(f"{counted(len(self.misfits), 'node')} would fit another group better. The worst:")
+            lines += table_lines(self.misfits.head(_MISFITS_SHOWN))
+        return "\n  ".join(lines)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Several assessments, by falling evidence. Index it by name or by place."""
+
+    assessments: tuple[Assessment, ...]
+
+    def __getitem__(self, key: str | int) -> Assessment:
+        if isinstance(key, int):
+            return self.assessments[key]
+        return {entry.name: entry for entry in self.assessments}[key]
+
+    def __len__(self) -> int:
+        return len(self.assessments)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return pd.concat([entry.table for entry in self.assessments], ignore_index=True)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"assessments": [entry.to_dict() for entry in self.assessments]}
+
+    def summary(self) -> str:
+        lines = ["Groupings, by their evidence in nats:", *table_lines(self.table)]
+        lines += [entry.verdict for entry in self.assessments]
+        if len({entry._ties for entry in self.assessments}) > 1:
+            lines.append("They label different nodes, so their evidence is about different ties.")
+        return "\n  ".join([*lines, "The p-values are not corrected for testing several groupings."])
+
+
+def _several(graph: Graph, groups: Any) -> dict[str, Any] | None:
+    """The groupings by name, unless `groups` is a single one."""
+    if isinstance(groups, Mapping) and groups:
+        if all(isinstance(entry, Mapping | pd.Series | Result | os.PathLike) for entry in groups.values()):
+            return {str(name): entry for name, entry in groups.items()}
+    elif isinstance(groups, list | tuple) and groups:
+        is_text = all(isinstance(entry, str | os.PathLike) for entry in groups)
+        if is_text and len(groups) != graph.n_nodes:  # else a label for each node
+            return {str(entry): entry for entry in groups}
+    return None
+
+
+def _labels(graph: Graph, name: str, groups: Any) -> tuple[Ints, pd.Index]:
+    if isinstance(groups, str):
+        attributes = graph.attributes
+        if groups in attributes:
+            groups = attributes[groups]
+        elif not os.path.exists(Path(groups).expanduser()):  # noqa: PTH110 (any text, however long)
+            known = listed(list(attributes)) or "none"
+            raise InputError(
+                f"groups: '{shown(groups)}' is neither a node attribute nor a file. The attributes are: {known}."
+            )
+    # A result or a file may be about more nodes than this network has. A typed mapping should not be.
+    where = None if isinstance(groups, Result | str | os.PathLike) else name
+    grouping = read_grouping(groups, name).on(graph.ids, where)
+    if grouping.labels is None:
+        raise InputError(f"'{shown(name)}' puts a node in several groups. Give each node one label.")
+    return grouping.labels, grouping.names
+
+
+def assess(
+    g: Any,
+    groups: Any,
+    *,
+    permutations: int = 999,
+    seed: int = 0,
+    workers: int | None = None,
+    progress: bool | None = None,
+) -> Assessment | Ranking:
+    """Test whether a grouping explains the ties, beyond what the nodes' degrees do.
+
+    `groups` is a node attribute's name, a mapping or Series of labels, or a file. A list of names, or a
+    dict from name to mapping, gives a ranking. `permutations` is the most that the test tries.
+
+    >>> import factions as fx
+    >>> karate = fx.example("karate")
+    >>> fx.assess(karate, karate.truth).explains
+    True
+    """
+    graph, seed = as_graph(g), whole_number("seed", seed, 0)
+    permutations, observed = whole_number("permutations", permutations, 1), observe(graph)
+    shared: dict[bytes, Evidence] = {}  # groupings of the same nodes share one free fit
+
+    def one(name: str, given: Any) -> Assessment:
+        all_labels, names = _labels(graph, name, given)
+        kept = (all_labels >= 0) & observed.receives
+        if not kept.any():
+            raise InputError(f"'{shown(name)}' labels none of the nodes. Check that both use the same ids.")
+        used, labels = np.unique(all_labels[kept], return_inverse=True)
+        if not 2 <= len(used) <= min(MOST_GROUPS, len(labels) - 1):
+            raise InputError(
+                f"'{shown(name)}' makes {counted(len(used), 'group')} of {counted(len(labels), 'node')}. "
+                f"A test needs from 2 to {MOST_GROUPS:,} groups, and fewer groups than nodes."
+            )
+        if not (kept[observed.sources] & kept[observed.targets]).any():
+            raise InputError(f"The nodes that '{shown(name)}' labels have no ties among them to explain.")
+        if kept.tobytes() not in shared:
+            shared[kept.tobytes()] = Evidence(graph, kept, seed, workers, progress)
+        ties = shared[kept.tobytes()]
+        strata, separates = degree_strata(ties, labels)
+        test = permutation_test(ties, labels, strata, permutations)
+        counts, titles = (len(labels), int((all_labels < 0).sum())), tuple(names.take(used).tolist())
+        return Assessment(name, *test, ties.gain(labels), separates, *counts, titles, labels, ties)
+
+    if (several := _several(graph, groups)) is None:
+        return one(str(groups) if isinstance(groups, str | os.PathLike) else "groups", groups)
+    found = [one(name, given) for name, given in several.items()]
+    return Ranking(tuple(sorted(found, key=lambda entry: (entry.separates_degrees, -entry.evidence))))

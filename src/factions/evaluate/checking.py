@@ -1,0 +1,139 @@
+"""Whether a fitted model produces networks like the real one."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse.csgraph import shortest_path
+
+from factions.core.arrays import Ints, contains, pair_keys
+from factions.core.errors import InputError, whole_number
+from factions.core.graph import Graph
+from factions.core.observed import Observed
+from factions.core.progress import Progress
+from factions.core.result import Result
+from factions.core.workers import Workers
+from factions.evaluate.methods import as_fitted, table_lines
+from factions.fitting.embedding import tie_matrix
+
+_DRAW_EDGES, _FEWEST_DRAWS, _MOST_DRAWS = 1_000_000, 20, 100
+_CLUSTERING_NODES, _PATH_ROOTS = 1000, 40
+_CLEAR_SPREADS, _LEAST_GAP = 3.0, 0.1
+# Draws add their own noise to fitted degrees, so real degrees that are more even are no fault.
+_FAIL_ONLY_HIGH = ("degree_spread", "largest_degree")
+_TRY_DEGREES = "Try sbm with degree correction, or bigclam."
+_ADVICE = {
+    "degree_spread": f"Degrees vary more than the model allows. {_TRY_DEGREES}",
+    "largest_degree": f"The model cannot produce the largest hub. {_TRY_DEGREES}",
+    "clustering": "Triangles do not form as independent ties would. Try a larger k, or agm or bigclam.",
+    "reciprocity": "A tie and its return are not independent. Try reading the network as undirected.",
+    "path_length": "Distances differ: the ties may follow space or a hierarchy. Try a larger k.",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class FitCheck:
+    """`table` sets each statistic of the real network beside its mean and 95% range in the draws."""
+
+    table: pd.DataFrame = field(repr=False)
+    failures: tuple[str, ...]
+    n_draws: int
+    notes: tuple[str, ...] = field(repr=False)
+
+    @property
+    def advice(self) -> dict[str, str]:
+        """For each failure, the assumption at fault and what to try."""
+        return {name: _ADVICE[name] for name in self.failures}
+
+    @property
+    def verdict(self) -> str:
+        if self.failures:
+            return f"The model does not reproduce: {', '.join(self.failures).replace('_', ' ')}."
+        return "The model passes every check."
+
+    def to_dict(self) -> dict[str, Any]:
+        figures = "verdict", "failures", "advice", "n_draws", "notes"
+        return {name: getattr(self, name) for name in figures} | {"table": self.table.to_dict("records")}
+
+    def summary(self) -> str:
+        lines = [self.verdict, f"The real network, against {self.n_draws:,} drawn from the fit:"]
+        return "\n  ".join([*lines, *table_lines(self.table), *self.advice.values(), *self.notes])
+
+
+def statistics(data: Observed, nodes: Ints) -> dict[str, float]:
+    """Clustering and paths are measured from the first of `nodes`. Only reciprocity looks at direction."""
+    ties = tie_matrix(data.undirected())
+    degrees, some = ties.sum(axis=1), nodes[:_CLUSTERING_NODES]
+    closed = (ties[some] @ ties).multiply(ties[some]).sum(axis=1)
+    steps = shortest_path(ties, "D", unweighted=True, indices=nodes[:_PATH_ROOTS])
+    steps = steps[np.isfinite(steps) & (steps > 0)]
+    found = {
+        "degree_spread": degrees[nodes].std(),
+        "largest_degree": degrees.max(),
+        "clustering": (closed / np.maximum(degrees[some] * (degrees[some] - 1), 1)).mean(),
+        "path_length": steps.sum() / max(len(steps), 1),
+    }
+    if data.directed:
+        found["reciprocity"] = (2 * data.n_edges - ties.nnz) / max(data.n_edges, 1)
+    return found
+
+
+def _as_observed(drawn: Graph, real: Observed) -> Observed:
+    """A draw without the pairs that were never measured in the real network."""
+    hidden = np.sort(pair_keys(real.hidden_sources, real.hidden_targets, real.n_nodes, real.directed))
+    kept = real.sends[drawn.sources] & real.receives[drawn.targets]
+    kept &= ~contains(hidden, pair_keys(drawn.sources, drawn.targets, real.n_nodes, real.directed))
+    return replace(real, sources=drawn.sources[kept], targets=drawn.targets[kept], weights=None)
+
+
+def _row(name: str, real: float, drawn: pd.Series) -> dict[str, Any]:
+    mean, (low, high) = drawn.mean(), drawn.quantile([0.025, 0.975])
+    gap = real - mean if name in _FAIL_ONLY_HIGH else abs(real - mean)
+    fails = gap > max(_CLEAR_SPREADS * drawn.std(), _LEAST_GAP * mean) and not low <= real <= high
+    return {"statistic": name, "real": real, "drawn": mean, "low": low, "high": high, "fails": bool(fails)}
+
+
+def check_fit(
+    r: Result,
+    *,
+    draws: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    progress: bool | None = None,
+) -> FitCheck:
+    """Compare degrees, clustering, reciprocity and path lengths with those of networks drawn from the fit.
+
+    `draws` is 100 on small networks, falling to 20.
+
+    >>> import factions as fx
+    >>> "clustering" in fx.check_fit(fx.sbm(fx.example("lesmis"), k=1)).failures
+    True
+    """
+    result, seed = as_fitted(r, "check_fit"), whole_number("seed", seed, 0)
+    model = result.model
+    real = result._observed if model.directed else result._observed.undirected()
+    if not real.n_edges:
+        raise InputError("The network has no observed ties, so there is nothing to check.")
+    affordable = int(np.clip(_DRAW_EDGES // real.n_edges, _FEWEST_DRAWS, _MOST_DRAWS))
+    draws = affordable if draws is None else whole_number("draws", draws, 2)
+    random = np.random.default_rng(seed)
+    nodes = random.permutation(np.flatnonzero(real.receives))
+
+    def draw(number: int) -> dict[str, float]:
+        found = statistics(_as_observed(model.sample(number), real), nodes)
+        bar.advance()
+        return found
+
+    with Workers(workers) as pool, Progress("Drawing networks", draws, progress) as bar:
+        drawn = pd.DataFrame(pool.map(draw, random.integers(2**62, size=draws).tolist()))
+    table = pd.DataFrame([_row(name, value, drawn[name]) for name, value in statistics(real, nodes).items()])
+    notes = {
+        "The model sets direction aside, so reciprocity was not checked.": result.graph.directed
+        != model.directed,
+        "Weights were not checked.": result.graph.weighted,
+        f"Paths were measured from {_PATH_ROOTS} sampled nodes.": len(nodes) > _PATH_ROOTS,
+        f"Clustering was measured at {_CLUSTERING_NODES:,} sampled nodes.": len(nodes) > _CLUSTERING_NODES,
+    }
+    failures = tuple(table["statistic"][table["fails"]])
+    return FitCheck(table, failures, draws, tuple(note for note in notes if notes[note]))

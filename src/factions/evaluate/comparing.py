@@ -1,0 +1,181 @@
+"""The four models and a degree-only baseline, scored on the same held-out pairs."""
+
+import math
+import time
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from factions.core.arrays import Flags, Floats
+from factions.core.errors import InputError, group_counts, one_of, whole_number
+from factions.core.graph import Graph
+from factions.core.observed import observe
+from factions.core.progress import Progress
+from factions.core.unobserved import Unobserved
+from factions.core.words import counted
+from factions.core.workers import Workers
+from factions.evaluate.methods import METHODS, table_lines
+from factions.fitting.heldout import Fold, degree_only_chances, make_folds, standard_error
+from factions.io.reading import as_graph
+
+BASELINE = "degree_only"
+_MODELS = ("sbm", "bigclam", "agm", "mmsb")  # the MMSB last: the others' k guides its own
+_BLEND = 0.02  # of the baseline, so that no pair is impossible
+_FEWEST_TIES = 10
+_FEW_EDGES = 500  # up to here every tie is held out once, and the MMSB searches for k freely
+_FOLD_EDGES, _MOST_FOLDS = 6000, 3
+_MOST_ROLES = 32
+_CLEAR_ERRORS = 2.0
+
+
+class Prediction(NamedTuple):
+    chances: Floats
+    k: int
+    seconds: float
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """`table` has a row for each model, best first. `leaders` are those within two errors of the best."""
+
+    table: pd.DataFrame = field(repr=False)
+    leaders: tuple[str, ...]
+    n_folds: int
+    n_held_out: int
+    notes: tuple[str, ...] = field(repr=False)
+
+    @property
+    def winner(self) -> str | None:
+        return self.leaders[0] if len(self.leaders) == 1 else None
+
+    @property
+    def verdict(self) -> str:
+        if self.winner == BASELINE:
+            return "Degrees alone predict held-out pairs best: no model's groups help."
+        if self.winner:
+            return f"{self.winner} predicts held-out pairs best, by more than two standard errors."
+        no_help = " No model clearly beats degrees alone." if BASELINE in self.leaders else ""
+        return f"There is no clear winner: {', '.join(self.leaders)} are level.{no_help}"
+
+    def to_dict(self) -> dict[str, Any]:
+        figures = "verdict", "winner", "leaders", "n_folds", "n_held_out", "notes"
+        return {name: getattr(self, name) for name in figures} | {"table": self.table.to_dict("records")}
+
+    def summary(self) -> str:
+        held = f"Held out {counted(self.n_held_out, 'tie')} in {counted(self.n_folds, 'fold')}"
+        lines = [self.verdict, f"{held}, with pairs that have none. Log-likelihoods are in nats:"]
+        return "\n  ".join([*lines, *table_lines(self.table), *self.notes])
+
+
+def _likely_roles(found: list[int]) -> range:
+    """A few values of k that span those which other models found."""
+    found = [min(k, _MOST_ROLES) for k in found if k] or [1]
+    low, high = min(found), max(found)
+    return range(low, high + 1, 1 if high - low <= 3 else math.ceil((high - low) / 2))
+
+
+def predict(graph: Graph, fold: Fold, k: int | range | str, options: dict[str, Any]) -> dict[str, Prediction]:
+    """Each model's chances for a fold's pairs, from fits to which they are unobserved."""
+    ends = (graph.ids.take(end).tolist() for end in (fold.sources, fold.targets))
+    hidden, training = Unobserved(pairs=zip(*ends, strict=True)), fold.training
+    began, baseline = time.perf_counter(), degree_only_chances(fold)
+    found = {BASELINE: Prediction(baseline, 0, time.perf_counter() - began)}
+    for name in _MODELS:
+        is_guided = name == "mmsb" and k == "auto" and training.n_edges > _FEW_EDGES
+        allowed = _likely_roles([found["sbm"].k, found["bigclam"].k]) if is_guided else k
+        began = time.perf_counter()
+        result = METHODS[name](graph, allowed, unobserved=hidden, **options)
+        chances = result.model._probability(fold.sources, fold.targets)
+        if graph.directed and not result.model.directed:  # from a tie either way to a tie this way
+            chances = chances * training.n_edges / (2 * training.undirected().n_edges)
+        blended = (1 - _BLEND) * chances + _BLEND * baseline
+        found[name] = Prediction(blended, result.k, time.perf_counter() - began)
+    return found
+
+
+def area_under_curve(chances: Floats, tied: Flags) -> float:
+    """How often a tie outranks a pair without one. Equal chances count half."""
+    others = np.sort(chances[~tied])
+    below = np.searchsorted(others, chances[tied], "left") + np.searchsorted(others, chances[tied], "right")
+    return float(below.mean() / (2 * len(others)))
+
+
+def _table(folds: list[Fold], predictions: list[dict[str, Prediction]]) -> pd.DataFrame:
+    by_model = {
+        name: list(zip(folds, [p[name] for p in predictions], strict=True)) for name in predictions[0]
+    }
+    scores = {name: [fold.scores(p.chances) for fold, p in runs] for name, runs in by_model.items()}
+    totals = {name: float(np.concatenate(parts).sum()) for name, parts in scores.items()}
+    ranked = sorted(totals, key=lambda name: -totals[name])
+    rows = [
+        {
+            "model": name,
+            "log_likelihood": totals[name],
+            "standard_error": standard_error(scores[name], folds),
+            "gap": totals[ranked[0]] - totals[name],
+            "gap_error": standard_error(list(map(np.subtract, scores[name], scores[ranked[0]])), folds),
+            "auc": np.mean([area_under_curve(p.chances, fold.tied) for fold, p in by_model[name]]),
+            "k": sorted(p.k for _, p in by_model[name])[len(folds) // 2],
+            "seconds": sum(p.seconds for _, p in by_model[name]),
+        }
+        for name in ranked
+    ]
+    return pd.DataFrame(rows)
+
+
+def compare(
+    g: Any,
+    criterion: str = "auto",
+    k: int | range | str = "auto",
+    *,
+    seed: int = 0,
+    workers: int | None = None,
+    progress: bool | None = None,
+) -> Comparison:
+    """Score the SBM, MMSB, AGM, BigCLAM and a degree-only baseline on the same held-out pairs.
+
+    Each fit chooses k from its training pairs alone, by `criterion`: "bic", "cv", or "auto" for its own rule.
+
+    >>> import factions as fx
+    >>> two_sides = fx.models.SBM([30, 30], [[0.02, 0.7], [0.7, 0.02]]).sample()
+    >>> "sbm" in fx.compare(two_sides, k=2).leaders
+    True
+    """
+    one_of("criterion", criterion, ("auto", "bic", "cv"))
+    given, seed = as_graph(g), whole_number("seed", seed, 0)
+    graph = given.unweighted()
+    data = observe(graph)
+    group_counts(k, int(data.receives.sum()))
+    if min(data.n_edges, data.n_pairs - data.n_edges) < _FEWEST_TIES:
+        raise InputError(
+            f"compare needs at least {_FEWEST_TIES} observed ties, and as many pairs without one, to hold out. "
+            f"This network has {data.n_edges:,} and {round(data.n_pairs) - data.n_edges:,}."
+        )
+    n_folds = int(np.clip(_FOLD_EDGES // data.n_edges, 1, _MOST_FOLDS))
+    n_parts, n_folds = (5, 5) if data.n_edges <= _FEW_EDGES else (10, n_folds)
+    folds = make_folds(data, n_parts, n_folds, np.random.default_rng(seed))
+    options: dict[str, Any] = {"seed": seed, "workers": workers if n_folds == 1 else 1}
+    if criterion != "auto":
+        options["criterion"] = criterion
+    if n_folds == 1:
+        options["progress"] = progress
+
+    def run(fold: Fold) -> dict[str, Prediction]:
+        found = predict(graph, fold, k, {"progress": False} | options)
+        bar.advance()
+        return found
+
+    with Workers(workers) as pool, Progress("Comparing models", n_folds, n_folds > 1 and progress) as bar:
+        table = _table(folds, list(pool.map(run, folds)))
+    notes = {
+        "Weights were set aside.": given.weighted,
+        "agm and bigclam set direction aside; their chances were rescaled to one direction.": graph.directed,
+        f"mmsb tried only a few values of k, between sbm's and bigclam's and at most {_MOST_ROLES}.": (
+            k == "auto" and folds[0].training.n_edges > _FEW_EDGES
+        ),
+    }
+    leaders = tuple(table["model"][table["gap"] <= _CLEAR_ERRORS * table["gap_error"]])
+    n_held_out = sum(int(fold.tied.sum()) for fold in folds)
+    return Comparison(table, leaders, n_folds, n_held_out, tuple(note for note in notes if notes[note]))

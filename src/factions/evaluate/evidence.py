@@ -1,0 +1,81 @@
+"""How briefly a grouping describes the ties, once every node's degree is known.
+
+This is the degree-corrected description length less two parts. A grouping stated in advance need not be
+described, and a grouping by degree must gain nothing from describing the degrees.
+"""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import gammaln
+
+from factions.blockmodels.costs import rough_partitions
+from factions.blockmodels.partition import Partition
+from factions.blockmodels.sbm_fit import sbm
+from factions.blockmodels.sbm_result import SBMResult
+from factions.blockmodels.ties import SENDERS, SENT, new_problem
+from factions.core.arrays import Flags, Ints
+from factions.core.graph import Graph
+from factions.core.observed import observe, with_unobserved
+from factions.core.unobserved import Unobserved
+
+
+def partition_nats(labels: Ints) -> float:
+    """What it takes to say who is in which group."""
+    sizes, n_nodes = np.bincount(labels), len(labels)
+    of_sizes = gammaln(n_nodes) - gammaln(len(sizes)) - gammaln(n_nodes - len(sizes) + 1)
+    return float(math.log(n_nodes) + of_sizes + gammaln(n_nodes + 1) - gammaln(sizes + 1).sum())
+
+
+def _degree_nats(partition: Partition) -> float:
+    sides, blocks = 1 + partition.rules.directed, partition.blocks
+    degrees, members = (blocks.totals[:, first : first + sides].flatten() for first in (SENT, SENDERS))
+    repeated = blocks.histogram[blocks.histogram > 1]
+    orders = gammaln(members + 1).sum() - gammaln(repeated + 1).sum()
+    return float(rough_partitions(partition.problem.tables, degrees, members) + orders)
+
+
+class Evidence:
+    """The ties among the `kept` nodes. Labels are for those nodes, and use every group from 0 up."""
+
+    def __init__(
+        self, graph: Graph, kept: Flags, seed: int, workers: int | None, progress: bool | None
+    ) -> None:
+        self.graph = with_unobserved(graph, Unobserved(nodes=graph.ids[~kept].tolist()))
+        self.kept, self.seed, self.workers, self.progress = kept, seed, workers, progress
+        self.data = observe(self.graph).renumbered(np.where(kept, np.cumsum(kept) - 1, -1), int(kept.sum()))
+        self.weighted = self.data.weights is not None and len(np.unique(self.data.weights)) > 1
+        self._problem = new_problem(self.data, "normal" if self.weighted else "bernoulli")
+        self._no_groups = self._nats(np.zeros(self.data.n_nodes, np.int64))
+
+    def partition(self, labels: Ints) -> Partition:
+        """In the better of the general and assortative forms."""
+        forms = (Partition(self._problem, self._problem.rules(True, form), labels) for form in (False, True))
+        return min(forms, key=Partition.rank)
+
+    def _nats(self, labels: Ints) -> float:
+        partition = self.partition(labels)
+        return partition.cost - partition_nats(labels) - _degree_nats(partition)
+
+    def gain(self, labels: Ints) -> float:
+        """The nats saved against no groups."""
+        return self._no_groups - self._nats(labels)
+
+    def gain_from_weights(self, labels: Ints) -> float:
+        if not self.weighted:
+            return 0.0
+        plain = Evidence(replace(self.graph, weights=None), self.kept, self.seed, self.workers, self.progress)
+        return self.gain(labels) - plain.gain(labels)
+
+    @cached_property
+    def free_fit(self) -> SBMResult:
+        return sbm(
+            self.graph,
+            family=self._problem.family,
+            degree_corrected=True,
+            seed=self.seed,
+            workers=self.workers,
+            progress=self.progress,
+        )

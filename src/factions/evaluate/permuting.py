@@ -1,0 +1,64 @@
+"""The permutation test of a grouping. Labels are swapped only among nodes of similar degree."""
+
+import numpy as np
+
+from factions.blockmodels.estimates import Cells
+from factions.blockmodels.naming import only_separates_degrees
+from factions.core.arrays import Ints
+from factions.core.progress import Progress
+from factions.core.workers import Workers
+from factions.evaluate.evidence import Evidence
+
+_SMALLEST_STRATUM = 8
+_ENOUGH_AS_GOOD = 20
+_BATCH = 10
+_CLEAR_LEAD = 3.0  # nats
+_ROUNDING = 1e-6
+
+
+def _similar_degrees(degrees: Ints) -> Ints:
+    """Runs of whole degree classes, from the hubs down. A short last run joins the one before."""
+    _, of_node, counts = np.unique(-degrees, return_inverse=True, return_counts=True)
+    strata, stratum, size = np.empty(len(counts), np.int64), 0, 0
+    for place, count in enumerate(counts):
+        strata[place], size = stratum, size + count
+        if size >= _SMALLEST_STRATUM:
+            stratum, size = stratum + 1, 0
+    return np.asarray(np.minimum(strata, max(stratum - 1, 0))[of_node])
+
+
+def degree_strata(evidence: Evidence, labels: Ints) -> tuple[Ints, bool]:
+    """Each node's stratum, and whether the grouping only separates degrees; the strata are then exact."""
+    data = evidence.data
+    sent, received = (np.bincount(end, minlength=data.n_nodes) for end in (data.sources, data.targets))
+    ties = Cells(data, labels, False).ties
+    ends = ties + np.diag(ties.diagonal()) * (not data.directed)
+    # Among equal degrees, node order would pass for a ranking by degree.
+    order = np.random.default_rng(0).permutation(data.n_nodes)
+    for degrees in [sent + received, sent, received][: 3 if data.directed else 1]:
+        separates = only_separates_degrees(labels[order], degrees[order], ends)
+        if separates and evidence.gain_from_weights(labels) < _CLEAR_LEAD:
+            return degrees, True
+    return _similar_degrees(sent + received), False
+
+
+def permutation_test(evidence: Evidence, labels: Ints, strata: Ints, most: int) -> tuple[float, int]:
+    """The p-value and the permutations it took. Besag & Clifford (1991): stop once enough do as well."""
+    to_match, places = evidence.gain(labels) - _ROUNDING, np.argsort(strata, kind="stable")
+
+    def batch(first: int) -> list[bool]:
+        random, shuffled, as_good = np.random.default_rng([evidence.seed, first]), labels.copy(), []
+        for _ in range(min(_BATCH, most - first)):
+            shuffled[places] = labels[np.argsort(strata + random.random(len(labels)))]
+            as_good.append(evidence.gain(shuffled) >= to_match)
+        return as_good
+
+    n_tried = n_as_good = 0
+    with Workers(evidence.workers) as pool, Progress("Permuting labels", most, evidence.progress) as bar:
+        for outcomes in pool.map(batch, range(0, most, _BATCH)):
+            for as_good in outcomes:
+                n_tried, n_as_good = n_tried + 1, n_as_good + as_good
+                if n_as_good == _ENOUGH_AS_GOOD:
+                    return n_as_good / n_tried, n_tried
+            bar.advance(len(outcomes))
+    return (n_as_good + 1) / (most + 1), most

@@ -1,0 +1,219 @@
+"""Whether other seeds and resampled edges find the same groups."""
+
+import inspect
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from factions.blockmodels.mixed.result import MMSBResult
+from factions.core.agreement import omega_index
+from factions.core.arrays import Floats
+from factions.core.errors import InputError, whole_number
+from factions.core.graph import Graph
+from factions.core.matching import match_groups
+from factions.core.observed import observe
+from factions.core.overlaps import incidence
+from factions.core.progress import Progress
+from factions.core.result import Result
+from factions.core.words import counted, listed
+from factions.core.workers import Workers
+from factions.evaluate.methods import METHODS, as_result, table_lines
+from factions.fitting.embedding import tie_matrix
+from factions.fitting.overlapping import OverlappingResult
+from factions.fitting.result import FittedResult
+
+_DROPPED = 0.1
+_RUN_EDGES, _FEWEST_RUNS, _MOST_RUNS = 30_000, 3, 10
+_SAME, _PARTLY = 0.9, 0.6
+_SHAKY = 0.75
+_COMMUNITIES_SHOWN = 10
+_NOT_REPEATED = ("k", "seed", "start", "criterion", "threshold", "max_removals")  # k replaces stopping rules
+
+
+@dataclass(frozen=True, eq=False)
+class Stability:
+    """`agreement` is 1 if every refit finds the same groups, and about 0 if they match only by chance."""
+
+    agreement: float
+    restart_agreement: float | None
+    resample_agreement: float
+    runs: pd.DataFrame = field(repr=False)
+    nodes: pd.DataFrame = field(repr=False)
+    communities: pd.DataFrame = field(repr=False)
+    consensus_communities: tuple[frozenset[Any], ...] = field(repr=False)
+    rivals: tuple[Result, ...] = field(repr=False)
+
+    @property
+    def consensus(self) -> pd.Series:
+        """By node, the position of the community that the runs put it in most often; -1 for none."""
+        return self.nodes.set_index("node")["consensus"].rename("community")
+
+    @property
+    def verdict(self) -> str:
+        word = "stable" if self.agreement >= _SAME else "partly stable"
+        word = word if self.agreement >= _PARTLY else "unstable"
+        return f"The groups are {word}: agreement {self.agreement:.2f}, where chance gives 0 and identity 1."
+
+    def to_dict(self) -> dict[str, Any]:
+        figures = "verdict", "agreement", "restart_agreement", "resample_agreement"
+        tables = {name: getattr(self, name).to_dict("records") for name in ("runs", "communities", "nodes")}
+        rivals = {"rivals": [rival._member_lists() for rival in self.rivals]}
+        return {name: getattr(self, name) for name in figures} | tables | rivals
+
+    def summary(self) -> str:
+        runs = counted(int((self.runs["kind"] == "resample").sum()), "run")
+        lines = [
+            self.verdict,
+            "The method is deterministic, so other seeds were not tried."
+            if self.restart_agreement is None
+            else f"With other seeds: {self.restart_agreement:.2f} over {runs}.",
+            f"With {_DROPPED:.0%} of the edges dropped: {self.resample_agreement:.2f} over {runs}.",
+        ]
+        if len(self.communities) == 1:
+            lines.append("There is only one group, so agreement says little.")
+        lines.append("Mean overlap of each community with its match, least first:")
+        lines += table_lines(self.communities.nsmallest(_COMMUNITIES_SHOWN, "agreement"))
+        shaky = self.nodes[self.nodes["agreement"] < _SHAKY].sort_values("agreement", kind="stable")
+        if len(shaky):
+            lines.append(f"Often placed elsewhere: {counted(len(shaky), 'node')}: {listed(shaky['node'])}.")
+        if self.rivals:
+            lines.append(f"Other seeds found {counted(len(self.rivals), 'distinct rival solution')}.")
+        return "\n  ".join(lines)
+
+
+def _thinned(graph: Graph, random: np.random.Generator) -> Graph:
+    kept = np.sort(random.permutation(graph.n_edges)[round(_DROPPED * graph.n_edges) :])
+    arrays = {name: getattr(graph, name) for name in ("sources", "targets", "weights", "least_weights")}
+    changes: dict[str, Any] = {name: values[kept] for name, values in arrays.items() if values is not None}
+    if graph.edge_columns is not None:
+        changes["edge_columns"] = graph.edge_columns.iloc[kept].reset_index(drop=True)
+    return replace(graph, **changes)
+
+
+def _cover(result: Result) -> sparse.csr_array:
+    """Nodes by communities. A small MMSB share crosses the threshold at random, so only the largest counts."""
+    n_nodes = result.graph.n_nodes
+    if isinstance(result, MMSBResult):
+        return incidence(np.arange(n_nodes), result._strongest, n_nodes, result.k)
+    return incidence(result._members.node, result._members.community, n_nodes, result.k)
+
+
+def _n_fragments(result: Result, graph: Graph) -> int:
+    """Components that hold the bulk of no community. Girvan-Newman would count each as a community."""
+    count, component = connected_components(tie_matrix(observe(graph.unweighted())), directed=False)
+    shared = incidence(result._strongest, component, result.k, count)
+    return int(count - len(np.unique(shared.argmax(axis=1))))
+
+
+def _refit(result: Result, graph: Graph, seed: int) -> Result:
+    method = METHODS[result.settings["method"]]
+    accepted = set(inspect.signature(method).parameters).difference(_NOT_REPEATED)
+    options = {name: value for name, value in result.settings.items() if name in accepted}
+    k = result.model.k if isinstance(result, MMSBResult) else result.k
+    if not isinstance(result, FittedResult):
+        k += _n_fragments(result, graph)
+    refit = method(graph, k, **options, seed=seed, workers=1, progress=False)
+    found: Result = refit.with_threshold(result.threshold) if isinstance(result, OverlappingResult) else refit
+    return found
+
+
+def _jaccard(both: Floats, one: Floats, other: Floats) -> Floats:
+    either = one + other - both
+    return np.where(either > 0, both / np.maximum(either, 1), 1.0)
+
+
+def _tally(
+    reference: sparse.csr_array, covers: list[sparse.csr_array]
+) -> tuple[Floats, Floats, sparse.csr_array]:
+    """Agreement by node and by community, and the share of runs, the first included, behind each membership."""
+    by_node, by_community, votes = [], [], reference
+    for cover in covers:
+        partners = match_groups(cover, reference)
+        paired = np.flatnonzero(partners >= 0)
+        aligned = cover @ incidence(paired, partners[paired], cover.shape[1], reference.shape[1])
+        both, votes = aligned.multiply(reference), votes + aligned
+        by_node.append(_jaccard(*(side.sum(axis=1) for side in (both, reference, cover))))
+        by_community.append(_jaccard(*(side.sum(axis=0) for side in (both, reference, aligned))))
+    return np.mean(by_node, axis=0), np.mean(by_community, axis=0), votes / (len(covers) + 1)
+
+
+def _rivals(result: Result, restarts: list[Result]) -> tuple[Result, ...]:
+    distinct = [result]
+    for refit in restarts:
+        if all(omega_index(_cover(refit), _cover(other)) < _SAME for other in distinct):
+            distinct.append(refit)
+    return tuple(distinct[1:])
+
+
+def stability(
+    r: Result,
+    *,
+    runs: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    progress: bool | None = None,
+) -> Stability:
+    """Refit a result at its own k, `runs` times with other seeds and as often with a tenth of the edges dropped.
+
+    `.agreement` is the lower of the two kinds' means. `runs` is 10 on small networks, falling to 3.
+
+    >>> import factions as fx
+    >>> planted = fx.models.planted_sbm(90, 3, mean_degree=20, contrast=30).sample()
+    >>> fx.stability(fx.sbm(planted), runs=2).agreement
+    1.0
+    """
+    result, seed = as_result(r, "stability"), whole_number("seed", seed, 0)
+    if not result.k:
+        raise InputError("This result has no communities, so there is nothing whose stability to test.")
+    graph, has_seeds = result.graph, isinstance(result, FittedResult)
+    affordable = int(np.clip(_RUN_EDGES // max(graph.n_edges, 1), _FEWEST_RUNS, _MOST_RUNS))
+    runs = affordable if runs is None else whole_number("runs", runs, 1)
+    kinds = ["restart"] * (runs * has_seeds) + ["resample"] * runs
+
+    def run(place: int) -> Result:
+        random = np.random.default_rng([seed, place])
+        network = graph if kinds[place] == "restart" else _thinned(graph, random)
+        refit = _refit(result, network, int(random.integers(2**31)))
+        bar.advance()
+        return refit
+
+    with Workers(workers) as pool, Progress("Refitting", len(kinds), progress) as bar:
+        refits = list(pool.map(run, range(len(kinds))))
+    reference, covers = _cover(result), [_cover(refit) for refit in refits]
+    table = pd.DataFrame(
+        {
+            "kind": kinds,
+            "seed": [refit.settings["seed"] for refit in refits],
+            "k": [refit.k for refit in refits],
+            "agreement": [omega_index(reference, cover) for cover in covers],
+        }
+    )
+    means = table.groupby("kind")["agreement"].mean().to_dict()
+    by_node, by_community, votes = _tally(reference, covers)
+    support = votes.max(axis=1).toarray().ravel()
+    placed = (support >= 0.5) | (reference.sum(axis=1) > 0)
+    nodes = {
+        "node": graph.ids,
+        "community": result._strongest,
+        "agreement": by_node,
+        "consensus": np.where(placed, votes.argmax(axis=1), -1),
+        "support": support,
+    }
+    sizes = np.bincount(result._members.community)
+    majority = (votes >= 0.5).T.tocsr()
+    return Stability(
+        min(means.values()),
+        means.get("restart"),
+        means["resample"],
+        table,
+        pd.DataFrame(nodes),
+        pd.DataFrame({"community": list(result.names), "size": sizes, "agreement": by_community}),
+        tuple(
+            frozenset(graph.ids[row].tolist()) for row in np.split(majority.indices, majority.indptr[1:-1])
+        ),
+        _rivals(result, refits[: runs * has_seeds]),
+    )

@@ -1,0 +1,105 @@
+"""The likeliest pairs without a recorded tie. On a large network, only candidates are scored."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from factions.core.arrays import Floats, Ints, contains, pair_keys
+from factions.core.errors import whole_number
+from factions.core.observed import observe
+from factions.core.overlaps import incidence
+from factions.core.result import Result
+from factions.core.unobserved import Unobserved
+from factions.evaluate.methods import as_fitted
+from factions.fitting.embedding import tie_matrix
+from factions.models.affiliation import AGM, BigCLAM
+from factions.models.base import Model
+from factions.models.mmsb import MMSB
+from factions.models.sbm import SBM
+
+_EXACT_NODES = 2000
+_CANDIDATES = 2_000_000  # of each kind
+_STRONGEST = 60
+_PAIRS_AT_ONCE = 50_000
+
+
+def _factors(model: Model) -> tuple[sparse.csc_array, sparse.coo_array, sparse.csc_array]:
+    """Senders by groups, groups by groups, and receivers by groups. A pair's chance rises with their product."""
+    if isinstance(model, SBM):
+        n_nodes = len(model._labels)
+        groups = incidence(np.arange(n_nodes), model._labels, n_nodes, model.k)
+        sending, receiving = (groups.multiply(side[:, None]) for side in (model._outward, model._inward))
+        rates = model._rates
+    elif isinstance(model, MMSB):
+        sending, rates, receiving = model._rows, model._chances, model._rows
+    else:
+        assert isinstance(model, AGM | BigCLAM)
+        sending, rates, receiving = model._members, sparse.diags_array(model._rates), model._members
+    cells = sparse.coo_array(rates)
+    cells.data = np.minimum(cells.data, 1e9)  # a full block's rate is infinite
+    return sparse.csc_array(sending), cells, sparse.csc_array(receiving)
+
+
+def _strongest(side: sparse.csc_array, count: int) -> list[Ints]:
+    nodes, values = (np.split(entries, side.indptr[1:-1]) for entries in (side.indices, side.data))
+    return [some[np.argsort(-part, kind="stable")[:count]] for some, part in zip(nodes, values, strict=True)]
+
+
+def _candidates(model: Model, ties: sparse.csr_array, top: int) -> Ints:
+    """Pairs of the strongest nodes of the densest blocks, and two-step neighbours of the likeliest senders."""
+    n_nodes, width = ties.shape[0], _STRONGEST + 2 * math.isqrt(top)
+    sending, cells, receiving = _factors(model)
+    most_sent, most_received = (side.max(axis=0).toarray().ravel() for side in (sending, receiving))
+    reach = cells.data * most_received[cells.col]
+    densest = np.argsort(-reach * most_sent[cells.row], kind="stable")[: _CANDIDATES // width**2 + 1]
+    senders, receivers = _strongest(sending, width), _strongest(receiving, width)
+    keys = [
+        pair_keys(senders[row][:, None], receivers[column][None], n_nodes, model.directed).ravel()
+        for row, column in zip(cells.row[densest], cells.col[densest], strict=True)
+    ]
+    best_reach = np.zeros(cells.shape[0])
+    np.maximum.at(best_reach, cells.row, reach)
+    order = np.argsort(-(sending @ best_reach), kind="stable")
+    paths = np.cumsum((ties @ ties.sum(axis=1))[order])
+    sources = order[: np.searchsorted(paths, _CANDIDATES) + 1]
+    near = (ties[sources] @ ties).tocoo()
+    keys.append(pair_keys(sources[near.row], near.col, n_nodes, model.directed))
+    return np.unique(np.concatenate(keys))
+
+
+def _common_neighbours(ties: sparse.csr_array, sources: Ints, targets: Ints) -> Floats:
+    counts = np.empty(len(sources))
+    for first in range(0, len(sources), _PAIRS_AT_ONCE):
+        chunk = slice(first, first + _PAIRS_AT_ONCE)
+        counts[chunk] = ties[sources[chunk]].multiply(ties[targets[chunk]]).sum(axis=1)
+    return counts
+
+
+def suggest_edges(r: Result, top: int = 20) -> pd.DataFrame:
+    """The `top` likeliest pairs without a recorded tie: source, target and probability.
+
+    Unobserved pairs are included. Equal chances go by common neighbours, and then by node order. Above
+    2,000 nodes only candidates are scored, so a likely pair can be missed.
+
+    >>> import itertools, factions as fx
+    >>> cliques = [*itertools.combinations(range(8), 2), *itertools.combinations(range(8, 16), 2)]
+    >>> fx.suggest_edges(fx.sbm(cliques[1:]), top=1)[["source", "target"]].to_numpy().tolist()
+    [[0, 1]]
+    """
+    result, top = as_fitted(r, "suggest_edges"), whole_number("top", top, 1)
+    graph, model, n_nodes = result.graph, result.model, result.graph.n_nodes
+    ties = tie_matrix(observe(replace(graph, unobserved=Unobserved())).undirected())
+    keys = np.arange(n_nodes**2) if n_nodes <= _EXACT_NODES else _candidates(model, ties, top)
+    recorded = np.sort(pair_keys(graph.sources, graph.targets, n_nodes, model.directed))
+    sources, targets = np.divmod(keys[~contains(recorded, keys)], n_nodes)
+    is_pair = sources != targets if model.directed else sources < targets
+    sources, targets = sources[is_pair], targets[is_pair]
+    chances = model._probability(sources, targets)
+    level = chances.round(12)  # rounding error must not break a draw
+    best = np.flatnonzero(level >= np.sort(level)[-top:].min(initial=1.0))
+    best = best[np.lexsort((-_common_neighbours(ties, sources[best], targets[best]), -level[best]))[:top]]
+    ends = {"source": graph.ids.take(sources[best]), "target": graph.ids.take(targets[best])}
+    return pd.DataFrame(ends | {"probability": chances[best]})
