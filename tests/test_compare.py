@@ -1,0 +1,76 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import factions as fx
+from factions import models
+from factions.core.arrays import pair_keys
+from factions.core.observed import observe
+from factions.evaluate import comparing
+from factions.fitting.heldout import make_folds
+
+PLANTED = {
+    "sbm": models.planted_sbm(200, 4, 32, pattern="disassortative"),
+    "mmsb": models.planted_mmsb(200, 3, 32, alpha=0.3, contrast=30),
+    "agm": models.planted_agm(200, 4, 32),
+    "bigclam": models.planted_bigclam(200, 4, 32),
+}
+
+
+@pytest.mark.parametrize("name", PLANTED)
+def test_the_generating_model_leads(name):
+    found = fx.compare(PLANTED[name].sample())
+    assert name in found.leaders and "degree_only" not in found.leaders
+    assert len(found.table) == 5 and found.table["log_likelihood"].is_monotonic_decreasing
+
+
+@pytest.mark.parametrize(("directed", "degree"), [(False, 16), (True, 8)])
+def test_held_out_values_cannot_affect_any_fit(directed, degree):
+    graph = models.planted_sbm(80, 2, degree, directed=directed).sample()
+    [fold] = make_folds(observe(graph), 10, 1, np.random.default_rng(0))
+    held = pair_keys(fold.sources, fold.targets, 80, directed)
+    sources, targets = np.divmod(np.setxor1d(pair_keys(graph.sources, graph.targets, 80, directed), held), 80)
+    flipped = replace(graph, sources=sources.astype(np.int32), targets=targets.astype(np.int32))
+    one, other = (comparing.predict(network, fold, "auto", {}) for network in (graph, flipped))
+    assert flipped.n_edges > graph.n_edges and len(one) == 5
+    for name in one:
+        assert one[name].chances.tolist() == other[name].chances.tolist()
+        # Rescaled or not, each model expects about as many ties as were held out.
+        expected = (one[name].chances * np.where(fold.tied, 1, fold.untied_weight)).sum()
+        assert expected == pytest.approx(fold.tied.sum(), rel=0.25)
+
+
+def test_a_random_graph_has_no_winner_whatever_the_workers():
+    graph = models.SBM([100], [[0.15]]).sample()
+    one, two = (fx.compare(graph, k=1, workers=count) for count in (1, 2))
+    assert one.table.drop(columns="seconds").equals(two.table.drop(columns="seconds"))
+    assert one.winner is None and "no clear winner" in one.summary()
+
+
+def test_a_criterion_reaches_every_fit(monkeypatch):
+    asked = []
+
+    def fit(graph, k, criterion, **options):
+        asked.append(criterion)
+        return fx.sbm(graph, 1, **options)
+
+    monkeypatch.setattr(comparing, "METHODS", dict.fromkeys(PLANTED, fit))
+    assert fx.compare(PLANTED["sbm"].sample(), "bic").n_folds * 4 == asked.count("bic")
+
+
+def test_area_under_curve_counts_draws_as_half():
+    assert comparing.area_under_curve(np.array([0.9, 0.5, 0.5, 0.1]), np.arange(4) < 2) == 3.5 / 4
+
+
+def test_bad_input_is_refused():
+    with pytest.raises(fx.InputError, match="at least 10 observed ties"):
+        fx.compare([(1, 2), (2, 3)])
+    with pytest.raises(fx.InputError, match="criterion"):
+        fx.compare(fx.example("karate"), "aic")
+
+
+def test_shell(shell):
+    found = json.loads(shell("compare", "--example", "karate", "-k", 1, "--json").stdout)
+    assert (found["n_held_out"], len(found["table"])) == (78, 5)
