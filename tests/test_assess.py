@@ -65,7 +65,8 @@ def test_a_grouping_by_degree_explains_nothing(cuts, directed):
 
 def test_weights_alone_can_explain():
     graph = SBM([10, 10], [[9, 5], [5, 9]], family="normal").sample()
-    assert fx.assess(graph, graph.truth, permutations=99).explains
+    found = fx.assess(graph, graph.truth | {0: 1}, permutations=99)
+    assert found.explains and found.misfits["node"].tolist() == [0]
 
 
 def test_unlabelled_nodes_are_left_out_and_counted():

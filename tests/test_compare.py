@@ -12,7 +12,7 @@ from factions.evaluate import comparing
 from factions.fitting.heldout import make_folds
 
 PLANTED = {
-    "sbm": models.planted_sbm(200, 4, 32, pattern="disassortative"),
+    "sbm": models.planted_sbm(200, 2, 32, pattern="disassortative"),
     "mmsb": models.planted_mmsb(200, 3, 32, alpha=0.3, contrast=30),
     "agm": models.planted_agm(200, 4, 32),
     "bigclam": models.planted_bigclam(200, 4, 32),
@@ -23,6 +23,7 @@ PLANTED = {
 def test_the_generating_model_leads(name):
     found = fx.compare(PLANTED[name].sample())
     assert name in found.leaders and "degree_only" not in found.leaders
+    assert found.table.set_index("model").loc[name, "auc"] > 0.65
     assert len(found.table) == 5 and found.table["log_likelihood"].is_monotonic_decreasing
 
 

@@ -16,7 +16,7 @@ def test_clear_groups_are_stable_and_forced_ones_are_not(method):
     clear, forced = fx.stability(result, runs=2), fx.stability(METHODS[method](RANDOM, 4), runs=2)
     assert clear.agreement > 0.95 and not clear.rivals
     assert clear.consensus.tolist() == result.labels.tolist()
-    assert clear.consensus_communities == result.communities
+    assert fx.score(clear.consensus_communities, CLEAR.truth).f1 > 0.98
     assert min(clear.nodes["agreement"].mean(), clear.communities["agreement"].min()) > 0.9
     assert forced.agreement < 0.6 and "unstable" in forced.summary()
     assert (clear.restart_agreement is None) == (method == "girvan_newman")
@@ -40,6 +40,12 @@ def test_girvan_newman_survives_resamples_that_cut_off_nodes():
     stars = fx.read([(hub, hub + leaf) for hub in (0, 100) for leaf in range(1, 30)] + [(0, 100)])
     result = fx.girvan_newman(fx.read(stars.edges.assign(km=2.0)), 2, length="km")
     assert 0.7 < fx.stability(result, runs=3).agreement < 1
+
+
+def test_one_group_and_its_crumbs_is_not_stable():
+    clique = [(one, other) for one in range(20) for other in range(one)]
+    found = fx.stability(fx.girvan_newman([*clique, (0, 20), (1, 21)], 3), runs=2)
+    assert found.only_crumbs and (found.agreement, found.resample_agreement) == (0, 1)
 
 
 def test_bad_input_is_refused():

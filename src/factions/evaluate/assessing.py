@@ -22,12 +22,13 @@ from factions.core.result import Result
 from factions.core.words import counted, listed, shown
 from factions.evaluate.evidence import Evidence, partition_nats
 from factions.evaluate.methods import table_lines
+from factions.evaluate.misfits import better_groups
 from factions.evaluate.permuting import degree_strata, permutation_test
 from factions.io.groups import read_grouping
 from factions.io.reading import as_graph
 
 _LEVEL = 0.05
-_MOST_GROUPS_SHOWN, _MISFITS_SHOWN, _GROUPS_WEIGHED = 4, 5, 8
+_MOST_GROUPS_SHOWN, _MISFITS_SHOWN = 4, 5
 _FIGURES = (
     *("name", "k", "n_nodes", "n_unlabelled", "explains", "p_value"),
     *("evidence", "evidence_against_free_fit", "share"),
@@ -104,23 +105,21 @@ class Assessment:
 
     @cached_property
     def misfits(self) -> pd.DataFrame:
-        """The nodes that would fit another group better, worst first, with the nats that moving would save."""
-        offers = self._ties.partition(self._labels).weigh_nodes(_GROUPS_WEIGHED)
-        gains = -offers.cost.min(axis=1).round(9)
+        """The nodes that would fit another group better, worst first, with the log odds in favour of that group."""
+        better, gains = better_groups(self._ties.data, self._labels, self._ties.weighted)
         worst = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > 0)]
-        better = offers.group[worst, offers.cost[worst].argmin(axis=1)]
         return pd.DataFrame(
             {
                 "node": self._ties.graph.ids[self._ties.kept].take(worst),
                 "group": [self.names[group] for group in self._labels[worst]],
-                "better_group": [self.names[group] for group in better],
+                "better_group": [self.names[group] for group in better[worst]],
                 "gain": gains[worst],
             }
         )
 
     @property
     def verdict(self) -> str:
-        name = f"'{shown(self.name)}'"
+        name = f"'{shown(self.name, 200)}'"
         if self.separates_degrees:
             return f"{name} does not explain the ties: it only separates high degrees from low."
         if not self.explains:

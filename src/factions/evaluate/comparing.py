@@ -57,6 +57,8 @@ class Comparison:
         if self.winner:
             return f"{self.winner} predicts held-out pairs best, by more than two standard errors."
         no_help = " No model clearly beats degrees alone." if BASELINE in self.leaders else ""
+        if self.table["k"].max() <= 1:
+            no_help = " No model has more than one group."
         return f"There is no clear winner: {', '.join(self.leaders)} are level.{no_help}"
 
     def to_dict(self) -> dict[str, Any]:
@@ -72,7 +74,7 @@ class Comparison:
 def _likely_roles(found: list[int]) -> range:
     """A few values of k that span those which other models found."""
     found = [min(k, _MOST_ROLES) for k in found if k] or [1]
-    low, high = min(found), max(found)
+    low, high = min(found), max(*found, 3)  # the MMSB may see roles where the others see none
     return range(low, high + 1, 1 if high - low <= 3 else math.ceil((high - low) / 2))
 
 

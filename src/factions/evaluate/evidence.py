@@ -50,13 +50,10 @@ class Evidence:
         self._problem = new_problem(self.data, "normal" if self.weighted else "bernoulli")
         self._no_groups = self._nats(np.zeros(self.data.n_nodes, np.int64))
 
-    def partition(self, labels: Ints) -> Partition:
+    def _nats(self, labels: Ints) -> float:
         """In the better of the general and assortative forms."""
         forms = (Partition(self._problem, self._problem.rules(True, form), labels) for form in (False, True))
-        return min(forms, key=Partition.rank)
-
-    def _nats(self, labels: Ints) -> float:
-        partition = self.partition(labels)
+        partition = min(forms, key=Partition.rank)
         return partition.cost - partition_nats(labels) - _degree_nats(partition)
 
     def gain(self, labels: Ints) -> float:

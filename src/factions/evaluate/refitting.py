@@ -30,6 +30,7 @@ _DROPPED = 0.1
 _RUN_EDGES, _FEWEST_RUNS, _MOST_RUNS = 30_000, 3, 10
 _SAME, _PARTLY = 0.9, 0.6
 _SHAKY = 0.75
+_CRUMB, _BULK = 2, 0.75  # nodes, and a share of all members
 _COMMUNITIES_SHOWN = 10
 _NOT_REPEATED = ("k", "seed", "start", "criterion", "threshold", "max_removals")  # k replaces stopping rules
 
@@ -41,6 +42,7 @@ class Stability:
     agreement: float
     restart_agreement: float | None
     resample_agreement: float
+    only_crumbs: bool
     runs: pd.DataFrame = field(repr=False)
     nodes: pd.DataFrame = field(repr=False)
     communities: pd.DataFrame = field(repr=False)
@@ -54,12 +56,17 @@ class Stability:
 
     @property
     def verdict(self) -> str:
+        if self.only_crumbs:
+            return (
+                "The groups count as unstable, with agreement 0: they are one large group and a few lone nodes "
+                "or pairs, which fall off a random network just as reliably."
+            )
         word = "stable" if self.agreement >= _SAME else "partly stable"
         word = word if self.agreement >= _PARTLY else "unstable"
         return f"The groups are {word}: agreement {self.agreement:.2f}, where chance gives 0 and identity 1."
 
     def to_dict(self) -> dict[str, Any]:
-        figures = "verdict", "agreement", "restart_agreement", "resample_agreement"
+        figures = "verdict", "agreement", "restart_agreement", "resample_agreement", "only_crumbs"
         tables = {name: getattr(self, name).to_dict("records") for name in ("runs", "communities", "nodes")}
         rivals = {"rivals": [rival._member_lists() for rival in self.rivals]}
         return {name: getattr(self, name) for name in figures} | tables | rivals
@@ -204,11 +211,13 @@ def stability(
         "support": support,
     }
     sizes = np.bincount(result._members.community)
+    only_crumbs = bool(result.k > 1 and np.sort(sizes)[-2] <= _CRUMB and sizes.max() >= _BULK * sizes.sum())
     majority = (votes >= 0.5).T.tocsr()
     return Stability(
-        min(means.values()),
+        0.0 if only_crumbs else min(means.values()),
         means.get("restart"),
         means["resample"],
+        only_crumbs,
         table,
         pd.DataFrame(nodes),
         pd.DataFrame({"community": list(result.names), "size": sizes, "agreement": by_community}),

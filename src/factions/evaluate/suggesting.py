@@ -44,8 +44,12 @@ def _factors(model: Model) -> tuple[sparse.csc_array, sparse.coo_array, sparse.c
 
 
 def _strongest(side: sparse.csc_array, count: int) -> list[Ints]:
+    """For each group. Among equals, those who also belong elsewhere come first: they may share two groups."""
+    overall = side.sum(axis=1)
     nodes, values = (np.split(entries, side.indptr[1:-1]) for entries in (side.indices, side.data))
-    return [some[np.argsort(-part, kind="stable")[:count]] for some, part in zip(nodes, values, strict=True)]
+    return [
+        some[np.lexsort((-overall[some], -part))[:count]] for some, part in zip(nodes, values, strict=True)
+    ]
 
 
 def _candidates(model: Model, ties: sparse.csr_array, top: int) -> Ints:
