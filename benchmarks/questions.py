@@ -30,11 +30,12 @@ def share_significant(graph):
 
 def run(options):
     email = title, graph, groups = _labelled(options, "email-Eu-core", (1_000, 30_000))
-    result = fx.sbm(graph)
+    result, divided = fx.sbm(graph), fx.girvan_newman(graph)
     heading(f"Questions on {title}, with defaults", "Question", "Seconds", "Under a minute")
     questions = {
         "assess, with its free fit": lambda: fx.assess(graph, groups).summary(),
         "stability of an SBM": lambda: fx.stability(result),
+        "stability of Girvan-Newman": lambda: fx.stability(divided),
         "compare": lambda: fx.compare(graph),
         "check_fit of an SBM": lambda: fx.check_fit(result),
         "suggest_edges of an SBM": lambda: fx.suggest_edges(result),

@@ -171,7 +171,12 @@ def test_a_threshold_changes_members_but_not_the_fit():
 def test_random_graphs_have_nothing(method, seed):
     propensity = np.minimum(np.random.default_rng(seed).pareto(1.5, 500) + 1, 20)
     skewed = SBM([500], [[0.02]], propensity=propensity / propensity.mean()).sample(seed)
-    for graph in (nx.gnm_random_graph(100, 200, seed), nx.gnm_random_graph(600, 6000, seed), skewed):
+    for graph in (
+        nx.gnp_random_graph(40, 0.3, seed + 6),
+        nx.gnm_random_graph(100, 200, seed),
+        nx.gnm_random_graph(600, 6000, seed),
+        skewed,
+    ):
         result = method(graph)
         assert (result.k, set(result.labels)) == (0, {-1})
         assert "no structure" in result.summary()

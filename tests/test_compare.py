@@ -75,3 +75,10 @@ def test_bad_input_is_refused():
 def test_shell(shell):
     found = json.loads(shell("compare", "--example", "karate", "-k", 1, "--json").stdout)
     assert (found["n_held_out"], len(found["table"])) == (78, 5)
+
+
+@pytest.mark.parametrize("criterion", ["bic", "cv"])
+def test_a_criterion_reaches_every_real_fit(criterion):
+    graph = fx.models.planted_sbm(90, 2, 16, contrast=20).sample()
+    table = fx.compare(graph, criterion=criterion, k=range(1, 3)).table
+    assert (table["k"].dropna()[lambda k: k > 0] == 2).sum() == 4

@@ -241,7 +241,7 @@ def test_bad_requests(weight, options, message):
 
 def test_start_and_unobserved_from_files(shell, write):
     shell("generate", "sbm", "-n", 200, "-k", 2, "--directed", "-o", "net.csv")
-    write("source,target\n0,1\n5,*\n7\n", "gaps.csv")
+    write("target,source\n1,0\n*,5\n,7\n", "gaps.csv")
     run = shell(
         "sbm", "net.csv", "--start", "net-truth.csv", "--unobserved", "gaps.csv", "--save", "fit", "--json"
     )

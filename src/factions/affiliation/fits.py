@@ -82,6 +82,10 @@ def _climb(request: Request, problem: Problem, workers: int | None, progress: bo
 
 def _beats_chance(climb: Climb) -> bool:
     rival = max(Editor(climb.problem, climb.random).objective(), _by_degrees_alone(climb.problem))
+    if not climb.problem.soft:  # its reward for placing a node guides the search, but is no evidence
+        rival -= AGM_PRICES.first * np.count_nonzero(
+            as_matrix(climb.editor.listed(), climb.problem.data.n_nodes).sum(axis=1)
+        )
     return bool(climb.trace[-1][1] > rival + _CLEAR_LEAD * climb.problem.fullness.mean())
 
 

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from factions.core.errors import InputError
 from factions.core.groupings import Grouping, as_grouping, is_membership_matrix
 from factions.core.unobserved import Unobserved
-from factions.io.columns import is_header, plain
+from factions.io.columns import is_header, named_ends, plain
 from factions.io.delimited import Table, read_delimited
 from factions.io.text import decode, read_bytes
 
@@ -91,7 +91,8 @@ def read_unobserved(path: str) -> Unobserved:
         line if marks[0] in line or not line else f"{line}{marks[0]}**" for line in text.split("\n")
     )
     table = read_delimited(text, file.name, marks[0], None, None, is_header)
-    rows = list(zip(id_cells(table, 0), id_cells(table, 1).fillna("**"), strict=True))
+    first, second = named_ends(table.header or []) or (0, 1)
+    rows = list(zip(id_cells(table, first), id_cells(table, second).fillna("**"), strict=True))
     return Unobserved(
         pairs=[row for row in rows if row[1] not in ("*", "**")],
         nodes=[source for source, target in rows if target == "**" and not pd.isna(source)],
