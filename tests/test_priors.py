@@ -47,6 +47,29 @@ def test_a_stronger_belief_moves_the_fit_further(method):
     assert strong > weak + (0.02 if method is fx.bigclam else 0.8)
 
 
+def test_pinning_the_two_leaders_finds_the_two_clubs():
+    karate = fx.example("karate")
+    result = fx.sbm(karate, prior=Prior(members={0: "Mr. Hi", 33: "Officer"}))
+    assert sum(result.names[label] == karate.truth[node] for node, label in result.labels.items()) >= 32
+
+
+def test_pooled_undirected_blocks_equal_the_density():
+    result = fx.sbm(CLEAR, prior=Prior(members=CLEAR.truth, pattern="disassortative"))
+    assert result.blocks.to_numpy() == pytest.approx(CLEAR.n_edges / (150 * 149 / 2))
+
+
+def test_a_given_coupling_keeps_its_order():
+    weights = [[5, 1, 1], [1, 2, 1], [1, 1, 9]]
+    assert fx.mmsb(
+        fx.example("sampson"), prior=Prior(role_coupling=weights)
+    ).role_coupling.to_numpy() == pytest.approx(np.array(weights))
+
+
+def test_stability_refits_at_the_priors_k():
+    result = fx.agm(fx.example("karate"), prior=Prior(k=list("abcdef")))
+    assert len(fx.stability(result, runs=2).runs) == 4
+
+
 def test_a_partial_vector_fixes_only_its_own_shares():
     result = fx.mmsb(CLEAR, prior=Prior(members=ANCHORS | {2: {"b": 0.3}, 3: {"a": 0.5, "c": 0.5}}))
     assert result.membership.loc[2].tolist() == pytest.approx([0, 0.7, 0.3], abs=0.01)
@@ -228,6 +251,10 @@ def test_align(method):
         (fx.sbm, {"k": 3, "blocks": np.eye(2)}, "no value in common"),
         (fx.sbm, {"role_coupling": 1}, "cannot use the prior's role_coupling"),
         (fx.bigclam, {"pattern": "ordered"}, "cannot use the prior's pattern"),
+        (fx.sbm, {"k": 2, "members": {0: "a"}, "excluded": {"0": "a"}}, "both puts"),
+        (fx.sbm, {"members": {0: [[1]]}}, "cannot be"),
+        (fx.sbm, {"blocks": {(0, 1): [1, 2]}}, "finite number"),
+        (fx.sbm, {"blocks": {(0, 1): 0.1}, "block_strength": {(0, 2): 5}}, "gives no value"),
         (fx.agm, {"strength": 2}, "has none"),
     ],
 )

@@ -17,7 +17,17 @@ from factions.fitting.guiding import arrange, block_disagreements
 _WORK_FOR_MORE_STARTS = 2e7  # ties times k squared
 
 
+def _pins_go_beyond_degrees(free: SBMResult, knowledge: Knowledge) -> bool:
+    """Whether the free groups only separate degrees, and put together nodes that the prior keeps apart."""
+    rows, groups = np.nonzero(knowledge.shares > 0.5)
+    found = free.group_of[knowledge.nodes[rows]]
+    is_contradicted = len(set(zip(found, groups, strict=True))) > len(set(found))
+    return free.settings["degree_corrected"] == "auto" and is_contradicted and free.separates_degrees
+
+
 def refit_sbm(free: SBMResult, knowledge: Knowledge) -> SBMResult:
+    if _pins_go_beyond_degrees(free, knowledge):
+        free = replace(free, degree_corrected=True)
     whole, k, has_values = free._observed, knowledge.k, free.family in ("normal", "lognormal")
     if has_values and not np.isnan(knowledge.block_mean).all():
         raise InputError(

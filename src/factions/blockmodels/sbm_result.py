@@ -187,6 +187,8 @@ class SBMResult(FittedResult):
         )
         if self.family in ("normal", "lognormal"):
             tables["Mean weight of a tie"] = self.blocks
+        if self.guided_blocks is not None:
+            tables["Under the prior"] = self._table(self.guided_blocks)
         lines = []
         for title, table in tables.items():
             lines.append(f"{title}, {'from row to column' if self.graph.directed else 'by group'}:")
@@ -224,7 +226,7 @@ class SBMResult(FittedResult):
 
     def _doubts(self) -> list[str]:
         doubts = super()._doubts()
-        if self.k == 1 and self.settings["k"] != 1 and self.graph.n_edges:
+        if self.k == 1 and not isinstance(self.settings["k"], int) and self.graph.n_edges:
             doubts.append(
                 "Groups too faint to pay for their description may still exist; k=2 looks for them."
             )

@@ -60,6 +60,7 @@ class Knowledge:
     block_weight: Floats  # in pairs; infinite for a fixed cell
     pattern: str | None
     coupling: Floats | str | None
+    directed: bool
 
     @property
     def k(self) -> int:
@@ -115,6 +116,7 @@ class Knowledge:
         blocks = np.where(is_fixed, mean, (ties + imagined * mean) / weight)
         if self.pattern is not None and self.k > 1:
             higher, lower = _pattern_rules(self.pattern, self.k)
+            weight = weight * (1 + np.eye(self.k) * (not self.directed))  # the others stand in two cells each
             give = np.where(is_fixed, 0.0, np.minimum(weight.max() / weight, 1e3)).ravel()
             is_symmetric, blocks = np.array_equal(blocks, blocks.T), np.ascontiguousarray(blocks)
             _pool(blocks.ravel(), give, higher, lower, np.zeros(len(higher)))
@@ -147,6 +149,8 @@ def resolve(
     prior: Prior, ids: pd.Index, k: int, directed: bool, names: Sequence[Any] | None = None
 ) -> Knowledge:
     group_names = _group_names(prior.named_groups, k) if names is None else tuple(names)
+    if names is None and isinstance(prior.k, list):
+        group_names = tuple(prior.k)
     places = {str(place): place for place in range(k)} | {
         str(name): place for place, name in enumerate(group_names)
     }
@@ -154,7 +158,7 @@ def resolve(
     def place_of(group: Any, where: str) -> int:
         if str(group) not in places:
             raise InputError(
-                f"{where} names the unknown group '{shown(group)}'. The groups are: {listed(group_names)}."
+                f"{where} names the unknown group '{shown(group)}'. The named groups are: {listed(prior.named_groups or group_names)}."
             )
         return places[str(group)]
 
@@ -187,12 +191,23 @@ def resolve(
             True
         )
 
+    for row, group in np.argwhere(excluded & (shares > 0)):
+        raise InputError(
+            f"The prior both puts '{shown(ids[nodes[row]])}' in '{shown(group_names[group])}' and excludes it."
+        )
+
     mean, firmness, coupling = (
         matrix("blocks", prior.blocks or {}, np.nan),
         prior.block_strength,
         prior.role_coupling,
     )
-    weight = matrix("block_strength", firmness, np.inf) if isinstance(firmness, Mapping) else firmness
+    weight: Any = matrix("block_strength", firmness, np.inf) if isinstance(firmness, Mapping) else firmness
+    if (
+        isinstance(firmness, Mapping)
+        and prior.matrix_size is None
+        and (np.isnan(mean) & np.isfinite(weight)).any()
+    ):
+        raise InputError("block_strength has a cell for which blocks gives no value.")
     weight = np.where(np.isnan(mean), 0.0, np.inf if weight is None else weight)
     if isinstance(coupling, Mapping):
         coupling = matrix("role_coupling", coupling, 1.0)
@@ -201,5 +216,5 @@ def resolve(
     if isinstance(coupling, np.ndarray) and not np.ptp(coupling):
         coupling = None  # equal weights are the plain model
     return Knowledge(
-        group_names, ids, nodes, shares, excluded, strength, mean, weight, prior.pattern, coupling
+        group_names, ids, nodes, shares, excluded, strength, mean, weight, prior.pattern, coupling, directed
     )

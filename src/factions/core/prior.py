@@ -1,8 +1,8 @@
 """What a user knows or believes before a fit."""
 
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
@@ -17,7 +17,11 @@ ESTIMATED_COUPLINGS = ("estimate", "estimate-matrix")
 
 
 def _plain(value: Any) -> Any:
-    return value.item() if isinstance(value, np.generic) else value
+    """An id or a group's name. pandas turns whole numbers into floats in a column with gaps."""
+    if not isinstance(value, Hashable):
+        raise InputError(f"A node or group in the prior cannot be {shown(value)}.")
+    value = value.item() if isinstance(value, np.generic) else value
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _entries(name: str, values: Any) -> list[tuple[Any, Any]]:
@@ -45,7 +49,7 @@ def _members(members: Any) -> dict[Any, dict[Any, float]]:
                 _plain(group): number(f"The share of '{node}' in '{group}'", value[group], 0, 1)
                 for group in value
             }
-        elif np.ndim(value) == 0 and not isinstance(value, set | frozenset) and pd.isna(value):
+        elif pd.isna(value) is True:
             continue
         else:
             shares = dict.fromkeys(_groups(value), 1.0)
@@ -69,7 +73,7 @@ def _cells(name: str, values: Any, high: float) -> dict[tuple[Any, Any], float |
         raise InputError(f"Each key of Prior({name}=) must be a pair of groups.")
     return {
         (_plain(cell[0]), _plain(cell[1])): None
-        if pd.isna(value)
+        if pd.isna(value) is True
         else number(f"{name}{list(cell)}", value, 0, high)
         for cell, value in values.items()
     }
@@ -129,13 +133,16 @@ class Prior:
     block_strength: Any = None
     pattern: str | None = None
     role_coupling: Any = None
+    matrix_size: int | None = field(
+        default=None, kw_only=True, repr=False
+    )  # the k that a whole matrix implies
 
     def __post_init__(self) -> None:
         members = _members(self.members)
         excluded = {node: _groups(groups) for node, groups in _entries("excluded", self.excluded)}
-        for node, groups in excluded.items():
-            for group in (group for group in groups if members.get(node, {}).get(group)):
-                raise InputError(f"The prior both puts '{shown(node)}' in '{shown(group)}' and excludes it.")
+        for matrix in (self.role_coupling, self.blocks):
+            if isinstance(matrix, list | tuple | pd.DataFrame) or np.ndim(matrix) == 2:
+                object.__setattr__(self, "matrix_size", len(matrix))
         one_of("pattern", self.pattern, (None, *PATTERNS))
         strength, firmness = self.strength, self.block_strength
         if strength is not None and not members:
@@ -171,19 +178,13 @@ class Prior:
         if isinstance(self.k, list):
             return self.k
         names = [group for shares in self.members.values() for group in shares]
-        if self.matrix_size:
-            names[:0] = [row for row, _ in self._matrix if not isinstance(row, Integral)]
+        if self.matrix_size or not names:
+            names[:0] = [group for cell in self._matrix for group in cell if not isinstance(group, Integral)]
         return list(dict.fromkeys(names))
 
     @property
     def _matrix(self) -> Mapping[tuple[Any, Any], Any]:
         return self.blocks or (self.role_coupling if isinstance(self.role_coupling, Mapping) else {})
-
-    @property
-    def matrix_size(self) -> int | None:
-        """The k that a whole matrix implies."""
-        size = len({group for cell in self._matrix for group in cell})
-        return size if size > 1 and len(self._matrix) == size**2 else None
 
     @property
     def shapes_blocks(self) -> bool:

@@ -120,7 +120,7 @@ def _refit(result: Result, graph: Graph, seed: int) -> Result:
     method = METHODS[result.settings["method"]]
     accepted = set(inspect.signature(method).parameters).difference(_NOT_REPEATED)
     options = {name: value for name, value in result.settings.items() if name in accepted}
-    k = result.model.k if isinstance(result, MMSBResult) else result.k
+    k = result.settings.get("fitted_k", result.model.k if isinstance(result, MMSBResult) else result.k)
     if not isinstance(result, FittedResult):
         k += _n_fragments(result, graph)
     refit = method(graph, k, **options, seed=seed, workers=1, progress=False)

@@ -67,6 +67,9 @@ def guided(
         stated, graph.ids, min(allowed[-1] if allowed else graph.n_nodes, 1000), graph.directed
     )  # fail early
 
+    if stated.blocks and stated.matrix_size and not any(value != 0 for value in stated.blocks.values()):
+        raise InputError("The prior's blocks are all 0, which allows no tie at all.")
+
     def fit(network: Graph, value: Any) -> Fitted:
         return method(network, value, **options)
 
@@ -89,7 +92,7 @@ def guided(
         knowledge = resolve(
             stated, graph.ids, max(result._n_columns, allowed[0] if allowed else 1), graph.directed
         )
-        result = refit(result, knowledge)
+        result = refit(replace(result, settings={**result.settings, "fitted_k": knowledge.k}), knowledge)
         result = replace(result, prior_notes=(*_misplaced(result, knowledge), *result.prior_notes))
     is_bounded = isinstance(allowed, range) and (stated.k is not None or stated.matrix_size or k != "auto")
     shown_k = k if not is_bounded or allowed is None else allowed[0] if len(allowed) == 1 else allowed

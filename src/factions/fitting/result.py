@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
@@ -69,7 +69,7 @@ class FittedResult(Result):
         lines = []
         if (prior := self.settings.get("prior")) is not None:
             lines.append(
-                f"Under a prior on: {', '.join(name for name, value in vars(prior).items() if value or value == 0)}."
+                f"Under a prior on: {', '.join(part.name for part in fields(prior) if part.repr and getattr(prior, part.name) not in (None, {}))}."
             )
         if "score" in self.tried:
             basis = {"bic": "BIC", "cv": "held-out pairs"}.get(

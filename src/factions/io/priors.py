@@ -24,7 +24,7 @@ def _from_toml(text: str, name: str) -> Prior:
         entries = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{name} is not valid TOML: {error}.") from None
-    known = [field.name for field in dataclasses.fields(Prior)]
+    known = [field.name for field in dataclasses.fields(Prior) if field.repr]
     for key in entries.keys() - known:
         raise InputError(f"{name} has the unknown key '{key}'. A prior has: {', '.join(known)}.")
     k = entries.get("k")

@@ -90,7 +90,7 @@ class MMSB(Model):
             rows[believed] = draws / draws.sum(axis=1, keepdims=True)
             self._rows, coupling = (
                 frozen(with_fixed_shares(rows, fixed)),
-                coupling if known.coupling is None else known.coupling,
+                coupling if prior.role_coupling is None else known.coupling,
             )
             self.blocks = block_matrix(
                 "blocks", drawn_blocks(self.blocks, known, directed, random), self.k, directed, 0, 1

@@ -67,5 +67,10 @@ def refit_mmsb(free: MMSBResult, knowledge: Knowledge) -> MMSBResult:
         objective_trace=np.array(last.trace),
         prior_notes=notes,
     )
-    is_named = len(knowledge.nodes) or shapes_blocks or knowledge.names != tuple(range(knowledge.k))
+    is_named = (
+        len(knowledge.nodes)
+        or isinstance(knowledge.coupling, np.ndarray)
+        or shapes_blocks
+        or knowledge.names != tuple(range(knowledge.k))
+    )
     return replace(result, column_order=np.arange(fit.k), group_names=knowledge.names) if is_named else result

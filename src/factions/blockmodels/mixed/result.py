@@ -72,7 +72,7 @@ class MMSBResult(OverlappingResult):
 
     def with_threshold(self, threshold: float) -> Self:
         changed = super().with_threshold(threshold)
-        if changed.k < len(np.unique(self.mixes.argmax(axis=1))):
+        if changed.k < min(self.k, len(np.unique(self.mixes.argmax(axis=1)))):
             raise InputError(
                 f"At a threshold of {threshold:g}, different roles have the same members. Raise it."
             )
