@@ -158,7 +158,8 @@ def resolve(
     def place_of(group: Any, where: str) -> int:
         if str(group) not in places:
             raise InputError(
-                f"{where} names the unknown group '{shown(group)}'. The named groups are: {listed(prior.named_groups or group_names)}."
+                f"{where} names the unknown group '{shown(group)}'. "
+                f"The named groups are: {listed(prior.named_groups or group_names)}."
             )
         return places[str(group)]
 

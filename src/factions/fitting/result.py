@@ -68,9 +68,12 @@ class FittedResult(Result):
     def _given_lines(self) -> list[str]:
         lines = []
         if (prior := self.settings.get("prior")) is not None:
-            lines.append(
-                f"Under a prior on: {', '.join(part.name for part in fields(prior) if part.repr and getattr(prior, part.name) not in (None, {}))}."
-            )
+            parts = [
+                part.name
+                for part in fields(prior)
+                if part.repr and getattr(prior, part.name) not in (None, {})
+            ]
+            lines.append(f"Under a prior on: {', '.join(parts)}.")
         if "score" in self.tried:
             basis = {"bic": "BIC", "cv": "held-out pairs"}.get(
                 self.settings.get("criterion", ""), "the model's evidence"
