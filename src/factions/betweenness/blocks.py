@@ -101,18 +101,20 @@ def _grow_balls(arcs: Adjacency, order: Ints, placed: Ints, queue: Ints, stamp: 
                 continue
             n_balls += 1
             queue[0], stamp[seed], head, tail = seed, n_balls, 0, 1
-            full = (n_placed // LANES + 1) * LANES
+            full, n_found = (n_placed // LANES + 1) * LANES, 0
             while head < tail and n_placed < full:
                 node = queue[head]
                 head += 1
                 if placed[node] != 1:
                     placed[node], order[n_placed] = 1, node
                     n_placed += 1
+                if n_found > 2 * LANES:  # enough for this ball, and to seed the next
+                    continue
                 for slot in range(arcs.start[node], arcs.stop[node]):
                     other = arcs.neighbour[slot]
                     if stamp[other] != n_balls:
                         stamp[other], queue[tail] = n_balls, other
-                        tail += 1
+                        tail, n_found = tail + 1, n_found + (placed[other] != 1)
             for position in range(tail - 1, head - 1, -1):  # the next ball grows beside this one
                 if placed[queue[position]] == 0:
                     placed[queue[position]], stack[n_stacked] = 2, queue[position]

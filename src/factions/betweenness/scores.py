@@ -28,7 +28,7 @@ class Edges(NamedTuple):
 
 def rounded(scores: Floats, digits: int = 13) -> Floats:
     """Without their last bits, equal scores that were summed in different orders compare equal."""
-    scale = 10.0 ** (digits - 1 - np.floor(np.log10(np.maximum(scores, 1.0))))
+    scale = (10.0 ** (digits - 1 - np.arange(40)))[np.log10(np.maximum(scores, 1.0)).astype(np.int64)]
     tidy: Floats = np.rint(np.maximum(scores, 0.0) * scale) / scale
     return tidy
 

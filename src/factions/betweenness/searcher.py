@@ -24,7 +24,7 @@ from factions.core.workers import PerThread, Workers
 NO_NODES = np.empty(0, np.uint32)
 _NO_DEPTHS = np.empty(0, np.int32)
 _NO_VALUES = np.empty(0)
-_CHUNKS = 16
+_CHUNKS = 24
 _LEAST_CHUNK, _MOST_CHUNK = 1e6, 4e7  # in edges times roots
 
 
