@@ -74,8 +74,7 @@ def refit_sbm(free: SBMResult, knowledge: Knowledge) -> SBMResult:
     cells, kept = Cells(whole, labels, assortative=False), np.ix_(used, used)
     ties, pairs = np.zeros((2, k, k))
     ties[kept], pairs[kept] = cells.sums(whole.weights if free.family == "poisson" else None), cells.pairs
-    shapes_blocks = knowledge.pattern is not None or not np.isnan(knowledge.block_mean).all()
-    notes = block_disagreements(knowledge, ties, pairs, whole.directed) if shapes_blocks else ()
+    notes = block_disagreements(knowledge, ties, pairs, whole.directed) if knowledge.shapes_blocks else ()
     if len(used) < k:
         notes += (f"{k - len(used)} of the {k} groups were left without members.",)
     return replace(
@@ -92,6 +91,6 @@ def refit_sbm(free: SBMResult, knowledge: Knowledge) -> SBMResult:
         margins={},
         labels_are_most_probable=False,
         converged=converged,
-        guided_blocks=knowledge.constrain(ties, pairs)[kept] if shapes_blocks else None,
+        guided_blocks=knowledge.constrain(ties, pairs)[kept] if knowledge.shapes_blocks else None,
         prior_notes=notes,
     )

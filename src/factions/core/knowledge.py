@@ -66,6 +66,10 @@ class Knowledge:
     def k(self) -> int:
         return len(self.names)
 
+    @property
+    def shapes_blocks(self) -> bool:
+        return self.pattern is not None or not np.isnan(self.block_mean).all()
+
     def _require_room(self, advice: str) -> None:
         totals, is_open = np.nansum(self.shares, axis=1), np.isnan(self.shares) & ~self.excluded
         for row in np.flatnonzero((totals > 1 + 1e-9) | ((totals < 1 - 1e-9) & ~is_open.any(axis=1))):

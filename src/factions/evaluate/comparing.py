@@ -13,16 +13,15 @@ from factions.core.errors import InputError, group_counts, one_of, whole_number
 from factions.core.graph import Graph
 from factions.core.observed import observe
 from factions.core.progress import Progress
-from factions.core.unobserved import Unobserved
 from factions.core.words import counted
 from factions.core.workers import Workers
 from factions.evaluate.methods import METHODS, table_lines
+from factions.fitting.choosing import held_out_chances, training_graph
 from factions.fitting.heldout import Fold, degree_only_chances, make_folds, standard_error
 from factions.io.reading import as_graph
 
 BASELINE = "degree_only"
 _MODELS = ("sbm", "bigclam", "agm", "mmsb")  # the MMSB last: the others' k guides its own
-_BLEND = 0.02  # of the baseline, so that no pair is impossible
 _FEWEST_TIES = 10
 _FEW_EDGES = 500  # up to here every tie is held out once, and the MMSB searches for k freely
 _FOLD_EDGES, _MOST_FOLDS = 6000, 3
@@ -80,20 +79,15 @@ def _likely_roles(found: list[int]) -> range:
 
 def predict(graph: Graph, fold: Fold, k: int | range | str, options: dict[str, Any]) -> dict[str, Prediction]:
     """Each model's chances for a fold's pairs, from fits to which they are unobserved."""
-    ends = (graph.ids.take(end).tolist() for end in (fold.sources, fold.targets))
-    hidden, training = Unobserved(pairs=zip(*ends, strict=True)), fold.training
+    network, training = training_graph(graph, fold), fold.training
     began, baseline = time.perf_counter(), degree_only_chances(fold)
     found = {BASELINE: Prediction(baseline, 0, time.perf_counter() - began)}
     for name in _MODELS:
         is_guided = name == "mmsb" and k == "auto" and training.n_edges > _FEW_EDGES
         allowed = _likely_roles([found["sbm"].k, found["bigclam"].k]) if is_guided else k
         began = time.perf_counter()
-        result = METHODS[name](graph, allowed, unobserved=hidden, **options)
-        chances = result.model._probability(fold.sources, fold.targets)
-        if graph.directed and not result.model.directed:  # from a tie either way to a tie this way
-            chances = chances * training.n_edges / (2 * training.undirected().n_edges)
-        blended = (1 - _BLEND) * chances + _BLEND * baseline
-        found[name] = Prediction(blended, result.k, time.perf_counter() - began)
+        result = METHODS[name](network, allowed, **options)
+        found[name] = Prediction(held_out_chances(result, fold), result.k, time.perf_counter() - began)
     return found
 
 

@@ -42,8 +42,7 @@ def _refit_plain(free: MMSBResult, knowledge: Knowledge, random: np.random.Gener
 def refit_mmsb(free: MMSBResult, knowledge: Knowledge) -> MMSBResult:
     if (knowledge.block_mean > 1).any():
         raise InputError(f"The prior's blocks are chances, and hold {np.nanmax(knowledge.block_mean):g}.")
-    shapes_blocks = knowledge.pattern is not None or not np.isnan(knowledge.block_mean).all()
-    if not (len(knowledge.nodes) or shapes_blocks or knowledge.coupling is not None):
+    if not (len(knowledge.nodes) or knowledge.shapes_blocks or knowledge.coupling is not None):
         return (
             free._reordered(np.arange(free.k), knowledge.names[: free.k])
             if knowledge.names != tuple(range(knowledge.k))
@@ -70,7 +69,7 @@ def refit_mmsb(free: MMSBResult, knowledge: Knowledge) -> MMSBResult:
     is_named = (
         len(knowledge.nodes)
         or isinstance(knowledge.coupling, np.ndarray)
-        or shapes_blocks
+        or knowledge.shapes_blocks
         or knowledge.names != tuple(range(knowledge.k))
     )
     return replace(result, column_order=np.arange(fit.k), group_names=knowledge.names) if is_named else result
