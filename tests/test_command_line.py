@@ -55,6 +55,15 @@ def test_betweenness_and_its_explanation(shell, tmp_path):
     assert "parent-to-child" in shell("explain-betweenness", "--example", "karate", "--root", "3").stdout
 
 
+def test_the_further_tables(shell, tmp_path):
+    shell("girvan-newman", "--example", "textbook", "--removals", "gone.csv", "--cuts", "cuts.csv")
+    assert (tmp_path / "gone.csv").read_text().splitlines()[1] == "B,D,12.0"
+    assert len((tmp_path / "cuts.csv").read_text().splitlines()) == 8
+    shell("sbm", "--example", "karate", "--membership", "shares.json")
+    rows = json.loads((tmp_path / "shares.json").read_text())
+    assert [row["0"] + row["1"] for row in rows] == pytest.approx([1] * 34)
+
+
 def test_a_saved_dendrogram_can_be_cut_again(shell):
     shell("girvan-newman", "--example", "karate", "--save", "club.factions")
     assert json.loads(shell("load", "club.factions", "--cut", "2", "--json").stdout)["k"] == 2

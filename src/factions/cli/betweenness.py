@@ -6,7 +6,7 @@ import click
 
 import factions as fx
 from factions.cli.options import k_option, reads_graph, running
-from factions.cli.output import gives_result, gives_table
+from factions.cli.output import check_outputs, gives_result, gives_table
 from factions.core.words import shown
 
 _EDGES_SHOWN = 20
@@ -20,13 +20,22 @@ _length_option = click.option("--length", metavar="COLUMN", help="Measure paths 
 )
 @click.option("--threshold", type=float, help="Remove the edges that score this or more, instead of -k.")
 @click.option("--max-removals", type=int, help="Stop after this many removals.")
+@click.option("--removals", metavar="PATH", help="Write the edges in the order removed.")
+@click.option("--cuts", metavar="PATH", help="Write the modularity of every cut.")
 @_length_option
 @running
 @reads_graph
 @gives_result
-def girvan_newman(graph: "fx.Graph", **options: Any) -> "fx.Result":
+def girvan_newman(graph: "fx.Graph", removals: str | None, cuts: str | None, **options: Any) -> "fx.Result":
     """Find communities by removing the busiest edges."""
-    return fx.girvan_newman(graph, **options)
+    from factions.archive.exporting import TABLE_FORMATS, write_table
+
+    tables = {name: path for name, path in (("removals", removals), ("cuts", cuts)) if path}
+    check_outputs(tables.values(), TABLE_FORMATS)
+    result = fx.girvan_newman(graph, **options)
+    for name, path in tables.items():
+        write_table(getattr(result, name), path)
+    return result
 
 
 @click.command("edge-betweenness")

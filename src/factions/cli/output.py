@@ -46,6 +46,7 @@ def gives_result(command: Command) -> Command:
         click.option(
             "--align", metavar="PATH", help="Order and name groups like a saved result or a file of groups."
         ),
+        click.option("--membership", metavar="PATH", help="Write the table of nodes by communities."),
         click.option("--save", metavar="PATH", help="Write an archive of the whole result."),
         _json_option,
     )
@@ -54,21 +55,25 @@ def gives_result(command: Command) -> Command:
         *inputs: Any,
         outputs: tuple[str, ...],
         align: str | None,
+        membership: str | None,
         save: str | None,
         as_json: bool,
         **options: Any,
     ) -> None:
-        from factions.archive.exporting import RESULT_FORMATS, to_json
+        from factions.archive.exporting import RESULT_FORMATS, TABLE_FORMATS, to_json, write_table
         from factions.cli.results import groups_in
         from factions.io.groups import read_grouping
 
         check_outputs(outputs, RESULT_FORMATS)
+        check_outputs([membership] if membership else [], TABLE_FORMATS)
         check_outputs([save] if save else [], None)
         reference = align and read_grouping(groups_in(align), "align")
         result = command(*inputs, **options)
         result = result.align(reference) if reference else result
         if save:
             result.save(save)
+        if membership:
+            write_table(result.membership.reset_index(), membership)
         for path in outputs:
             result.export(path)
         click.echo(to_json(result.to_dict()) if as_json else result.summary())
