@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 import factions as fx
-from factions.affiliation import climbing, network, proposals
-from factions.affiliation.editing import Editor
-from factions.affiliation.gains import best_scale, tie_gain
-from factions.affiliation.sweeping import sweep_matrix
-from factions.core.kernel import kernel
-from factions.core.observed import observe, with_unobserved
+from factions.graph.observed import observe, with_unobserved
+from factions.jit.kernel import kernel
+from factions.methods.affiliation import climbing, network, proposals
+from factions.methods.affiliation.editing import Editor
+from factions.methods.affiliation.gains import best_scale, tie_gain
+from factions.methods.affiliation.sweeping import sweep_matrix
 from factions.models import AGM, SBM, planted_agm, planted_bigclam
 
 both = pytest.mark.parametrize("method", [fx.agm, fx.bigclam], ids=["agm", "bigclam"])

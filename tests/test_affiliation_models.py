@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import factions as fx
-from factions.core.observed import with_unobserved
+from factions.graph.observed import with_unobserved
 from factions.models import AGM, BigCLAM
 
 COVER, CHANCES = [{0, 1, 2, 3}, {2, 3, 4, 5}, {3, 5}], [0.6, 0.3, 0.95]

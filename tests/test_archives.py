@@ -16,7 +16,7 @@ import pytest
 
 import factions as fx
 from factions.archive import saving
-from factions.archive.methods import reproduce
+from factions.archive.paragraph import reproduce
 
 METHODS = ["girvan_newman", "sbm", "agm", "bigclam", "mmsb"]
 ARCHIVES = Path(__file__).parent / "archives"

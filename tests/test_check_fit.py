@@ -7,9 +7,9 @@ import pytest
 
 import factions as fx
 from factions import models
-from factions.core.observed import observe
 from factions.evaluate import suggesting
 from factions.evaluate.statistics import statistics
+from factions.graph.observed import observe
 
 FITS = fx.sbm, fx.mmsb, fx.agm, fx.bigclam
 PLANTED = models.planted_sbm(90, 3, 14).sample()

@@ -11,10 +11,10 @@ from distributed import Client, LocalCluster
 from sameness import assert_same_result
 
 import factions as fx
-from factions.core import cluster as clusters
-from factions.core.progress import Progress
-from factions.core.scope import within
-from factions.core.tasks import Shared, spread
+from factions.runtime import cluster as clusters
+from factions.runtime.progress import Progress
+from factions.runtime.scope import within
+from factions.runtime.tasks import Shared, spread
 
 pytestmark = pytest.mark.xdist_group("cluster")
 
@@ -116,7 +116,7 @@ def test_blas_has_one_thread_on_a_worker(client):
 
 
 def blas_threads(shared, item):
-    from factions.core.workers import _blas
+    from factions.runtime.workers import _blas
 
     return max((library["num_threads"] for library in _blas(True).select(user_api="blas").info()), default=1)
 

@@ -6,10 +6,10 @@ import pytest
 
 import factions as fx
 from factions import models
-from factions.core.arrays import pair_keys
-from factions.core.observed import observe
+from factions.base.arrays import pair_keys
 from factions.evaluate import comparing
 from factions.fitting.heldout import make_folds
+from factions.graph.observed import observe
 
 PLANTED = {
     "sbm": models.planted_sbm(200, 2, 32, pattern="disassortative"),

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 import factions as fx
-from factions.blockmodels import counting
-from factions.blockmodels.costs import rough_partitions
-from factions.blockmodels.partition import Partition
-from factions.blockmodels.ties import new_problem
-from factions.core.observed import observe, with_unobserved
+from factions.blockmodel import counting
+from factions.blockmodel.costs import rough_partitions
+from factions.blockmodel.partition import Partition
+from factions.blockmodel.ties import new_problem
+from factions.graph.observed import observe, with_unobserved
 
 
 @functools.cache

@@ -19,8 +19,6 @@ from scipy import sparse
 from scipy.spatial.distance import pdist
 
 import factions as fx
-from factions.core.observed import observe
-from factions.core.result import Members
 from factions.display import forces
 from factions.display.drawing import style, trees
 from factions.display.drawing.matrices import block_values, ties_and_pairs
@@ -28,6 +26,8 @@ from factions.display.figures import FIGURE_FORMATS, caption, kinds, plot, save_
 from factions.display.layout import graph_of_groups, layout
 from factions.display.palette import NO_GROUP, group_colours
 from factions.evaluate.checking import FitCheck
+from factions.fitting.result import Members
+from factions.graph.observed import observe
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")  # missing glyphs, collapsed layouts
 

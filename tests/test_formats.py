@@ -12,7 +12,7 @@ from scipy import sparse
 
 import factions as fx
 from factions import InputError
-from factions.core.build import build_graph
+from factions.graph.build import build_graph
 from factions.io.formats import FORMATS, mtx, read_format, recognise
 from factions.io.options import Options
 

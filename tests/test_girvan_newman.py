@@ -10,7 +10,7 @@ from graphs import awkward_graph, diamonds, edge_values, groups
 from scipy.cluster import hierarchy
 
 import factions as fx
-from factions.fitting.rewiring import rewired
+from factions.graph.rewiring import rewired
 
 TRIANGLES = [(0, 1), (1, 2), (0, 2), (3, 4), (4, 5), (3, 5)]
 

@@ -6,10 +6,16 @@ import numpy as np
 import pytest
 
 import factions as fx
-from factions.affiliation import community_kernels, node_moves, sweeping
-from factions.affiliation.editing import Editor
-from factions.affiliation.network import BIGCLAM_PRICES, Community, as_communities, as_matrix, new_problem
-from factions.core.observed import observe, with_unobserved
+from factions.graph.observed import observe, with_unobserved
+from factions.methods.affiliation import community_kernels, node_moves, sweeping
+from factions.methods.affiliation.editing import Editor
+from factions.methods.affiliation.network import (
+    BIGCLAM_PRICES,
+    Community,
+    as_communities,
+    as_matrix,
+    new_problem,
+)
 
 
 def problem_of(ties, n_nodes, hidden=()):

@@ -16,7 +16,7 @@ def package(tmp_path):
     shutil.copytree(Path(factions.__file__).parent, folder, ignore=shutil.ignore_patterns("__pycache__"))
     (folder / "constant.py").write_text("VALUE = 1\n")
     (folder / "probe.py").write_text(
-        "from factions.constant import VALUE\nfrom factions.core.kernel import kernel\n"
+        "from factions.constant import VALUE\nfrom factions.jit.kernel import kernel\n"
         "@kernel\ndef value():\n    return VALUE\n"
     )
     return folder
@@ -47,7 +47,7 @@ def test_kernels_run_where_no_cache_can_be_written(package):
 
 def test_processes_that_compile_at_once_keep_their_signatures_apart(package):
     (package / "probe.py").write_text(
-        "from factions.core.kernel import kernel\n@kernel\ndef double(x):\n    return x + x\n"
+        "from factions.jit.kernel import kernel\n@kernel\ndef double(x):\n    return x + x\n"
     )
 
     def start(*values):

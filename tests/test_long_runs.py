@@ -14,9 +14,9 @@ import pytest
 from sameness import assert_same_result
 
 import factions as fx
-from factions.core import checkpoint, memory, progress, scope
-from factions.core.checkpoint import Checkpoint
-from factions.core.workers import Workers
+from factions.runtime import checkpoint, memory, progress, scope
+from factions.runtime.checkpoint import Checkpoint
+from factions.runtime.workers import Workers
 
 KARATE = fx.example("karate")
 MODELS = [fx.sbm, fx.mmsb, fx.agm, fx.bigclam]
@@ -64,7 +64,7 @@ def test_a_killed_run_resumes_to_the_same_result(shell, tmp_path, command, n_nod
     shell(*words, "--save", "whole.factions")
     # Every pause is saved, so that the test need not wait for one.
     program = (
-        "import factions.core.checkpoint as c, factions.cli as f; c._SECONDS_BETWEEN_STATES = 0; f.main()"
+        "import factions.runtime.checkpoint as c, factions.cli as f; c._SECONDS_BETWEEN_STATES = 0; f.main()"
     )
     with subprocess.Popen([sys.executable, "-c", program, *words, "--checkpoint=run", "--workers=1"]) as run:
         while len(records(tmp_path / "run")) < 2 and run.poll() is None:

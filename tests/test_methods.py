@@ -8,7 +8,7 @@ import shlex
 import pytest
 
 import factions as fx
-from factions.archive.methods import reproduce
+from factions.archive.paragraph import reproduce
 
 KARATE, SAMPSON, LESMIS = map(fx.example, ("karate", "sampson", "lesmis"))
 PINS = fx.Prior(k=2, members={0: "Hi", 33: "Officer"})

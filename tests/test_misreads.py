@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import factions as fx
-from factions.core.groupings import as_grouping
+from factions.graph.groupings import as_grouping
 
 
 def ties(text, **options):

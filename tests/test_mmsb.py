@@ -7,10 +7,10 @@ from scipy.optimize import linear_sum_assignment
 from scipy.special import digamma, gammaln, logsumexp
 
 import factions as fx
-from factions.blockmodels.mixed import inference
-from factions.blockmodels.mixed.problem import Problem
-from factions.core.observed import observe, with_unobserved
 from factions.fitting.heldout import make_folds
+from factions.graph.observed import observe, with_unobserved
+from factions.methods.mmsb import inference
+from factions.methods.mmsb.problem import Problem
 from factions.models import MMSB, planted_mmsb
 from factions.models.patterns import PATTERNS
 from factions.models.untied import Untied

@@ -5,11 +5,11 @@ import pytest
 from scipy.optimize import minimize
 
 import factions as fx
-from factions.core.knowledge import resolve
-from factions.core.observed import observe
-from factions.core.prior import PATTERNS, Prior
 from factions.fitting.choosing import held_out_chances, training_graph
 from factions.fitting.heldout import make_folds
+from factions.fitting.knowledge import resolve
+from factions.fitting.prior import PATTERNS, Prior
+from factions.graph.observed import observe
 from factions.models import MMSB, SBM, planted_mmsb, planted_partition, planted_sbm
 
 every_model = pytest.mark.parametrize(

@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 import factions as fx
+from factions.base.showing import for_terminal
 from factions.cli import output
-from factions.core.showing import for_terminal
 from factions.display.profiles import profiles
 from factions.display.report import embedding
 

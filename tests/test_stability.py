@@ -3,7 +3,7 @@ import json
 import pytest
 
 import factions as fx
-from factions.evaluate.methods import METHODS
+from factions.evaluate.common import METHODS
 from factions.models import SBM, planted_sbm
 
 CLEAR = planted_sbm(80, 4, mean_degree=15, contrast=60).sample()

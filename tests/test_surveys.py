@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import factions as fx
-from factions.core.observed import with_unobserved
 from factions.evaluate.refitting import _refit, _thinned
+from factions.graph.observed import with_unobserved
 from factions.models import SBM
 
 SILENT = [3, 25, 50]

@@ -5,17 +5,18 @@ import numpy as np
 import pytest
 
 import factions as fx
-from factions.affiliation import editing, sweeping
-from factions.affiliation.network import BIGCLAM_PRICES
-from factions.affiliation.network import new_problem as affiliation_problem
-from factions.blockmodels import partition
-from factions.blockmodels.mixed import choosing, inference
-from factions.blockmodels.mixed.problem import Problem
-from factions.blockmodels.ties import new_problem
-from factions.core import workers
-from factions.core.observed import observe, with_unobserved
-from factions.core.scope import within
-from factions.fitting import louvain, matrices
+from factions.blockmodel import partition
+from factions.blockmodel.ties import new_problem
+from factions.fitting import louvain
+from factions.graph import matrices
+from factions.graph.observed import observe, with_unobserved
+from factions.methods.affiliation import editing, sweeping
+from factions.methods.affiliation.network import BIGCLAM_PRICES
+from factions.methods.affiliation.network import new_problem as affiliation_problem
+from factions.methods.mmsb import choosing, inference
+from factions.methods.mmsb.problem import Problem
+from factions.runtime import workers
+from factions.runtime.scope import within
 
 
 @pytest.fixture(autouse=True)

@@ -4,53 +4,53 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from factions._version import __version__ as __version__
-from factions.core.errors import InputError as InputError
-from factions.core.memory import spare_address_space
+from factions.base.errors import InputError as InputError
+from factions.runtime.memory import spare_address_space
 
 spare_address_space()
 
 if TYPE_CHECKING:
     from factions import models as models
-    from factions.affiliation.fits import agm as agm
-    from factions.affiliation.fits import bigclam as bigclam
     from factions.archive.saving import load as load
-    from factions.betweenness.dividing import girvan_newman as girvan_newman
-    from factions.betweenness.explanation import explain_betweenness as explain_betweenness
-    from factions.betweenness.scores import edge_betweenness as edge_betweenness
-    from factions.blockmodels.mixed.fit import mmsb as mmsb
-    from factions.blockmodels.sbm_fit import sbm as sbm
-    from factions.core.graph import Graph as Graph
-    from factions.core.prior import Prior as Prior
-    from factions.core.result import Result as Result
-    from factions.core.unobserved import Unobserved as Unobserved
     from factions.evaluate.assessing import assess as assess
     from factions.evaluate.checking import check_fit as check_fit
     from factions.evaluate.comparing import compare as compare
     from factions.evaluate.refitting import stability as stability
     from factions.evaluate.scoring import score as score
     from factions.evaluate.suggesting import suggest_edges as suggest_edges
+    from factions.fitting.prior import Prior as Prior
+    from factions.fitting.result import Result as Result
+    from factions.graph.graph import Graph as Graph
+    from factions.graph.unobserved import Unobserved as Unobserved
     from factions.io.examples import example as example
     from factions.io.reading import read as read
+    from factions.methods.affiliation.fit import agm as agm
+    from factions.methods.affiliation.fit import bigclam as bigclam
+    from factions.methods.girvan_newman.explanation import explain_betweenness as explain_betweenness
+    from factions.methods.girvan_newman.fit import girvan_newman as girvan_newman
+    from factions.methods.girvan_newman.scores import edge_betweenness as edge_betweenness
+    from factions.methods.mmsb.fit import mmsb as mmsb
+    from factions.methods.sbm.fit import sbm as sbm
 
 # Imported on first use, so that `factions --help` loads neither pandas nor Numba.
 _HOMES = {
-    "Graph": "core.graph",
-    "Prior": "core.prior",
-    "Result": "core.result",
-    "Unobserved": "core.unobserved",
-    "agm": "affiliation.fits",
+    "Graph": "graph.graph",
+    "Prior": "fitting.prior",
+    "Result": "fitting.result",
+    "Unobserved": "graph.unobserved",
+    "agm": "methods.affiliation.fit",
     "assess": "evaluate.assessing",
-    "bigclam": "affiliation.fits",
+    "bigclam": "methods.affiliation.fit",
     "check_fit": "evaluate.checking",
     "compare": "evaluate.comparing",
-    "edge_betweenness": "betweenness.scores",
+    "edge_betweenness": "methods.girvan_newman.scores",
     "example": "io.examples",
-    "explain_betweenness": "betweenness.explanation",
-    "girvan_newman": "betweenness.dividing",
+    "explain_betweenness": "methods.girvan_newman.explanation",
+    "girvan_newman": "methods.girvan_newman.fit",
     "load": "archive.saving",
-    "mmsb": "blockmodels.mixed.fit",
+    "mmsb": "methods.mmsb.fit",
     "read": "io.reading",
-    "sbm": "blockmodels.sbm_fit",
+    "sbm": "methods.sbm.fit",
     "score": "evaluate.scoring",
     "stability": "evaluate.refitting",
     "suggest_edges": "evaluate.suggesting",

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from factions.archive.cells import beside
-from factions.core.errors import InputError
-from factions.core.graph import Graph
+from factions.base.errors import InputError
+from factions.graph.graph import Graph
 
 
 def _library(name: str) -> Any:

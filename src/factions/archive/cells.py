@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from factions.core.errors import InputError
-from factions.core.words import shown
+from factions.base.errors import InputError
+from factions.base.words import shown
 
 Cells = Callable[[slice], pa.Array]
 

@@ -1,6 +1,5 @@
 """What an archive's contents must satisfy. Compiled loops trust their indices, so none goes unchecked."""
 
-import dataclasses
 import math
 import types
 import typing
@@ -9,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from factions.core.arrays import Array, pair_keys
-from factions.core.errors import group_counts, number, one_of, whole_number
-from factions.core.graph import Graph
-from factions.core.ids import locate
-from factions.core.prior import Prior
-from factions.core.result import Result
+from factions.base.arrays import Array, pair_keys
+from factions.base.errors import group_counts, number, one_of, whole_number
+from factions.fitting.prior import Prior
+from factions.fitting.result import Result
+from factions.graph.graph import Graph
+from factions.graph.ids import locate
 
 _ROWS_AT_ONCE = 1 << 20
 _METHODS = {
@@ -46,7 +45,7 @@ def _is_a(value: Any, hint: Any) -> bool:
 
 def check_fields(kind: type, fields: Mapping[str, Any]) -> None:
     """Before a constructor sees them: each is of its declared type."""
-    hints = {field.name: field.type for field in dataclasses.fields(kind)}
+    hints = typing.get_type_hints(kind)
     for name, value in fields.items():
         require(_is_a(value, hints[name]))
 

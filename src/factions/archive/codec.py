@@ -17,19 +17,19 @@ import pyarrow as pa
 
 from factions.archive.cells import as_text
 from factions.archive.checking import check_fields, require
-from factions.core.arrays import Array
-from factions.core.errors import InputError
+from factions.base.arrays import Array
+from factions.base.errors import InputError
 
 _CLASSES = {
-    "Graph": "factions.core.graph",
-    "Origin": "factions.core.graph",
-    "Prior": "factions.core.prior",
-    "Unobserved": "factions.core.unobserved",
-    "GirvanNewmanResult": "factions.betweenness.result",
-    "AGMResult": "factions.affiliation.results",
-    "BigCLAMResult": "factions.affiliation.results",
-    "MMSBResult": "factions.blockmodels.mixed.result",
-    "SBMResult": "factions.blockmodels.sbm_result",
+    "Graph": "factions.graph.graph",
+    "Origin": "factions.graph.graph",
+    "Prior": "factions.fitting.prior",
+    "Unobserved": "factions.graph.unobserved",
+    "GirvanNewmanResult": "factions.methods.girvan_newman.result",
+    "AGMResult": "factions.methods.affiliation.result",
+    "BigCLAMResult": "factions.methods.affiliation.result",
+    "MMSBResult": "factions.methods.mmsb.result",
+    "SBMResult": "factions.methods.sbm.result",
 }
 _COLLECTIONS: dict[str, type] = {"tuple": tuple, "frozenset": frozenset, "set": set}
 # Subclasses come before their bases.

@@ -11,18 +11,18 @@ import numpy as np
 import pandas as pd
 
 from factions.archive.cells import as_text, beside, require_distinct
-from factions.archive.files import inputs_of, whole_file
 from factions.archive.markup import write_gexf, write_graphml
 from factions.archive.saving import save
 from factions.archive.tables import write_delimited, write_parquet
 from factions.archive.workbooks import require_room, write_workbook
-from factions.core.errors import InputError
-from factions.core.graph import Graph
-from factions.core.ids import as_index
-from factions.core.prior import Prior
-from factions.core.result import Result
-from factions.core.words import listed, shown
+from factions.base.errors import InputError
+from factions.base.words import listed, shown
+from factions.fitting.prior import Prior
+from factions.fitting.result import Result
+from factions.graph.graph import Graph
+from factions.graph.ids import as_index
 from factions.io.groups import LINE_FORMATS
+from factions.runtime.files import NO_INPUTS, Inputs, whole_file
 
 _MARKUP = {".graphml": write_graphml, ".gexf": write_gexf}
 _MEMBERS_LISTED = 50
@@ -65,9 +65,9 @@ def _require_distinct(ids: pd.Index) -> None:
         require_distinct(ids, as_text(pd.Series(ids)))
 
 
-def write_table(table: pd.DataFrame, path: str | os.PathLike[str], *inputs: str | None) -> None:
+def write_table(table: pd.DataFrame, path: str | os.PathLike[str], inputs: Inputs = NO_INPUTS) -> None:
     extension = check_format(path, TABLE_FORMATS)
-    with whole_file(path, *inputs) as stream:
+    with whole_file(path, inputs) as stream:
         if extension == ".json":
             stream.write(to_json(table).encode())
         elif extension == ".parquet":
@@ -103,14 +103,14 @@ def write_network(graph: Graph, path: str | os.PathLike[str]) -> None:
     """A file that reads back as the same network. In a table, an isolated node is a tie to itself."""
     extension = check_format(path, NETWORK_FORMATS)
     if extension in _MARKUP:
-        with whole_file(path, *inputs_of(graph)) as stream:
+        with whole_file(path, graph._inputs) as stream:
             _MARKUP[extension](stream, graph)
         return
     if extension == ".xlsx":
         require_room(graph.n_edges, 2)
     if extension != ".json":
         _require_distinct(graph.ids)
-    write_table(_edge_list(graph), path, *inputs_of(graph))
+    write_table(_edge_list(graph), path, graph._inputs)
 
 
 def _community_lines(result: Result) -> bytes:
@@ -140,15 +140,15 @@ def _sheets(result: Result) -> dict[str, pd.DataFrame]:
 
 
 def export(result: Result, path: str | os.PathLike[str]) -> None:
-    extension, inputs = check_format(path, RESULT_FORMATS), inputs_of(result.graph)
+    extension, inputs = check_format(path, RESULT_FORMATS), result._inputs
     if extension == ".factions":
         return save(result, path)
     if extension != ".json":
         _require_distinct(result.graph.ids)
         _require_distinct(as_index(result.names))
     if extension in (".csv", ".tsv", ".parquet"):
-        return write_table(result.to_frame(), path, *inputs)
-    with whole_file(path, *inputs) as stream:
+        return write_table(result.to_frame(), path, inputs)
+    with whole_file(path, inputs) as stream:
         if extension in _MARKUP:
             _MARKUP[extension](stream, result.graph, result)
         elif extension == ".xlsx":

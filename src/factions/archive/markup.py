@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 
 from factions.archive.adapters import edge_values
 from factions.archive.cells import as_text, batches, beside, cells, joined, require_distinct, write_text
-from factions.core.arrays import offsets
-from factions.core.graph import Graph
-from factions.core.ids import as_index
-from factions.core.result import Result
+from factions.base.arrays import offsets
 from factions.fitting.overlapping import OverlappingResult
+from factions.fitting.result import Result
+from factions.graph.graph import Graph
+from factions.graph.ids import as_index
 
 MOST_COMMUNITY_COLUMNS = 32
 # A parser would turn a bare tab or line break in an attribute into a space.

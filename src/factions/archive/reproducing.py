@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import factions
-from factions.core.graph import Graph
-from factions.core.result import Result
+from factions.fitting.result import Result
+from factions.graph.graph import Graph
 from factions.models.mmsb import MEMBER_FROM
 
 _SUPPLIED = {

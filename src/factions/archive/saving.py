@@ -12,12 +12,12 @@ import numpy as np
 from factions._version import __version__
 from factions.archive.checking import check_result, require
 from factions.archive.codec import decode, encode
-from factions.archive.files import inputs_of, whole_file
-from factions.core.arrays import Array
-from factions.core.errors import InputError
-from factions.core.memory import require_memory
-from factions.core.result import Result
-from factions.core.words import shown
+from factions.base.arrays import Array
+from factions.base.errors import InputError
+from factions.base.words import shown
+from factions.fitting.result import Result
+from factions.runtime.files import files_behind, note_read, whole_file
+from factions.runtime.memory import require_memory
 
 FORMAT = 2  # 1 kept text in the manifest, and only the version that saved it
 _MANIFEST = "factions.json"
@@ -34,7 +34,7 @@ def save(result: Result, path: str | os.PathLike[str]) -> None:
     is_small = len(text) + sum(values.nbytes + 256 for values in arrays) <= _MOST_COMPRESSED
     compression = zipfile.ZIP_DEFLATED if is_small else zipfile.ZIP_STORED
     with (
-        whole_file(path, *inputs_of(result.graph)) as stream,
+        whole_file(path, result._inputs) as stream,
         zipfile.ZipFile(stream, "w", compression, compresslevel=1) as archive,
     ):
         # Entries opened by name carry no date, so equal results make equal files.
@@ -105,8 +105,10 @@ def load(path: str | os.PathLike[str]) -> Result:
     try:
         with stream, zipfile.ZipFile(stream) as archive:
             manifest = _open_manifest(archive, file.name, file.stat().st_size)
-            return _rebuild(archive, manifest)
+            result = _rebuild(archive, manifest)
     except Exception as error:  # zip, JSON, NumPy, Arrow and pandas each fail in many ways on damaged bytes
         if isinstance(error, InputError) and manifest is None:
             raise
         raise InputError(f"{file.name} is damaged, or is not an archive that factions saved.") from error
+    note_read(files_behind(file) | result._inputs)
+    return result

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from factions.archive.cells import as_text, as_typed, batches, cells, joined, write_text
-from factions.core.ids import NUMBER
+from factions.graph.ids import NUMBER
 
 
 def _fields(column: pd.Series, separator: str) -> pa.Array:

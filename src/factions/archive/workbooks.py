@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from factions.archive.cells import as_text
-from factions.core.errors import InputError
-from factions.core.words import shown
+from factions.base.errors import InputError
+from factions.base.words import shown
 
 MOST_ROWS, MOST_COLUMNS, MOST_LETTERS = 1_048_576, 16_384, 32_767
 _EXACT_BELOW = 10**15  # Excel keeps 15 digits

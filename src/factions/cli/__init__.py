@@ -8,8 +8,9 @@ from typing import Any
 import click
 
 from factions._version import __version__
+from factions.base.errors import InputError
 from factions.cli import betweenness, display, fitting, generating, inspecting, questions, results
-from factions.core.errors import InputError
+from factions.runtime.files import keeping_ledger
 
 _INTERRUPTED = 130
 
@@ -19,7 +20,8 @@ class _Commands(click.Group):
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # an old console cannot show every id
         try:
-            return super().invoke(context)
+            with keeping_ledger() as context.obj:
+                return super().invoke(context)
         except InputError as error:
             click.echo(f"Error: {error}", err=True)
             context.exit(2)

@@ -5,10 +5,10 @@ from typing import Any
 import click
 
 import factions as fx
+from factions.base.words import shown
 from factions.cli.options import k_option, resumable, running
 from factions.cli.output import check_outputs, gives_answer, gives_result, gives_table
 from factions.cli.reading import reads_graph
-from factions.core.words import shown
 
 _EDGES_SHOWN = 20
 _length_option = click.option("--length", metavar="COLUMN", help="Measure paths by this column, not by hops.")

@@ -13,7 +13,7 @@ from factions.cli.output import check_outputs, say
 @click.option("-o", "--output", metavar="PATH", help="Where to write it.  [default: RESULT, ending in .html]")
 def report(file: str, output: str | None) -> None:
     """Write an HTML report of a result that --save wrote."""
-    from factions.display.report import REPORT_FORMATS, is_report
+    from factions.display.report.page import REPORT_FORMATS, is_report
 
     result = fx.load(file)
     if output is None:

@@ -38,12 +38,11 @@ k_option = click.option(
 )
 
 
-def _prior(context: click.Context, _: click.Parameter, path: str | None) -> Any:
+def _prior(_: click.Context, __: click.Parameter, path: str | None) -> Any:
     if path is None:
         return None
-    from factions.io.priors import read_prior
+    from factions.fitting.prior_files import read_prior
 
-    context.meta["prior_file"] = path  # so that no output overwrites it
     return read_prior(path)
 
 

@@ -4,16 +4,14 @@ import functools
 import shutil
 import sys
 from collections.abc import Callable, Collection
-from pathlib import Path
 from typing import Any
 
 import click
 
+from factions.base.errors import InputError, one_of
+from factions.base.showing import for_terminal
 from factions.cli.options import Command, Decorator, together
-from factions.core.errors import InputError, one_of
-from factions.core.showing import for_terminal
 
-_INPUTS = "file", "nodes", "start", "unobserved", "truth", "align"
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a summary.")
 _report_option = click.option(
     "--report", metavar="PATH", help="Write a report: one HTML file that works offline."
@@ -42,19 +40,9 @@ def _output_option(text: str) -> Any:
 
 def check_outputs(paths: Collection[str], formats: Collection[str] | None) -> None:
     from factions.archive.exporting import check_format
-    from factions.archive.files import check_destination
 
-    given = click.get_current_context().params
-    inputs: list[Any] = [given[name] for name in _INPUTS if isinstance(given.get(name), str)]
-    if isinstance(given.get("groups"), tuple):
-        inputs += given["groups"]
-    inputs.append(click.get_current_context().meta.get("prior_file"))
-    claimed = click.get_current_context().meta.setdefault("outputs", set())
     for path in paths:
-        if Path(path).resolve() in claimed:
-            raise InputError(f"Two outputs would both go to {path}. Give each its own file.")
-        claimed.add(Path(path).resolve())
-        check_destination(path, *inputs)
+        click.get_current_context().obj.claim(path)
         if formats is not None:
             check_format(path, formats)
 
@@ -78,7 +66,7 @@ def _planned_display(options: dict[str, Any]) -> Callable[[Any], None]:
         for kind in kinds:
             one_of("--plot-kind", kind, KINDS)
     if report is not None:
-        from factions.display.report import REPORT_FORMATS
+        from factions.display.report.page import REPORT_FORMATS
 
         check_outputs([report], REPORT_FORMATS)
 

@@ -70,7 +70,7 @@ def check_fit(file: str, **options: Any) -> Answer:
 @gives_table
 def suggest_edges(file: str, top: int) -> Answer:
     """List a saved fit's likeliest missing ties."""
-    from factions.evaluate.methods import table_lines
+    from factions.evaluate.common import table_lines
 
     table = fx.suggest_edges(fx.load(file), top)
     lines = ["The likeliest pairs without a recorded tie:", *table_lines(table)]

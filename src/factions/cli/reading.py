@@ -31,7 +31,7 @@ _READING = {
 def _read_graph(
     file: str | None, example: str | None, options: dict[str, Any], **trimming: Any
 ) -> "fx.Graph":
-    from factions.core.preparing import prepare
+    from factions.graph.preparing import prepare
 
     if (file is None) == (example is None):
         raise fx.InputError("Give either a FILE or --example NAME, such as --example karate.")

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from factions.core.graph import Graph
-from factions.core.result import Result
 from factions.display.drawing.fits import is_one_search
 from factions.display.drawing.groups import groups_of
 from factions.display.drawing.matrices import MOST_CELLS
 from factions.display.drawing.network import is_drawn_as_groups
+from factions.fitting.result import Result
+from factions.graph.graph import Graph
 
 _CAPTIONS = {
     "matrix": "Nodes are sorted by group and then by degree. Dense squares on the diagonal "

@@ -12,16 +12,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from factions.betweenness.explanation import Explanation
-from factions.core.graph import Graph
-from factions.core.result import Result
-from factions.core.words import counted, listed, shown
+from factions.base.words import counted, listed, shown
 from factions.display.palette import group_colours
 from factions.display.profiles import profiles
 from factions.evaluate.assessing import Assessment, Ranking
 from factions.evaluate.checking import FitCheck
 from factions.evaluate.comparing import Comparison
 from factions.evaluate.refitting import Stability
+from factions.fitting.result import Result
+from factions.graph.graph import Graph
+from factions.methods.girvan_newman.explanation import Explanation
 
 _METHODS = {
     "girvan_newman": "Girvan-Newman",

@@ -10,14 +10,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from factions.archive.files import check_destination, whole_file
-from factions.betweenness.explanation import Explanation
-from factions.betweenness.result import GirvanNewmanResult
-from factions.core.arrays import run_starts
-from factions.core.errors import InputError
-from factions.core.graph import Graph
-from factions.core.result import Result
-from factions.core.words import shown
+from factions.base.arrays import run_starts
+from factions.base.errors import InputError
+from factions.base.words import shown
 from factions.display.captions import describe
 from factions.display.drawing import answers, fits, matrices, memberships, network, style, trees
 from factions.display.drawing.groups import groups_of
@@ -25,8 +20,13 @@ from factions.evaluate.assessing import Assessment, Ranking
 from factions.evaluate.checking import FitCheck
 from factions.evaluate.comparing import Comparison
 from factions.evaluate.refitting import Stability
+from factions.fitting.fitted import FittedResult
 from factions.fitting.overlapping import OverlappingResult
-from factions.fitting.result import FittedResult
+from factions.fitting.result import Result
+from factions.graph.graph import Graph
+from factions.methods.girvan_newman.explanation import Explanation
+from factions.methods.girvan_newman.result import GirvanNewmanResult
+from factions.runtime.files import check_destination, whole_file
 
 FIGURE_FORMATS = (".png", ".svg", ".pdf")
 _MOST_GROUPS_IN_BARS, _MOST_GROUPS_AS_DISCS = 100, 1000  # beyond these, those figures tell little
@@ -154,13 +154,7 @@ def save_figure(subject: Any, path: str | os.PathLike[str], kind: str | None = N
     suffix = Path(path).suffix.lower()
     if suffix not in FIGURE_FORMATS:
         raise InputError(f"Cannot draw to {path}: end its name with one of {', '.join(FIGURE_FORMATS)}.")
-    graph = (
-        groups_of(subject).graph
-        if isinstance(subject, Graph | Assessment)
-        else getattr(subject, "graph", None)
-    )
-    source = None if graph is None else graph.origin.path
-    check_destination(path, source)
+    check_destination(path)
     figure = plot(subject, kind, **options)
-    with whole_file(path, source) as stream:
+    with whole_file(path) as stream:
         figure.savefig(stream, format=suffix[1:], dpi=style.DPI, bbox_inches="tight", pad_inches=0.08)

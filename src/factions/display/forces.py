@@ -6,8 +6,8 @@ quadtree (Barnes & Hut 1986). A step is the force over its stiffness, so it need
 
 from typing import NamedTuple
 
-from factions.core.arrays import Floats, Ints
-from factions.core.kernel import helper, summing_kernel
+from factions.base.arrays import Floats, Ints
+from factions.jit.kernel import helper, summing_kernel
 
 _GRAVITY = 0.07
 _SMALLEST_CELL = 1e-7

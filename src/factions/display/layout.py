@@ -11,12 +11,12 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from factions.core.arrays import Floats, Ints, frozen, largest_first, offsets, pair_keys, run_starts
-from factions.core.errors import whole_number
-from factions.core.graph import Graph
-from factions.core.overlaps import incidence
-from factions.core.result import Result
+from factions.base.arrays import Floats, Ints, frozen, largest_first, offsets, pair_keys, run_starts
+from factions.base.errors import whole_number
 from factions.display.forces import STACK, Springs, Tree, step
+from factions.fitting.result import Result
+from factions.graph.graph import Graph
+from factions.graph.overlaps import incidence
 
 _COARSEST = 12  # nodes in the largest component
 _NODE_STEPS, _FEWEST_STEPS, _MOST_STEPS = 120_000, 12, 200

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from factions.core.arrays import Floats, Ints, offsets
-from factions.core.result import Members, Result
-from factions.core.words import shown
+from factions.base.arrays import Floats, Ints, offsets
+from factions.base.words import shown
+from factions.fitting.result import Members, Result
 
 _TOP_MEMBERS, _MOST_TRAITS = 5, 3
 _FEW_VALUES = 8  # up to here, numbers are codes for categories

@@ -1,5 +1,7 @@
 """Whether a stated grouping explains the ties."""
 
+import functools
+import operator
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,23 +13,25 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
-from factions.blockmodels.estimates import Cells, ratio
-from factions.blockmodels.sbm_result import SBMResult
-from factions.blockmodels.search import MOST_GROUPS
-from factions.core.arrays import Floats, Ints
-from factions.core.errors import InputError, whole_number
-from factions.core.graph import Graph
-from factions.core.observed import observe
-from factions.core.result import Result
-from factions.core.showing import Reportable
-from factions.core.words import counted, listed, shown
+from factions.base.arrays import Floats, Ints
+from factions.base.errors import InputError, whole_number
+from factions.base.showing import Reportable
+from factions.base.words import counted, listed, shown
+from factions.blockmodel.estimates import Cells, ratio
+from factions.evaluate.common import table_lines
 from factions.evaluate.evidence import Evidence, partition_nats
-from factions.evaluate.methods import table_lines
 from factions.evaluate.misfits import better_groups
 from factions.evaluate.permuting import degree_strata, permutation_test
+from factions.fitting.result import Result
 from factions.fitting.running import long_running
+from factions.graph.graph import Graph
+from factions.graph.groupings import Grouping
+from factions.graph.observed import observe
 from factions.io.groups import read_grouping
 from factions.io.reading import as_graph
+from factions.methods.sbm.result import SBMResult
+from factions.methods.sbm.search import MOST_GROUPS
+from factions.runtime.files import Inputs
 
 _LEVEL = 0.05
 _MOST_GROUPS_SHOWN, _MISFITS_SHOWN = 4, 5
@@ -53,7 +57,12 @@ class Assessment(Reportable):
     _shuffled: Floats = field(repr=False)  # the evidence of each shuffle that the test tried
     _graph: Graph = field(repr=False)  # as given: that of `_ties` hides the nodes without a label
     _source: str | Path | None = field(repr=False)  # the attribute or file that held the labels
+    _label_inputs: Inputs = field(repr=False)
     _settings: Mapping[str, Any] = field(repr=False)
+
+    @property
+    def _inputs(self) -> Inputs:
+        return self._graph._inputs | self._label_inputs
 
     @property
     def n_permutations(self) -> int:
@@ -191,6 +200,10 @@ class Ranking(Reportable):
             return self.assessments[key]
         return {entry.name: entry for entry in self.assessments}[key]
 
+    @property
+    def _inputs(self) -> Inputs:
+        return functools.reduce(operator.or_, (entry._inputs for entry in self.assessments))
+
     def __len__(self) -> int:
         return len(self.assessments)
 
@@ -227,7 +240,7 @@ def _source(graph: Graph, groups: Any) -> str | Path | None:
     return Path(groups) if isinstance(groups, str | os.PathLike) else None
 
 
-def _labels(graph: Graph, name: str, groups: Any) -> tuple[Ints, pd.Index]:
+def _labels(graph: Graph, name: str, groups: Any) -> tuple[Ints, Grouping]:
     if isinstance(groups, str):
         attributes = graph.attributes
         if groups in attributes:
@@ -242,7 +255,7 @@ def _labels(graph: Graph, name: str, groups: Any) -> tuple[Ints, pd.Index]:
     grouping = read_grouping(groups, name).on(graph.ids, where)
     if grouping.labels is None:
         raise InputError(f"'{shown(name)}' puts a node in several groups. Give each node one label.")
-    return grouping.labels, grouping.names
+    return grouping.labels, grouping
 
 
 @long_running
@@ -271,7 +284,7 @@ def assess(
     shared: dict[bytes, Evidence] = {}  # groupings of the same nodes share one free fit
 
     def one(name: str, given: Any) -> Assessment:
-        all_labels, names = _labels(graph, name, given)
+        all_labels, grouping = _labels(graph, name, given)
         kept = (all_labels >= 0) & observed.receives
         if not kept.any():
             raise InputError(f"'{shown(name)}' labels none of the nodes. Check that both use the same ids.")
@@ -295,12 +308,13 @@ def assess(
             separates,
             n_nodes=len(labels),
             n_unlabelled=int((all_labels < 0).sum()),
-            names=tuple(names.take(used).tolist()),
+            names=tuple(grouping.names.take(used).tolist()),
             _labels=labels,
             _ties=ties,
             _shuffled=shuffled,
             _graph=graph,
             _source=_source(graph, given),
+            _label_inputs=grouping.inputs,
             _settings={"permutations": permutations, "seed": seed},
         )
 

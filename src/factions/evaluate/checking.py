@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from factions.core.arrays import Flags, Ints, contains, pair_keys
-from factions.core.errors import InputError, whole_number
-from factions.core.graph import Graph
-from factions.core.memory import require_memory
-from factions.core.observed import Observed
-from factions.core.progress import Progress
-from factions.core.result import Result
-from factions.core.showing import Plottable
-from factions.core.tasks import Shared, spread
-from factions.evaluate.methods import as_fitted, table_lines
+from factions.base.arrays import Flags, Ints, contains, pair_keys
+from factions.base.errors import InputError, whole_number
+from factions.base.showing import Plottable
+from factions.evaluate.common import as_fitted, table_lines
 from factions.evaluate.statistics import CLUSTERING_NODES, PATH_ROOTS, statistics
+from factions.fitting.result import Result
 from factions.fitting.running import long_running
+from factions.graph.graph import Graph
+from factions.graph.observed import Observed
 from factions.models.base import Model
+from factions.runtime.memory import require_memory
+from factions.runtime.progress import Progress
+from factions.runtime.tasks import Shared, spread
 
 _DRAW_EDGES, _FEWEST_DRAWS, _MOST_DRAWS = 1_000_000, 20, 100
 _BYTES_PER_EDGE = 140.0

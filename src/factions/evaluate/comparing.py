@@ -9,20 +9,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from factions.core.arrays import Flags, Floats
-from factions.core.errors import InputError, group_counts, one_of, whole_number
-from factions.core.graph import Graph
-from factions.core.memory import require_memory
-from factions.core.observed import observe
-from factions.core.progress import Progress
-from factions.core.showing import Reportable
-from factions.core.tasks import Shared, spread
-from factions.core.words import counted
-from factions.evaluate.methods import METHODS, table_lines
+from factions.base.arrays import Flags, Floats
+from factions.base.errors import InputError, group_counts, one_of, whole_number
+from factions.base.showing import Reportable
+from factions.base.words import counted
+from factions.evaluate.common import METHODS, table_lines
 from factions.fitting.choosing import held_out_chances, training_graph
 from factions.fitting.heldout import Fold, degree_only_chances, make_folds, standard_error
 from factions.fitting.running import long_running
+from factions.graph.graph import Graph
+from factions.graph.observed import observe
 from factions.io.reading import as_graph
+from factions.runtime.files import Inputs
+from factions.runtime.memory import require_memory
+from factions.runtime.progress import Progress
+from factions.runtime.tasks import Shared, spread
 
 BASELINE = "degree_only"
 _MODELS = ("sbm", "bigclam", "agm", "mmsb")  # the MMSB last: the others' k guides its own
@@ -51,6 +52,10 @@ class Comparison(Reportable):
     notes: tuple[str, ...] = field(repr=False)
     _graph: Graph = field(repr=False)
     _settings: Mapping[str, Any] = field(repr=False)
+
+    @property
+    def _inputs(self) -> Inputs:
+        return self._graph._inputs
 
     @property
     def winner(self) -> str | None:

@@ -11,16 +11,16 @@ from functools import cached_property
 import numpy as np
 from scipy.special import gammaln
 
-from factions.blockmodels.costs import rough_partitions
-from factions.blockmodels.partition import Partition
-from factions.blockmodels.sbm_fit import sbm
-from factions.blockmodels.sbm_result import SBMResult
-from factions.blockmodels.ties import SENDERS, SENT, new_problem
-from factions.core.arrays import Flags, Ints
-from factions.core.graph import Graph
-from factions.core.memory import require_memory
-from factions.core.observed import observe, with_unobserved
-from factions.core.unobserved import Unobserved
+from factions.base.arrays import Flags, Ints
+from factions.blockmodel.costs import rough_partitions
+from factions.blockmodel.partition import Partition
+from factions.blockmodel.ties import SENDERS, SENT, new_problem
+from factions.graph.graph import Graph
+from factions.graph.observed import observe, with_unobserved
+from factions.graph.unobserved import Unobserved
+from factions.methods.sbm.fit import sbm
+from factions.methods.sbm.result import SBMResult
+from factions.runtime.memory import require_memory
 
 _BYTES_PER_EDGE = 130.0
 

@@ -6,11 +6,11 @@ The groups' patterns are held fixed. Were they refitted, any node would gain by 
 import numpy as np
 from scipy import sparse
 
-from factions.blockmodels.values import normal_scores
-from factions.core.arrays import Floats, Ints
-from factions.core.observed import Observed
-from factions.core.overlaps import incidence
-from factions.fitting.matrices import tie_matrix
+from factions.base.arrays import Floats, Ints
+from factions.blockmodel.values import normal_scores
+from factions.graph.matrices import tie_matrix
+from factions.graph.observed import Observed
+from factions.graph.overlaps import incidence
 
 _CELLS_AT_ONCE = 1 << 21
 

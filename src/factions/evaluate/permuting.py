@@ -5,13 +5,13 @@ from itertools import chain
 
 import numpy as np
 
-from factions.blockmodels.estimates import Cells
-from factions.blockmodels.naming import only_separates_degrees
-from factions.core.arrays import Floats, Ints
-from factions.core.progress import Progress
-from factions.core.scope import check_for_stop
-from factions.core.tasks import Shared, spread
+from factions.base.arrays import Floats, Ints
+from factions.blockmodel.estimates import Cells
+from factions.blockmodel.naming import only_separates_degrees
 from factions.evaluate.evidence import Evidence
+from factions.runtime.progress import Progress
+from factions.runtime.scope import check_for_stop
+from factions.runtime.tasks import Shared, spread
 
 _SMALLEST_STRATUM = 8
 _ENOUGH_AS_GOOD = 20

@@ -9,25 +9,25 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from factions.blockmodels.mixed.result import MMSBResult
-from factions.core.agreement import omega_index
-from factions.core.arrays import Floats
-from factions.core.errors import InputError, whole_number
-from factions.core.graph import Graph
-from factions.core.matching import match_groups
-from factions.core.memory import require_memory
-from factions.core.observed import observe
-from factions.core.overlaps import incidence
-from factions.core.progress import Progress
-from factions.core.result import Result
-from factions.core.showing import Plottable
-from factions.core.tasks import Shared, spread
-from factions.core.words import counted, listed
-from factions.evaluate.methods import METHODS, as_result, table_lines
-from factions.fitting.matrices import tie_matrix
+from factions.base.arrays import Floats
+from factions.base.errors import InputError, whole_number
+from factions.base.showing import Plottable
+from factions.base.words import counted, listed
+from factions.evaluate.common import METHODS, as_result, table_lines
+from factions.fitting.fitted import FittedResult
 from factions.fitting.overlapping import OverlappingResult
-from factions.fitting.result import FittedResult
+from factions.fitting.result import Result
 from factions.fitting.running import long_running
+from factions.graph.agreement import omega_index
+from factions.graph.graph import Graph
+from factions.graph.matching import match_groups
+from factions.graph.matrices import tie_matrix
+from factions.graph.observed import observe
+from factions.graph.overlaps import incidence
+from factions.methods.mmsb.result import MMSBResult
+from factions.runtime.memory import require_memory
+from factions.runtime.progress import Progress
+from factions.runtime.tasks import Shared, spread
 
 _DROPPED = 0.1
 _RUN_BYTES_PER_EDGE, _KEPT_BYTES_PER_EDGE = 250.0, 16.0

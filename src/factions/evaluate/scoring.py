@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from factions.core import agreement
-from factions.core.arrays import distinct
-from factions.core.errors import InputError, one_of
-from factions.core.groupings import Grouping
-from factions.core.ids import as_index, find
-from factions.core.words import counted
+from factions.base.arrays import distinct
+from factions.base.errors import InputError, one_of
+from factions.base.words import counted
+from factions.graph import agreement
+from factions.graph.groupings import Grouping
+from factions.graph.ids import as_index, find
 from factions.io.groups import read_grouping
 
 _GOOD_MATCH = 0.5

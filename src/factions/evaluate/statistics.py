@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from factions.core.adjacency import Adjacency, adjacency
-from factions.core.arrays import Flags, Ints
-from factions.core.kernel import kernel
-from factions.core.observed import Observed
+from factions.base.arrays import Flags, Ints
+from factions.graph.adjacency import Adjacency, adjacency
+from factions.graph.observed import Observed
+from factions.jit.kernel import kernel
 
 CLUSTERING_NODES, PATH_ROOTS = 1000, 40
 

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from factions.core.arrays import Floats, Ints, contains, distinct, pair_keys
-from factions.core.errors import whole_number
-from factions.core.observed import observe
-from factions.core.overlaps import incidence
-from factions.core.result import Result
-from factions.core.unobserved import Unobserved
-from factions.evaluate.methods import as_fitted
-from factions.fitting.matrices import tie_matrix
+from factions.base.arrays import Floats, Ints, contains, distinct, pair_keys
+from factions.base.errors import whole_number
+from factions.evaluate.common import as_fitted
+from factions.fitting.result import Result
+from factions.graph.matrices import tie_matrix
+from factions.graph.observed import observe
+from factions.graph.overlaps import incidence
+from factions.graph.unobserved import Unobserved
 from factions.models.affiliation import AGM, BigCLAM
 from factions.models.base import Model
 from factions.models.mmsb import MMSB

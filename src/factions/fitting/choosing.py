@@ -9,16 +9,16 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
-from factions.core.arrays import Floats
-from factions.core.graph import Graph
-from factions.core.observed import observe, with_unobserved
-from factions.core.progress import Progress
-from factions.core.scope import time_is_up
-from factions.core.tasks import Shared, spread
-from factions.core.unobserved import Unobserved
+from factions.base.arrays import Floats
+from factions.fitting.fitted import FittedResult
 from factions.fitting.heldout import Fold, degree_only_chances, standard_error, tenfold
 from factions.fitting.restarts import FASTER
-from factions.fitting.result import FittedResult
+from factions.graph.graph import Graph
+from factions.graph.observed import observe, with_unobserved
+from factions.graph.unobserved import Unobserved
+from factions.runtime.progress import Progress
+from factions.runtime.scope import time_is_up
+from factions.runtime.tasks import Shared, spread
 
 Fitted = TypeVar("Fitted", bound=FittedResult)
 

@@ -7,10 +7,10 @@ they are tied to each other or, as on one side of a bipartite graph, never are.
 import numpy as np
 from scipy import sparse
 
-from factions.core.arrays import Floats, Ints, spans
-from factions.core.scope import check_for_stop, time_is_up
-from factions.core.workers import by_rows, in_threads
-from factions.fitting.matrices import row_blocks, times
+from factions.base.arrays import Floats, Ints, spans
+from factions.graph.matrices import row_blocks, times
+from factions.runtime.scope import check_for_stop, time_is_up
+from factions.runtime.workers import by_rows, in_threads
 
 _ROWS_AT_ONCE = 4096
 

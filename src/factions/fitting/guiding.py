@@ -11,16 +11,16 @@ from typing import Any
 import numpy as np
 from scipy.special import xlogy
 
-from factions.core.arrays import Floats, Ints
-from factions.core.errors import InputError, group_counts, one_of
-from factions.core.graph import Graph
-from factions.core.knowledge import Knowledge, resolve
-from factions.core.observed import Observed, with_unobserved
-from factions.core.prior import Prior
-from factions.core.words import listed, shown
+from factions.base.arrays import Floats, Ints
+from factions.base.errors import InputError, group_counts, one_of
+from factions.base.words import listed, shown
 from factions.fitting.choosing import CRITERIA, Fitted, choose_k
-from factions.fitting.matrices import tie_matrix
+from factions.fitting.knowledge import Knowledge, resolve
+from factions.fitting.prior import Prior
 from factions.fitting.running import INHERITED, Options
+from factions.graph.graph import Graph
+from factions.graph.matrices import tie_matrix
+from factions.graph.observed import Observed, with_unobserved
 from factions.io.reading import as_graph
 
 _CLEARLY = 3.0  # nats, or standard errors

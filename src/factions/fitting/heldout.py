@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from factions.core.arrays import Flags, Floats, Ints, pair_keys
-from factions.core.observed import Observed
+from factions.base.arrays import Flags, Floats, Ints, pair_keys
+from factions.graph.observed import Observed
 
 _UNTIED_PER_TIE = 10
 _FEW_EDGES = 3000  # up to here, every tie is held out once

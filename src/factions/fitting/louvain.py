@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from factions.core.arrays import Flags, Floats, Ints, even_spans, offsets, order_by_label, spans
-from factions.core.kernel import inline, kernel
-from factions.core.scope import check_for_stop
-from factions.core.vectors import prefetch
-from factions.core.workers import PerThread, in_threads
+from factions.base.arrays import Flags, Floats, Ints, even_spans, offsets, order_by_label, spans
+from factions.jit.kernel import inline, kernel
+from factions.jit.vectors import prefetch
+from factions.runtime.scope import check_for_stop
+from factions.runtime.workers import PerThread, in_threads
 
 LARGE_NETWORK = 250_000  # edges
 _VISITS_PER_NODE = 30

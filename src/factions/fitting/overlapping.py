@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from factions.core.arrays import Flags, Floats, Ints, offsets
-from factions.core.errors import number
-from factions.core.result import Members
-from factions.core.words import counted, listed
-from factions.fitting.result import FittedResult
+from factions.base.arrays import Flags, Floats, Ints, offsets
+from factions.base.errors import number
+from factions.base.words import counted, listed
+from factions.fitting.fitted import FittedResult
+from factions.fitting.result import Members
 
 
 @dataclass(frozen=True, eq=False, repr=False)

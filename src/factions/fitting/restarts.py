@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from factions.core.errors import InputError, group_counts, whole_number
-from factions.core.graph import Graph
-from factions.core.groupings import Grouping
-from factions.core.observed import Observed, observe, with_unobserved
-from factions.core.result import Result
-from factions.core.scope import current
-from factions.core.unobserved import Unobserved
+from factions.base.errors import InputError, group_counts, whole_number
+from factions.fitting.result import Result
+from factions.graph.graph import Graph
+from factions.graph.groupings import Grouping
+from factions.graph.observed import Observed, observe, with_unobserved
+from factions.graph.unobserved import Unobserved
 from factions.io.groups import read_grouping
 from factions.io.reading import as_graph
+from factions.runtime.scope import current
 
 FASTER = "Fewer restarts, a given k or a time limit (time_limit=, --time-limit) would end it sooner."
 

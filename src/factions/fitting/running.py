@@ -8,12 +8,12 @@ from dataclasses import replace
 from typing import Any, ParamSpec, TypeVar
 
 from factions._version import __version__
-from factions.core.errors import InputError, number
-from factions.core.observed import observe, with_unobserved
-from factions.core.scope import Deadline, current, within
-from factions.core.workers import Workers
-from factions.fitting.result import FittedResult
+from factions.base.errors import InputError, number
+from factions.fitting.fitted import FittedResult
+from factions.graph.observed import observe, with_unobserved
 from factions.io.reading import as_graph
+from factions.runtime.scope import Deadline, current, within
+from factions.runtime.workers import Workers
 
 Options = ParamSpec("Options")
 Output = TypeVar("Output")
@@ -55,11 +55,11 @@ def long_running(method: Callable[Options, Output]) -> Callable[Options, Output]
             is_small = graph is not None and graph.n_edges < _FEW_EDGES
             stack.enter_context(within(threads=threads, is_pooled=is_small or current().is_pooled))
             if given.get("executor") is not None:
-                from factions.core.cluster import connected
+                from factions.runtime.cluster import connected
 
                 stack.enter_context(within(cluster=stack.enter_context(connected(given["executor"]))))
             if given.get("checkpoint") is not None:
-                from factions.core.checkpoint import Checkpoint
+                from factions.runtime.checkpoint import Checkpoint
 
                 checkpoint = Checkpoint(given["checkpoint"], _facts(method.__name__, given))
                 stack.enter_context(within(checkpoint=stack.enter_context(closing(checkpoint))))

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from factions.core.build import Rows
-from factions.core.words import shown
+from factions.base.words import shown
+from factions.graph.build import Rows
 from factions.io.columns import find_column
 from factions.io.frames import unused_numbers_note
 from factions.io.options import Options

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from factions.core.errors import InputError
+from factions.base.errors import InputError
 from factions.io.delimited import Table, has_blanks
 from factions.io.lines import is_numeric
 from factions.io.numbers import parse_numbers

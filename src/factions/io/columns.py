@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from factions.core.errors import InputError
-from factions.core.words import listed, shown
+from factions.base.errors import InputError
+from factions.base.words import listed, shown
 
 _END_NAMES = [
     pair.split("/")

@@ -14,10 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from factions.core.errors import InputError
-from factions.core.words import counted, shown
-from factions.core.workers import in_threads
+from factions.base.errors import InputError
+from factions.base.words import counted, shown
 from factions.io.lines import SEPARATOR_NAMES, IsHeader, Lines, first_lines, is_numeric, n_filled
+from factions.runtime.workers import in_threads
 
 _PIECE = 1 << 22
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from factions.core.build import Rows
-from factions.core.errors import InputError
-from factions.core.words import shown
+from factions.base.errors import InputError
+from factions.base.words import shown
+from factions.graph.build import Rows
 from factions.io.cells import as_text, as_values, mostly_numeric, tidy
 from factions.io.columns import TITLE_WORDS, Roles, assign_roles, is_header, plain
 from factions.io.delimited import Table

@@ -9,14 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api.types import is_numeric_dtype
 
-from factions.core.arrays import Flags, Ints
-from factions.core.build import Rows
-from factions.core.errors import InputError
-from factions.core.ids import as_index
-from factions.core.words import listed, shown
-from factions.core.workers import filled, in_threads
+from factions.base.arrays import Flags, Ints
+from factions.base.errors import InputError
+from factions.base.words import listed, shown
+from factions.graph.build import Rows
+from factions.graph.ids import as_index
 from factions.io.columns import Roles, is_header, named_ends, plain
 from factions.io.options import Options
+from factions.runtime.workers import filled, in_threads
 
 _MANY_ROWS = 10_000
 

@@ -10,15 +10,15 @@ from typing import Any
 
 import pandas as pd
 
-from factions.core.errors import InputError
-from factions.core.groupings import Grouping, as_grouping, is_membership_matrix
-from factions.core.unobserved import Unobserved
+from factions.base.errors import InputError
+from factions.graph.groupings import Grouping, as_grouping, is_membership_matrix
+from factions.graph.unobserved import Unobserved
 from factions.io.cells import as_ids, as_labels
 from factions.io.columns import is_header, named_ends, node_column, plain
 from factions.io.delimited import as_table
 from factions.io.lines import split_lines
 from factions.io.options import Options
-from factions.io.sources import open_source
+from factions.io.sources import files_of, open_source
 from factions.io.tables import table_text
 
 LINE_FORMATS = (".txt", ".cmty")
@@ -78,8 +78,8 @@ def _read_groups(path: Any) -> Any:
 def read_grouping(value: Any, name: str) -> Grouping:
     """Groups from a file's path, or in any form that `as_grouping` takes."""
     if isinstance(value, str | os.PathLike):
-        value = _read_groups(value)
-    elif isinstance(value, pd.DataFrame) and not is_membership_matrix(value):
+        return replace(as_grouping(_read_groups(value), name), inputs=files_of(value))
+    if isinstance(value, pd.DataFrame) and not is_membership_matrix(value):
         columns = _roles(list(value.columns), value.shape[1], name)
         value = value.iloc[:, list(columns.values())].set_axis(list(columns), axis=1)
     return as_grouping(value, name)

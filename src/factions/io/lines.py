@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from factions.core.errors import InputError
-from factions.core.words import shown
+from factions.base.errors import InputError
+from factions.base.words import shown
 from factions.io.options import Options
 
 SPACES = " "

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from factions.core.arrays import Flags, Floats
-from factions.core.build import Rows
-from factions.core.errors import InputError
-from factions.core.ids import as_index
-from factions.core.unobserved import Unobserved
-from factions.core.words import counted, shown
+from factions.base.arrays import Flags, Floats
+from factions.base.errors import InputError
+from factions.base.words import counted, shown
+from factions.graph.build import Rows
+from factions.graph.ids import as_index
+from factions.graph.unobserved import Unobserved
 from factions.io.options import MOST_DECLARED_NODES, Options
 
 _ROUNDING = 1e-12  # a correlation matrix is symmetric only up to this

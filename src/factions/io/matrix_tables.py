@@ -8,12 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from factions.core.arrays import Flags, Floats
-from factions.core.build import Rows
-from factions.core.errors import InputError
-from factions.core.ids import as_index
-from factions.core.memory import require_memory
-from factions.core.words import counted, listed, shown
+from factions.base.arrays import Flags, Floats
+from factions.base.errors import InputError
+from factions.base.words import counted, listed, shown
+from factions.graph.build import Rows
+from factions.graph.ids import as_index
 from factions.io.cells import MISSING, TOTALS, tidy
 from factions.io.columns import is_header, named_ends, plain
 from factions.io.delimited import Table, table_from
@@ -21,6 +20,7 @@ from factions.io.lines import Lines, is_numeric
 from factions.io.matrices import gappy_matrix_rows
 from factions.io.numbers import parse_numbers
 from factions.io.options import Options
+from factions.runtime.memory import require_memory
 
 _WORDS = {"true": "1", "false": "0", "yes": "1", "no": "0", "x": "1"}
 _UNKNOWN = (*MISSING, "?", ".")

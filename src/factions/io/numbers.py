@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from factions.core.arrays import Floats
-from factions.core.errors import InputError
-from factions.core.ids import NUMBER
+from factions.base.arrays import Floats
+from factions.base.errors import InputError
+from factions.graph.ids import NUMBER
 from factions.io.delimited import Table
 
 _GROUPED = r"^[+-]?[1-9]\d{{0,2}}([{0} '’\x{{a0}}\x{{202f}}]\d{{3}})+({1}\d*)?$"  # noqa: RUF001

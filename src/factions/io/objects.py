@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from factions.core.build import Rows
-from factions.core.errors import InputError
-from factions.core.ids import as_index
-from factions.core.words import shown
+from factions.base.errors import InputError
+from factions.base.words import shown
+from factions.graph.build import Rows
+from factions.graph.ids import as_index
 from factions.io.attributed import attributed_rows
 from factions.io.columns import assign_roles, named_ends
 from factions.io.frames import distinct_names, frame_rows, refuse_indicator_table, refuse_other_layouts

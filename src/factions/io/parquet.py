@@ -6,10 +6,10 @@ from urllib.parse import unquote
 import pandas as pd
 import pyarrow as pa
 
-from factions.core.errors import InputError
-from factions.core.memory import require_memory
-from factions.core.words import shown
+from factions.base.errors import InputError
+from factions.base.words import shown
 from factions.io.sources import Source, check_expansion
+from factions.runtime.memory import require_memory
 
 _TEXT = dict.fromkeys([pa.string(), pa.large_string()], pd.StringDtype("pyarrow"))
 _SMALL_FILE = 1 << 22

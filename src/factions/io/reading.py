@@ -5,21 +5,21 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from factions.core.build import Rows, build_graph
-from factions.core.errors import InputError, one_of
-from factions.core.graph import Graph
-from factions.core.preparing import prepare
-from factions.core.scope import current, within
-from factions.core.workers import Workers
+from factions.base.errors import InputError, one_of
+from factions.graph.build import Rows, build_graph
+from factions.graph.graph import Graph
+from factions.graph.preparing import prepare
 from factions.io import formats
 from factions.io.objects import read_frame, read_object
 from factions.io.options import Options
 from factions.io.parquet import read_parquet
 from factions.io.rosters import add_roster
-from factions.io.sources import Source, is_file, open_source
+from factions.io.sources import Source, files_of, is_file, open_source
 from factions.io.tables import table_text
 from factions.io.text_tables import read_text_table
 from factions.io.workbooks import EDGE_SHEETS, node_sheet
+from factions.runtime.scope import current, within
+from factions.runtime.workers import Workers
 
 _TABLE_FORMATS = ("edges", "matrix", "nodes")
 _HEAD = 1 << 16
@@ -107,7 +107,9 @@ def read(
             graph = build_graph(rows, repeats)
     defaults = read.__kwdefaults__ or {}
     chosen = {name: value for name, value in given.items() if value != defaults[name]}
-    origin = replace(graph.origin, options=chosen)
+    streams = [given for given in (data, nodes) if not isinstance(given, os.PathLike)]
+    paths = tuple(path for stream in streams for path in files_of(stream).paths if path != graph.origin.path)
+    origin = replace(graph.origin, options=chosen, stream_paths=paths)
     if isinstance(nodes, str | os.PathLike):
         roster = Path(nodes).expanduser()
         origin = replace(origin, options={"nodes": roster.name} | chosen, roster_path=str(roster.resolve()))

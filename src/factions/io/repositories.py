@@ -5,11 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 
-from factions.core.arrays import pair_keys
-from factions.core.build import Rows
-from factions.core.errors import InputError
-from factions.core.ids import as_index
-from factions.core.words import counted
+from factions.base.arrays import pair_keys
+from factions.base.errors import InputError
+from factions.base.words import counted
+from factions.graph.build import Rows
+from factions.graph.ids import as_index
 from factions.io.options import MOST_DECLARED_NODES, Options
 
 _KONECT = re.compile(r"% *(sym|asym|bip) +(\w+) *\n(?:% *(\d{1,18}) +(\d{1,18}) +(\d{1,18}) *\n)?")

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from factions.core.arrays import Flags
-from factions.core.build import Rows
-from factions.core.errors import InputError
-from factions.core.ids import as_index, find
-from factions.core.unobserved import Unobserved
-from factions.core.words import counted, listed, shown
+from factions.base.arrays import Flags
+from factions.base.errors import InputError
+from factions.base.words import counted, listed, shown
+from factions.graph.build import Rows
+from factions.graph.ids import as_index, find
+from factions.graph.unobserved import Unobserved
 from factions.io.cells import TOTALS, as_attribute, as_ids
 from factions.io.columns import find_column, node_column, node_name_rank, plain
 from factions.io.delimited import Table, as_table

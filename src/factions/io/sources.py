@@ -19,8 +19,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from factions.core.errors import InputError
-from factions.core.words import counted, listed, shown
+from factions.base.errors import InputError
+from factions.base.words import counted, listed, shown
+from factions.runtime.files import Inputs, files_behind, note_read
 
 _MOST_EXPANSION = 200
 _ALWAYS_EXPANDS_TO = 100_000_000
@@ -158,6 +159,13 @@ def _dataset(folder: Path) -> Source:
     return Source(folder.resolve().name, b"", size, checksum, str(folder.resolve()), [note], parts=parts)
 
 
+def files_of(value: Any) -> Inputs:
+    """What no output may replace once this has been read."""
+    if not is_file(value):
+        return Inputs()
+    return files_behind(sys.stdin if isinstance(value, str) and value == "-" else value)
+
+
 def _stored(file: Any) -> Source:
     if isinstance(file, str) and file == "-":
         data = sys.stdin.buffer.read()
@@ -183,6 +191,7 @@ def _stored(file: Any) -> Source:
 def open_source(file: Any, layer: str | int | None = None) -> Source:
     """`layer` names the file to take from a zip or tar archive that holds several."""
     source = _stored(file)
+    note_read(files_of(file) | Inputs(checksums=() if source.path else (source.checksum.result(),)))
     if source.data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{source.name} is an old or password-protected workbook. Save it as .xlsx or CSV.")
     try:

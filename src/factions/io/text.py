@@ -2,7 +2,7 @@
 
 import codecs
 
-from factions.core.errors import InputError
+from factions.base.errors import InputError
 
 _USUAL_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
 

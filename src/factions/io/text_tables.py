@@ -8,8 +8,8 @@ from dataclasses import replace
 import pandas as pd
 import pyarrow.compute as pc
 
-from factions.core.build import Rows
-from factions.core.errors import InputError
+from factions.base.errors import InputError
+from factions.graph.build import Rows
 from factions.io.columns import is_header, lists_choices, named_ends, plain
 from factions.io.delimited import Table, as_table
 from factions.io.edge_lists import edge_rows, first_row_is_header, refuse_missing_ends

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from io import BytesIO, StringIO
 from typing import Any
 
-from factions.core.errors import InputError
-from factions.core.words import listed, shown
+from factions.base.errors import InputError
+from factions.base.words import listed, shown
 from factions.io.columns import plain
 from factions.io.sources import Source, check_expansion, pick_layer
 

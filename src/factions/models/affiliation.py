@@ -8,15 +8,15 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import expit
 
-from factions.core.arrays import Floats, Ints, offsets
-from factions.core.errors import InputError, number
-from factions.core.groupings import as_grouping
-from factions.core.memory import require_memory
-from factions.core.observed import Observed
-from factions.core.overlaps import incidence, pairs_by_shared_groups
-from factions.core.prior import Prior
+from factions.base.arrays import Floats, Ints, offsets
+from factions.base.errors import InputError, number
+from factions.fitting.prior import Prior
+from factions.graph.groupings import as_grouping
+from factions.graph.observed import Observed
+from factions.graph.overlaps import incidence, pairs_by_shared_groups
 from factions.models.base import Model, checked, listed_nodes, node_rows
 from factions.models.sampling import Pools, draw_meetings, rate_of
+from factions.runtime.memory import require_memory
 
 _PAIRS_AT_ONCE = 1 << 19
 

@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from factions.core.arrays import Floats, Ints, frozen
-from factions.core.errors import InputError, one_of, whole_number
-from factions.core.graph import Graph, Origin
-from factions.core.groupings import as_grouping
-from factions.core.ids import as_index, canonical_order, find, locate
-from factions.core.knowledge import Knowledge, resolve
-from factions.core.observed import Observed, observe
-from factions.core.prior import Prior
-from factions.core.unobserved import as_pairs
-from factions.core.words import counted, listed
+from factions.base.arrays import Floats, Ints, frozen
+from factions.base.errors import InputError, one_of, whole_number
+from factions.base.words import counted, listed
+from factions.fitting.knowledge import Knowledge, resolve
+from factions.fitting.prior import Prior
+from factions.graph.graph import Graph, Origin
+from factions.graph.groupings import as_grouping
+from factions.graph.ids import as_index, canonical_order, find, locate
+from factions.graph.observed import Observed, observe
+from factions.graph.unobserved import as_pairs
 from factions.io.reading import as_graph
 
 

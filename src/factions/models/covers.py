@@ -3,12 +3,12 @@
 import numpy as np
 from scipy import sparse
 
-from factions.core.arrays import Floats
-from factions.core.errors import InputError, number, whole_number
-from factions.core.groupings import Grouping
-from factions.core.ids import as_index
-from factions.core.overlaps import incidence
-from factions.core.prior import Prior
+from factions.base.arrays import Floats
+from factions.base.errors import InputError, number, whole_number
+from factions.fitting.prior import Prior
+from factions.graph.groupings import Grouping
+from factions.graph.ids import as_index
+from factions.graph.overlaps import incidence
 from factions.models.affiliation import AGM, BigCLAM
 from factions.models.patterns import equal_groups
 from factions.models.sampling import rate_of

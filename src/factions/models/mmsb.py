@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from factions.core.arrays import Flags, Floats, Ints, frozen
-from factions.core.errors import InputError, number, whole_number
-from factions.core.knowledge import with_fixed_shares
-from factions.core.observed import Observed
-from factions.core.prior import Prior
+from factions.base.arrays import Flags, Floats, Ints, frozen
+from factions.base.errors import InputError, number, whole_number
+from factions.fitting.knowledge import with_fixed_shares
+from factions.fitting.prior import Prior
+from factions.graph.observed import Observed
 from factions.models.base import Model, block_matrix, checked, drawn_blocks, node_rows
 from factions.models.patterns import block_pattern, equal_groups, scaled_to_degree
 from factions.models.sampling import Pools, draw_meetings

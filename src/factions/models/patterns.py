@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from factions.core.arrays import Floats, Ints
-from factions.core.errors import InputError, number, one_of, whole_number
-from factions.core.prior import PATTERNS, Prior
+from factions.base.arrays import Floats, Ints
+from factions.base.errors import InputError, number, one_of, whole_number
+from factions.fitting.prior import PATTERNS, Prior
 from factions.models.sbm import SBM
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from factions.core.arrays import Floats, Ints, members_by_label, offsets, pair_keys, run_starts
-from factions.core.memory import require_memory
+from factions.base.arrays import Floats, Ints, members_by_label, offsets, pair_keys, run_starts
+from factions.runtime.memory import require_memory
 
 
 class Pools(NamedTuple):

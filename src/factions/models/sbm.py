@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaln, xlogy
 
-from factions.core.arrays import Floats, Ints, frozen
-from factions.core.errors import InputError, one_of, whole_number
-from factions.core.groupings import Grouping, as_grouping
-from factions.core.ids import as_index, locate
-from factions.core.observed import Observed
-from factions.core.prior import Prior
-from factions.core.words import counted
+from factions.base.arrays import Floats, Ints, frozen
+from factions.base.errors import InputError, one_of, whole_number
+from factions.base.words import counted
+from factions.fitting.prior import Prior
+from factions.graph.groupings import Grouping, as_grouping
+from factions.graph.ids import as_index, locate
+from factions.graph.observed import Observed
 from factions.models.base import Model, block_matrix, checked, drawn_blocks
 from factions.models.sampling import Pools, draw_meetings, rate_of
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from factions.core.arrays import Flags, Floats, Ints, frozen, offsets, pair_keys
-from factions.core.kernel import summing_kernel
-from factions.core.observed import Observed
-from factions.core.vectors import prefetch
-from factions.core.workers import summed_by_rows
+from factions.base.arrays import Flags, Floats, Ints, frozen, offsets, pair_keys
+from factions.graph.observed import Observed
+from factions.jit.kernel import summing_kernel
+from factions.jit.vectors import prefetch
+from factions.runtime.workers import summed_by_rows
 
 NO_PAIRS = np.empty(0, np.int64)
 _CELLS_AT_ONCE = 1 << 20

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from factions.core.words import counted
+from factions.base.words import counted
 from factions.display.drawing import style
 from factions.display.palette import NO_GROUP, group_colours
 from factions.evaluate.assessing import Assessment, Ranking

@@ -3,8 +3,8 @@
 from matplotlib.axes import Axes
 
 from factions.display.drawing import style
+from factions.fitting.fitted import FittedResult
 from factions.fitting.overlapping import OverlappingResult
-from factions.fitting.result import FittedResult
 
 _CRITERIA = {
     "score": "Score for k (nats)",

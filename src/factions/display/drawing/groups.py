@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba_array
 
-from factions.core.arrays import Floats, Ints, offsets
-from factions.core.graph import Graph
-from factions.core.result import Members, Result
+from factions.base.arrays import Floats, Ints, offsets
 from factions.display.drawing.style import name_ticks, rectangles
 from factions.display.palette import NO_GROUP, group_colours
 from factions.evaluate.assessing import Assessment
+from factions.fitting.result import Members, Result
+from factions.graph.graph import Graph
 
 _MOST_SHARES = 1_000_000
 

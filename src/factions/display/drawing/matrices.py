@@ -9,15 +9,15 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, LogNorm, Normalize, to_rgba
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from factions.blockmodels.estimates import ratio
-from factions.blockmodels.mixed.result import MMSBResult
-from factions.blockmodels.sbm_result import SBMResult
-from factions.core.arrays import Floats, Ints
-from factions.core.observed import Observed, observe
-from factions.core.overlaps import incidence
+from factions.base.arrays import Floats, Ints
+from factions.blockmodel.estimates import ratio
 from factions.display.drawing import style
 from factions.display.drawing.groups import Groups, groups_of
-from factions.fitting.matrices import tie_matrix
+from factions.graph.matrices import tie_matrix
+from factions.graph.observed import Observed, observe
+from factions.graph.overlaps import incidence
+from factions.methods.mmsb.result import MMSBResult
+from factions.methods.sbm.result import SBMResult
 
 UNOBSERVED = "#fbd9c4"
 MOST_CELLS, _MOST_OUTLINED = 400, 40

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
-from factions.core.result import Result
 from factions.display.drawing import style
 from factions.display.drawing.groups import groups_of, has_shares, omits_small_shares, stacked
+from factions.fitting.result import Result
 
 _MOST_BARS, _MOST_NAMED, _LEAST_SHOWN = 600, 12, 0.002
 CORNERS = np.array([(0.5, np.sqrt(0.75)), (0.0, 0.0), (1.0, 0.0)])

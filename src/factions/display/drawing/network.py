@@ -9,13 +9,13 @@ from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 from scipy.spatial import KDTree
 
-from factions.core.arrays import Floats, Ints
-from factions.core.errors import one_of
-from factions.core.result import Result
-from factions.core.words import counted
+from factions.base.arrays import Floats, Ints
+from factions.base.errors import one_of
+from factions.base.words import counted
 from factions.display.drawing import style
 from factions.display.drawing.groups import Groups, groups_of, stacked
 from factions.display.layout import graph_of_groups, layout, main_ties, spaced
+from factions.fitting.result import Result
 
 MOST_NODES = 5000  # beyond this, a result is drawn as its groups
 _MOST_EDGES, _MOST_ARROWS, _MOST_LABELS, _MOST_IN_KEY = 40_000, 1500, 80, 20

@@ -13,8 +13,8 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from factions.core.arrays import Floats, Ints
-from factions.core.words import shown
+from factions.base.arrays import Floats, Ints
+from factions.base.words import shown
 
 INK, MUTED, FAINT = "#222222", "#6b6b6b", "#dddddd"
 ACCENT = "#a3122a"  # none of the first groups' colours

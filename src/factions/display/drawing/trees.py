@@ -7,12 +7,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from factions.betweenness.explanation import Explanation
-from factions.betweenness.result import GirvanNewmanResult
-from factions.core.arrays import Floats, Ints
-from factions.core.words import counted
+from factions.base.arrays import Floats, Ints
+from factions.base.words import counted
 from factions.display.drawing import style
 from factions.display.drawing.groups import groups_of
+from factions.methods.girvan_newman.explanation import Explanation
+from factions.methods.girvan_newman.result import GirvanNewmanResult
 
 MOST_LEAVES, _FEW_LEAVES = 90, 60
 _MOST_EDGES, _MOST_CREDITS = 4000, 24

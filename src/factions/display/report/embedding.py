@@ -13,8 +13,8 @@ from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 from factions.archive.exporting import write_table
-from factions.core.result import Result
 from factions.display.figures import caption, plot
+from factions.fitting.result import Result
 
 _SCRIPTS = (
     "page",

@@ -8,14 +8,14 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
-from factions.betweenness.result import GirvanNewmanResult
-from factions.core.arrays import Floats, Ints, contains
-from factions.core.result import Result
+from factions.base.arrays import Floats, Ints, contains
 from factions.display.drawing.groups import has_shares
 from factions.display.drawing.network import MOST_NODES
 from factions.display.layout import graph_of_groups, layout, main_ties, spaced
 from factions.display.palette import NO_GROUP, group_colours
 from factions.display.profiles import profiles, quantities, texts
+from factions.fitting.result import Result
+from factions.methods.girvan_newman.result import GirvanNewmanResult
 
 MOST_GROUPS, MOST_LINKS_DRAWN, _MOST_EDGES = 5000, 20_000, 500_000
 _TIES_PER_GROUP = 3

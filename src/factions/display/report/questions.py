@@ -16,10 +16,6 @@ def _assessments(answer: Any) -> tuple[Assessment, ...]:
     return (answer,) if isinstance(answer, Assessment) else ()
 
 
-def files_of_groups(answer: Any) -> list[str]:
-    return [str(entry._source) for entry in _assessments(answer) if isinstance(entry._source, Path)]
-
-
 def ask_again(answer: Assessment | Ranking | Comparison) -> tuple[str, str]:
     """Like `reproduce`, to run beside the input. Comments say what must be supplied."""
     first = answer[0] if isinstance(answer, Ranking) else answer

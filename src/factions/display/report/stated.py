@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from factions.core.arrays import Ints
-from factions.core.result import Members, Result
+from factions.base.arrays import Ints
 from factions.display.drawing.groups import groups_of
 from factions.evaluate.assessing import Assessment
+from factions.fitting.result import Members, Result
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -4,8 +4,8 @@ import json
 from dataclasses import replace
 from importlib import resources
 
-from factions.core.errors import one_of
-from factions.core.graph import Graph, Origin
+from factions.base.errors import one_of
+from factions.graph.graph import Graph, Origin
 from factions.io.reading import read
 
 _FOLDER = resources.files(__name__)

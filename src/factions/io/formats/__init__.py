@@ -3,8 +3,8 @@
 import re
 from importlib import import_module
 
-from factions.core.build import Rows
-from factions.core.errors import one_of
+from factions.base.errors import one_of
+from factions.graph.build import Rows
 from factions.io.options import Options
 
 _XML_PROLOG = r"(?:\s+|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\]\s*)?>)*+"

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from factions.core.arrays import Floats, Ints, pair_keys, run_starts
-from factions.core.errors import InputError
+from factions.base.arrays import Floats, Ints, pair_keys, run_starts
+from factions.base.errors import InputError
 from factions.io.formats.network import DAMAGED, Nodes, Ties, serial_ids
 from factions.io.options import Options
 

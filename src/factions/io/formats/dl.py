@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from factions.core.arrays import Floats, Ints, offsets
-from factions.core.build import Rows
-from factions.core.errors import InputError
-from factions.core.words import counted, shown
+from factions.base.arrays import Floats, Ints, offsets
+from factions.base.errors import InputError
+from factions.base.words import counted, shown
+from factions.graph.build import Rows
 from factions.io.formats.cells import cell_ties, check_count, triangle, two_mode_nodes
 from factions.io.formats.dl_header import Header, read_header
 from factions.io.formats.network import (

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from factions.core.errors import InputError
-from factions.core.words import shown
+from factions.base.errors import InputError
+from factions.base.words import shown
 from factions.io.formats.cells import check_count
 from factions.io.formats.network import DAMAGED, as_ids
 from factions.io.formats.scanning import as_count, unquoted

@@ -2,9 +2,9 @@
 
 from xml.etree.ElementTree import Element
 
-from factions.core.build import Rows
-from factions.core.errors import InputError
-from factions.core.words import counted, shown
+from factions.base.errors import InputError
+from factions.base.words import counted, shown
+from factions.graph.build import Rows
 from factions.io.formats.markup import choice, parse
 from factions.io.formats.network import choose_layer
 from factions.io.formats.records import Attributes, Records

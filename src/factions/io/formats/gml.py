@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from factions.core.build import Rows
-from factions.core.errors import InputError
-from factions.core.words import shown
+from factions.base.errors import InputError
+from factions.base.words import shown
+from factions.graph.build import Rows
 from factions.io.formats.network import DAMAGED, choose_layer
 from factions.io.formats.records import Attributes, Records, unescape
 from factions.io.options import Options

@@ -7,8 +7,8 @@ from xml.sax import SAXParseException
 
 from defusedxml.expatreader import DefusedExpatParser
 
-from factions.core.errors import InputError
-from factions.core.words import shown
+from factions.base.errors import InputError
+from factions.base.words import shown
 from factions.io.formats.network import DAMAGED
 from factions.io.text import decode
 

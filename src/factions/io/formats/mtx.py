@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from factions.core.arrays import Floats, Ints
-from factions.core.build import Rows
-from factions.core.errors import InputError
+from factions.base.arrays import Floats, Ints
+from factions.base.errors import InputError
+from factions.graph.build import Rows
 from factions.io.formats.cells import cell_ties, check_count, triangle, two_mode_nodes
 from factions.io.formats.network import DAMAGED, Nodes, check_declared, choose_layer, network_rows, serial_ids
 from factions.io.formats.scanning import Words, as_count

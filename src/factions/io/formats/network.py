@@ -7,11 +7,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from factions.core.arrays import Flags, Ints
-from factions.core.build import Rows
-from factions.core.errors import InputError
-from factions.core.unobserved import Unobserved
-from factions.core.words import counted, listed, shown
+from factions.base.arrays import Flags, Ints
+from factions.base.errors import InputError
+from factions.base.words import counted, listed, shown
+from factions.graph.build import Rows
+from factions.graph.unobserved import Unobserved
 from factions.io.attributed import attributed_rows
 from factions.io.options import MOST_DECLARED_NODES, Options
 

@@ -7,11 +7,11 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from factions.core.arrays import Floats, Ints
-from factions.core.build import Rows
-from factions.core.errors import InputError
-from factions.core.ids import NUMBER
-from factions.core.words import listed, shown
+from factions.base.arrays import Floats, Ints
+from factions.base.errors import InputError
+from factions.base.words import listed, shown
+from factions.graph.build import Rows
+from factions.graph.ids import NUMBER
 from factions.io.formats.cells import cell_ties, check_count, modes, weight_column
 from factions.io.formats.network import (
     DAMAGED,

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from factions.core.build import Rows
-from factions.core.errors import InputError
-from factions.core.words import counted, listed, shown
+from factions.base.errors import InputError
+from factions.base.words import counted, listed, shown
+from factions.graph.build import Rows
 from factions.io.formats.network import DAMAGED, Nodes, Ties, as_ids, network_rows
 from factions.io.formats.scanning import as_floats
 from factions.io.options import Options

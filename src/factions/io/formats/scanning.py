@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from factions.core.arrays import Flags, Floats, Ints, offsets
-from factions.core.errors import InputError
-from factions.core.ids import NUMBER
-from factions.core.words import shown
+from factions.base.arrays import Flags, Floats, Ints, offsets
+from factions.base.errors import InputError
+from factions.base.words import shown
+from factions.graph.ids import NUMBER
 from factions.io.formats.network import DAMAGED
 
 # Decoded text never holds these control characters, so they can stand for separators inside quotes.

@@ -1,0 +1,1 @@
+"""What every layer uses: the error, phrases, array helpers, records, and the seam to the layers above."""

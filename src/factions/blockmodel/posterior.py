@@ -1,0 +1,71 @@
+"""From the best partition to final labels and each node's probabilities."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from factions.base.arrays import Floats, Ints
+from factions.blockmodel.partition import Partition
+from factions.blockmodel.propagation import Posterior, propagate
+
+_MOST_OPTIONS = 8
+_MOST_WORK = 2e8  # slots times k squared, for one sweep of belief propagation
+_SURE, _FAIRLY_SURE = 0.995, 0.98
+
+
+class Assignment(NamedTuple):
+    labels: Ints
+    groups: Ints  # by node: its likeliest groups
+    probabilities: Floats
+    most_probable: bool  # whether the labels are each node's likeliest group, not the best partition
+    converged: bool
+
+
+def _conditional(partition: Partition) -> Assignment:
+    """Each node's probabilities while all the others stay where they are."""
+    offers = partition.weigh_nodes(_MOST_OPTIONS)
+    odds = np.exp(-np.maximum(offers.cost, 0.0))
+    return Assignment(
+        partition.labels, offers.group.astype(np.int64), odds / odds.sum(axis=1)[:, None], False, True
+    )
+
+
+def _from_partition(partition: Partition) -> Posterior:
+    return propagate(
+        partition.problem, partition.rules, 0.98 * np.eye(partition.k)[partition.labels] + 0.02 / partition.k
+    )
+
+
+def _from_anywhere(partition: Partition, random: np.random.Generator) -> Posterior:
+    """When even the best partition is no better than none, it may be pure noise: also start without it."""
+    k, rules = partition.k, partition.rules
+    preferences = [1 + 4 * k * np.eye(k)] + ([] if rules.assortative else [1.1 - np.eye(k)])
+    starts = [(random.dirichlet(np.full(k, 5.0), rules.n_nodes), preference) for preference in preferences]
+    fits = [_from_partition(partition), *(propagate(partition.problem, rules, *start) for start in starts)]
+    return max(fits, key=lambda fit: (len(np.unique(fit.probabilities.argmax(axis=1))), fit.evidence))
+
+
+def assign(
+    partition: Partition, one_group_nats: float, k_was_given: bool, random: np.random.Generator
+) -> Assignment:
+    conditional, labels, k = _conditional(partition), partition.labels, partition.k
+    beats_none = partition.description_length() < one_group_nats
+    slots = len(partition.problem.slot_edge)
+    affordable = 1 < k <= _MOST_OPTIONS and 0 < slots * k * k <= _MOST_WORK and partition.problem.data.n_edges
+    if not affordable or (beats_none and conditional.probabilities[:, 0].mean() > _SURE):
+        return conditional
+
+    fit = _from_partition(partition) if beats_none else _from_anywhere(partition, random)
+    probabilities, likeliest = fit.probabilities, fit.probabilities.argmax(axis=1)
+    if len(np.unique(likeliest)) < k or (beats_none and (likeliest == labels).mean() < 0.8):
+        return conditional  # the beliefs describe some other grouping
+    groups = np.broadcast_to(np.arange(k), probabilities.shape)
+    if k_was_given and not (beats_none and probabilities.max(axis=1).mean() > _FAIRLY_SURE):
+        return Assignment(likeliest, groups, probabilities, True, fit.converged)
+    # Where the two disagree the node is a toss-up, and its label is given the edge. The two groups split
+    # what they hold, so with a little left for a third, the label's share is just under a half.
+    nodes = np.flatnonzero(likeliest != labels)
+    halves = (probabilities[nodes, labels[nodes]] + probabilities[nodes, likeliest[nodes]]) / 2
+    probabilities[nodes] = np.minimum(probabilities[nodes], halves[:, None] * (1 - 1e-9))
+    probabilities[nodes, labels[nodes]] = halves
+    return Assignment(labels, groups, probabilities / probabilities.sum(axis=1)[:, None], False, True)

@@ -1,0 +1,52 @@
+"""Tie weights as a block model sees them.
+
+Weights are replaced by their normal scores, so neither skew nor an outlier can pass for a group. Equal
+weights share a slice of the normal curve, and carry that slice's mean and spread. Within a cell the scores
+are Normal, with a mean and variance that are integrated out.
+"""
+
+import math
+
+import numpy as np
+from scipy.special import gammaln, ndtri
+
+from factions.base.arrays import Floats, offsets
+from factions.jit.kernel import inline
+
+# A normal-inverse-gamma prior: one imagined tie for the mean, and two of unit spread for the variance.
+_MEAN_TIES, _SHAPE, _SCALE = 1.0, 1.0, 0.5
+
+
+def normal_scores(weights: Floats) -> tuple[Floats, float]:
+    """Each tie's mean score and mean square; and the nats that describe the weights without any groups."""
+    distinct, which, counts = np.unique(weights, return_inverse=True, return_counts=True)
+    n_edges = len(weights)
+    edges = np.clip(ndtri(offsets(counts) / n_edges), -40, 40)
+    density = np.exp(-(edges**2) / 2) / math.sqrt(2 * math.pi)
+    moments = np.column_stack([-np.diff(density), counts / n_edges - np.diff(edges * density)])
+    nats = gammaln(n_edges + 1) - gammaln(counts + 1).sum()  # which tie has which weight
+    if (distinct == np.rint(distinct)).all() and distinct[0] >= 1:
+        largest = distinct[-1]  # and how many have each count, to be comparable with the Poisson family
+        nats += gammaln(n_edges + largest) - gammaln(n_edges + 1) - gammaln(largest) + 2 * math.log(largest)
+    return (moments * (n_edges / counts)[:, None])[which], float(nats)
+
+
+def value_constants(n_edges: int) -> Floats:
+    """By a cell's number of ties: the part of `value_cost` that their scores do not change."""
+    ties = np.arange(n_edges + 1)
+    prior = gammaln(_SHAPE) - _SHAPE * math.log(_SCALE)
+    return np.asarray(prior - gammaln(_SHAPE + ties / 2) + np.log1p(ties / _MEAN_TIES) / 2)
+
+
+@inline
+def value_cost(constants: Floats, ties: int, total: float, squares: float) -> float:
+    """Minus the log marginal likelihood of one cell's scores, up to a constant for each tie."""
+    scatter = _SCALE + (squares - total * total / (_MEAN_TIES + ties)) / 2
+    return float(constants[np.uint64(ties)] + (_SHAPE + ties / 2) * math.log(scatter))
+
+
+@inline
+def typical_score(ties: float, total: float, squares: float) -> tuple[float, float]:
+    """The mean and variance to expect of one more tie in a cell."""
+    mean = total / (_MEAN_TIES + ties)
+    return mean, (2 * _SCALE + squares - total * mean) / (2 * _SHAPE + ties) * (1 + 1 / (_MEAN_TIES + ties))

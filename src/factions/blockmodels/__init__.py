@@ -1,1 +1,0 @@
-"""Models in which a tie depends on the groups at its two ends."""

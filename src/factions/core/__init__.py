@@ -1,1 +1,0 @@
-"""What every method shares: the graph, results, errors, kernels and threads."""

@@ -1,0 +1,199 @@
+"""What a user knows or believes before a fit."""
+
+import math
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from factions.base.errors import InputError, number, one_of, whole_number
+from factions.base.words import shown
+
+PATTERNS = ("assortative", "disassortative", "ordered", "core-periphery")
+ESTIMATED_COUPLINGS = ("estimate", "estimate-matrix")
+
+
+def _plain(value: Any) -> Any:
+    """An id or a group's name. pandas turns whole numbers into floats in a column with gaps."""
+    if not isinstance(value, Hashable):
+        raise InputError(f"A node or group in the prior cannot be {shown(value)}.")
+    value = value.item() if isinstance(value, np.generic) else value
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _entries(name: str, values: Any) -> list[tuple[Any, Any]]:
+    try:
+        pairs = () if values is None else values.items() if hasattr(values, "items") else values
+        return [(_plain(key), value) for key, value in pairs]
+    except (TypeError, ValueError):
+        raise InputError(f"Prior({name}=) takes a mapping, not {shown(values)}.") from None
+
+
+def _groups(value: Any) -> list[Any]:
+    return (
+        [_plain(group) for group in value]
+        if isinstance(value, list | set | frozenset | tuple)
+        else [_plain(value)]
+    )
+
+
+def _members(members: Any) -> dict[Any, dict[Any, float]]:
+    """For each node, its share in some groups. A pin is a share of 1."""
+    stated: dict[Any, dict[Any, float]] = {}
+    for node, value in _entries("members", members):
+        if isinstance(value, Mapping):
+            shares = {
+                _plain(group): number(f"The share of '{node}' in '{group}'", value[group], 0, 1)
+                for group in value
+            }
+        elif pd.isna(value) is True:
+            continue
+        else:
+            shares = dict.fromkeys(_groups(value), 1.0)
+        if stated.setdefault(node, shares) != shares:
+            raise InputError(f"The prior lists '{shown(node)}' twice, with different groups. Keep one entry.")
+    return stated
+
+
+def _cells(name: str, values: Any, high: float) -> dict[tuple[Any, Any], float | None]:
+    """By the groups of a row and a column. A matrix lists its free cells too, as None."""
+    if isinstance(values, pd.DataFrame):
+        values = {(row, column): values.loc[row, column] for row in values.index for column in values.columns}
+    elif not isinstance(values, Mapping):
+        matrix = np.array(values, object)
+        if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+            raise InputError(
+                f"Prior({name}=) takes a square matrix, or a mapping from two groups to a number."
+            )
+        values = dict(np.ndenumerate(matrix))
+    if not all(isinstance(cell, tuple) and len(cell) == 2 for cell in values):
+        raise InputError(f"Each key of Prior({name}=) must be a pair of groups.")
+    return {
+        (_plain(cell[0]), _plain(cell[1])): None
+        if pd.isna(value) is True
+        else number(f"{name}{list(cell)}", value, 0, high)
+        for cell, value in values.items()
+    }
+
+
+def _group_counts(k: Any) -> Any:
+    if k is None or isinstance(k, range):
+        return k
+    if isinstance(k, Mapping):
+        weights = {
+            whole_number("k", value, 1): number(f"The weight of k = {value}", k[value], 0) for value in k
+        }
+        if not any(weights.values()):
+            raise InputError("The prior gives no value of k any weight.")
+        return weights
+    if isinstance(k, Iterable) and not isinstance(k, str):
+        names = [_plain(name) for name in k]
+        if not names or len(set(names)) < len(names):
+            raise InputError("Prior(k=) as a list names the groups, so it needs distinct names.")
+        return names
+    return whole_number("k", k, 1)
+
+
+def _coupling(value: Any) -> Any:
+    if isinstance(value, str):
+        one_of("role_coupling", value, ESTIMATED_COUPLINGS)
+    if value is None or isinstance(value, str):
+        return value
+    if np.ndim(value) == 0 and not isinstance(value, Mapping):
+        return number("role_coupling", value, -20, 20)
+    cells = _cells("role_coupling", value, math.inf)
+    if not all(cells.values()):
+        raise InputError("Every weight in role_coupling must be above 0.")
+    return cells
+
+
+@dataclass(frozen=True)
+class Prior:
+    """Knowledge to combine with the ties, in any combination.
+
+    `k` is a number, a range, weights by value, or the groups' names. `members` maps a node to a group, a list
+    of groups, or shares by group; it holds exactly unless a `strength` makes it a belief. `excluded` maps a
+    node to groups that it is not in. `blocks` fixes cells of the block matrix, unless `block_strength` makes
+    them prior means. `pattern` constrains that matrix, and `role_coupling` the MMSB's choice of roles.
+
+    >>> import factions as fx
+    >>> prior = fx.Prior(k=2, members={0: "Mr. Hi", 33: "Officer"})
+    >>> fx.bigclam(fx.example("karate"), prior=prior).names
+    ('Mr. Hi', 'Officer')
+    """
+
+    k: Any = None
+    members: Any = None
+    excluded: Any = None
+    strength: Any = None
+    blocks: Any = None
+    block_strength: Any = None
+    pattern: str | None = None
+    role_coupling: Any = None
+    matrix_size: int | None = field(
+        default=None, kw_only=True, repr=False
+    )  # the k that a whole matrix implies
+
+    def __post_init__(self) -> None:
+        members = _members(self.members)
+        excluded = {node: _groups(groups) for node, groups in _entries("excluded", self.excluded)}
+        for matrix in (self.role_coupling, self.blocks):
+            if isinstance(matrix, list | tuple | pd.DataFrame) or np.ndim(matrix) == 2:
+                object.__setattr__(self, "matrix_size", len(matrix))
+        one_of("pattern", self.pattern, (None, *PATTERNS))
+        strength, firmness = self.strength, self.block_strength
+        if strength is not None and not members:
+            raise InputError("strength says how firmly to believe members, and the prior has none.")
+        if firmness is not None and self.blocks is None:
+            raise InputError("block_strength says how firmly to believe blocks, and the prior has none.")
+        if hasattr(strength, "items"):
+            strength = {
+                node: number(f"The strength of '{node}'", value, 0) for node, value in strength.items()
+            }
+            for node in strength.keys() - members.keys():
+                raise InputError(f"strength names '{shown(node)}', which is not among the prior's members.")
+        elif strength is not None:
+            strength = number("strength", strength, 0)
+        if firmness is not None:
+            is_number = np.ndim(firmness) == 0 and not isinstance(firmness, Mapping)
+            firmness = (
+                number("block_strength", firmness, 0)
+                if is_number
+                else _cells("block_strength", firmness, math.inf)
+            )
+        blocks = None if self.blocks is None else _cells("blocks", self.blocks, math.inf)
+        checked = _group_counts(self.k), members, excluded, strength, blocks, firmness
+        for name, value in zip(
+            ("k", "members", "excluded", "strength", "blocks", "block_strength"), checked, strict=True
+        ):
+            object.__setattr__(self, name, value)
+        object.__setattr__(self, "role_coupling", _coupling(self.role_coupling))
+
+    @property
+    def named_groups(self) -> list[Any]:
+        """In the user's order."""
+        if isinstance(self.k, list):
+            return self.k
+        names = [group for shares in self.members.values() for group in shares]
+        if self.matrix_size or not names:
+            names[:0] = [group for cell in self._matrix for group in cell if not isinstance(group, Integral)]
+        return list(dict.fromkeys(names))
+
+    @property
+    def _matrix(self) -> Mapping[tuple[Any, Any], Any]:
+        return self.blocks or (self.role_coupling if isinstance(self.role_coupling, Mapping) else {})
+
+    @property
+    def shapes_blocks(self) -> bool:
+        return self.blocks is not None or self.pattern is not None
+
+    def refuse(self, model: str, *options: str) -> None:
+        """A prior that a model cannot use is never ignored."""
+        for option in options:
+            if getattr(self, option) is not None:
+                raise InputError(
+                    f"{model} cannot use the prior's {option}. Leave it out, or choose another model."
+                )

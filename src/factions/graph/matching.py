@@ -1,0 +1,43 @@
+"""Pairing the groups of one grouping with those of another."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+
+from factions.base.arrays import Ints
+
+_LEAST_OVERLAP = 0.1
+
+
+def match_groups(found: sparse.csr_array, reference: sparse.csr_array) -> Ints:
+    """For each found group, its partner among the reference groups or -1, so that Jaccard overlaps sum highest.
+
+    Both are incidence matrices of nodes by groups. Groups that share no node are never paired.
+    """
+    n_found, n_reference = found.shape[1], reference.shape[1]
+    if not n_found:
+        return np.empty(0, np.int64)
+    costs = (found.T @ reference).tocoo()
+    costs.data = 2 - costs.data / (
+        found.sum(axis=0)[costs.row] + reference.sum(axis=0)[costs.col] - costs.data
+    )
+    alone = 2 * sparse.eye_array(n_found)  # each group may also stay without a partner
+    partners = min_weight_full_bipartite_matching(sparse.hstack([costs, alone], format="csr"))[1]
+    return np.where(partners < n_reference, partners, -1).astype(np.int64)
+
+
+def match_successors(found: sparse.csr_array, earlier: sparse.csr_array, earlier_sizes: Ints) -> Ints:
+    """Like `match_groups`, but a few strays do not make a new group the heir of one that has gone.
+
+    `earlier` has only the nodes that remain, and `earlier_sizes` counts those that left too. Newcomers do not
+    count against a pair, and leavers only where a group lost more than its share.
+    """
+    partners = match_groups(found, earlier)
+    paired = np.flatnonzero(partners >= 0)
+    remaining = earlier.sum(axis=0)
+    then = np.maximum(remaining, earlier_sizes * remaining.sum() / earlier_sizes.sum())[partners[paired]]
+    now = (found.T @ (earlier.sum(axis=1) > 0).astype(float))[paired]
+    if len(paired):
+        shared = (found.T @ earlier).tocsr()[paired, partners[paired]]
+        partners[paired[shared < _LEAST_OVERLAP * (now + then - shared)]] = -1
+    return partners

@@ -1,0 +1,50 @@
+"""Ties that were never measured, which is not the same as absent."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from factions.base.errors import InputError
+from factions.base.records import Recorded
+
+
+def _collection(name: str, values: Any) -> tuple[Any, ...]:
+    if values is None:
+        return ()
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise InputError(f"Unobserved({name}=) takes a list, not {values!r}.")
+    return tuple(values.itertuples(index=False) if hasattr(values, "itertuples") else values)
+
+
+def as_pairs(name: str, values: Any) -> tuple[tuple[Any, Any], ...]:
+    pairs = _collection(name, values)
+    for pair in pairs:
+        if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
+            raise InputError(f"{name} must hold pairs of node ids, not {pair!r}.")
+    return tuple((first, second) for first, second in pairs)
+
+
+@dataclass(frozen=True)
+class Unobserved(Recorded):
+    """Pairs that a fit leaves out of its likelihood.
+
+    `pairs` lists single pairs. Every pair that involves one of `nodes` is unobserved. So is every tie
+    sent by one of `senders`, such as the people who did not answer a survey.
+    """
+
+    _tag = "unobserved"
+
+    pairs: Annotated[Any, "pairs"] = ()
+    nodes: Annotated[Any, "nodes"] = ()
+    senders: Annotated[Any, "senders"] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "pairs", as_pairs("pairs", self.pairs))
+        object.__setattr__(self, "nodes", _collection("nodes", self.nodes))
+        object.__setattr__(self, "senders", _collection("senders", self.senders))
+
+    def __bool__(self) -> bool:
+        return bool(self.pairs or self.nodes or self.senders)
+
+    def __or__(self, other: "Unobserved") -> "Unobserved":
+        return Unobserved(self.pairs + other.pairs, self.nodes + other.nodes, self.senders + other.senders)

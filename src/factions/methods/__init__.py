@@ -1,0 +1,1 @@
+"""A folder for each method, and the registry that lists them."""

@@ -1,0 +1,195 @@
+"""Climbing the objective: rounds of node moves and community moves, each kept only if it helps."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from factions.base.arrays import Floats, Ints, members_by_label
+from factions.fitting.louvain import first_resolution, louvain
+from factions.methods.affiliation.editing import Editor, Move
+from factions.methods.affiliation.network import Community, Problem, as_communities, as_matrix
+from factions.methods.affiliation.proposals import deletions, merges, splits_and_additions
+from factions.methods.affiliation.sweeping import sweep_matrix
+from factions.runtime.scope import advance_task, time_is_up, within
+
+MOST_ROUNDS, _TYPICAL_ROUNDS = 30, 10
+_SWEEPS = 4
+_SETTLED = 0.003  # of all that the communities have gained
+_SURPLUS = 1.5  # starting groups for each community asked for; merging is easier than splitting
+_FINER_KEEPS = 0.85  # a finer start is preferred while it keeps this share of the gain
+_FEWEST_SEEDS = 12
+_THRIFTS = (0.7, 0.7, 0.35, 0.35, 0.0, 0.0, 0.0)
+_ON_CREDIT = 1.3
+_SMALL = 40_000  # below this many edges, one more try costs little
+
+
+def _best_first(moves: list[Move]) -> list[Move]:
+    return sorted(moves, key=lambda move: -move.gain)
+
+
+class Summit(NamedTuple):
+    """Where a climb ended, as plain arrays."""
+
+    sizes: Ints
+    nodes: Ints
+    strengths: Floats
+    background: float
+    objective: float
+    trace: Floats
+    converged: bool
+    n_forced: int
+
+
+@dataclass
+class Climb:
+    problem: Problem
+    fewest: int
+    most: int | None
+    random: np.random.Generator
+    trace: list[tuple[int, float]] = field(default_factory=list)  # k and the objective, after each round
+    converged: bool = False
+    n_forced: int = 0
+
+    def __post_init__(self) -> None:
+        self.editor = Editor(self.problem, self.random)
+        self._kept: list[Community] = []
+
+    def summit(self) -> Summit:
+        editor = self.editor
+        matrix = as_matrix(editor.listed(), self.problem.data.n_nodes)
+        communities = np.diff(matrix.indptr), matrix.indices.astype(np.uint32), matrix.data
+        ending = np.array(self.trace), self.converged, self.n_forced
+        return Summit(*communities, editor.background, editor.objective(), *ending)
+
+    def restore(self, summit: Summit) -> "Climb":
+        parts = (
+            np.split(values, np.cumsum(summit.sizes))[:-1] for values in (summit.nodes, summit.strengths)
+        )
+        self.editor.reset(list(map(Community, *parts)))
+        self.editor.background = summit.background
+        self.trace = [(int(k), objective) for k, objective in summit.trace.tolist()]
+        self.converged, self.n_forced = summit.converged, summit.n_forced
+        return self
+
+    def _begin(self, groups: list[Ints]) -> float:
+        editor = self.editor
+        editor.reset([])
+        editor.background /= 10  # most ties are about to be explained
+        with within(deadline=None):
+            fits = editor.each(Editor.fitted, groups)
+        editor.reset([community for community, worth in fits if worth > -math.inf])
+        return editor.objective()
+
+    def _first_groups(self, nothing: float) -> list[Ints]:
+        """Louvain's groups, at finer resolutions until there are enough or the objective falls."""
+        best: list[Ints] = []
+        resolution, best_gain = first_resolution(self.problem.data.n_edges, self.fewest), -math.inf
+        for _ in range(4):
+            if best and time_is_up():
+                break
+            groups = members_by_label(louvain(self.problem.ties, False, self.random, resolution)[0], 3)
+            if self.most == self.fewest:
+                shortfall = _SURPLUS * self.fewest / max(len(groups), 1)
+                is_stable = len(groups) == len(best) >= self.fewest
+                best = groups if len(groups) >= len(best) else best
+                if shortfall < 1.25 or best is not groups or is_stable:
+                    break
+                resolution *= min(shortfall**1.3, 30)
+            else:
+                gain = self._begin(groups) - nothing
+                if best and gain <= _FINER_KEEPS * max(best_gain, 0):
+                    break
+                best, best_gain, resolution = groups, max(gain, best_gain), resolution * 3
+        return best
+
+    def _sweep(self) -> None:
+        if time_is_up():
+            return
+        editor = self.editor
+        moved = sweep_matrix(self.problem, editor.listed(), editor.background, _SWEEPS, self.random)
+        editor.reset(as_communities(moved))
+
+    def _has_room(self, extra: int) -> bool:
+        return self.most is None or len(self.editor.communities) + extra <= self.most
+
+    def _edit(self) -> None:
+        editor = self.editor
+        fewer = _best_first([*deletions(editor), *merges(editor)])
+        while fewer and (fewer[0].gain > 0 or not self._has_room(0)):
+            move = fewer.pop(0)
+            editor.apply([move], None if self._has_room(0) else 2 * min(move.gain, 0) - 1)
+        k = len(editor.communities)
+        more = _best_first(splits_and_additions(editor, max(k // 3, self.fewest - k, _FEWEST_SEEDS)))
+        while more and more[0].gain > 0 and self._has_room(1):
+            editor.apply([more.pop(0)])
+        while more and fewer and more[0].gain + fewer[0].gain > 0:  # no room: exchange one for another
+            if not editor.stands(fewer[0]) or editor.apply([more.pop(0), fewer[0]]):
+                fewer.pop(0)
+        for move in [] if self._has_room(0) else _best_first(deletions(editor)):
+            if not self._has_room(0):
+                editor.apply([move], -math.inf)
+
+    def _force(self, target: int, thrift: float, splits_first: bool = False) -> None:
+        """Split and add up to a number of communities, ranking moves as if listing cost `thrift` of its price."""
+        editor, listing = self.editor, self.problem.network.listing
+
+        def appeal(move: Move) -> tuple[bool, float]:
+            price = sum(listing[len(community.nodes)] for community in move.added)
+            price -= sum(listing[len(editor.communities[number].nodes)] for number in move.removed)
+            return splits_first and bool(move.removed), float(move.gain + (1 - thrift) * price)
+
+        n_seeds = max(2 * (target - len(editor.communities)), _FEWEST_SEEDS)
+        for move in sorted(splits_and_additions(editor, n_seeds, thrift), key=appeal, reverse=True):
+            if len(editor.communities) < target:
+                editor.apply([move], 1.3 * min(move.gain, 0) - 1)
+        editor.reset(editor.listed())
+
+    def _fill(self) -> None:
+        """Reach the k that was asked for. Parts of real communities come before groups of stray ties."""
+        supported = len(self.editor.communities)
+        for thrift in _THRIFTS:
+            if len(self.editor.communities) < self.fewest:
+                self._force(self.fewest, thrift, splits_first=True)
+        if supported < self.fewest:
+            self.n_forced = sum(move.gain > 0 for move in deletions(self.editor))
+
+    def _keep_if_better(self) -> float:
+        """Returns the objective's rise."""
+        editor, objective = self.editor, self.editor.objective()
+        if self.trace and objective <= self.trace[-1][1]:
+            editor.reset(self._kept)
+            return 0.0
+        self._kept = editor.listed()
+        self.trace.append((len(self._kept), objective))
+        return objective - self.trace[-2][1] if len(self.trace) > 1 else math.inf
+
+    def run(self, start: list[Ints] | None) -> "Climb":
+        editor = self.editor
+        nothing = editor.objective()
+        if not self.problem.data.n_edges:
+            self.trace, self.converged = [(0, nothing)], True
+            return self
+        self._begin(self._first_groups(nothing) if start is None else start)
+        if self._has_room(0):
+            self._keep_if_better()
+        n_idle, patience = 0, 2 + (self.problem.data.n_edges < _SMALL)
+        for _ in range(MOST_ROUNDS):
+            if n_idle:  # a move may pay only once nodes have followed it, so try some on credit
+                self._force(int(len(editor.communities) * _ON_CREDIT) + 1, _THRIFTS[0])
+            self._sweep()
+            self._edit()
+            if n_idle:
+                self._sweep()
+            has_risen = self._keep_if_better() > _SETTLED * abs(self.trace[-1][1] - nothing)
+            n_idle = 0 if has_risen else n_idle + 1
+            self.converged = n_idle == patience
+            advance_task(1 / _TYPICAL_ROUNDS)
+            if self.converged or time_is_up():
+                break
+        self._sweep()  # so that the last move's community gets its members too
+        self._keep_if_better()
+        with within(deadline=None):  # even a late fit has the k that was asked for
+            self._fill()
+        return self

@@ -1,0 +1,273 @@
+"""Kernels on one community at a time, against the rates that all the others give each tie."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from factions.base.arrays import Floats, Ints
+from factions.jit.kernel import helper, inline, kernel
+from factions.jit.singles import WIDTH, rough_log
+from factions.jit.vectors import prefetch
+from factions.methods.affiliation.gains import best_scale, tie_gain, vectors_for
+from factions.methods.affiliation.network import STRONGEST, Network
+
+_GROWTH_PASSES = 6
+_HUB, _HUB_PER_MEMBER = 5000, 20  # slots
+_POWER_STEPS = 16
+_UNDECIDED = 0.35  # of the typical leaning
+
+
+class Bench(NamedTuple):
+    """The ties' rates, and scratch space."""
+
+    rate: Floats  # by edge, without the background
+    background: Floats  # one number
+    strength: Floats  # by node: its strength in the community in hand; otherwise 0
+    score: Floats  # by node
+    memberships: Ints  # by node
+    nodes: Ints
+    members: Ints
+    inner_edge: Ints  # by tie inside the community in hand
+    inner_ends: Ints
+    inner_rate: Floats
+    inner_shape: Floats
+    inner_fullness: Floats
+
+
+def new_bench(n_nodes: int, n_edges: int) -> Bench:
+    room = n_edges + WIDTH + 1
+    return Bench(
+        np.zeros(n_edges),
+        np.zeros(1),
+        np.zeros(n_nodes, np.float32),
+        np.zeros(n_nodes, np.float32),
+        np.zeros(n_nodes, np.int32),
+        np.zeros(n_nodes + 1, np.uint32),
+        np.zeros(n_nodes + 1, np.uint32),
+        np.zeros(room + n_nodes, np.uint32),  # one node's unobserved pairs wait here too
+        np.zeros((room, 2), np.uint32),
+        np.zeros(room, np.float32),
+        np.zeros(room, np.float32),
+        np.zeros(room, np.float32),
+    )
+
+
+@inline
+def _n_slots(network: Network, node: int) -> int:
+    return int(network.stop[node] - network.start[node])
+
+
+@inline
+def _fetch_slots(network: Network, nodes: Ints, place: int) -> None:
+    """A community's nodes lie far apart in a large network, so ask early for the ties of those to come."""
+    prefetch(network.start, int(nodes[min(place + 8, len(nodes) - 1)]))
+    prefetch(network.stop, int(nodes[min(place + 8, len(nodes) - 1)]))
+    first = int(network.start[nodes[min(place + 4, len(nodes) - 1)]])
+    for slot in range(first, first + 32, 16):
+        prefetch(network.neighbour, slot)
+        prefetch(network.edge, slot)
+        prefetch(network.fullness, slot)
+
+
+@helper
+def _collect(network: Network, bench: Bench, nodes: Ints, strengths: Floats) -> tuple[int, float]:
+    """List a community's inner ties. Returns their number, and the strength products of all its observed pairs."""
+    summed = squares = 0.0
+    widest = 0  # its ties are met from their other ends, which spares the scan of a hub
+    for place in range(len(nodes)):
+        strength = strengths[place * (len(strengths) > 1)]
+        bench.strength[nodes[place]] = strength
+        widest = place if _n_slots(network, nodes[place]) > _n_slots(network, nodes[widest]) else widest
+        summed, squares = summed + strength, squares + float(strength) * strength
+    mass, count = (summed * summed - squares) / 2, 0
+    for place in range(len(nodes)):
+        _fetch_slots(network, nodes, place)
+        if place == widest:
+            continue
+        node = nodes[place]
+        own, first = bench.strength[node], count
+        bench.strength[node] = 0.0  # so that each tie is met once
+        for slot in range(network.start[node], network.stop[node]):
+            bench.inner_edge[np.uint64(count)] = slot
+            count += bench.strength[network.neighbour[slot]] > 0
+        end, count = count, first
+        for found in range(first, end):
+            slot = bench.inner_edge[found]
+            other, edge, tie = network.neighbour[slot], network.edge[slot], np.uint64(count)
+            if network.fullness[slot] < 0:
+                mass -= own * bench.strength[other]
+                continue
+            bench.inner_edge[tie], bench.inner_ends[tie, 0], bench.inner_ends[tie, 1] = edge, node, other
+            bench.inner_rate[tie] = bench.rate[edge] + bench.background[0]
+            bench.inner_shape[tie], bench.inner_fullness[tie] = (
+                own * bench.strength[other],
+                network.fullness[slot],
+            )
+            count += 1
+    if len(nodes):
+        bench.strength[nodes[widest]] = 0.0
+    for padding in range(count, vectors_for(count) * WIDTH):
+        bench.inner_fullness[padding] = 0.0
+    return count, mass
+
+
+@kernel
+def stamp(network: Network, bench: Bench, nodes: Ints, strengths: Floats, sign: int) -> float:
+    """Add a community's rates to its ties, or with sign -1 take them off. Returns the objective's rise."""
+    count, mass = _collect(network, bench, nodes, strengths)
+    for tie in range(count):
+        edge = bench.inner_edge[tie]
+        rate = bench.rate[edge] + sign * float(bench.inner_shape[tie])
+        bench.rate[edge] = rate if rate > 1e-12 else 0.0
+        if sign < 0:
+            bench.inner_rate[tie] = bench.rate[edge] + bench.background[0]
+    gain = tie_gain(bench.inner_rate, bench.inner_shape, bench.inner_fullness, vectors_for(count), 1.0)
+    for node in nodes:
+        gain += network.rebate * (bench.memberships[node] == (sign < 0))
+        bench.memberships[node] += sign
+    return float(sign * (gain - mass - network.listing[len(nodes)]))
+
+
+@kernel
+def fill_rates(
+    sources: Ints, targets: Ints, bounds: Ints, community: Ints, strength: Floats, rate: Floats
+) -> None:
+    """Some ties' rates from their two ends' sorted memberships: what stamping every community would give."""
+    for tie in range(len(rate)):
+        one, other, summed = bounds[sources[tie]], bounds[targets[tie]], 0.0
+        one_end, other_end = bounds[sources[tie] + 1], bounds[targets[tie] + 1]
+        while one < one_end and other < other_end:
+            first, second = community[one], community[other]
+            summed += strength[one] * strength[other] * (first == second)
+            one, other = one + np.uint32(first <= second), other + np.uint32(second <= first)
+        rate[tie] = summed
+
+
+@kernel
+def fit_rate(network: Network, bench: Bench, nodes: Ints, strengths: Floats) -> tuple[float, float]:
+    """The best factor for the strengths of a community not yet stamped, and its worth then.
+
+    One strength stands for all members.
+    """
+    count, mass = _collect(network, bench, nodes, strengths)
+    if count == 0:
+        return 0.0, -math.inf
+    ties, largest = 0.0, 0.0
+    for tie in range(count):
+        ties += bench.inner_fullness[tie]
+    for strength in strengths:
+        largest = max(largest, strength)
+    arrays, cap = (
+        (bench.inner_rate, bench.inner_shape, bench.inner_fullness, vectors_for(count)),
+        (STRONGEST / largest) ** 2,
+    )
+    scale = best_scale(*arrays, mass, min(ties / mass, cap), cap)
+    worth = tie_gain(*arrays, scale) - scale * mass - network.listing[len(nodes)]
+    for node in nodes:
+        worth += network.rebate * (bench.memberships[node] == 0)
+    return math.sqrt(scale), worth
+
+
+@inline
+def _slot_gain(network: Network, bench: Bench, slot: int, rate: float, lift: np.float32) -> float:
+    """Roughly, for a tie if its rate rises; a hidden pair just gives its cost back."""
+    if network.fullness[slot] <= 0:
+        return rate
+    have = np.float32(bench.rate[network.edge[slot]] + bench.background[0])
+    surprise = max(np.float32(1) / have + np.float32(0.5), np.float32(1))
+    return float(network.fullness[slot] * rough_log(np.float32(1) + lift * surprise))
+
+
+@kernel
+def grow(
+    network: Network, bench: Bench, seed: Ints, one: Floats, thrift: float, best: Ints
+) -> tuple[int, float, float]:
+    """From some nodes, the best community of equal strengths nearby: its size, strength and worth.
+
+    Its members go to `best`. Joining costs `thrift` times its price. `one` is an array holding 1.
+    """
+    members, size = bench.members, len(seed)
+    for place in range(size):
+        members[place] = seed[place]
+    best_size, best_strength, best_worth, best_aim = 0, 0.0, -math.inf, -math.inf
+    for _ in range(_GROWTH_PASSES):
+        strength, worth = fit_rate(network, bench, members[:size], one)
+        aim = worth + (1 - thrift) * network.listing[size]
+        if aim <= best_aim + 1e-3:
+            break
+        best_size, best_strength, best_worth, best_aim = size, strength, worth, aim
+        rate, n_near, hub, has_hub = strength * strength, 0, _HUB + _HUB_PER_MEMBER * size, False
+        lift = np.float32(math.expm1(rate))
+        for place in range(size):
+            _fetch_slots(network, members[:size], place)
+            node = best[place] = members[place]
+            bench.strength[node] = 1.0
+            if (
+                _n_slots(network, node) > hub
+            ):  # it brings no candidates, and counts for those that others bring
+                has_hub = True
+                continue
+            for slot in range(network.start[node], network.stop[node]):
+                other = network.neighbour[slot]
+                bench.nodes[np.uint64(n_near)] = other
+                n_near += bench.score[other] == 0
+                bench.score[other] += _slot_gain(network, bench, slot, rate, lift) + 1e-6
+        for node in bench.nodes[: n_near * has_hub]:
+            for slot in range(
+                network.start[node], network.stop[node] if _n_slots(network, node) <= hub else 0
+            ):
+                other = network.neighbour[slot]
+                if bench.strength[other] > 0 and _n_slots(network, other) > hub:
+                    bench.score[node] += _slot_gain(network, bench, slot, rate, lift)
+        bar = rate * size + thrift * (network.listing[size + 1] - network.listing[size])
+        size = 0
+        for node in bench.nodes[:n_near]:
+            members[size] = node
+            rebate = thrift * network.rebate * (bench.memberships[node] == 0)
+            size += bench.score[node] > bar - rate * bench.strength[node] - rebate
+            bench.score[node] = 0.0
+        for node in best[:best_size]:
+            bench.strength[node] = 0.0
+    return best_size, best_strength, best_worth
+
+
+@kernel
+def bisect(
+    network: Network, bench: Bench, nodes: Ints, strengths: Floats, side: Floats, degree: Floats
+) -> float:
+    """Turn random numbers in `side` into the two sides of a stamped community: 1, -1, or 0 for both.
+
+    Returns the share of the ties between one-sided nodes that stay within a side. This is the power method
+    on the community's lazy random walk.
+    """
+    count, _ = _collect(network, bench, nodes, strengths)
+    for place in range(len(nodes)):
+        bench.nodes[nodes[place]], degree[place] = place, 1e-9
+    ends, weight, next_side = bench.inner_ends, bench.inner_shape, bench.score
+    for tie in range(count):
+        weight[tie] *= (
+            bench.inner_fullness[tie] / bench.inner_rate[tie]
+        )  # the share of the tie that it explains
+        for end in range(2):
+            ends[tie, end] = bench.nodes[ends[tie, end]]
+            degree[ends[tie, end]] += weight[tie]
+    for _ in range(_POWER_STEPS):
+        for tie in range(count):
+            next_side[ends[tie, 0]] += weight[tie] * side[ends[tie, 1]]
+            next_side[ends[tie, 1]] += weight[tie] * side[ends[tie, 0]]
+        mean = volume = 0.0
+        for place in range(len(nodes)):
+            side[place], next_side[place] = 0.4 * side[place] + next_side[place] / degree[place], 0.0
+            mean, volume = mean + degree[place] * side[place], volume + degree[place]
+        for place in range(len(nodes)):
+            side[place] -= mean / volume
+    within, whole, squares = 0.0, 1e-9, 0.0
+    for place in range(len(nodes)):
+        squares += side[place] ** 2 / len(nodes)
+    for place in range(len(nodes)):
+        side[place] = 0.0 if side[place] ** 2 < _UNDECIDED**2 * squares else 1.0 if side[place] > 0 else -1.0
+    for tie in range(count):
+        agreement = side[ends[tie, 0]] * side[ends[tie, 1]]
+        within, whole = within + weight[tie] * (agreement > 0), whole + weight[tie] * abs(agreement)
+    return within / whole

@@ -1,0 +1,138 @@
+"""Moves on whole communities, each with its gain: delete, merge, split and add."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from factions.base.arrays import Floats, Ints, members_by_label
+from factions.fitting.louvain import LARGE_NETWORK, louvain
+from factions.graph.matrices import tie_matrix, ties_between
+from factions.methods.affiliation.editing import Editor, Move
+from factions.methods.affiliation.network import STRONGEST, Community, as_matrix
+from factions.runtime.scope import time_is_up
+from factions.runtime.workers import alongside, filled
+
+_WORTH_MERGING = 0.15  # the ties between two communities, over the geometric mean of those inside them
+_WORTH_SPLITTING = 0.62  # the share of ties that the two sides must keep
+_SAMPLE = 10_000
+_EXPECTED = 0.7  # a tie less surprising than this, in nats, needs no further community
+
+
+def deletions(editor: Editor) -> list[Move]:
+    """Also refits every community's rate."""
+    return [Move(-worth, (number,), ()) for number, worth in editor.refit_rates().items()]
+
+
+def _merge(editor: Editor, pair: tuple[int, int]) -> Move:
+    one, other = (editor.communities[number] for number in pair)
+    loss, nodes = editor.lift(pair), np.union1d(one.nodes, other.nodes)
+    if editor.problem.soft:
+        squares = np.zeros(len(nodes), np.float32)
+        for community in (one, other):
+            squares[np.searchsorted(nodes, community.nodes)] += community.strengths**2
+        merged, worth = editor.fitted(nodes, np.sqrt(squares))
+    else:
+        merged, worth = editor.grown(nodes)
+    editor.lift(pair, 1)
+    return Move(loss + worth, pair, (merged,))
+
+
+def merges(editor: Editor) -> list[Move]:
+    """Each community with the one that shares most of its ties."""
+    numbers = list(editor.communities)
+    members = as_matrix(editor.listed(), editor.problem.data.n_nodes).tocsr()
+    reach = np.diff(members.indptr) * np.diff(editor.problem.ties.indptr).astype(np.int64)
+    # A hub that is in every community would tie them all together, and says nothing of any two.
+    members.data[np.repeat(reach > max(editor.problem.ties.nnz, LARGE_NETWORK), np.diff(members.indptr))] = 0
+    members.eliminate_zeros()
+    between = ties_between(editor.problem.ties, members).tocoo()
+    scale = np.sqrt(between.diagonal() + 1e-12)
+    affinity = between.data / (scale[between.row] * scale[between.col]) * (between.row != between.col)
+    strong = np.flatnonzero(affinity > _WORTH_MERGING)
+    order = strong[np.lexsort((-affinity[strong], between.row[strong]))]
+    best = order[np.unique(between.row[order], return_index=True)[1]]
+    pairs = zip(between.row[best].tolist(), between.col[best].tolist(), strict=True)
+    distinct = sorted({tuple(sorted(pair)) for pair in pairs})
+    return editor.each(_merge, [(numbers[first], numbers[second]) for first, second in distinct])
+
+
+def _grown_halves(editor: Editor, whole: Community, side: Floats) -> Iterator[Community]:
+    for leaning in (side, -side):
+        yield editor.grown(whole.nodes[leaning > 0])[0]
+
+
+def _shared_halves(whole: Community, side: Floats) -> Iterator[Community]:
+    """Undecided nodes are in both, at strengths that leave their rates as they were."""
+    for leaning in (side, -side):
+        strengths = np.minimum(whole.strengths * (1 + leaning) / 2**0.5, STRONGEST).astype(np.float32)
+        yield Community(whole.nodes[leaning >= 0], strengths[leaning >= 0])
+
+
+def _split(editor: Editor, number: int) -> Move | None:
+    whole = editor.communities[number]
+    side, within = editor.sides(whole)
+    if within < _WORTH_SPLITTING:
+        return None
+    loss, moves = editor.stamp(whole, -1), []
+    for way in [_grown_halves(editor, whole, side), *([_shared_halves(whole, side)] * editor.problem.soft)]:
+        # Each half is stamped before the next one grows.
+        stamped = [(half, editor.stamp(half, 1)) for half in way if len(half.nodes) > 1]
+        for half, _ in stamped:
+            editor.stamp(half, -1)
+        if len(stamped) == 2:
+            moves.append(
+                Move(loss + stamped[0][1] + stamped[1][1], (number,), (stamped[0][0], stamped[1][0]))
+            )
+    editor.stamp(whole, 1)
+    return max(moves, key=lambda move: move.gain, default=None)
+
+
+def _splittable(editor: Editor) -> list[int]:
+    return [number for number, community in editor.communities.items() if len(community.nodes) >= 6]
+
+
+def splits(editor: Editor) -> list[Move]:
+    return [move for move in editor.each(_split, _splittable(editor)) if move]
+
+
+def _seeds(editor: Editor, most: int, random: np.random.Generator) -> Iterator[Ints]:
+    """Clusters of the ties that are least explained, and neighbourhoods of the nodes that have most."""
+    problem, data = editor.problem, editor.problem.data
+    expected = _EXPECTED
+    if data.n_edges >= LARGE_NETWORK and (sample := editor.rates[:: data.n_edges // _SAMPLE]).any():
+        expected -= np.log(
+            -np.expm1(-np.median(sample[sample > 0]))
+        )  # in a vast community every tie is unlikely
+
+    def measure(ties: slice) -> Floats:
+        nats = -np.log(-np.expm1(-editor.rates[ties] - editor.background))
+        return np.asarray(problem.fullness[ties] * np.maximum(nats - expected, 1e-3 * nats + 1e-9))
+
+    surprise = filled(float, measure, editor.rates)
+    kept = np.flatnonzero(surprise > 0.3 * (surprise @ surprise) / surprise.sum())
+    ties = tie_matrix(replace(data, sources=data.sources[kept], targets=data.targets[kept]), surprise[kept])
+    yield from sorted(members_by_label(louvain(ties, False, random, 2.0)[0], 2), key=len, reverse=True)[:most]
+    priority = ties.sum(axis=1) * random.random(data.n_nodes)
+    foremost = np.argpartition(-priority, min(most, data.n_nodes - 1))[:most]
+    for node in sorted(foremost[priority[foremost] > 0].tolist(), key=lambda node: -priority[node]):
+        yield np.append(ties.indices[ties.indptr[node] : ties.indptr[node + 1]], node).astype(np.uint32)
+
+
+def additions(editor: Editor, seeds: list[Ints], thrift: float) -> Iterator[Move]:
+    known = {community.nodes.tobytes() for community in editor.communities.values()}
+    for community, worth in editor.each(lambda own, seed: own.grown(seed, thrift), seeds):
+        if worth > -np.inf and community.nodes.tobytes() not in known:
+            known.add(community.nodes.tobytes())
+            yield Move(worth, (), (community,))
+
+
+def splits_and_additions(editor: Editor, most_seeds: int, thrift: float = 1.0) -> list[Move]:
+    if time_is_up():
+        return []
+    if editor.works_on_copies(len(_splittable(editor))):  # so the rates hold still for the seeds
+        random = np.random.default_rng(editor.random.integers(2**63))
+        moves, seeds = alongside(lambda: splits(editor), lambda: list(_seeds(editor, most_seeds, random)))
+    else:
+        moves, seeds = splits(editor), list(_seeds(editor, most_seeds, editor.random))
+    return [*moves, *additions(editor, seeds, thrift)]

@@ -1,0 +1,134 @@
+"""The results of the affiliation graph model and of BigCLAM."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from factions.base.arrays import Floats, Ints
+from factions.base.words import counted
+from factions.fitting.overlapping import OverlappingResult
+from factions.fitting.result import Members
+from factions.graph.groupings import Grouping
+from factions.graph.ids import as_index
+from factions.graph.matrices import tie_matrix
+from factions.graph.overlaps import incidence
+from factions.models.affiliation import AGM, BigCLAM
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _AffiliationResult(OverlappingResult):
+    member_nodes: Ints
+    member_columns: Ints
+    member_strengths: Floats
+    epsilon: float
+    n_unsupported: int
+
+    @property
+    def _n_columns(self) -> int:
+        return int(self.member_columns.max(initial=-1)) + 1
+
+    @property
+    def _n_parameters(self) -> int:
+        return self._n_columns + len(self.member_nodes)
+
+    def _describe(self, title: str, weights: str) -> list[str]:
+        lines = [title, *self._given_lines()]
+        if self.graph.directed:
+            lines.append("Direction was set aside: a tie either way links a pair.")
+        if self.graph.weighted:
+            lines.append(weights)
+        if not self._n_columns:
+            return [*lines, "Found no communities: no structure beyond chance."]
+        why = (
+            ""
+            if isinstance(self.settings["k"], int) or "score" in self.tried or self.k < self._n_columns
+            else ": as many as pay for listing their members"
+        )
+        return [
+            *lines,
+            f"Found {counted(self.k, 'community', 'communities')}{why}.",
+            f"Log-likelihood {self.log_likelihood:,.1f}; outside communities a tie has chance {self.epsilon:.2g}.",
+            *self._overlap_lines(),
+        ]
+
+    def _doubts(self) -> list[str]:
+        doubts, asked = super()._doubts(), self.settings["k"]
+        if self.n_unsupported:
+            doubts.append(
+                f"The data do not support {self.n_unsupported:,} of the communities, kept only to reach k."
+            )
+        if asked != "auto" and self._n_columns < (fewest := asked if isinstance(asked, int) else min(asked)):
+            doubts.append(
+                f"The ties suggest only {self._n_columns:,} distinct communities, not the {fewest:,} asked for."
+            )
+        if asked == "auto" and not self._n_columns and self.graph.n_edges:
+            doubts.append(
+                "Communities too faint to pay for their listing may still exist; giving k looks for them."
+            )
+        return doubts
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class AGMResult(_AffiliationResult):
+    @property
+    def _fitted(self) -> Members:
+        return Members(self.member_nodes, self.member_columns, np.ones(len(self.member_nodes)))
+
+    def _preference(self, members: Members) -> Floats:
+        """The community that holds most of the node's neighbours."""
+        cover = incidence(members.node, members.community, self.graph.n_nodes, self.k)
+        neighbours = (tie_matrix(self._observed.undirected()) @ cover).multiply(cover) + cover
+        return np.asarray(neighbours.tocsr().sorted_indices().data)
+
+    @property
+    def p(self) -> pd.Series:
+        """For each community, the chance that it ties two of its members."""
+        rates = np.zeros(self._n_columns)
+        rates[self.member_columns] = self.member_strengths**2
+        return pd.Series(-np.expm1(-rates[self._columns]), list(self.names), name="p")
+
+    @cached_property
+    def model(self) -> AGM:
+        members = self._members
+        cover = Grouping(
+            self.graph.ids, members.node, members.community, as_index(np.arange(self.k)), None, True
+        )
+        return AGM(cover, self.p.to_numpy(), epsilon=self.epsilon)
+
+    def _findings(self) -> list[str]:
+        return self._describe("Affiliation graph model.", "Weights were set aside; BigCLAM uses them.")
+
+    def _remarks(self) -> list[str]:
+        return [f", p = {chance:.3g}" for chance in self.p]
+
+    def _figures(self) -> dict[str, Any]:
+        return {"p": self.p.tolist(), "epsilon": self.epsilon} | super()._figures()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BigCLAMResult(_AffiliationResult):
+    @cached_property
+    def _fitted(self) -> Members:
+        return Members(self.member_nodes, self.member_columns, -np.expm1(-(self.member_strengths**2)))
+
+    @cached_property
+    def model(self) -> BigCLAM:
+        columns = np.argsort(self._all_columns(self._n_columns))[self.member_columns]
+        shape = self.graph.n_nodes, self._n_columns
+        strengths = sparse.csr_array((self.member_strengths, (self.member_nodes, columns)), shape)
+        return BigCLAM(strengths, epsilon=self.epsilon, nodes=self.graph.ids)
+
+    def _findings(self) -> list[str]:
+        n_weak, title = np.count_nonzero(~self._counts(self._fitted)), "BigCLAM."
+        if n_weak:
+            title += f" The threshold of {self.threshold:.2g} leaves out {counted(int(n_weak), 'weaker membership')}."
+        elif self.k:
+            title += " Every fitted membership counts, however weak."
+        return self._describe(title, "Weights are strengths: a weaker tie counts as part of one.")
+
+    def _figures(self) -> dict[str, Any]:
+        return {"epsilon": self.epsilon} | super()._figures()

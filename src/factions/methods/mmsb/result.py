@@ -1,0 +1,283 @@
+"""The result of fitting a mixed membership stochastic blockmodel."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import entr
+
+from factions.base.arrays import Flags, Floats
+from factions.base.errors import InputError, number
+from factions.base.words import counted, listed, shown
+from factions.blockmodel.naming import MEANINGS, name_pattern
+from factions.fitting.knowledge import resolve
+from factions.fitting.overlapping import OverlappingResult
+from factions.fitting.result import Members
+from factions.graph.ids import locate
+from factions.methods.mmsb.inference import Fit
+from factions.methods.mmsb.intervals import membership_intervals
+from factions.methods.mmsb.problem import Problem, n_parameters
+from factions.models.mmsb import MMSB
+from factions.runtime.workers import by_rows
+
+_LARGEST_MATRIX_SHOWN = 8
+_CELLS_AT_ONCE = 1 << 22
+_NEARLY_ALL = 0.9
+_CRITERIA = {
+    "auto": "the best BIC among those that held-out pairs support",
+    "cv": "the best score on held-out pairs",
+    "bic": "the best BIC",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MMSBResult(OverlappingResult):
+    mixes: Floats  # nodes by columns
+    gamma: Floats
+    tie_chances: Floats  # by columns: (1 - sparsity) B
+    column_alpha: Floats
+    exact: bool
+    column_coupling: Floats | None = None
+
+    @property
+    def _n_columns(self) -> int:
+        return len(self.column_alpha)
+
+    @property
+    def _n_parameters(self) -> int:
+        return n_parameters(self._n_columns, self.settings["structure"] == "assortative", self.graph.directed)
+
+    @property
+    def _evidence(self) -> float:
+        return float(self.tried["bound"].iloc[0]) if "bound" in self.tried else self.bic / 2
+
+    @property
+    def _role_weights(self) -> Floats:
+        return np.ones_like(self.tie_chances) if self.column_coupling is None else self.column_coupling
+
+    @property
+    def role_coupling(self) -> pd.DataFrame:
+        """W: the weight of each pair of roles. All ones unless the prior coupled them."""
+        return self._table(self._role_weights[np.ix_(self._columns, self._columns)])
+
+    @cached_property
+    def _fitted(self) -> Members:
+        """Only those that make a member: the whole table is in `mixes`."""
+        counts = self.mixes >= self.threshold
+        counts[np.arange(len(counts)), self.mixes.argmax(axis=1)] = True
+        nodes, columns = np.nonzero(counts)
+        return Members(nodes, columns, self.mixes[nodes, columns])
+
+    def _counts(self, fitted: Members) -> Flags:
+        return np.ones(len(fitted.node), bool)
+
+    @cached_property
+    def _kept_share(self) -> Floats:
+        """A role that makes no community passes its small shares to the others."""
+        return np.asarray(self.mixes.sum(axis=1, where=np.isin(np.arange(self._n_columns), self._columns)))
+
+    @property
+    def _shares(self) -> Members:
+        nodes, communities = np.indices((self.graph.n_nodes, self.k)).reshape(2, -1)
+        return Members(nodes, communities, self._membership_matrix().ravel())
+
+    def _membership_matrix(self) -> Floats:
+        matrix: Floats = self.mixes.take(self._columns, axis=1)
+        matrix /= self._kept_share[:, None]
+        return matrix
+
+    def with_threshold(self, threshold: float) -> Self:
+        changed = super().with_threshold(threshold)
+        if changed.k < min(self.k, len(np.unique(self.mixes.argmax(axis=1)))):
+            raise InputError(
+                f"At a threshold of {threshold:g}, different roles have the same members. Raise it."
+            )
+        return changed
+
+    def _by_community(self, kept: Flags | bool) -> Members:
+        members = super()._by_community(kept)
+        return members._replace(value=members.value / self._kept_share[members.node])
+
+    @cached_property
+    def model(self) -> MMSB:
+        order, sparsity = self._all_columns(len(self.column_alpha)), self.settings["sparsity"]
+        blocks = np.minimum(self.tie_chances[np.ix_(order, order)] / (1 - sparsity), 1.0)
+        options = {"alpha": self.column_alpha[order], "sparsity": sparsity, "directed": self.graph.directed}
+        options["role_coupling"] = self._role_weights[np.ix_(order, order)]
+        return MMSB(self.mixes[:, order], blocks, nodes=self.graph.ids, **options)
+
+    def _table(self, matrix: Floats) -> pd.DataFrame:
+        return pd.DataFrame(matrix[: self.k, : self.k], list(self.names), list(self.names), copy=True)
+
+    @property
+    def blocks(self) -> pd.DataFrame:
+        """B: the chance of a tie from the row's role to the column's, before sparsity."""
+        return self._table(self.model.blocks)
+
+    @property
+    def alpha(self) -> pd.Series:
+        return pd.Series(self.column_alpha[self._columns], list(self.names), name="alpha")
+
+    @cached_property
+    def pattern(self) -> str:
+        """assortative, disassortative, ordered, core-periphery, mixed, or none for one role."""
+        sizes, level = (
+            self.mixes.sum(axis=0)[self._columns],
+            self.tie_chances[np.ix_(self._columns, self._columns)],
+        )
+        pairs = np.outer(sizes, sizes) / 2
+        return name_pattern(level, np.sqrt(level * pairs + 1) / pairs, sizes)
+
+    @property
+    def mixedness(self) -> pd.Series:
+        """The entropy of each node's memberships: 0 for one role, 1 for all alike."""
+        spread = np.concatenate(by_rows(lambda at: entr(self.mixes[at]).sum(axis=1), self.mixes))
+        spread /= math.log(max(self._n_columns, 2))
+        return pd.Series(spread, self.graph.ids.rename("node"), name="mixedness")
+
+    def intervals(self, level: float = 0.9) -> pd.DataFrame:
+        """A row for each node and community: membership, with the `low` and `high` ends of its interval."""
+        if not 0 < number("level", level) < 1:
+            raise InputError(f"level must be between 0 and 1, such as 0.9, not {level!r}.")
+        if self.column_coupling is not None:
+            raise InputError(
+                "Intervals assume that roles are chosen independently. Fit without role_coupling."
+            )
+        problem = Problem(self._observed, False, self.column_alpha, self.settings["sparsity"], self.exact)
+        low, high = membership_intervals(
+            Fit.restored(problem, self.gamma, self.tie_chances).list_likely_pairs(), level
+        )
+        if (prior := self.settings.get("prior")) is not None:
+            is_fixed = ~np.isnan(
+                resolve(prior, self.graph.ids, self._n_columns, self.graph.directed).mixes(len(low))[0]
+            )
+            low[is_fixed] = high[is_fixed] = self.mixes[is_fixed]
+        shares = self._shares
+        cells = shares.node, self._columns[shares.community]
+        table = {
+            "node": self.graph.ids.take(shares.node),
+            "community": shares.community,
+            "membership": shares.value,
+        }
+        return pd.DataFrame(table | {"low": low[cells], "high": np.maximum(high[cells], shares.value)})
+
+    def _joint_roles(self, sources: Any, targets: Any) -> Floats:
+        mixes, columns = self.mixes[:, self._columns], self._columns
+        joint = (
+            mixes[sources, :, None]
+            * (self._role_weights * self.tie_chances)[np.ix_(columns, columns)]
+            * mixes[targets, None, :]
+        )
+        return np.asarray(joint / joint.sum(axis=(1, 2), keepdims=True))
+
+    def roles(self, source: Any, target: Any) -> pd.DataFrame:
+        """Given a tie from source to target, the chance of each pair of roles: the source's by the target's."""
+        ends = locate(self.graph.ids, [source, target], "roles")
+        return self._table(self._joint_roles(ends[:1], ends[1:])[0]).rename_axis(
+            index="source", columns="target"
+        )
+
+    @property
+    def tie_roles(self) -> pd.DataFrame:
+        """For every tie, the likeliest pair of roles at its two ends, and that pair's probability."""
+        graph, step = self.graph, max(_CELLS_AT_ONCE // self.k**2, 1)
+        cells, chances = np.zeros(graph.n_edges, np.int64), np.zeros(graph.n_edges)
+        for first in range(0, graph.n_edges, step):
+            ties = slice(first, first + step)
+            joint = self._joint_roles(graph.sources[ties], graph.targets[ties]).reshape(-1, self.k**2)
+            cells[ties], chances[ties] = joint.argmax(axis=1), joint.max(axis=1)
+        return graph.edge_table(
+            slice(None), source_role=cells // self.k, target_role=cells % self.k, probability=chances
+        )
+
+    def _figures(self) -> dict[str, Any]:
+        figures = {"blocks": self.blocks.to_numpy(), "alpha": self.alpha.tolist(), "pattern": self.pattern}
+        return (
+            figures | {"exact": self.exact, "membership": self.membership.reset_index()} | super()._figures()
+        )
+
+    def _findings(self) -> list[str]:
+        form = "the exact bound" if self.exact else "a bound that is linear in the edges"
+        lines = [f"Mixed membership stochastic blockmodel, {self.settings['structure']}, fitted by {form}."]
+        lines += ["Weights were set aside."] * self.graph.weighted + self._given_lines()
+        was_chosen = len(self.tried) > 1
+        if self.k == 1:
+            lines.append("Found 1 role: no structure." if was_chosen else "Found 1 role.")
+        else:
+            lines.append(f"Found {counted(self.k, 'role')}, {self.pattern}: {MEANINGS[self.pattern]}.")
+        if was_chosen and "score" not in self.tried:
+            lines.append(
+                f"Of {len(self.tried)} values of k tried, that is {_CRITERIA[self.settings['criterion']]}."
+            )
+        lines.append(f"Log-likelihood {self.log_likelihood:,.1f}; alpha averages {self.alpha.mean():.2g}.")
+        if self.k == 1:
+            return lines
+        if self.column_coupling is not None:
+            logs = np.log(self.column_coupling)
+            kappa = logs.diagonal().mean() - logs[~np.eye(len(logs), dtype=bool)].mean()
+            lines.append(
+                f"Roles are coupled: a shared role is {math.exp(kappa):.3g} times as likely (kappa {kappa:.2f})."
+            )
+        most_mixed = ", ".join(
+            f"{shown(node)} ({value:.2f})"
+            for node, value in self.mixedness[self.graph.degrees > 0].nlargest(3).items()
+        )
+        lines += [
+            f"A node is a member of its strongest role, and of any from {self.threshold:g}.",
+            self._overlap_lines()[0],
+        ]
+        lines.append(f"Most mixed: {most_mixed}.")
+        if self.k <= _LARGEST_MATRIX_SHOWN:
+            lines.append(f"Chance of a tie, {'from row to column' if self.graph.directed else 'by role'}:")
+            lines += ["  " + row for row in self.blocks.to_string(float_format="{:.3g}".format).split("\n")]
+        return lines
+
+    def _role_doubts(self) -> list[str]:
+        """Roles that a reader would take for groups, though they only hold whoever is left."""
+        doubts, data = [], self._observed
+        sizes = np.bincount(self._strongest[data.receives])
+        if sizes.max() >= _NEARLY_ALL * sizes.sum():
+            doubts.append(
+                f"Role {shown(self.names[sizes.argmax()])} is the strongest for {sizes.max():,} of "
+                f"{sizes.sum():,} nodes: the others may only mark a few unusual nodes. Try sbm."
+            )
+        chances, density = (
+            self.tie_chances[np.ix_(self._columns, self._columns)],
+            data.n_edges / max(data.n_pairs, 1),
+        )
+        stated = getattr(self.settings.get("prior"), "members", {})
+        for role in np.flatnonzero(np.maximum(chances, chances.T).max(axis=1) < density):
+            name = self.names[role]
+            doubt = (
+                f"Role {shown(name)} ties with every role, itself included, less than an average pair does "
+                f"({density:.2g}): a share in it may only mean few ties."
+            )
+            if pinned := [node for node, shares in stated.items() if shares.get(name)]:
+                doubt += f" The prior puts {listed(pinned)} there; to name a group, pin one of its well-tied members."
+            doubts.append(doubt)
+        return doubts
+
+    def _doubts(self) -> list[str]:
+        doubts = super()._doubts() + (self._role_doubts() if self.k > 1 else [])
+        if unused := len(self.column_alpha) - self.k:
+            doubts.append(
+                f"{unused:,} of the {len(self.column_alpha):,} roles fitted made no distinct community."
+            )
+        if self.settings["sparsity"] and (self.model.blocks > 1 - 1e-9).any():
+            doubts.append(
+                "A block is at the most that this sparsity allows, which distorts the fit. Lower sparsity."
+            )
+        if self.k > 1 and (isolated := int(((self.graph.degrees == 0) & self._observed.receives).sum())):
+            doubts.append(
+                f"{counted(isolated, 'node')} without ties went to the sparsest role, and lowered its blocks."
+            )
+        if "degree_only" in self.tried and self.k > 1:
+            row = self.tried.set_index("k").loc[len(self.column_alpha)]
+            if row["degree_only"] >= row["held_out"]:
+                doubts.append(
+                    "Degrees alone predict held-out pairs as well: the roles may only reflect them. Try sbm."
+                )
+        return doubts

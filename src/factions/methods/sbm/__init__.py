@@ -1,0 +1,1 @@
+"""The stochastic block model: groups with the same pattern of ties."""

@@ -1,0 +1,250 @@
+"""The result of fitting a stochastic block model."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from factions.base.arrays import Floats, Ints
+from factions.base.words import counted
+from factions.blockmodel.estimates import Cells, estimate, ratio
+from factions.blockmodel.naming import (
+    MEANINGS,
+    WEIGHT_MEANINGS,
+    levels_differ,
+    name_pattern,
+    only_separates_degrees,
+)
+from factions.blockmodel.values import normal_scores
+from factions.fitting.fitted import FittedResult
+from factions.fitting.result import Members
+from factions.methods.sbm.search import MOST_GROUPS
+from factions.models.sbm import SBM
+
+_LARGEST_MATRIX_SHOWN = 8
+_UNSURE = 0.9
+_FAMILY_WORDS = {
+    "bernoulli": "ties present or absent",
+    "poisson": "weights as Poisson counts",
+    "normal": "whether a tie exists apart from its weight",
+    "lognormal": "whether a tie exists apart from its (log-normal) weight",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SBMResult(FittedResult):
+    group_of: Ints
+    share_nodes: Ints
+    share_groups: Ints
+    share_values: Floats
+    description_length: float
+    family: str
+    degree_corrected: bool
+    structure: str
+    # By the choice that was made: how many nats longer the best description without it is.
+    margins: Mapping[str, float]
+    one_group_length: float
+    labels_are_most_probable: bool
+    guided_blocks: Floats | None = None  # the densities or mean counts, where a prior shaped them
+
+    def _reordered(self, order: Ints, names: tuple[Any, ...]) -> Self:
+        place = np.argsort(order)
+        blocks = None if self.guided_blocks is None else self.guided_blocks[np.ix_(order, order)]
+        renumbered: dict[str, Any] = {
+            "group_of": place[self.group_of],
+            "share_groups": place[self.share_groups],
+        }
+        return replace(self, **renumbered, guided_blocks=blocks, group_names=names)
+
+    @property
+    def _n_parameters(self) -> int:
+        """Each node's group counts as the nats that state it."""
+        k, n_nodes = self.k, self.graph.n_nodes
+        cells = (
+            k + (k > 1)
+            if self.structure == "assortative"
+            else k * k
+            if self.graph.directed
+            else k * (k + 1) // 2
+        )
+        labels = 2 * n_nodes * math.log(k) / math.log(max(self._observed.n_edges, 2))
+        return round(cells * (3 if "normal" in self.family else 1) + labels + n_nodes * self.degree_corrected)
+
+    @property
+    def _evidence(self) -> float:
+        return -self.description_length
+
+    @property
+    def _strongest(self) -> Ints:
+        return self.group_of
+
+    @property
+    def _shares(self) -> Members:
+        return Members(self.share_nodes, self.share_groups, self.share_values)
+
+    @cached_property
+    def _members(self) -> Members:
+        own = self.share_groups == self.group_of[self.share_nodes]
+        return Members(self.share_nodes[own], self.share_groups[own], self.share_values[own])
+
+    @cached_property
+    def _cells(self) -> Cells:
+        return Cells(self._observed, self.group_of, assortative=False)
+
+    @cached_property
+    def model(self) -> SBM:
+        cells = Cells(self._observed, self.group_of, self.structure == "assortative")
+        return estimate(self.graph.ids, cells, self.family, self.degree_corrected, self.guided_blocks)
+
+    def _table(self, matrix: Floats) -> pd.DataFrame:
+        return pd.DataFrame(matrix, list(self.names), list(self.names))
+
+    @property
+    def density(self) -> pd.DataFrame:
+        """The share of observed pairs that are tied, from the row's group to the column's."""
+        return self._table(ratio(self._cells.ties, self._cells.pairs))
+
+    @property
+    def blocks(self) -> pd.DataFrame:
+        """The block matrix as observed: the density, the mean count of a pair, or the mean weight of a tie."""
+        cells, weights = self._cells, self._observed.weights
+        if self.guided_blocks is not None and "normal" not in self.family:
+            return self._table(self.guided_blocks.copy())
+        if self.family == "bernoulli" or weights is None:
+            return self.density
+        return self._table(
+            ratio(cells.sums(weights), cells.pairs if self.family == "poisson" else cells.ties)
+        )
+
+    @cached_property
+    def _scores(self) -> tuple[Floats, Floats]:
+        """Each cell's mean and variance of the weights' normal scores, which overall are 0 and 1."""
+        cells, weights = self._cells, self._observed.weights
+        assert weights is not None
+        totals, squares = (cells.sums(moment) for moment in normal_scores(weights)[0].T)
+        means = ratio(totals, cells.ties)
+        return means, (squares - totals * means + 1) / (cells.ties + 1)
+
+    @cached_property
+    def _weights_lead(self) -> bool:
+        """Whether the groups differ more clearly in their ties' weights than in how many ties they have."""
+        if self.family in ("bernoulli", "poisson") or self.k == 1:
+            return False
+        cells = self._cells
+        by_weights = -(cells.ties * np.log(self._scores[1])).sum()
+        expected = cells.pairs * ratio(cells.ties.sum(), cells.pairs.sum())
+        by_ties = ratio((cells.ties - expected) ** 2, expected).sum()
+        return bool(by_weights > by_ties and by_ties < 10 * self.k**2)
+
+    @cached_property
+    def pattern(self) -> str:
+        """assortative, disassortative, ordered, core-periphery, mixed, or none for one group."""
+        cells, weights = self._cells, self._observed.weights
+        if self._weights_lead:
+            means, variances = self._scores
+            level, error = means - means.min(), np.sqrt(variances / (cells.ties + 1))
+            if not levels_differ(level, error):
+                return "mixed"  # the weights may differ only in their spread
+        else:
+            counts = cells.sums(weights) if self.family == "poisson" else cells.ties
+            level, error = ratio(counts, cells.pairs), ratio(np.sqrt(counts + 1), cells.pairs, 1.0)
+        return name_pattern(level, error, np.bincount(self.group_of))
+
+    @cached_property
+    def separates_degrees(self) -> bool:
+        """Whether the groups do little more than separate high degrees from low."""
+        ends = self._cells.ties + np.diag(self._cells.ties.diagonal()) * (not self.graph.directed)
+        return not self._weights_lead and only_separates_degrees(self.group_of, self.graph.degrees, ends)
+
+    @cached_property
+    def assortative_alternative(self) -> "SBMResult":
+        """The best degree-corrected fit with two or more groups that are denser inside."""
+        from factions.methods.sbm.fit import sbm
+
+        k = range(2, min(int(self._observed.receives.sum()), MOST_GROUPS) + 1)
+        form: dict[str, Any] = {"family": self.family, "degree_corrected": True, "structure": "assortative"}
+        return sbm(self.graph, k, **form, seed=self.settings["seed"], progress=False)
+
+    def _figures(self) -> dict[str, Any]:
+        names = "description_length", "family", "degree_corrected", "structure", "pattern", "margins"
+        return (
+            {name: getattr(self, name) for name in names}
+            | {"blocks": self.blocks.to_numpy()}
+            | super()._figures()
+        )
+
+    def _matrix_lines(self) -> list[str]:
+        if self.k > _LARGEST_MATRIX_SHOWN:
+            return []
+        tables = (
+            {"Mean count per pair": self.blocks}
+            if self.family == "poisson"
+            else {"Density of ties": self.density}
+        )
+        if self.family in ("normal", "lognormal"):
+            tables["Mean weight of a tie"] = self.blocks
+        if self.guided_blocks is not None:
+            tables["Under the prior"] = self._table(self.guided_blocks)
+        lines = []
+        for title, table in tables.items():
+            lines.append(f"{title}, {'from row to column' if self.graph.directed else 'by group'}:")
+            lines += ["  " + row for row in table.to_string(float_format="{:.3g}".format).split("\n")]
+        return lines
+
+    def _findings(self) -> list[str]:
+        correction = f"with{'' if self.degree_corrected else 'out'} degree correction"
+        lines = [f"Stochastic block model, {self.structure}, {correction}; {_FAMILY_WORDS[self.family]}."]
+        if self.graph.weighted and self.family == "bernoulli":
+            lines.append("Weights were set aside.")
+        lines += self._given_lines()
+        if self.k == 1:
+            lines.append("Found 1 group" + (", as asked." if self.settings["k"] == 1 else ": no structure."))
+        else:
+            basis, meanings = (" by weight", WEIGHT_MEANINGS) if self._weights_lead else ("", MEANINGS)
+            lines.append(f"Found {self.k:,} groups, {self.pattern}{basis}: {meanings[self.pattern]}.")
+        gain = self.one_group_length - self.description_length
+        versus = (
+            f", {abs(gain):,.1f} {'shorter' if gain > 0 else 'longer'} than one group's" if self.k > 1 else ""
+        )
+        lines.append(f"Description length {self.description_length:,.1f} nats{versus}.")
+        if min(self.margins.values(), default=0.0) < -0.5 and self.k == 1:
+            lines.append(
+                "Groups by degree would be a little shorter, but a smooth spread of degrees does as well."
+            )
+        elif self.margins:
+            choices = "; ".join(f"{choice} by {max(nats, 0):,.1f}" for choice, nats in self.margins.items())
+            lines.append(f"Picked by description length, with the margin in nats: {choices}.")
+        if self.labels_are_most_probable:
+            lines.append(
+                "Labels are each node's most probable group, which here beats the single best partition."
+            )
+        return lines + self._matrix_lines()
+
+    def _doubts(self) -> list[str]:
+        doubts = super()._doubts()
+        if self.k == 1 and not isinstance(self.settings["k"], int) and self.graph.n_edges:
+            doubts.append(
+                "Groups too faint to pay for their description may still exist; k=2 looks for them."
+            )
+        if self.k > 1 and self.description_length > self.one_group_length:
+            doubts.append(
+                "One group describes the network more briefly: these groups are faint, or are chance."
+            )
+        if self.k == MOST_GROUPS:
+            doubts.append(f"The fit reached its limit of {MOST_GROUPS:,} groups; there may be more.")
+        if unsure := int((self._members.value < _UNSURE).sum()):
+            doubts.append(
+                f"Under {_UNSURE:.0%} sure of the group of {counted(unsure, 'node')}; see the memberships."
+            )
+        if self.separates_degrees and self.structure == "general" and not self.settings.get("prior"):
+            other = self.assortative_alternative
+            doubts.append(
+                "These groups only separate high degrees from low. The best assortative alternative has "
+                f"{other.k:,} groups and takes {other.description_length - self.description_length:+,.1f} nats:"
+            )
+            doubts += ["  " + line for line in other._roster()]
+        return doubts

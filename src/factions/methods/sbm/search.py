@@ -1,0 +1,156 @@
+"""Searching for the partition with the shortest description.
+
+A descent starts from too many groups and merges them, a share at a time, with sweeps of node moves
+between. Polishing anneals the best partition, then splits its groups and descends again while that pays.
+"""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from factions.base.arrays import Floats, Ints
+from factions.blockmodel.moves import GREEDY
+from factions.blockmodel.partition import Partition
+from factions.blockmodel.ties import Problem, Rules
+from factions.fitting.louvain import LARGE_NETWORK
+from factions.runtime.scope import time_is_up
+
+MOST_GROUPS = 2000
+_SHRINK = 0.75  # the share of groups that a round of merges keeps, far from the best k
+_PATIENCE = 2  # rounds past the best k before a descent gives up
+_ROUND = np.array([1.0, 1.0, GREEDY])  # the sweeps between merges, by coldness
+_FIRST_ROUND = np.array([1.0, 1.0, 1.0, GREEDY])
+_COOLING = np.append(1 / np.linspace(1.0, 0.15, 30), GREEDY)
+_CLEAR_LOSS = 0.05  # of what the best partition gains over one group
+_FINAL_SWEEPS = 50
+_FASTEST_PACE = 8
+
+
+def _compact(labels: Ints) -> Ints:
+    return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
+
+
+def _merged(partition: Partition, fewest: int, forced: int) -> Ints:
+    """Labels after the cheapest merges: those that pay, or else the few that cost least."""
+    offers, k = partition.weigh_merges(), partition.k
+    costs = offers.cost[:, 1:].ravel()
+    order = np.argsort(costs, kind="stable")[: max(3 * k, 20)]
+    most, least = min(k - fewest, max(k - int(k * _SHRINK), 1)), forced
+    target, used, n_merged = np.arange(k), [False] * k, 0
+    movers, partners = order // (offers.cost.shape[1] - 1), offers.group[:, 1:].ravel()[order]
+    for mover, partner, cost in zip(movers.tolist(), partners.tolist(), costs[order].tolist(), strict=True):
+        if n_merged == most or (cost >= 0 and n_merged >= least) or cost == math.inf:
+            break
+        if not (used[mover] or used[partner]):  # a cost holds only while both groups are unchanged
+            target[mover], used[mover], used[partner] = partner, True, True
+            n_merged += 1
+    return _compact(target)[partition.blocks.label]
+
+
+def split_groups(labels: Ints, along: Floats, most: int, random: np.random.Generator) -> Ints:
+    """Halve groups at their mean of some value, until there are at most `most`."""
+    sizes, most = np.bincount(labels), min(most, MOST_GROUPS)
+    upper = along > (np.bincount(labels, along) / sizes)[labels]
+    even = np.bincount(labels, upper) % sizes == 0  # its nodes are all alike, so any half will do
+    upper = np.where(even[labels], random.random(len(labels)) < 0.5, upper)
+    chosen = np.argsort(np.argsort(-sizes * random.random(len(sizes)))) < most - len(sizes)
+    return _compact(2 * labels + (upper & chosen[labels]))
+
+
+@dataclass
+class Search:
+    """One search under one set of rules. It keeps the best partition, and the lowest cost seen for each k."""
+
+    problem: Problem
+    rules: Rules
+    allowed: range
+    points: Floats
+    random: np.random.Generator
+    found: Partition | None = None
+    seen: dict[int, float] = field(default_factory=dict)
+    converged: bool = True
+
+    @property
+    def best(self) -> Partition:
+        assert self.found is not None
+        return self.found
+
+    def partition(self, labels: Ints) -> Partition:
+        return Partition(self.problem, self.rules, labels)
+
+    def consider(self, partition: Partition) -> None:
+        if partition.k in self.allowed:
+            if partition.keeps_its_structure():
+                self.seen[partition.k] = min(partition.cost, self.seen.get(partition.k, math.inf))
+            if self.found is None or partition.rank() < self.found.rank():
+                self.found = partition
+
+    def _split(self, labels: Ints, most: int) -> Ints:
+        direction = self.random.standard_normal(self.points.shape[1], np.float32)
+        return split_groups(labels, self.points @ direction, most, self.random)
+
+    def _fewer(self, partition: Partition, at_least: int = 1) -> Ints:
+        fewest, k = self.allowed[0], partition.k
+        below = min(self.allowed[-1], k - 1 - (k - 1 - fewest) % self.allowed.step)
+        return _merged(partition, fewest if self.allowed.step == 1 else below, max(k - below, at_least))
+
+    def descend(self, labels: Ints, one_group: float | None = None) -> list[Ints]:
+        """Returns the labels at each halving of k, from which searches under other rules can begin.
+
+        Groups that fit only noise can resist each single merge. Given the cost of one group, the descent
+        forces its way on until it has clearly lost real structure.
+        """
+        while labels.max() + 1 < self.allowed[0]:
+            labels = self._split(labels, self.allowed[0])
+        schedule, lowest, rounds_since, waypoints, waypoint_k = _FIRST_ROUND, math.inf, 0, [], math.inf
+        # In a large network, the parts of one group resist every merge until nodes have followed it. So the
+        # pace quickens for as long as that pays, and a step too far is taken back.
+        pace, previous = int(self.problem.data.n_edges >= LARGE_NETWORK), None
+        while True:
+            partition = self.partition(labels)
+            partition.move_nodes(schedule, self.random)
+            if pace and previous is not None and previous.k in self.allowed:
+                if partition.cost < previous.cost:
+                    pace = min(2 * pace, _FASTEST_PACE)
+                elif pace > 1:
+                    partition, pace = previous, 1
+            previous = partition
+            self.consider(partition)
+            if partition.k <= waypoint_k / 1.7:
+                waypoints.append(partition.labels)
+                waypoint_k = partition.k
+            if partition.k in self.allowed:
+                rounds_since = 0 if partition.cost < lowest else rounds_since + 1
+                lowest = min(lowest, partition.cost)
+            has_lost = one_group is None or partition.cost - lowest > _CLEAR_LOSS * (one_group - lowest) > 0
+            is_late = self.found is not None and time_is_up()
+            if partition.k == self.allowed[0] or (rounds_since >= _PATIENCE and has_lost) or is_late:
+                return waypoints
+            is_stuck = one_group is not None and (rounds_since >= _PATIENCE or partition.cost > one_group)
+            labels, schedule = (
+                self._fewer(partition, partition.k if is_stuck else partition.k // 25 * max(pace, 1)),
+                _ROUND,
+            )
+
+    def adopt(self, labels: Ints, schedule: Floats = _ROUND) -> None:
+        partition = self.partition(labels)
+        partition.move_nodes(schedule, self.random)
+        self.consider(partition)
+
+    def split_and_descend(self) -> None:
+        self.descend(self._split(self.best.labels, 2 * self.best.k))
+
+    def anneal(self) -> None:
+        self.adopt(self.best.labels, _COOLING)
+
+    def settle(self, labels: Ints) -> None:
+        """Move nodes until none wants to; then dissolve one more group, for as long as that pays."""
+        partition, greedy = self.partition(labels), np.array([GREEDY])
+        self.converged = any(not partition.move_nodes(greedy, self.random) for _ in range(_FINAL_SWEEPS))
+        self.consider(partition)
+        if self.best.k > self.allowed[0] and not time_is_up():
+            settled = self.best
+            self.adopt(self._fewer(settled), np.full(3, GREEDY))
+            if self.best is not settled:
+                self.settle(self.best.labels)

@@ -1,0 +1,1 @@
+"""Where work runs: threads, clusters, checkpoints, memory, progress and files."""
