@@ -53,24 +53,24 @@ def test_each_move_is_enough_and_is_needed(move, start, others, monkeypatch):
 
 
 @kernel
-def gain_at_best(rates, shape, fullness, mass):
-    scale = best_scale(rates, shape, fullness, 2, mass, 0.3, 50.0)
-    return scale, tie_gain(rates, shape, fullness, 2, scale)
+def gain_at_best(rates, shape, weight, mass):
+    scale = best_scale(rates, shape, weight, 2, mass, 0.3, 50.0)
+    return scale, tie_gain(rates, shape, weight, 2, scale)
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_the_vector_arithmetic_agrees_with_numpy(seed):
     random = np.random.default_rng(seed)
     rates = (10 ** random.uniform(-9, 1.4, 32)).astype(np.float32)
-    shape, fullness = random.uniform(0.05, 1, (2, 32)).astype(np.float32)
+    shape, weight = random.uniform(0.05, 1, (2, 32)).astype(np.float32)
     mass = float(shape.sum() * 10 ** random.uniform(0, 3))
 
     def gain(scale):
         return (
-            fullness * np.log(np.expm1(rates.astype(float) + scale * shape) / np.expm1(rates.astype(float)))
+            weight * np.log(np.expm1(rates.astype(float) + scale * shape) / np.expm1(rates.astype(float)))
         ).sum()
 
-    scale, found = gain_at_best(rates, shape, fullness, mass)
+    scale, found = gain_at_best(rates, shape, weight, mass)
     assert found == pytest.approx(gain(scale), rel=1e-4)
     assert (
         found - scale * mass > max(gain(rival) - rival * mass for rival in np.geomspace(1e-5, 50, 400)) - 0.01
@@ -93,7 +93,7 @@ def test_gains_equal_the_change_in_a_brute_force_objective(soft):
         strengths = network.as_matrix(communities, graph.n_nodes).toarray().astype(float)
         rates = strengths @ strengths.T + editor.background
         rates[data.hidden_sources, data.hidden_targets] = 0
-        ties = (problem.fullness * np.log(np.expm1(rates[data.sources, data.targets]))).sum()
+        ties = (problem.weight * np.log(np.expm1(rates[data.sources, data.targets]))).sum()
         price = (
             problem.network.listing[(strengths > 0).sum(axis=0)].sum()
             - problem.network.rebate * strengths.any(axis=1).sum()

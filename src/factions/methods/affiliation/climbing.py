@@ -29,7 +29,7 @@ def _best_first(moves: list[Move]) -> list[Move]:
     return sorted(moves, key=lambda move: -move.gain)
 
 
-class Summit(NamedTuple):
+class Optimum(NamedTuple):
     """Where a climb ended, as plain arrays."""
 
     sizes: Ints
@@ -56,21 +56,21 @@ class Climb:
         self.editor = Editor(self.problem, self.random)
         self._kept: list[Community] = []
 
-    def summit(self) -> Summit:
+    def optimum(self) -> Optimum:
         editor = self.editor
         matrix = as_matrix(editor.listed(), self.problem.data.n_nodes)
         communities = np.diff(matrix.indptr), matrix.indices.astype(np.uint32), matrix.data
         ending = np.array(self.trace), self.converged, self.n_forced
-        return Summit(*communities, editor.background, editor.objective(), *ending)
+        return Optimum(*communities, editor.background, editor.objective(), *ending)
 
-    def restore(self, summit: Summit) -> "Climb":
+    def restore(self, optimum: Optimum) -> "Climb":
         parts = (
-            np.split(values, np.cumsum(summit.sizes))[:-1] for values in (summit.nodes, summit.strengths)
+            np.split(values, np.cumsum(optimum.sizes))[:-1] for values in (optimum.nodes, optimum.strengths)
         )
         self.editor.reset(list(map(Community, *parts)))
-        self.editor.background = summit.background
-        self.trace = [(int(k), objective) for k, objective in summit.trace.tolist()]
-        self.converged, self.n_forced = summit.converged, summit.n_forced
+        self.editor.background = optimum.background
+        self.trace = [(int(k), objective) for k, objective in optimum.trace.tolist()]
+        self.converged, self.n_forced = optimum.converged, optimum.n_forced
         return self
 
     def _begin(self, groups: list[Ints]) -> float:

@@ -32,7 +32,7 @@ class Bench(NamedTuple):
     inner_ends: Ints
     inner_rate: Floats
     inner_shape: Floats
-    inner_fullness: Floats
+    inner_weight: Floats
 
 
 def new_bench(n_nodes: int, n_edges: int) -> Bench:
@@ -67,7 +67,7 @@ def _fetch_slots(network: Network, nodes: Ints, place: int) -> None:
     for slot in range(first, first + 32, 16):
         prefetch(network.neighbour, slot)
         prefetch(network.edge, slot)
-        prefetch(network.fullness, slot)
+        prefetch(network.weight, slot)
 
 
 @helper
@@ -95,20 +95,20 @@ def _collect(network: Network, bench: Bench, nodes: Ints, strengths: Floats) -> 
         for found in range(first, end):
             slot = bench.inner_edge[found]
             other, edge, tie = network.neighbour[slot], network.edge[slot], np.uint64(count)
-            if network.fullness[slot] < 0:
+            if network.weight[slot] < 0:
                 mass -= own * bench.strength[other]
                 continue
             bench.inner_edge[tie], bench.inner_ends[tie, 0], bench.inner_ends[tie, 1] = edge, node, other
             bench.inner_rate[tie] = bench.rate[edge] + bench.background[0]
-            bench.inner_shape[tie], bench.inner_fullness[tie] = (
+            bench.inner_shape[tie], bench.inner_weight[tie] = (
                 own * bench.strength[other],
-                network.fullness[slot],
+                network.weight[slot],
             )
             count += 1
     if len(nodes):
         bench.strength[nodes[widest]] = 0.0
     for padding in range(count, vectors_for(count) * WIDTH):
-        bench.inner_fullness[padding] = 0.0
+        bench.inner_weight[padding] = 0.0
     return count, mass
 
 
@@ -122,7 +122,7 @@ def stamp(network: Network, bench: Bench, nodes: Ints, strengths: Floats, sign: 
         bench.rate[edge] = rate if rate > 1e-12 else 0.0
         if sign < 0:
             bench.inner_rate[tie] = bench.rate[edge] + bench.background[0]
-    gain = tie_gain(bench.inner_rate, bench.inner_shape, bench.inner_fullness, vectors_for(count), 1.0)
+    gain = tie_gain(bench.inner_rate, bench.inner_shape, bench.inner_weight, vectors_for(count), 1.0)
     for node in nodes:
         gain += network.rebate * (bench.memberships[node] == (sign < 0))
         bench.memberships[node] += sign
@@ -155,11 +155,11 @@ def fit_rate(network: Network, bench: Bench, nodes: Ints, strengths: Floats) -> 
         return 0.0, -math.inf
     ties, largest = 0.0, 0.0
     for tie in range(count):
-        ties += bench.inner_fullness[tie]
+        ties += bench.inner_weight[tie]
     for strength in strengths:
         largest = max(largest, strength)
     arrays, cap = (
-        (bench.inner_rate, bench.inner_shape, bench.inner_fullness, vectors_for(count)),
+        (bench.inner_rate, bench.inner_shape, bench.inner_weight, vectors_for(count)),
         (STRONGEST / largest) ** 2,
     )
     scale = best_scale(*arrays, mass, min(ties / mass, cap), cap)
@@ -172,11 +172,11 @@ def fit_rate(network: Network, bench: Bench, nodes: Ints, strengths: Floats) -> 
 @inline
 def _slot_gain(network: Network, bench: Bench, slot: int, rate: float, lift: np.float32) -> float:
     """Roughly, for a tie if its rate rises; a hidden pair just gives its cost back."""
-    if network.fullness[slot] <= 0:
+    if network.weight[slot] <= 0:
         return rate
     have = np.float32(bench.rate[network.edge[slot]] + bench.background[0])
     surprise = max(np.float32(1) / have + np.float32(0.5), np.float32(1))
-    return float(network.fullness[slot] * rough_log(np.float32(1) + lift * surprise))
+    return float(network.weight[slot] * rough_log(np.float32(1) + lift * surprise))
 
 
 @kernel
@@ -247,7 +247,7 @@ def bisect(
     ends, weight, next_side = bench.inner_ends, bench.inner_shape, bench.score
     for tie in range(count):
         weight[tie] *= (
-            bench.inner_fullness[tie] / bench.inner_rate[tie]
+            bench.inner_weight[tie] / bench.inner_rate[tie]
         )  # the share of the tie that it explains
         for end in range(2):
             ends[tie, end] = bench.nodes[ends[tie, end]]

@@ -107,9 +107,9 @@ class Editor:
         return [output for lane in lanes for output in lane]
 
     def _summed(self, term: Callable[[Floats, Floats], Floats]) -> float:
-        """Over the ties, of a term in their rates and fullness."""
-        rates, fullness = self.rates, self.problem.fullness
-        return sum(by_rows(lambda at: float(term(rates[at], fullness[at]).sum()), rates))
+        """Over the ties, of a term in their rates and weight."""
+        rates, weight = self.rates, self.problem.weight
+        return sum(by_rows(lambda at: float(term(rates[at], weight[at]).sum()), rates))
 
     def listed(self) -> list[Community]:
         return list(self.communities.values())
@@ -137,13 +137,13 @@ class Editor:
 
     def _refit_background(self) -> None:
         """Two steps of EM, from the rate that the ties in no community imply."""
-        fullness, n_pairs = self.problem.fullness, max(self.problem.n_pairs, 1)
+        weight, n_pairs = self.problem.weight, max(self.problem.n_pairs, 1)
         if not self.communities:  # exact, because this is the fit that communities must beat
-            self.background = -math.log1p(-min(max(fullness.sum(dtype=float), 0.5), n_pairs - 0.5) / n_pairs)
+            self.background = -math.log1p(-min(max(weight.sum(dtype=float), 0.5), n_pairs - 0.5) / n_pairs)
             return
-        self.background = (self._summed(lambda rates, full: full * (rates == 0)) + 0.5) / n_pairs
+        self.background = (self._summed(lambda rates, weight: weight * (rates == 0)) + 0.5) / n_pairs
         for _ in range(2):
-            pull = self._summed(lambda rates, full: full / -np.expm1(-rates - self.background))
+            pull = self._summed(lambda rates, weight: weight / -np.expm1(-rates - self.background))
             self.background = max(self.background * pull, 0.5) / n_pairs
 
     def _refit_rate(self, number: int) -> tuple[int, Community, float]:
@@ -171,7 +171,7 @@ class Editor:
             mass -= matrix.tocsr()[data.hidden_sources].multiply(matrix.tocsr()[data.hidden_targets]).sum()
         background = self.background
         ties = self._summed(
-            lambda rates, full: full * (rates + background + np.log(-np.expm1(-rates - background)))
+            lambda rates, weight: weight * (rates + background + np.log(-np.expm1(-rates - background)))
         )
         listing = self.problem.network.listing[np.diff(matrix.indptr)].sum()
         listing -= self.problem.network.rebate * np.count_nonzero(self._bench.memberships)

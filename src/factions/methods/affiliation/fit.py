@@ -33,11 +33,11 @@ _CLEAR_LEAD = 3.0  # nats
 
 def _by_degrees_alone(problem: Problem) -> float:
     """The objective if ties only follow each node's own propensity, less the nats to state those."""
-    data, fullness = problem.data, problem.fullness
+    data, weight = problem.data, problem.weight
     by_node = problem.ties.sum(axis=1)
-    rates = by_node[data.sources] * by_node[data.targets] * fullness.sum() / data.pair_mass(by_node, by_node)
-    likelihood = (xlogy(fullness, -np.expm1(-rates)) + fullness * rates).sum() - fullness.sum()
-    return float(likelihood - _PROPENSITY_NATS * fullness.mean() * np.count_nonzero(by_node))
+    rates = by_node[data.sources] * by_node[data.targets] * weight.sum() / data.pair_mass(by_node, by_node)
+    likelihood = (xlogy(weight, -np.expm1(-rates)) + weight * rates).sum() - weight.sum()
+    return float(likelihood - _PROPENSITY_NATS * weight.mean() * np.count_nonzero(by_node))
 
 
 def _beats_chance(climb: Climb) -> bool:
@@ -46,7 +46,7 @@ def _beats_chance(climb: Climb) -> bool:
         rival -= AGM_PRICES.first * np.count_nonzero(
             as_matrix(climb.editor.listed(), climb.problem.data.n_nodes).sum(axis=1)
         )
-    return bool(climb.trace[-1][1] > rival + _CLEAR_LEAD * climb.problem.fullness.mean())
+    return bool(climb.trace[-1][1] > rival + _CLEAR_LEAD * climb.problem.weight.mean())
 
 
 def _forget(climb: Climb) -> None:

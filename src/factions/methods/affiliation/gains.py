@@ -1,6 +1,6 @@
 """What some ties gain from a higher rate, sixteen at a time.
 
-The arrays hold one entry for each tie, and are padded to whole vectors with ties of fullness 0.
+The arrays hold one entry for each tie, and are padded to whole vectors with ties of weight 0.
 """
 
 from factions.base.arrays import Floats
@@ -22,20 +22,20 @@ def _odds(rate: Singles) -> Singles:
 
 
 @helper
-def tie_gain(rates: Floats, shape: Floats, fullness: Floats, n_vectors: int, scale: float) -> float:
+def tie_gain(rates: Floats, shape: Floats, weight: Floats, n_vectors: int, scale: float) -> float:
     """The rise in the ties' terms when each one's rate grows by scale times its shape."""
     summed, one = spread(0), spread(1)
     for vector in range(n_vectors):
         rate, added = load(rates, vector), load(shape, vector) * spread(scale)
         before, after = _odds(rate), _odds(rate + added)
         chance_ratio = after * (one + before) / (before * (one + after))
-        summed = summed + load(fullness, vector) * (log(chance_ratio) + added)
+        summed = summed + load(weight, vector) * (log(chance_ratio) + added)
     return float(total(summed))
 
 
 @helper
 def best_scale(
-    rates: Floats, shape: Floats, fullness: Floats, n_vectors: int, mass: float, scale: float, cap: float
+    rates: Floats, shape: Floats, weight: Floats, n_vectors: int, mass: float, scale: float, cap: float
 ) -> float:
     """The scale at which `tie_gain` minus scale times mass is highest, by Newton's method from a guess.
 
@@ -43,7 +43,7 @@ def best_scale(
     """
     tied = spread(0)
     for vector in range(n_vectors):
-        tied = tied + load(shape, vector) * load(fullness, vector)
+        tied = tied + load(shape, vector) * load(weight, vector)
     untied = mass - total(tied)
     if untied <= 1e-5 * mass:
         return cap
@@ -52,7 +52,7 @@ def best_scale(
         for vector in range(n_vectors):
             along = load(shape, vector)
             against = spread(1) / _odds(load(rates, vector) + along * spread(scale))
-            each = load(fullness, vector) * along * against
+            each = load(weight, vector) * along * against
             pulls, slopes = pulls + each, slopes + each * along * (against + spread(1))
         pull = total(pulls)
         step = pull * (pull - untied) / (untied * total(slopes) + 1e-30) if pull > 0 else -scale

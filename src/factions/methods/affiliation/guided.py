@@ -57,7 +57,7 @@ def refit_under(
     beliefs: dict[str, Any] = {
         "belief_start": offsets(np.bincount(knowledge.nodes[rows], minlength=n_nodes)),
         "belief_community": groups.astype(np.uint32),
-        "belief_odds": odds[rows, groups] * (float(problem.fullness.mean()) if problem.data.n_edges else 1.0),
+        "belief_odds": odds[rows, groups] * (float(problem.weight.mean()) if problem.data.n_edges else 1.0),
     }
     problem = replace(problem, network=problem.network._replace(**beliefs))
     editor = Editor(problem, random)

@@ -2,7 +2,7 @@
 
 Both models are searched in one form. A pair meets at a rate: a background, plus the product of the two
 nodes' strengths in each community that they share. In the AGM all members of a community have the same
-strength. A tie of fullness y (1 without weights) adds y ln(exp(rate) - 1) to the log-likelihood, and every
+strength. A tie of weight y (1 without weights) adds y ln(exp(rate) - 1) to the log-likelihood, and every
 observed pair subtracts its rate. The objective is that, less the nats needed to list each community.
 """
 
@@ -42,7 +42,7 @@ class Network(NamedTuple):
     stop: Ints
     neighbour: Ints
     edge: Ints
-    fullness: Floats  # by slot; HIDDEN for an unobserved pair
+    weight: Floats  # by slot; HIDDEN for an unobserved pair
     listing: Floats  # by size: the nats that list a community
     rebate: float  # for each node that is in any community
     belief_start: Ints  # by node: its entries in the next two, which a prior fills
@@ -59,7 +59,7 @@ class Community(NamedTuple):
 class Problem:
     data: Observed
     network: Network
-    fullness: Floats  # by edge
+    weight: Floats  # by edge
     ties: sparse.csr_array
     soft: bool  # whether each member has a strength of its own, as in BigCLAM
     n_pairs: float
@@ -68,8 +68,8 @@ class Problem:
 
 def _tie_matrix(network: Network) -> sparse.csr_array:
     bounds, n_nodes = np.append(network.start, len(network.neighbour)).astype(np.int32), len(network.start)
-    parts = np.maximum(network.fullness, 0, dtype=float), network.neighbour.view(np.int32), bounds
-    has_hidden = bool(network.fullness.min(initial=0) < 0)
+    parts = np.maximum(network.weight, 0, dtype=float), network.neighbour.view(np.int32), bounds
+    has_hidden = bool(network.weight.min(initial=0) < 0)
     ties = sparse.csr_array(parts, (n_nodes, n_nodes), copy=has_hidden)
     if has_hidden:
         ties.eliminate_zeros()
@@ -78,12 +78,12 @@ def _tie_matrix(network: Network) -> sparse.csr_array:
 
 def new_problem(data: Observed, soft: bool, prices: Prices) -> Problem:
     """Weights count only if `soft`."""
-    fullness = np.ones(data.n_edges, np.float32)
+    weight = np.ones(data.n_edges, np.float32)
     if soft and data.weights is not None and data.n_edges:
-        fullness[:] = np.clip(data.weights / np.quantile(data.weights, _FULL_TIE), 1e-6, 1)
+        weight[:] = np.clip(data.weights / np.quantile(data.weights, _FULL_TIE), 1e-6, 1)
     ends = np.r_[data.sources, data.hidden_sources], np.r_[data.targets, data.hidden_targets]
     arcs = adjacency(data.n_nodes, *ends, both_ways=True)
-    by_edge = np.r_[fullness, np.full(len(data.hidden_sources), HIDDEN, np.float32)]
+    by_edge = np.r_[weight, np.full(len(data.hidden_sources), HIDDEN, np.float32)]
     by_slot = np.ones(len(arcs.edge), np.float32) if (by_edge == 1).all() else by_edge[arcs.edge]
 
     n_nodes = data.n_nodes
@@ -92,7 +92,7 @@ def new_problem(data: Observed, soft: bool, prices: Prices) -> Problem:
     listing[1:] += math.log(n_nodes)  # its size and its rate
     listing = prices.naming * listing + prices.further * np.arange(n_nodes + 2)
     # Partial ties carry less likelihood but no less evidence, so the cost shrinks with them.
-    scale = float(fullness.mean()) if data.n_edges else 1.0
+    scale = float(weight.mean()) if data.n_edges else 1.0
     network = Network(
         *arcs,
         by_slot,
@@ -105,7 +105,7 @@ def new_problem(data: Observed, soft: bool, prices: Prices) -> Problem:
     return Problem(
         data,
         network,
-        fullness,
+        weight,
         _tie_matrix(network),
         soft,
         data.n_pairs,

@@ -45,7 +45,7 @@ class Desk(NamedTuple):
     block: Floats  # by option and tie: the neighbour's strength in that community
     rates: Floats  # by tie, without the background
     without: Floats
-    fullness: Floats
+    weight: Floats
     option_of: Ints  # by community: 1 + its row in the block, or 0
     promise: Floats  # by community: a rough gain from joining, and the ties that it would explain
     touched: Ints
@@ -96,8 +96,8 @@ def _shortlist(
         entry = rows.start[node] + option
         _offer(network, totals, desk, option, rows.community[entry], rows.strength[entry])
     for slot in range(network.start[node], network.stop[node]):
-        other, fullness = network.neighbour[slot], network.fullness[slot]
-        if fullness < 0 or rows.n_held[other] > CROWDED:  # a tie to a node that is everywhere favours nowhere
+        other, weight = network.neighbour[slot], network.weight[slot]
+        if weight < 0 or rows.n_held[other] > CROWDED:  # a tie to a node that is everywhere favours nowhere
             continue
         first, end, rate = rows.start[other], rows.start[other] + rows.n_held[other], background
         for entry in range(first, end):
@@ -113,8 +113,8 @@ def _shortlist(
             lift *= surprise
             desk.touched[np.uint64(n_touched)] = community
             n_touched += desk.promise[community, 1] == 0
-            desk.promise[community, 0] += fullness * rough_log(np.float32(1) + lift)
-            desk.promise[community, 1] += fullness * lift / (np.float32(1) + lift) + np.float32(1e-20)
+            desk.promise[community, 0] += weight * rough_log(np.float32(1) + lift)
+            desk.promise[community, 1] += weight * lift / (np.float32(1) + lift) + np.float32(1e-20)
 
     for community in desk.touched[:n_touched]:
         expected, explained = (
@@ -161,11 +161,11 @@ def _lay_out(network: Network, rows: Rows, node: int, n_options: int, desk: Desk
     n_vectors, n_ties = vectors_for(network.stop[node] - network.start[node]), 0
     for vector in range(n_vectors):
         store(desk.rates, vector, spread(0))
-        store(desk.fullness, vector, spread(0))
+        store(desk.weight, vector, spread(0))
         for option in range(n_options):
             store(desk.block[option + 1], vector, spread(0))
     for slot in range(network.start[node], network.stop[node]):
-        other, is_tie = network.neighbour[slot], network.fullness[slot] > 0
+        other, is_tie = network.neighbour[slot], network.weight[slot] > 0
         first, n_held = int(rows.start[other]), int(rows.n_held[other])
         for turn in range(n_options if n_held > CROWDED else n_held):
             entry = (
@@ -181,7 +181,7 @@ def _lay_out(network: Network, rows: Rows, node: int, n_options: int, desk: Desk
             elif row:
                 desk.mass[row - 1] -= rows.strength[entry]
         if is_tie:
-            desk.fullness[np.uint64(n_ties)] = network.fullness[slot]
+            desk.weight[np.uint64(n_ties)] = network.weight[slot]
             n_ties += 1
     for option in range(n_options):
         add_scaled(desk.rates, desk.block[option + 1], n_vectors, desk.strength[option])
@@ -212,13 +212,13 @@ def _reconsider(
     for vector in range(n_vectors):
         store(desk.without, vector, load(desk.rates, vector) + spread(background))
     strength = held if held else float(totals.typical[desk.community[option]])
-    worth = tie_gain(desk.without, shape, desk.fullness, n_vectors, strength) - strength * mass - cost
+    worth = tie_gain(desk.without, shape, desk.weight, n_vectors, strength) - strength * mass - cost
     before = worth if held else 0.0
     if soft:
-        rival = best_scale(desk.without, shape, desk.fullness, n_vectors, mass, strength, STRONGEST)
+        rival = best_scale(desk.without, shape, desk.weight, n_vectors, mass, strength, STRONGEST)
         if desk.cost[option] < 0:  # a prior holds the node here, and a member cannot have no strength
             rival = max(rival, _WEAKEST_STATED * totals.typical[desk.community[option]])
-        rival_worth = tie_gain(desk.without, shape, desk.fullness, n_vectors, rival) - rival * mass - cost
+        rival_worth = tie_gain(desk.without, shape, desk.weight, n_vectors, rival) - rival * mass - cost
         if rival_worth > worth:
             strength, worth = rival, rival_worth
     stays = worth > (-cost / 2 if forced else -_WORTHWHILE if held else _WORTHWHILE) and (

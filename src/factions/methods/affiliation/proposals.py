@@ -107,7 +107,7 @@ def _seeds(editor: Editor, most: int, random: np.random.Generator) -> Iterator[I
 
     def measure(ties: slice) -> Floats:
         nats = -np.log(-np.expm1(-editor.rates[ties] - editor.background))
-        return np.asarray(problem.fullness[ties] * np.maximum(nats - expected, 1e-3 * nats + 1e-9))
+        return np.asarray(problem.weight[ties] * np.maximum(nats - expected, 1e-3 * nats + 1e-9))
 
     surprise = filled(float, measure, editor.rates)
     kept = np.flatnonzero(surprise > 0.3 * (surprise @ surprise) / surprise.sum())

@@ -8,7 +8,7 @@ from factions.base.arrays import Ints
 from factions.fitting.restarts import FASTER, Request
 from factions.graph.observed import Observed
 from factions.graph.overlaps import incidence
-from factions.methods.affiliation.climbing import Climb, Summit
+from factions.methods.affiliation.climbing import Climb, Optimum
 from factions.methods.affiliation.network import (
     Prices,
     as_communities,
@@ -31,9 +31,9 @@ class Restart(NamedTuple):
     workers: int | None
 
 
-def _restart(shared: Shared[Observed], job: Restart) -> Summit:
+def _restart(shared: Shared[Observed], job: Restart) -> Optimum:
     problem = shared.derived(new_problem, *job.form)
-    return Climb(problem, job.fewest, job.most, job.random).run(job.start).summit()
+    return Climb(problem, job.fewest, job.most, job.random).run(job.start).optimum()
 
 
 def best_restart(shared: Shared[Observed], jobs: list[Restart], progress: bool | None) -> Climb:
@@ -46,10 +46,10 @@ def best_restart(shared: Shared[Observed], jobs: list[Restart], progress: bool |
         "Use sbm, a larger machine, or a part of the network.",
     )
     with Progress("Fitting", len(jobs), progress, FASTER) as bar:
-        summits = spread(
-            _restart, shared, jobs, job.workers, bar, bytes_each=run_bytes, kept_as=lambda _: Summit
+        optima = spread(
+            _restart, shared, jobs, job.workers, bar, bytes_each=run_bytes, kept_as=lambda _: Optimum
         )
-        best = max(summits, key=lambda summit: (min(len(summit.sizes), job.fewest), summit.objective))
+        best = max(optima, key=lambda optimum: (min(len(optimum.sizes), job.fewest), optimum.objective))
     problem = shared.derived(new_problem, *job.form)
     return Climb(problem, job.fewest, job.most, np.random.default_rng(0)).restore(best)
 

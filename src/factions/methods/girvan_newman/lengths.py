@@ -21,13 +21,13 @@ _COUNT_UNIT = 2.0**400
 _NONE = -1
 
 
-class Ruler(NamedTuple):
+class Metric(NamedTuple):
     length: Floats  # by edge
     widest_tie: float  # paths that differ by more than this never tie
     needs_remainders: bool  # whether an edge can be too short to change the leading float of a distance
 
 
-def new_ruler(lengths: Floats) -> Ruler:
+def new_metric(lengths: Floats) -> Metric:
     shortest, longest = float(lengths.min(initial=np.inf)), float(lengths.max(initial=0.0))
     if longest > shortest * _WIDEST_RATIO:
         raise InputError(
@@ -38,7 +38,7 @@ def new_ruler(lengths: Floats) -> Ruler:
     exponent = -int(np.frexp(longest)[1])  # scaling by a power of two is exact, and keeps sums finite
     scaled = np.ldexp(lengths, exponent)
     needs_remainders = bool(scaled.min(initial=1.0) < 1e-14 * scaled.sum())
-    return Ruler(scaled, float(np.ldexp(widest_tie, exponent)), needs_remainders)
+    return Metric(scaled, float(np.ldexp(widest_tie, exponent)), needs_remainders)
 
 
 class Route(NamedTuple):
@@ -147,14 +147,14 @@ def _sum_parents(route: Route, node: int) -> None:
 
 
 @helper
-def _settle(arcs: Adjacency, ruler: Ruler, slot_length: Floats, root: int, route: Route) -> int:
+def _settle(arcs: Adjacency, metric: Metric, slot_length: Floats, root: int, route: Route) -> int:
     """Find distances, parents and path counts. Returns the number of nodes reached."""
     distance, remainder = route.distance, route.remainder
     distance[root], remainder[root], route.last_link[root] = 0.0, 0.0, _NONE
     _put(route, 0, root, 0.0)
     size, n_reached, n_links = 1, 0, 0
     while size:
-        place = _nearest_by_remainder(route, size) if ruler.needs_remainders else 0
+        place = _nearest_by_remainder(route, size) if metric.needs_remainders else 0
         node = route.heap_node[place]
         size -= 1
         _take(route, place, size)
@@ -174,7 +174,7 @@ def _settle(arcs: Adjacency, ruler: Ruler, slot_length: Floats, root: int, route
             leading = rough + lost
             lost -= leading - rough
             gain = (distance[child] - leading) + (remainder[child] - lost)
-            tie = min(leading * _SAME_LENGTH, ruler.widest_tie)
+            tie = min(leading * _SAME_LENGTH, metric.widest_tie)
             if gain > tie:
                 is_new = distance[child] == np.inf
                 _sift_up(route, size if is_new else int(route.heap_place[child]), child, leading)
@@ -190,7 +190,7 @@ def _settle(arcs: Adjacency, ruler: Ruler, slot_length: Floats, root: int, route
 @kernel
 def credit_by_length(
     arcs: Adjacency,
-    ruler: Ruler,
+    metric: Metric,
     slot_length: Floats,
     roots: Ints,
     demand: Demand,
@@ -200,7 +200,7 @@ def credit_by_length(
 ) -> None:
     """Add the credit from these roots. `distances`, unless empty, receives those from the last root."""
     for root in roots:
-        n_reached = _settle(arcs, ruler, slot_length, root, route)
+        n_reached = _settle(arcs, metric, slot_length, root, route)
         root_weight = demand.root_weight[root]
         for position in range(n_reached - 1, -1, -1):
             node = route.order[position]
@@ -215,7 +215,7 @@ def credit_by_length(
                 credit = per_path * _in_units(route.path_count[parent], gap)
                 route.credit[parent] += credit
                 if demand.kind == TAPERED:
-                    credit *= route.distance[parent] + ruler.length[edge] / 2
+                    credit *= route.distance[parent] + metric.length[edge] / 2
                     tally.squares[edge] += credit * credit / root_weight
                 tally.credit[edge] += credit
                 link = route.link_before[link]

@@ -8,7 +8,7 @@ from factions.base.arrays import Floats, Ints
 from factions.methods.girvan_newman import peeling
 from factions.methods.girvan_newman.detours import new_probe
 from factions.methods.girvan_newman.hops import REROUTED, Demand
-from factions.methods.girvan_newman.lengths import new_ruler
+from factions.methods.girvan_newman.lengths import new_metric
 from factions.methods.girvan_newman.peeling import Limits, Log
 from factions.methods.girvan_newman.pieces import TIE, new_pieces, nominate, unlink
 from factions.methods.girvan_newman.scores import Edges, exact_scores, with_unit_lengths
@@ -125,7 +125,7 @@ class Rescoring:
 
     def _peel_by_length(self, lengths: Floats, progress: Progress) -> None:
         pieces, step = self._pieces, self._step
-        searcher = Searcher(self._graph.n_nodes, len(lengths), new_ruler(lengths), self._workers)
+        searcher = Searcher(self._graph.n_nodes, len(lengths), new_metric(lengths), self._workers)
         state = self._resume("removals by length", progress)
         while True:
             while step["n_waiting"]:
@@ -142,8 +142,8 @@ class Rescoring:
 
     def _remove_by_length(self, searcher: Searcher, edge: int) -> None:
         """Take off the credit of the pairs that may use the edge, remove it, and credit them afresh."""
-        assert searcher.ruler is not None
-        pieces, length = self._pieces, searcher.ruler.length[edge]
+        assert searcher.metric is not None
+        pieces, length = self._pieces, searcher.metric.length[edge]
         source, target = pieces.sources[edge], pieces.targets[edge]
         into = [searcher.distances(pieces.inward, end) for end in (source, target)]
         out_of = (

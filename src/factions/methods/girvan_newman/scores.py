@@ -13,7 +13,7 @@ from factions.graph.adjacency import adjacency
 from factions.io.reading import as_graph
 from factions.methods.girvan_newman.blocks import Blocks, nearby_order, split_into_blocks
 from factions.methods.girvan_newman.hops import TAPERED
-from factions.methods.girvan_newman.lengths import new_ruler
+from factions.methods.girvan_newman.lengths import new_metric
 from factions.methods.girvan_newman.searcher import Searcher, TooManyPaths, pair_demand, scratch_bytes
 from factions.runtime.memory import how_many_fit, require_memory
 from factions.runtime.progress import Progress
@@ -73,8 +73,8 @@ def _core_of(graph: Edges) -> tuple[_Core, Floats]:
 
 
 def _searcher(graph: Edges, core: _Core, workers: Workers) -> Searcher:
-    ruler = None if graph.lengths is None else new_ruler(graph.lengths[core.edges])
-    return Searcher(len(core.weight), len(core.edges), ruler, workers)
+    metric = None if graph.lengths is None else new_metric(graph.lengths[core.edges])
+    return Searcher(len(core.weight), len(core.edges), metric, workers)
 
 
 def workers_for(graph: Edges, count: int | None) -> Workers:

@@ -18,7 +18,7 @@ from factions.methods.girvan_newman.hops import (
     credit_by_hops,
     new_search,
 )
-from factions.methods.girvan_newman.lengths import Ruler, credit_by_length, new_route
+from factions.methods.girvan_newman.lengths import Metric, credit_by_length, new_route
 from factions.runtime.checkpoint import LoopState
 from factions.runtime.memory import require_memory
 from factions.runtime.progress import Progress
@@ -56,7 +56,7 @@ class _Pass(NamedTuple):
 
     n_nodes: int
     n_edges: int
-    ruler: Ruler | None
+    metric: Metric | None
     slot_length: Floats
     arcs: Adjacency
     demand: Demand
@@ -65,7 +65,7 @@ class _Pass(NamedTuple):
 
 
 def _lone_searcher(task: _Pass) -> "Searcher":
-    return Searcher(task.n_nodes, task.n_edges, task.ruler, Workers(1))
+    return Searcher(task.n_nodes, task.n_edges, task.metric, Workers(1))
 
 
 def _tally_elsewhere(shared: Shared[_Pass], roots: Ints) -> Tally:
@@ -74,11 +74,11 @@ def _tally_elsewhere(shared: Shared[_Pass], roots: Ints) -> Tally:
 
 @dataclass
 class Searcher:
-    """Searches a graph of a given size: by hops, or by length if it has a ruler."""
+    """Searches a graph of a given size: by hops, or by length if it has a metric."""
 
     n_nodes: int
     n_edges: int
-    ruler: Ruler | None
+    metric: Metric | None
     workers: Workers
 
     def __post_init__(self) -> None:
@@ -96,18 +96,18 @@ class Searcher:
         return Tally(*(np.zeros(size) for size in sizes))
 
     def distances(self, arcs: Adjacency, root: int) -> Floats:
-        assert self.ruler is not None
+        assert self.metric is not None
         found, nothing = np.full(self.n_nodes, np.inf), np.zeros(self.n_nodes)
         roots, demand = np.array([root], np.uint32), pair_demand(nothing, nothing)
-        tally, slot_length = self._new_tally(EVERY_PAIR), self.ruler.length[arcs.edge]
-        credit_by_length(arcs, self.ruler, slot_length, roots, demand, self._route.get(), tally, found)
+        tally, slot_length = self._new_tally(EVERY_PAIR), self.metric.length[arcs.edge]
+        credit_by_length(arcs, self.metric, slot_length, roots, demand, self._route.get(), tally, found)
         return found
 
     def tally(self, task: _Pass, roots: Ints) -> Tally:
         arcs, demand, tally = task.arcs, task.demand, self._new_tally(task.demand.kind)
-        if self.ruler is not None:
+        if self.metric is not None:
             route = self._route.get()
-            credit_by_length(arcs, self.ruler, task.slot_length, roots, demand, route, tally, _NO_VALUES)
+            credit_by_length(arcs, self.metric, task.slot_length, roots, demand, route, tally, _NO_VALUES)
         elif not credit_by_hops(arcs, roots, task.targets, task.reachable, demand, self.search.get(), tally):
             raise TooManyPaths
         return tally
@@ -126,11 +126,11 @@ class Searcher:
 
         A pass with `progress` is over the whole network: it goes to the cluster, and to the checkpoint.
         """
-        slot_length = _NO_VALUES if self.ruler is None else self.ruler.length[arcs.edge]
-        task = _Pass(self.n_nodes, self.n_edges, self.ruler, slot_length, arcs, demand, reachable, targets)
+        slot_length = _NO_VALUES if self.metric is None else self.metric.length[arcs.edge]
+        task = _Pass(self.n_nodes, self.n_edges, self.metric, slot_length, arcs, demand, reachable, targets)
         chunks = self._chunks(roots, np.broadcast_to(root_cost, len(roots)))
         summed, n_done = self._new_tally(demand.kind), np.zeros(1, np.int64)
-        name = None if progress is None else f"scores by {'hops' if self.ruler is None else 'length'}"
+        name = None if progress is None else f"scores by {'hops' if self.metric is None else 'length'}"
         state, cluster = LoopState(name, summed, n_done), current().cluster
         done, chunks = chunks[: n_done[0]], chunks[n_done[0] :]
         if progress is not None and done:
@@ -154,7 +154,7 @@ class Searcher:
 
     def _chunks(self, roots: Ints, costs: Ints) -> list[Ints]:
         """Runs of roots whose bounds depend on the data alone, so that sums ignore the worker count."""
-        step, slowness = (LANES, 1) if self.ruler is None else (1, 16)
+        step, slowness = (LANES, 1) if self.metric is None else (1, 16)
         work = np.cumsum(costs, dtype=np.float64) * slowness
         if not len(roots) or work[-1] < 2 * _LEAST_CHUNK:
             return [roots] if len(roots) else []
