@@ -146,8 +146,9 @@ def shortlist(
         for group in range(len(rank)):
             best = max(best, rank[group])
         rival, gap = best & ((1 << _GROUP_BITS) - 1), best >> _GROUP_BITS
-        if gap < bar or rival >= k:
+        if gap < bar:
             break
-        options[count], rank[rival], bar = rival, _STRUCK_OUT, max(bar, gap - margin * scale)
-        count += 1
+        rank[rival] = _STRUCK_OUT
+        if rival < k:  # the padding can tie with a real group whose gap was clipped
+            options[count], bar, count = rival, max(bar, gap - margin * scale), count + 1
     return count

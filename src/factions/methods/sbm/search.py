@@ -32,7 +32,7 @@ def _compact(labels: Ints) -> Ints:
 
 
 def _merged(partition: Partition, fewest: int, forced: int) -> Ints:
-    """Labels after the cheapest merges: those that pay, or else the few that cost least."""
+    """Labels after the cheapest merges: those that pay, or else the few that cost least. Always at least one."""
     offers, k = partition.weigh_merges(), partition.k
     costs = offers.cost[:, 1:].ravel()
     order = np.argsort(costs, kind="stable")[: max(3 * k, 20)]
@@ -40,7 +40,7 @@ def _merged(partition: Partition, fewest: int, forced: int) -> Ints:
     target, used, n_merged = np.arange(k), [False] * k, 0
     movers, partners = order // (offers.cost.shape[1] - 1), offers.group[:, 1:].ravel()[order]
     for mover, partner, cost in zip(movers.tolist(), partners.tolist(), costs[order].tolist(), strict=True):
-        if n_merged == most or (cost >= 0 and n_merged >= least) or cost == math.inf:
+        if n_merged == most or (cost >= 0 and n_merged >= least):
             break
         if not (used[mover] or used[partner]):  # a cost holds only while both groups are unchanged
             target[mover], used[mover], used[partner] = partner, True, True
@@ -146,11 +146,12 @@ class Search:
 
     def settle(self, labels: Ints) -> None:
         """Move nodes until none wants to; then dissolve one more group, for as long as that pays."""
-        partition, greedy = self.partition(labels), np.array([GREEDY])
-        self.converged = any(not partition.move_nodes(greedy, self.random) for _ in range(_FINAL_SWEEPS))
-        self.consider(partition)
-        if self.best.k > self.allowed[0] and not time_is_up():
+        greedy, settled = np.array([GREEDY]), None
+        while self.found is not settled or settled is None:  # each turn after the first has fewer groups
+            partition = self.partition(labels)
+            self.converged = any(not partition.move_nodes(greedy, self.random) for _ in range(_FINAL_SWEEPS))
+            self.consider(partition)
             settled = self.best
-            self.adopt(self._fewer(settled), np.full(3, GREEDY))
-            if self.best is not settled:
-                self.settle(self.best.labels)
+            if settled.k > self.allowed[0] and not time_is_up():
+                self.adopt(self._fewer(settled), np.full(3, GREEDY))
+            labels = self.best.labels
