@@ -1,38 +1,44 @@
 """The command line. It parses and prints; each subcommand is one call to the library."""
 
 import gc
-import io
 import sys
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
 from factions._version import __version__
 from factions.base.errors import InputError
 from factions.cli import betweenness, display, fitting, generating, inspecting, questions, results
+from factions.cli.streams import watching_streams
 from factions.runtime.files import keeping_ledger
+from factions.runtime.memory import explaining_shortage
 
-_INTERRUPTED = 130
+_BAD_INPUT, _INTERRUPTED = 2, 130
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    click.echo(message, err=True)
+    sys.exit(status)
 
 
 class _Commands(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        """Failures are met here, around the parsing too, because that is where --help prints."""
+        with watching_streams():
+            try:
+                with explaining_shortage():
+                    return super().main(*arguments, **options)
+            except InputError as error:
+                _fail(f"Error: {error}", _BAD_INPUT)
+            finally:
+                gc.freeze()  # spares a last collection over Numba's objects, a fifth of a short run
+
     def invoke(self, context: click.Context) -> Any:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")  # an old console cannot show every id
         try:
             with keeping_ledger() as context.obj:
                 return super().invoke(context)
-        except InputError as error:
-            click.echo(f"Error: {error}", err=True)
-            context.exit(2)
-        except MemoryError:
-            click.echo("Error: ran out of memory. Use a larger machine, or a part of the network.", err=True)
-            context.exit(2)
-        except KeyboardInterrupt:
-            click.echo("Interrupted.", err=True)
-            context.exit(_INTERRUPTED)
-        finally:
-            gc.freeze()  # spares a last collection over Numba's objects, a fifth of a short run
+        except KeyboardInterrupt:  # click would turn it into status 1
+            _fail("Interrupted.", _INTERRUPTED)
 
 
 @click.group(

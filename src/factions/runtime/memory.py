@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from factions.base.errors import InputError
@@ -95,3 +95,14 @@ def require_memory(n_bytes: float, work: str, alternative: str, untouched: float
             f"{work} needs about {needed / 1e9:,.{digits}f} GB of memory, and "
             f"{max(free, 0) / 1e9:,.{digits}f} GB is free. {alternative}"
         )
+
+
+@contextmanager
+def explaining_shortage() -> Iterator[None]:
+    """For work that runs out of memory in spite of the estimates."""
+    try:
+        yield
+    except MemoryError:
+        raise InputError(
+            "The work ran out of memory. Use fewer workers, a lower k or a larger machine."
+        ) from None
