@@ -6,7 +6,7 @@ from factions.cli import main
 
 @pytest.fixture(autouse=True)
 def threads_on_small_networks_too(monkeypatch):
-    monkeypatch.setattr("factions.fitting.running._FEW_EDGES", 0)
+    monkeypatch.setattr("factions.fitting.running._EDGES_WORTH_THREADS", 0)
 
 
 @pytest.fixture

@@ -6,20 +6,25 @@ import random
 import subprocess
 import sys
 import zipfile
-from dataclasses import replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import Annotated
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from sameness import assert_same_result
 
 import factions as fx
 from factions.archive import saving
 from factions.archive.paragraph import reproduce
+from factions.base.records import Recorded
+from factions.methods.registry import OPTIONS, method_named
 
 METHODS = ["girvan_newman", "sbm", "agm", "bigclam", "mmsb"]
 ARCHIVES = Path(__file__).parent / "archives"
+RELEASED = json.loads((ARCHIVES / "expected.json").read_text(encoding="utf-8"))
 BILLION = {"range": [0, 10**9, 1]}
 ODD_VALUES = [None, -1, 0, 10**9, 0.5, "x", True, [], {"tuple": []}, {"dict": []}, {"float": "nan"}, BILLION]
 ODD_VALUES += [{"tuple": BILLION}, {"index": ["int64", BILLION]}, {"index": ["U999999999", ["a"]]}]
@@ -109,10 +114,47 @@ def test_a_damaged_archive_is_refused_or_works(method, write):
     assert refused > ROUNDS
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_an_archive_of_format_2_opens(method):
-    new, old = (fx.load(ARCHIVES / f"{number}-{method}.factions") for number in (2, 1))
-    assert (new.communities, new.graph.nodes, new.version) == (old.communities, old.graph.nodes, "0.1.0")
+@pytest.mark.parametrize("name", RELEASED)
+def test_an_archive_of_format_2_opens_whole_and_saves_again(name, tmp_path):
+    expected, old = RELEASED[name], fx.load(ARCHIVES / name)
+    old.save(tmp_path / "saved")
+    new = fx.load(tmp_path / "saved")
+    assert_same_result(new, old)
+    for result in (old, new):
+        assert (result.labels.tolist(), list(result.names)) == (expected["labels"], expected["names"])
+        np.testing.assert_allclose(result.membership, expected["membership"], atol=1e-3)
+        assert (result.methods(), result.version) == (expected["methods"], "0.1.0")
+        assert result.graph.summary() == expected["summary"].split("\n\n")[0]
+        found = [line for line in expected["summary"].split("\n") if line.startswith("  Found")]
+        assert found and set(found) <= set(result.summary().split("\n"))
+    if isinstance(new, fx.FittedResult):
+        assert new.log_likelihood == pytest.approx(expected["log_likelihood"], abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["sbm-pins", "bigclam-aligned-vanished", "sbm-unobserved", "mmsb-coupled"])
+def test_an_archive_of_format_2_gives_its_report(name, tmp_path):
+    fx.load(ARCHIVES / f"2-{name}.factions").report(tmp_path / "report.html")
+    assert "factions 0.1.0" in (tmp_path / "report.html").read_text()
+
+
+def test_renaming_a_field_is_no_change_of_format():
+    @dataclass
+    class Before(Recorded):
+        count: Annotated[int, "k"]
+
+    @dataclass
+    class After(Recorded):
+        n_groups: Annotated[int, "k"]
+
+    assert After._from_record(Before(3)._record()) == After(3)
+
+
+@pytest.mark.parametrize("name", OPTIONS)
+def test_every_field_of_a_result_is_stored(name):
+    kind = method_named(name).result
+    assert {entry.name for entry in fields(kind)} - {name for name, _ in kind._stored_fields().values()} == {
+        "options"
+    }
 
 
 def test_small_files_cannot_claim_much_memory(write):
@@ -175,11 +217,6 @@ def test_provenance_survives_saving_again(tmp_path, monkeypatch):
     fx.load(tmp_path / "saved").save(tmp_path / "saved")
     copy = fx.load(tmp_path / "saved")
     assert (copy.version, copy.graph.origin, copy.settings["seed"]) == ("0.0.7", origin, 0)
-
-    members = members_of(ARCHIVES / "1-sbm.factions")
-    manifest = json.loads(members["factions.json"]) | {"version": "0.0.3"}
-    (tmp_path / "old").write_bytes(zipped(members | {"factions.json": json.dumps(manifest)}))
-    assert fx.load(tmp_path / "old").version == "0.0.3"
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from scipy.special import gammaln
 
 import factions as fx
 from factions.evaluate.evidence import Evidence
+from factions.fitting.running import Run
 from factions.models import SBM, planted_sbm
 
 PLANTED = planted_sbm(90, 3, mean_degree=14).sample()
@@ -23,7 +24,7 @@ def test_evidence_is_the_textbook_formula():
     cells = np.bincount(2 * labels[graph.sources] + labels[graph.targets]).reshape(2, 2)
     given_cells = gammaln(cells.sum(0) + 1).sum() + gammaln(cells.sum(1) + 1).sum() - gammaln(cells + 1).sum()
     of_cells = gammaln(m + 4) - gammaln(m + 1) - gammaln(4)
-    evidence = Evidence(graph, np.ones(40, bool), 0, 1, False)
+    evidence = Evidence(graph, np.ones(40, bool), Run())
     assert evidence.gain(labels) == pytest.approx(gammaln(m + 1) - given_cells - of_cells)
 
 

@@ -8,7 +8,9 @@ import factions as fx
 from factions import models
 from factions.base.arrays import pair_keys
 from factions.evaluate import comparing
+from factions.evaluate.common import MODELS
 from factions.fitting.heldout import make_folds
+from factions.fitting.running import Run
 from factions.graph.observed import observe
 
 PLANTED = {
@@ -34,8 +36,8 @@ def test_held_out_values_cannot_affect_any_fit(directed, degree):
     held = pair_keys(fold.sources, fold.targets, 80, directed)
     sources, targets = np.divmod(np.setxor1d(pair_keys(graph.sources, graph.targets, 80, directed), held), 80)
     flipped = replace(graph, sources=sources.astype(np.int32), targets=targets.astype(np.int32))
-    one, other = (comparing.predict(network, fold, "auto", {}) for network in (graph, flipped))
-    assert flipped.n_edges > graph.n_edges and len(one) == 5
+    one, other = (comparing.predict(network, fold, "auto", "auto", Run()) for network in (graph, flipped))
+    assert flipped.n_edges > graph.n_edges and len(one) == len(MODELS) + 1
     for name in one:
         assert one[name].chances.tolist() == other[name].chances.tolist()
         # Rescaled or not, each model expects about as many ties as were held out.
@@ -53,12 +55,12 @@ def test_a_random_graph_has_no_winner_whatever_the_workers():
 def test_a_criterion_reaches_every_fit(monkeypatch):
     asked = []
 
-    def fit(graph, k, criterion, **options):
-        asked.append(criterion)
-        return fx.sbm(graph, 1, **options)
+    def fit(method, data, options, run):
+        asked.append(options.criterion)
+        return fx.sbm(data.graph, 1)
 
-    monkeypatch.setattr(comparing, "METHODS", dict.fromkeys(PLANTED, fit))
-    assert fx.compare(PLANTED["sbm"].sample(), "bic").n_folds * 4 == asked.count("bic")
+    monkeypatch.setattr(comparing, "fit_within", fit)
+    assert fx.compare(PLANTED["sbm"].sample(), "bic").n_folds * len(MODELS) == asked.count("bic")
 
 
 def test_area_under_curve_counts_draws_as_half():

@@ -38,7 +38,7 @@ ODD_IDS = [
 
 @pytest.fixture(scope="module", params=METHODS)
 def result(request):
-    return fx.load(Path(__file__).parent / "archives" / f"1-{request.param}.factions")
+    return fx.load(Path(__file__).parent / "archives" / f"2-{request.param}.factions")
 
 
 @pytest.fixture(autouse=True)
@@ -125,7 +125,7 @@ def test_tables_hold_the_long_table(result, tmp_path):
 
 def test_a_partition_goes_into_modularity():
     for method in ("sbm", "girvan_newman"):
-        result = fx.load(Path(__file__).parent / "archives" / f"1-{method}.factions")
+        result = fx.load(Path(__file__).parent / "archives" / f"2-{method}.factions")
         quality = nx.community.modularity(to_networkx(result.graph), result.communities)
         assert quality > 0.2
     assert quality == pytest.approx(result.modularity)

@@ -88,8 +88,8 @@ def odd_subjects():
 
 
 def test_a_group_keeps_its_colour_however_many_there_are():
-    many = group_colours(5000)
-    assert group_colours(0) == [] and group_colours(30) == many[:30]
+    many = group_colours(range(5000))
+    assert group_colours(range(0)) == [] and group_colours(range(30)) == many[:30]
     assert len(set(many[:500])) == 500 and NO_GROUP not in many
     assert all(to_hex(colour) == colour for colour in many)
 
@@ -153,7 +153,7 @@ def test_a_fit_check_tells_inside_from_excused_from_failed():
         "real": [2, 0, 9],
         "fails": [False, False, True],
     }
-    figure = FitCheck(pd.DataFrame(rows).assign(drawn=2, low=1, high=3), ("path_length",), 20, ()).plot()
+    figure = FitCheck(pd.DataFrame(rows).assign(drawn=2, low=1, high=3), ("path_length",), 20, (), 0).plot()
     marks = [part(figure, name) for name in rows["statistic"]]
     assert [(mark.get_marker(), mark.get_mfc() == "white") for mark in marks] == [
         ("o", False),
@@ -192,7 +192,7 @@ def test_pies_and_bars_have_the_areas_of_the_memberships(roles):
         found = np.zeros(3)
         for path, colour in zip(collection.get_paths(), collection.get_facecolor(), strict=True):
             x, y = path.vertices.T
-            found[group_colours(3).index(to_hex(colour))] += abs(x @ np.roll(y, 1) - y @ np.roll(x, 1))
+            found[group_colours(range(3)).index(to_hex(colour))] += abs(x @ np.roll(y, 1) - y @ np.roll(x, 1))
         return found / found.sum()
 
     mixes = roles.membership.to_numpy()
@@ -200,7 +200,7 @@ def test_pies_and_bars_have_the_areas_of_the_memberships(roles):
     network, mixed = roles.plot("network"), mixes[(mixes >= 0.03).sum(axis=1) > 1]
     assert areas(part(network, "slices")) == pytest.approx(mixed.mean(axis=0), abs=0.02)
     assert [to_hex(c) for c in part(network, "nodes").get_facecolor()] == [
-        group_colours(3)[g] for g in roles.labels
+        group_colours(range(3))[g] for g in roles.labels
     ]
     assert len(part(network, "arrows").get_paths()) == roles.graph.n_edges
 

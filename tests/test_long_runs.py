@@ -129,18 +129,19 @@ def test_a_checkpoint_of_another_run_is_refused_and_kept(tmp_path, monkeypatch):
     fx.sbm(KARATE, 2, start=KARATE.truth, checkpoint=path)
     before, same = path.read_bytes(), {"g": KARATE, "k": 2, "start": KARATE.truth, "checkpoint": path}
     for difference, change in {
-        "network": {"g": fx.example("lesmis")},
+        "network": {"g": KARATE.edges[1:]},
         "k": {"k": 3},
         "seed": {"seed": 1},
         "prior": {"prior": fx.Prior(k=2)},
         "start": {"start": {node: place % 2 for place, node in enumerate(KARATE.nodes)}},
-        "choice of start": {"start": None},
     }.items():
         with pytest.raises(fx.InputError, match=f"different {difference},"):
             fx.sbm(**same | change)
+    with pytest.raises(fx.InputError, match="different start"):
+        fx.sbm(**same | {"start": None})
     with pytest.raises(fx.InputError, match="different method"):
         fx.agm(**same)
-    monkeypatch.setattr("factions.fitting.running.__version__", "0.0.0")
+    monkeypatch.setattr("factions.fitting.driver.__version__", "0.0.0")
     with pytest.raises(fx.InputError, match="different version"):
         fx.sbm(**same)
     assert path.read_bytes() == before
@@ -154,7 +155,7 @@ def test_other_files_are_never_taken_for_a_checkpoint(tmp_path, write, shell):
         with pytest.raises(fx.InputError, match="is not a checkpoint"):
             fx.girvan_newman(KARATE, checkpoint=path)
         assert path.read_bytes() == before
-    with pytest.raises(fx.InputError, match="Cannot use the checkpoint"):
+    with pytest.raises(fx.InputError, match="folder does not exist"):
         fx.sbm(KARATE, checkpoint=tmp_path / "nowhere" / "run")
     assert "Two outputs" in shell("sbm", "ties.csv", "--checkpoint", "run", "--save", "run").stderr
 

@@ -7,10 +7,10 @@ from scipy.optimize import minimize
 import factions as fx
 from factions.fitting.choosing import held_out_chances, training_graph
 from factions.fitting.heldout import make_folds
-from factions.fitting.knowledge import resolve
-from factions.fitting.prior import PATTERNS, Prior
 from factions.graph.observed import observe
 from factions.models import MMSB, SBM, planted_mmsb, planted_partition, planted_sbm
+from factions.priors.knowledge import resolve
+from factions.priors.prior import PATTERNS, Prior
 
 every_model = pytest.mark.parametrize(
     "method", [fx.sbm, fx.mmsb, fx.agm, fx.bigclam], ids=lambda method: method.__name__

@@ -13,7 +13,7 @@ from factions.display.palette import NO_GROUP, group_colours
 
 # ruff: noqa: F811 (the fixtures are imported)
 
-COLOURS = group_colours(8)
+COLOURS = group_colours(range(8))
 HOSTILE = [
     "</script><img src=x onerror=alert(1)>",
     "$x^2$",
@@ -269,7 +269,7 @@ def test_a_large_network_is_a_graph_of_its_groups(visit, large, tmp_path):
     assert texts(page, "#details h3") == [node] and result.labels[node] == 4999
     page.click("#details button.key")
     assert texts(page, "#details h3") == ["Community 4999"] and page.input_value("#isolate") == "4999"
-    assert len(pixels(page, group_colours(5000)[-1]))
+    assert len(pixels(page, group_colours(range(5000))[-1]))
 
     assert page.locator("tbody tr").count() == 15
     page.get_by_role("button", name="more of 5,000").click()

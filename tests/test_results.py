@@ -116,19 +116,6 @@ def test_an_archive_keeps_every_type(tmp_path):
     assert copy.settings == result.settings
 
 
-def test_an_archive_of_format_1_opens():
-    result = fx.load(Path(__file__).parent / "archives" / "1-girvan_newman.factions")
-    assert (result.k, round(result.modularity, 4), result.cut(2).k) == (5, 0.4013, 2)
-
-
-@pytest.mark.parametrize("method", METHODS[1:])
-def test_an_archived_fit_of_format_1_opens(method):
-    result = fx.load(Path(__file__).parent / "archives" / f"1-{method}.factions")
-    assert (result.settings["method"], result.graph.n_edges) == (method, 254)
-    assert result.log_likelihood == pytest.approx(result.model.log_likelihood(fx.example("lesmis")))
-    assert f"Found {result.k} " in result.summary()
-
-
 def test_bad_archives(write, tmp_path):
     fx.girvan_newman(fx.example("karate")).save(tmp_path / "saved")
     with pytest.raises(fx.InputError, match="damaged"):

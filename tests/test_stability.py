@@ -3,17 +3,17 @@ import json
 import pytest
 
 import factions as fx
-from factions.evaluate.common import METHODS
+from factions.methods.registry import OPTIONS
 from factions.models import SBM, planted_sbm
 
 CLEAR = planted_sbm(80, 4, mean_degree=15, contrast=60).sample()
 RANDOM = SBM([80], [[0.12]]).sample()
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", OPTIONS)
 def test_clear_groups_are_stable_and_forced_ones_are_not(method):
-    result = METHODS[method](CLEAR, 4)
-    clear, forced = fx.stability(result, runs=2), fx.stability(METHODS[method](RANDOM, 4), runs=2)
+    result = getattr(fx, method)(CLEAR, 4)
+    clear, forced = fx.stability(result, runs=2), fx.stability(getattr(fx, method)(RANDOM, 4), runs=2)
     assert clear.agreement > 0.95 and not clear.rivals
     assert clear.consensus.tolist() == result.labels.tolist()
     assert fx.score(clear.consensus_communities, CLEAR.truth).f1 > 0.98

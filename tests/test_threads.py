@@ -13,7 +13,7 @@ from factions.graph.observed import observe, with_unobserved
 from factions.methods.affiliation import editing, sweeping
 from factions.methods.affiliation.network import BIGCLAM_PRICES
 from factions.methods.affiliation.network import new_problem as affiliation_problem
-from factions.methods.mmsb import choosing, inference
+from factions.methods.mmsb import inference, racing
 from factions.methods.mmsb.problem import Problem
 from factions.runtime import workers
 from factions.runtime.scope import within
@@ -106,13 +106,13 @@ def test_a_time_limit_keeps_the_work_of_the_assortative_trials(monkeypatch, n_sw
     graph, random = planted(), np.random.default_rng(0)
     noise = random.dirichlet(np.ones(4), 600)
     starts = [np.eye(4)[np.arange(600) // 150], noise, noise]
-    monkeypatch.setattr(choosing, "LARGE_NETWORK", 0)
-    monkeypatch.setattr(choosing, "first_memberships", lambda *_: starts)
+    monkeypatch.setattr(racing, "LARGE_NETWORK", 0)
+    monkeypatch.setattr(racing, "first_memberships", lambda *_: starts)
     sweeps = []
 
     class AfterSomeSweeps:
         seconds_left = property(lambda _: n_sweeps - len(sweeps))
 
     with within(deadline=AfterSomeSweeps(), advance=sweeps.append):
-        fit = choosing.best_fit(Problem(observe(graph), False, None, 0.0, False), 4, 4, None, random)
+        fit = racing.best_fit(Problem(observe(graph), False, None, 0.0, False), 4, 4, None, random)
     assert fx.score(fit.membership().argmax(axis=1), graph.truth).nmi > 0.9

@@ -1,10 +1,8 @@
 """Values as JSON and plain arrays, and back. Decoding builds only the types that are listed here."""
 
-import dataclasses
 import datetime
 import decimal
 import fractions
-import importlib
 import math
 import os
 import uuid
@@ -16,21 +14,16 @@ import pandas as pd
 import pyarrow as pa
 
 from factions.archive.cells import as_text
-from factions.archive.checking import check_fields, require
 from factions.base.arrays import Array
 from factions.base.errors import InputError
+from factions.base.records import Recorded, require
+from factions.fitting.result import Result
+from factions.graph.graph import Graph, Origin
+from factions.graph.unobserved import Unobserved
+from factions.methods.registry import method_named
+from factions.priors.prior import Prior
 
-_CLASSES = {
-    "Graph": "factions.graph.graph",
-    "Origin": "factions.graph.graph",
-    "Prior": "factions.fitting.prior",
-    "Unobserved": "factions.graph.unobserved",
-    "GirvanNewmanResult": "factions.methods.girvan_newman.result",
-    "AGMResult": "factions.methods.affiliation.result",
-    "BigCLAMResult": "factions.methods.affiliation.result",
-    "MMSBResult": "factions.methods.mmsb.result",
-    "SBMResult": "factions.methods.sbm.result",
-}
+_RECORDS: dict[str, type[Recorded]] = {kind._tag: kind for kind in (Graph, Origin, Unobserved, Prior)}
 _COLLECTIONS: dict[str, type] = {"tuple": tuple, "frozenset": frozenset, "set": set}
 # Subclasses come before their bases.
 _BY_TEXT: dict[str, tuple[type, Callable[[str], Any]]] = {
@@ -115,11 +108,8 @@ def encode(value: Any, arrays: list[Array]) -> Any:
         return {"range": [value.start, value.stop, value.step]}
     if isinstance(value, bytes):
         return {"bytes": value.hex()}
-    if dataclasses.is_dataclass(value) and _CLASSES.get(type(value).__name__) == type(value).__module__:
-        fields = {
-            field.name: encode(getattr(value, field.name), arrays) for field in dataclasses.fields(value)
-        }
-        return {type(value).__name__: fields}
+    if isinstance(value, Recorded):
+        return {value._tag: {key: encode(entry, arrays) for key, entry in value._record().items()}}
     if value is pd.NA or value is pd.NaT:
         return {"missing": "NA" if value is pd.NA else "NaT"}
     for tag, collection in _COLLECTIONS.items():
@@ -134,17 +124,21 @@ def encode(value: Any, arrays: list[Array]) -> Any:
     )
 
 
+def _result(record: dict[str, Any]) -> Result:
+    method = method_named(record.pop("method"))
+    result: Result = method.result._from_record(record, options=method.options(**record.pop("options")))
+    return result
+
+
 def decode(data: Any, array: Callable[[int], Array]) -> Any:
     if isinstance(data, list):
         return [decode(entry, array) if isinstance(entry, list | dict) else entry for entry in data]
     if not isinstance(data, dict):
         return data
     ((tag, content),) = data.items()
-    if tag in _CLASSES:
-        fields = {name: decode(field, array) for name, field in content.items()}
-        kind = getattr(importlib.import_module(_CLASSES[tag]), tag)
-        check_fields(kind, fields)
-        return kind(**fields)
+    if tag in _RECORDS or tag == Result._tag:
+        record = {key: decode(entry, array) for key, entry in content.items()}
+        return _RECORDS[tag]._from_record(record) if tag in _RECORDS else _result(record)
     if tag in _BY_TEXT:
         return _BY_TEXT[tag][1](content)
     builders: dict[str, Callable[[Any], Any]] = {

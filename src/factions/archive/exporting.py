@@ -17,11 +17,11 @@ from factions.archive.tables import write_delimited, write_parquet
 from factions.archive.workbooks import require_room, write_workbook
 from factions.base.errors import InputError
 from factions.base.words import listed, shown
-from factions.fitting.prior import Prior
 from factions.fitting.result import Result
 from factions.graph.graph import Graph
 from factions.graph.ids import as_index
 from factions.io.groups import LINE_FORMATS
+from factions.priors.prior import Prior
 from factions.runtime.files import NO_INPUTS, Inputs, whole_file
 
 _MARKUP = {".graphml": write_graphml, ".gexf": write_gexf}

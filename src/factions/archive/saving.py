@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 
 from factions._version import __version__
-from factions.archive.checking import check_result, require
 from factions.archive.codec import decode, encode
+from factions.archive.migrations import FORMAT, STEPS, migrated
 from factions.base.arrays import Array
 from factions.base.errors import InputError
+from factions.base.records import require
 from factions.base.words import shown
 from factions.fitting.result import Result
 from factions.runtime.files import files_behind, note_read, whole_file
 from factions.runtime.memory import require_memory
 
-FORMAT = 2  # 1 kept text in the manifest, and only the version that saved it
 _MANIFEST = "factions.json"
 # Only small archives are compressed. That is faster, and lets loading refuse any that expands too far.
 _MOST_COMPRESSED, _MOST_EXPANSION = 8_000_000, 50
@@ -66,7 +66,7 @@ def _open_manifest(archive: zipfile.ZipFile, name: str, n_bytes: int) -> Any:
 
     with archive.open(listing) as entry:
         manifest = json.loads(entry.read(listing.file_size), object_hook=bounded)  # no further than declared
-    require(isinstance(manifest["format"], int) and manifest["format"] >= 1)
+    require(isinstance(manifest["format"], int) and manifest["format"] >= min(STEPS))
     if manifest["format"] > FORMAT:
         raise InputError(
             f"{name} was saved by factions {shown(manifest.get('version'))}, in a newer format. Upgrade factions."
@@ -87,10 +87,8 @@ def _rebuild(archive: zipfile.ZipFile, manifest: Any) -> Result:
             entry.seek(0)
             return np.lib.format.read_array(entry, allow_pickle=False)
 
-    (fields,) = manifest["result"].values()
-    fields.setdefault("version", manifest["version"])
-    result: Result = decode(manifest["result"], array)
-    check_result(result)
+    result: Result = decode(migrated(manifest["result"], manifest["format"]), array)
+    require(isinstance(result, Result))
     return result
 
 

@@ -1,5 +1,6 @@
 """Remarks on standard error, which `progress=False` and `--quiet` silence."""
 
+import functools
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,3 +22,8 @@ def quietly(quiet: bool = True) -> Iterator[None]:
 def notify(remark: str) -> None:
     if not is_quiet():
         print(f"factions: {remark}", file=sys.stderr, flush=True)
+
+
+@functools.cache
+def announce_compiling() -> None:
+    notify("compiling once for this machine; later runs start at once.")

@@ -18,3 +18,7 @@ def shown(value: Any, width: int = 40) -> str:
 def listed(values: Collection[Any], most: int = 8) -> str:
     text = ", ".join(shown(value) for value in islice(values, most))
     return text if len(values) <= most else f"{text} and {len(values) - most:,} more"
+
+
+def series(parts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

@@ -12,8 +12,8 @@ import numpy as np
 
 from factions.base.arrays import Floats, Ints
 from factions.blockmodel.ties import SENDERS, SENT, Problem, Rules, Ties
-from factions.fitting.knowledge import NEVER, Knowledge
 from factions.jit.kernel import helper, kernel
+from factions.priors.knowledge import NEVER, Knowledge
 from factions.runtime.scope import check_for_stop, time_is_up
 
 _TIES, _SCORES, _SQUARES, _HIDDEN = range(4)

@@ -8,7 +8,8 @@ import click
 
 from factions._version import __version__
 from factions.base.errors import InputError
-from factions.cli import betweenness, display, fitting, generating, inspecting, questions, results
+from factions.cli import betweenness, display, generating, inspecting, methods, questions, results
+from factions.cli.options import quiet_option
 from factions.cli.streams import watching_streams
 from factions.runtime.files import keeping_ledger
 from factions.runtime.memory import explaining_shortage
@@ -52,6 +53,8 @@ def main() -> None:
     """
 
 
-for _module in (betweenness, display, fitting, generating, inspecting, questions, results):
+for _module in (betweenness, display, generating, inspecting, methods, questions, results):
     for _command in _module.COMMANDS:
         main.add_command(_command)
+        for _leaf in _command.commands.values() if isinstance(_command, click.Group) else [_command]:
+            quiet_option(_leaf)

@@ -1,4 +1,4 @@
-"""The subcommands for betweenness and Girvan-Newman."""
+"""The subcommands for edge betweenness."""
 
 from typing import Any
 
@@ -6,38 +6,12 @@ import click
 
 import factions as fx
 from factions.base.words import shown
-from factions.cli.options import k_option, resumable, running
-from factions.cli.output import check_outputs, gives_answer, gives_result, gives_table
+from factions.cli.options import running
+from factions.cli.output import gives_answer, gives_table
 from factions.cli.reading import reads_graph
 
-_EDGES_SHOWN = 20
+_EDGES_SHOWN = 20  # so that they fit on a screen
 _length_option = click.option("--length", metavar="COLUMN", help="Measure paths by this column, not by hops.")
-
-
-@click.command("girvan-newman")
-@k_option
-@click.option(
-    "--recompute/--no-recompute", default=True, help="Score again after each removal.  [default: yes]"
-)
-@click.option("--threshold", type=float, help="Remove the edges that score this or more, instead of -k.")
-@click.option("--max-removals", type=int, help="Stop after this many removals.")
-@click.option("--removals", metavar="PATH", help="Write the edges in the order removed.")
-@click.option("--cuts", metavar="PATH", help="Write the modularity of every cut.")
-@_length_option
-@running
-@resumable
-@reads_graph
-@gives_result
-def girvan_newman(graph: "fx.Graph", removals: str | None, cuts: str | None, **options: Any) -> "fx.Result":
-    """Find communities by removing the busiest edges."""
-    from factions.archive.exporting import TABLE_FORMATS, write_table
-
-    tables = {name: path for name, path in (("removals", removals), ("cuts", cuts)) if path}
-    check_outputs(tables.values(), TABLE_FORMATS)
-    result = fx.girvan_newman(graph, **options)
-    for name, path in tables.items():
-        write_table(getattr(result, name), path)
-    return result
 
 
 @click.command("edge-betweenness")
@@ -72,4 +46,4 @@ def explain_betweenness(graph: "fx.Graph", root: str) -> tuple[Any, Any, str]:
     return explanation.edges, explanation, f"{graph.summary()}\n\n{explanation.summary()}"
 
 
-COMMANDS = (girvan_newman, edge_betweenness, explain_betweenness)
+COMMANDS = (edge_betweenness, explain_betweenness)

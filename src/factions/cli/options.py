@@ -7,6 +7,10 @@ from typing import Any
 
 import click
 
+import factions as fx
+from factions.base.errors import InputError
+from factions.base.notices import quietly
+
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 
@@ -41,9 +45,21 @@ k_option = click.option(
 def _prior(_: click.Context, __: click.Parameter, path: str | None) -> Any:
     if path is None:
         return None
-    from factions.fitting.prior_files import read_prior
+    from factions.priors.files import read_prior
 
     return read_prior(path)
+
+
+def groups_in(path: str) -> Any:
+    """A saved result, or else the path of a file of groups."""
+    import zipfile
+
+    if path.lower().endswith(".json"):
+        raise fx.InputError(
+            f"{path} is JSON. Give a saved result (--save), or a table of node and group (-o FILE.csv)."
+        )
+    is_archive = zipfile.is_zipfile(path) and not path.lower().endswith((".xlsx", ".xlsm", ".zip"))
+    return fx.load(path) if is_archive else path
 
 
 prior_option = click.option(
@@ -57,11 +73,9 @@ running = together(
 )
 
 
-def _checkpoint(_: click.Context, __: click.Parameter, path: str | None) -> str | None:
+def _checkpoint(context: click.Context, _: click.Parameter, path: str | None) -> str | None:
     if path is not None:
-        from factions.cli.output import check_outputs
-
-        check_outputs([path], None)  # so that no result overwrites it
+        context.obj.claim(path)  # so that no result overwrites it
     return path
 
 
@@ -70,4 +84,37 @@ resumable = together(
         "--checkpoint", callback=_checkpoint, metavar="PATH", help="Keep progress here, and resume from it."
     ),
     click.option("--time-limit", type=float, metavar="SECONDS", help="Then give the best result so far."),
+)
+
+
+ADJUSTMENTS = {
+    "threshold": click.option(
+        "--threshold", type=click.FloatRange(0, 1), help="The least membership that makes a node a member."
+    ),
+    "cut": click.option("--cut", type=group_count, metavar="K", help="Cut the same hierarchy at another k."),
+}
+
+
+def adjusted(result: Any, threshold: float | None = None, cut: Any = None) -> Any:
+    for name, value in (("threshold", threshold), ("cut", cut)):
+        if value is not None and name not in result.options.adjustments:
+            raise InputError(
+                f"--{name} does not apply to a result of {result.options.method.replace('_', '-')}."
+            )
+    result = result if threshold is None else result.with_threshold(threshold)
+    return result if cut is None else result.cut(cut)
+
+
+def _be_quiet(context: click.Context, _: click.Parameter, quiet: bool) -> None:
+    context.with_resource(quietly(quiet))
+
+
+quiet_option = click.option(
+    "-q",
+    "--quiet",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_be_quiet,
+    help="Print nothing on standard error, unless it fails.",
 )

@@ -10,7 +10,7 @@ import click
 
 from factions.base.errors import InputError, one_of
 from factions.base.showing import for_terminal
-from factions.cli.options import Command, Decorator, together
+from factions.cli.options import Command, Decorator, groups_in, together
 
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a summary.")
 _report_option = click.option(
@@ -82,7 +82,7 @@ def _planned_display(options: dict[str, Any]) -> Callable[[Any], None]:
 
 
 def gives_result(command: Command) -> Command:
-    """For a command that returns a Result."""
+    """For a command that returns a Result, and the paths to which to write its own tables, by name."""
 
     @together(
         _output_option("Write the communities, in the format of its extension. May be repeated."),
@@ -106,7 +106,6 @@ def gives_result(command: Command) -> Command:
         **options: Any,
     ) -> None:
         from factions.archive.exporting import RESULT_FORMATS, TABLE_FORMATS, to_json, write_table
-        from factions.cli.results import groups_in
         from factions.io.groups import read_grouping
 
         check_outputs(outputs, RESULT_FORMATS)
@@ -114,10 +113,12 @@ def gives_result(command: Command) -> Command:
         check_outputs([save] if save else [], None)
         display = _planned_display(options)
         reference = align and read_grouping(groups_in(align), "align")
-        result = command(*inputs, **options)
+        result, tables = command(*inputs, **options)
         result = result.align(reference) if reference else result
         if save:
-            result.save(save)
+            result._also_from(click.get_current_context().obj.inputs).save(save)
+        for name, path in tables.items():
+            write_table(table() if callable(table := getattr(result, name)) else table, path)
         if membership:
             write_table(result.membership.reset_index(), membership)
         for path in outputs:

@@ -36,10 +36,10 @@ _CAPTIONS = {
     "from the best.",
 }
 _PIES = {
-    "sbm": "; a pie shows doubt about a node's group",
-    "mmsb": "; a pie shows a node's mix of roles",
-    "agm": "; a pie is a node in several",
-    "bigclam": "; a pie is a node in several",
+    "whole": "",
+    "probability": "; a pie shows doubt about a node's group",
+    "mix": "; a pie shows a node's mix of roles",
+    "strength": "; a pie is a node in several",
 }
 
 
@@ -69,5 +69,5 @@ def describe(subject: Any, kind: str) -> str:
             "The network is too large to draw node by node, so each disc is a group, with area by size. "
             "Wider lines stand for more ties."
         )
-    pies = _PIES.get(subject.settings["method"], "") if isinstance(subject, Result) else ""
+    pies = _PIES[subject._membership_is] if isinstance(subject, Result) else ""
     return f"Colours are groups{pies}. Positions come from the ties alone, never from the groups."

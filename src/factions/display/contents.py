@@ -23,13 +23,6 @@ from factions.fitting.result import Result
 from factions.graph.graph import Graph
 from factions.methods.girvan_newman.explanation import Explanation
 
-_METHODS = {
-    "girvan_newman": "Girvan-Newman",
-    "sbm": "Stochastic block model",
-    "mmsb": "Mixed membership block model",
-    "agm": "Affiliation graph model",
-    "bigclam": "BigCLAM",
-}
 _LONGEST_CELL = 200
 
 
@@ -119,7 +112,7 @@ def _overview(result: Result) -> list[str]:
 
 
 def community_table(result: Result, most: int) -> Table:
-    found, colours, names = profiles(result, most), group_colours(result.k), result.names
+    found, colours, names = profiles(result, most), group_colours(result._numbers), result.names
     columns = [("Community", False), ("Size", True), ("Ties inside", True), ("Top members", False)]
     if any(profile.traits for profile in found):
         columns.append(("Typical attributes", False))
@@ -158,15 +151,13 @@ def _of_graph(graph: Graph, most: int) -> Contents:
 
 @contents.register
 def _of_result(result: Result, most: int) -> Contents:
-    graph, facts = result.graph, _size(result.graph)
-    if not math.isnan(modularity := getattr(result, "modularity", math.nan)):
-        facts.append(("modularity", f"{modularity:.3f}"))
+    graph, facts = result.graph, _size(result.graph) + result._facts()
     held = np.bincount(result._members.node, minlength=graph.n_nodes)
     others = ("in several communities", (held > 1).sum()), ("in none", (held == 0).sum())
     facts += [(title, f"{count:,}") for title, count in others if count]
     found = counted(result.k, "community", "communities") if result.k else "No communities"
     return Contents(
-        _METHODS.get(result.settings.get("method", ""), "Communities"),
+        result.options.title,
         f"{found} in {graph.origin.name}",
         [*_overview(result), *_passages(result._findings())],
         result._doubts(),

@@ -25,7 +25,6 @@ from factions.fitting.overlapping import OverlappingResult
 from factions.fitting.result import Result
 from factions.graph.graph import Graph
 from factions.methods.girvan_newman.explanation import Explanation
-from factions.methods.girvan_newman.result import GirvanNewmanResult
 from factions.runtime.files import check_destination, whole_file
 
 FIGURE_FORMATS = (".png", ".svg", ".pdf")
@@ -67,8 +66,8 @@ _FIXED_KINDS = {
 def _result_kinds(result: Result) -> dict[str, bool]:
     graph, k = result.graph, result.k
     tells = {"network": True}
-    if isinstance(result, GirvanNewmanResult) and graph.n_edges:
-        tells["dendrogram"] = result._dendrogram.most > result._dendrogram.fewest
+    if (tree := result._dendrogram) is not None and graph.n_edges:
+        tells["dendrogram"] = tree.most > tree.fewest
     tells["matrix"] = graph.n_edges > 0
     if k:
         tells["blocks"] = k > 1 and graph.n_edges > 0
@@ -81,7 +80,7 @@ def _result_kinds(result: Result) -> dict[str, bool]:
     if isinstance(result, OverlappingResult):
         tells["convergence"] = len(result.objective_trace) > 1
     # A layout pulls tied nodes together, so it hides groups whose ties go elsewhere.
-    is_hidden = k > 1 and getattr(result, "pattern", None) in ("disassortative", "mixed")
+    is_hidden = k > 1 and result._ties_leave_groups
     is_crowded = graph.n_nodes > network.MOST_NODES and not 1 < k <= _MOST_GROUPS_AS_DISCS
     return {"matrix": True} | tells if is_hidden or is_crowded else tells
 

@@ -1,6 +1,7 @@
 """One colour for each group, the same in every figure and report."""
 
 import colorsys
+from collections.abc import Iterable
 
 NO_GROUP = "#c4c4c4"
 
@@ -19,6 +20,6 @@ def _generated(position: int) -> str:
     return "#" + bytes(round(255 * channel) for channel in channels).hex()
 
 
-def group_colours(k: int) -> list[str]:
-    """Hex colours by position, whatever k is. Past the first twenty, some will look alike."""
-    return _CHOSEN[:k] + [_generated(position) for position in range(len(_CHOSEN), k)]
+def group_colours(numbers: Iterable[int]) -> list[str]:
+    """Hex colours by label, whatever k is. Past the first twenty, some will look alike."""
+    return [_CHOSEN[number] if number < len(_CHOSEN) else _generated(number) for number in numbers]

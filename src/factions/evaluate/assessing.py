@@ -15,22 +15,21 @@ from scipy.special import betaincinv
 
 from factions.base.arrays import Floats, Ints
 from factions.base.errors import InputError, whole_number
+from factions.base.seeds import Seed
 from factions.base.showing import Reportable
 from factions.base.words import counted, listed, shown
 from factions.blockmodel.estimates import Cells, ratio
 from factions.evaluate.common import table_lines
-from factions.evaluate.evidence import Evidence, partition_nats
+from factions.evaluate.evidence import MOST_GROUPS, Evidence, partition_nats
 from factions.evaluate.misfits import better_groups
 from factions.evaluate.permuting import degree_strata, permutation_test
+from factions.fitting.fitted import FittedResult
 from factions.fitting.result import Result
-from factions.fitting.running import long_running
+from factions.fitting.running import Run
 from factions.graph.graph import Graph
 from factions.graph.groupings import Grouping
 from factions.graph.observed import observe
-from factions.io.groups import read_grouping
-from factions.io.reading import as_graph
-from factions.methods.sbm.result import SBMResult
-from factions.methods.sbm.search import MOST_GROUPS
+from factions.io.groups import read_grouping_on
 from factions.runtime.files import Inputs
 
 _LEVEL = 0.05
@@ -77,13 +76,13 @@ class Assessment(Reportable):
         return self.p_value < _LEVEL and not self.separates_degrees
 
     @property
-    def free_fit(self) -> SBMResult:
+    def free_fit(self) -> FittedResult:
         """The best degree-corrected block model of the same ties, fitted on first use."""
         return self._ties.free_fit
 
     @property
     def _free_labels(self) -> Ints:
-        return np.asarray(self.free_fit.group_of[self._ties.kept])
+        return np.asarray(self.free_fit._strongest[self._ties.kept])
 
     @cached_property
     def evidence_against_free_fit(self) -> float:
@@ -250,37 +249,14 @@ def _labels(graph: Graph, name: str, groups: Any) -> tuple[Ints, Grouping]:
             raise InputError(
                 f"groups: '{shown(groups)}' is neither a node attribute nor a file. The attributes are: {known}."
             )
-    # A result or a file may be about more nodes than this network has. A typed mapping should not be.
-    where = None if isinstance(groups, Result | str | os.PathLike) else name
-    grouping = read_grouping(groups, name).on(graph.ids, where)
+    grouping = read_grouping_on(groups, name, graph.ids)
     if grouping.labels is None:
         raise InputError(f"'{shown(name)}' puts a node in several groups. Give each node one label.")
     return grouping.labels, grouping
 
 
-@long_running
-def assess(
-    g: Any,
-    groups: Any,
-    *,
-    permutations: int = 999,
-    seed: int = 0,
-    workers: int | None = None,
-    executor: Any = None,
-    progress: bool | None = None,
-) -> Assessment | Ranking:
-    """Test whether a grouping explains the ties, beyond what the nodes' degrees do.
-
-    `groups` is a node attribute's name, a mapping or Series of labels, or a file. A list of names, or a
-    dict from name to mapping, gives a ranking. `permutations` is the most that the test tries.
-
-    >>> import factions as fx
-    >>> karate = fx.example("karate")
-    >>> fx.assess(karate, karate.truth).explains
-    True
-    """
-    graph, seed = as_graph(g), whole_number("seed", seed, 0)
-    permutations, observed = whole_number("permutations", permutations, 1), observe(graph)
+def _assess(graph: Graph, groups: Any, permutations: int, run: Run) -> Assessment | Ranking:
+    observed = observe(graph)
     shared: dict[bytes, Evidence] = {}  # groupings of the same nodes share one free fit
 
     def one(name: str, given: Any) -> Assessment:
@@ -297,7 +273,7 @@ def assess(
         if not (kept[observed.sources] & kept[observed.targets]).any():
             raise InputError(f"The nodes that '{shown(name)}' labels have no ties among them to explain.")
         if kept.tobytes() not in shared:
-            shared[kept.tobytes()] = Evidence(graph, kept, seed, workers, progress)
+            shared[kept.tobytes()] = Evidence(graph, kept, run)
         ties = shared[kept.tobytes()]
         strata, separates = degree_strata(ties, labels)
         p_value, shuffled = permutation_test(ties, labels, strata, permutations)
@@ -315,10 +291,35 @@ def assess(
             _graph=graph,
             _source=_source(graph, given),
             _label_inputs=grouping.inputs,
-            _settings={"permutations": permutations, "seed": seed},
+            _settings={"permutations": permutations, "seed": run.seed},
         )
 
     if (several := _several(graph, groups)) is None:
         return one(str(groups) if isinstance(groups, str | os.PathLike) else "groups", groups)
     found = [one(name, given) for name, given in several.items()]
     return Ranking(tuple(sorted(found, key=lambda entry: (entry.separates_degrees, -entry.evidence))))
+
+
+def assess(
+    g: Any,
+    groups: Any,
+    *,
+    permutations: int = 999,
+    seed: Seed = 0,
+    workers: int | None = None,
+    executor: Any = None,
+    progress: bool | None = None,
+) -> Assessment | Ranking:
+    """Test whether a grouping explains the ties, beyond what the nodes' degrees do.
+
+    `groups` is a node attribute's name, a mapping or Series of labels, or a file. A list of names, or a
+    dict from name to mapping, gives a ranking. `permutations` is the most that the test tries.
+
+    >>> import factions as fx
+    >>> karate = fx.example("karate")
+    >>> fx.assess(karate, karate.truth).explains
+    True
+    """
+    run = Run.of(seed, workers, progress, executor)
+    with run.started(g, "assess") as graph:
+        return _assess(graph, groups, whole_number("permutations", permutations, 1), run)

@@ -8,28 +8,29 @@ import pandas as pd
 
 from factions.base.arrays import Flags, Ints, contains, pair_keys
 from factions.base.errors import InputError, whole_number
+from factions.base.seeds import Seed
 from factions.base.showing import Plottable
 from factions.evaluate.common import as_fitted, table_lines
 from factions.evaluate.statistics import CLUSTERING_NODES, PATH_ROOTS, statistics
+from factions.fitting.fitted import FittedResult
 from factions.fitting.result import Result
-from factions.fitting.running import long_running
+from factions.fitting.running import Run
 from factions.graph.graph import Graph
 from factions.graph.observed import Observed
 from factions.models.base import Model
 from factions.runtime.memory import require_memory
-from factions.runtime.progress import Progress
-from factions.runtime.tasks import Shared, spread
+from factions.runtime.tasks import Shared
 
 _DRAW_EDGES, _FEWEST_DRAWS, _MOST_DRAWS = 1_000_000, 20, 100
 _BYTES_PER_EDGE = 140.0
 _CLEAR_SPREADS, _LEAST_GAP = 3.0, 0.1
 # Draws add their own noise to fitted degrees, so real degrees that are more even are no fault.
 _FAIL_ONLY_HIGH = ("degree_spread", "largest_degree")
-_TRY_DEGREES = "Try sbm with degree correction, or bigclam."
+_TRY_DEGREES = "Try a model with degree correction, or with graded members."
 _ADVICE = {
     "degree_spread": f"Degrees vary more than the model allows. {_TRY_DEGREES}",
     "largest_degree": f"The model cannot produce the largest hub. {_TRY_DEGREES}",
-    "clustering": "Triangles do not form as independent ties would. Try a larger k, or agm or bigclam.",
+    "clustering": "Triangles do not form as independent ties would. Try a larger k, or overlapping communities.",
     "reciprocity": "A tie and its return are not independent. Try reading the network as undirected.",
     "path_length": "Distances differ: the ties may follow space or a hierarchy. Try a larger k.",
 }
@@ -43,6 +44,7 @@ class FitCheck(Plottable):
     failures: tuple[str, ...]
     n_draws: int
     notes: tuple[str, ...] = field(repr=False)
+    seed: int = field(repr=False)
 
     @property
     def advice(self) -> dict[str, str]:
@@ -98,12 +100,39 @@ def _row(name: str, real: float, drawn: pd.Series) -> dict[str, Any]:
     return {"statistic": name, "real": real, "drawn": mean, "low": low, "high": high, "fails": bool(fails)}
 
 
-@long_running
+def _check_fit(result: FittedResult, draws: int | None, run: Run) -> FitCheck:
+    model = result.model
+    real = result._observed if model.directed else result._observed.undirected()
+    if not real.n_edges:
+        raise InputError("The network has no observed ties, so there is nothing to check.")
+    affordable = int(np.clip(_DRAW_EDGES // real.n_edges, _FEWEST_DRAWS, _MOST_DRAWS))
+    draws = affordable if draws is None else whole_number("draws", draws, 2)
+    random = np.random.default_rng(run.seed)
+    nodes = random.permutation(np.flatnonzero(real.receives))
+    seeds, shared = random.integers(2**62, size=draws).tolist(), Shared((model, real, nodes))
+    draw_bytes = _BYTES_PER_EDGE * real.n_edges + 40.0 * real.n_nodes
+    require_memory(draw_bytes, "Checking this fit", "Use a larger machine.")
+    faster = "Ask for fewer draws (draws=, --draws)."
+    drawn = pd.DataFrame(
+        run.each("Drawing networks", _draw, shared, seeds, faster=faster, bytes_each=draw_bytes)
+    )
+    table = pd.DataFrame([_row(name, value, drawn[name]) for name, value in _measured(real, nodes).items()])
+    notes = {
+        "The model sets direction aside, so reciprocity was not checked.": result.graph.directed
+        != model.directed,
+        "Weights were not checked.": result.graph.weighted,
+        f"Paths were measured from {PATH_ROOTS} sampled nodes.": len(nodes) > PATH_ROOTS,
+        f"Clustering was measured at {CLUSTERING_NODES:,} sampled nodes.": len(nodes) > CLUSTERING_NODES,
+    }
+    failures = tuple(table["statistic"][table["fails"]])
+    return FitCheck(table, failures, draws, tuple(note for note in notes if notes[note]), run.seed)
+
+
 def check_fit(
     r: Result,
     *,
     draws: int | None = None,
-    seed: int = 0,
+    seed: Seed = 0,
     workers: int | None = None,
     executor: Any = None,
     progress: bool | None = None,
@@ -116,27 +145,6 @@ def check_fit(
     >>> "clustering" in fx.check_fit(fx.sbm(fx.example("lesmis"), k=1)).failures
     True
     """
-    result, seed = as_fitted(r, "check_fit"), whole_number("seed", seed, 0)
-    model = result.model
-    real = result._observed if model.directed else result._observed.undirected()
-    if not real.n_edges:
-        raise InputError("The network has no observed ties, so there is nothing to check.")
-    affordable = int(np.clip(_DRAW_EDGES // real.n_edges, _FEWEST_DRAWS, _MOST_DRAWS))
-    draws = affordable if draws is None else whole_number("draws", draws, 2)
-    random = np.random.default_rng(seed)
-    nodes = random.permutation(np.flatnonzero(real.receives))
-    seeds, shared = random.integers(2**62, size=draws).tolist(), Shared((model, real, nodes))
-    draw_bytes = _BYTES_PER_EDGE * real.n_edges + 40.0 * real.n_nodes
-    require_memory(draw_bytes, "Checking this fit", "Use a larger machine.")
-    with Progress("Drawing networks", draws, progress, "Ask for fewer draws (draws=, --draws).") as bar:
-        drawn = pd.DataFrame(spread(_draw, shared, seeds, workers, bar, bytes_each=draw_bytes))
-    table = pd.DataFrame([_row(name, value, drawn[name]) for name, value in _measured(real, nodes).items()])
-    notes = {
-        "The model sets direction aside, so reciprocity was not checked.": result.graph.directed
-        != model.directed,
-        "Weights were not checked.": result.graph.weighted,
-        f"Paths were measured from {PATH_ROOTS} sampled nodes.": len(nodes) > PATH_ROOTS,
-        f"Clustering was measured at {CLUSTERING_NODES:,} sampled nodes.": len(nodes) > CLUSTERING_NODES,
-    }
-    failures = tuple(table["statistic"][table["fails"]])
-    return FitCheck(table, failures, draws, tuple(note for note in notes if notes[note]))
+    result, run = as_fitted(r, "check_fit"), Run.of(seed, workers, progress, executor)
+    with run.started(result.graph, "check_fit"):
+        return _check_fit(result, draws, run)

@@ -1,27 +1,23 @@
-"""What the questions share: the methods by name, checks on results, and tables as text."""
+"""What the questions share: the methods with a model, checks on results, and tables as text."""
 
-from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
 
 from factions.base.errors import InputError
+from factions.base.words import listed
 from factions.fitting.fitted import FittedResult
+from factions.fitting.options import FitOptions
 from factions.fitting.result import Result
-from factions.methods.affiliation.fit import agm, bigclam
-from factions.methods.girvan_newman.fit import girvan_newman
-from factions.methods.mmsb.fit import mmsb
-from factions.methods.sbm.fit import sbm
+from factions.methods.registry import OPTIONS
 
-METHODS: dict[str, Callable[..., Any]] = {
-    method.__name__: method for method in (girvan_newman, sbm, mmsb, agm, bigclam)
-}
+MODELS = {name: options for name, options in OPTIONS.items() if issubclass(options, FitOptions)}
 
 
 def as_result(value: Any, question: str) -> Result:
     if not isinstance(value, Result):
         raise InputError(
-            f"{question} takes a result, such as fx.sbm(g) or fx.load(path), not a {type(value).__name__}."
+            f"{question} takes a result, from a method or from fx.load(path), not a {type(value).__name__}."
         )
     return value
 
@@ -30,7 +26,7 @@ def as_fitted(value: Any, question: str) -> FittedResult:
     result = as_result(value, question)
     if not isinstance(result, FittedResult):
         raise InputError(
-            f"{question} needs a model, and a Girvan-Newman result has no model. Fit sbm, mmsb, agm or bigclam."
+            f"{question} needs a model, and a {result.options.title} result has no model. Fit one of: {listed(MODELS)}."
         )
     return result
 

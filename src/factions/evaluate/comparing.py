@@ -1,38 +1,41 @@
-"""The four models and a degree-only baseline, scored on the same held-out pairs."""
+"""The models and a degree-only baseline, scored on the same held-out pairs."""
 
 import math
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
 
 from factions.base.arrays import Flags, Floats
-from factions.base.errors import InputError, group_counts, one_of, whole_number
+from factions.base.errors import InputError, group_counts, one_of
+from factions.base.seeds import Seed
 from factions.base.showing import Reportable
-from factions.base.words import counted
-from factions.evaluate.common import METHODS, table_lines
-from factions.fitting.choosing import held_out_chances, training_graph
+from factions.base.words import counted, series
+from factions.evaluate.common import MODELS, table_lines
+from factions.fitting.choosing import Setting, choose_k, held_out_chances, training_graph
+from factions.fitting.driver import fit_within, require_choice_of_k
 from factions.fitting.heldout import Fold, degree_only_chances, make_folds, standard_error
-from factions.fitting.running import long_running
+from factions.fitting.method import Data
+from factions.fitting.options import Criterion, GroupCount
+from factions.fitting.result import only_value
+from factions.fitting.running import Run
 from factions.graph.graph import Graph
 from factions.graph.observed import observe
-from factions.io.reading import as_graph
+from factions.methods.registry import method_named
 from factions.runtime.files import Inputs
 from factions.runtime.memory import require_memory
-from factions.runtime.progress import Progress
-from factions.runtime.tasks import Shared, spread
+from factions.runtime.tasks import Shared
 
 BASELINE = "degree_only"
-_MODELS = ("sbm", "bigclam", "agm", "mmsb")  # the MMSB last: the others' k guides its own
 _FEWEST_TIES = 10
-_FEW_EDGES = 500  # up to here every tie is held out once
+_EDGES_ALL_HELD_OUT = 500  # up to here every tie is held out once
 _FOLD_EDGES, _MOST_FOLDS = 6000, 3
-_MOST_ROLES = 32
+_MOST_GUIDED = 32
 _CLEAR_ERRORS = 2.0
-_BYTES_PER_TIE, _BYTES_PER_SHARE = 800.0, 128.0  # the held-out pairs and the fits; the MMSB's tables
+_BYTES_PER_TIE, _BYTES_PER_SHARE = 800.0, 128.0  # the held-out pairs and the fits; tables of nodes by groups
 
 
 class Prediction(NamedTuple):
@@ -82,34 +85,37 @@ class Comparison(Reportable):
         return "\n  ".join([*lines, *table_lines(self.table), *self.notes])
 
 
-def _likely_roles(found: list[int]) -> range:
+def _likely_counts(found: list[int]) -> range:
     """A few values of k that span those which other models found."""
-    found = [min(k, _MOST_ROLES) for k in found if k] or [1]
-    low, high = min(found), max(*found, 3)  # the MMSB may see roles where the others see none
+    found = [min(k, _MOST_GUIDED) for k in found if k] or [1]
+    low, high = min(found), max(*found, 3)  # one model may see groups where the others see none
     return range(low, high + 1, 1 if high - low <= 3 else math.ceil((high - low) / 2))
 
 
-def predict(graph: Graph, fold: Fold, k: int | range | str, options: dict[str, Any]) -> dict[str, Prediction]:
+def predict(graph: Graph, fold: Fold, k: GroupCount, criterion: Criterion, run: Run) -> dict[str, Prediction]:
     """Each model's chances for a fold's pairs, from fits to which they are unobserved."""
-    network, training = training_graph(graph, fold), fold.training
-    began, baseline = time.perf_counter(), degree_only_chances(fold)
+    data, began, baseline = Data(training_graph(graph, fold)), time.perf_counter(), degree_only_chances(fold)
     found = {BASELINE: Prediction(baseline, 0, time.perf_counter() - began)}
-    for name in _MODELS:
-        is_guided, began = name == "mmsb" and k == "auto", time.perf_counter()
-        allowed: Any = _likely_roles([found["sbm"].k, found["bigclam"].k]) if is_guided else k
-        if is_guided and training.n_edges <= _FEW_EDGES and "criterion" not in options:
+    methods: list[Any] = [method_named(name) for name in MODELS]
+    for method in sorted(methods, key=lambda method: method.candidates is not None):
+        # A model that fits each k in turn goes last, and tries only values near those that the others found.
+        is_guided, began = method.candidates is not None and k == "auto", time.perf_counter()
+        allowed: Any = _likely_counts([entry.k for entry in found.values()]) if is_guided else k
+        options = method.options(k=allowed, criterion=criterion if only_value(allowed) is None else "auto")
+        if is_guided and fold.training.n_edges <= _EDGES_ALL_HELD_OUT and criterion == "auto":
             # Ten folds within each of five would take ten times as long as all the rest.
-            fits = (METHODS[name](network, roles, restarts=1, **options) for roles in allowed)
-            result = max(fits, key=lambda fit: fit.bic)
+            result = choose_k(Setting(method, data, replace(options, restarts=1), run, []), allowed, "bic")
         else:
-            result = METHODS[name](network, allowed, **options)
-        found[name] = Prediction(held_out_chances(result, fold), result.k, time.perf_counter() - began)
+            result = fit_within(method, data, options, run)
+        found[options.method] = Prediction(
+            held_out_chances(result, fold), result.k, time.perf_counter() - began
+        )
     return found
 
 
 def _predict_fold(shared: Shared[tuple[Any, ...]], place: int) -> dict[str, Prediction]:
-    graph, folds, k, options = shared.value
-    return predict(graph, folds[place], k, options)
+    graph, folds, *options = shared.value
+    return predict(graph, folds[place], *options)
 
 
 def area_under_curve(chances: Floats, tied: Flags) -> float:
@@ -142,18 +148,57 @@ def _table(folds: list[Fold], predictions: list[dict[str, Prediction]]) -> pd.Da
     return pd.DataFrame(rows)
 
 
-@long_running
+def _compare(given: Graph, criterion: Criterion, k: GroupCount, run: Run) -> Comparison:
+    graph = given.unweighted()
+    data = observe(graph)
+    require_choice_of_k(criterion, group_counts(k, int(data.receives.sum())))
+    if min(data.n_edges, data.n_pairs - data.n_edges) < _FEWEST_TIES:
+        raise InputError(
+            f"compare needs at least {_FEWEST_TIES} observed ties, and as many pairs without one, to hold out. "
+            f"This network has {data.n_edges:,} and {round(data.n_pairs) - data.n_edges:,}."
+        )
+    n_folds = int(np.clip(_FOLD_EDGES // data.n_edges, 1, _MOST_FOLDS))
+    n_parts, n_folds = (5, 5) if data.n_edges <= _EDGES_ALL_HELD_OUT else (10, n_folds)
+    roles = max(group_counts(k, data.n_nodes) or [1])
+    require_memory(
+        _BYTES_PER_TIE * data.n_edges + _BYTES_PER_SHARE * roles * data.n_nodes,
+        "Comparing the models on this network",
+        "Lower k, or fit one model at a time.",
+    )
+    folds = make_folds(data, n_parts, n_folds, np.random.default_rng(run.seed))
+    if n_folds == 1:  # then each fit spreads its own work
+        table = _table(folds, [predict(graph, folds[0], k, criterion, run)])
+    else:
+        shared, faster = Shared((graph, folds, k, criterion, run.inner())), "A given k is faster."
+        table = _table(
+            folds, list(run.each("Comparing models", _predict_fold, shared, range(n_folds), faster=faster))
+        )
+    methods: dict[str, Any] = {name: method_named(name) for name in sorted(MODELS)}
+    undirected = series([name for name, method in methods.items() if not method.takes_direction])
+    guided = series([name for name, method in methods.items() if method.candidates])
+    notes = {
+        "Weights were set aside.": given.weighted,
+        f"{undirected} set direction aside; their chances were rescaled to one direction.": graph.directed,
+        f"{guided} tried only a few values of k, among those that the others found and at most {_MOST_GUIDED}.": k
+        == "auto",
+    }
+    leaders = tuple(table["model"][table["gap"] <= _CLEAR_ERRORS * table["gap_error"]])
+    n_held_out = sum(int(fold.tied.sum()) for fold in folds)
+    settings = {"criterion": criterion, "k": k, "seed": run.seed}
+    return Comparison(table, leaders, n_folds, n_held_out, tuple(filter(notes.get, notes)), given, settings)
+
+
 def compare(
     g: Any,
-    criterion: str = "auto",
-    k: int | range | str = "auto",
+    criterion: Criterion = "auto",
+    k: GroupCount = "auto",
     *,
-    seed: int = 0,
+    seed: Seed = 0,
     workers: int | None = None,
     executor: Any = None,
     progress: bool | None = None,
 ) -> Comparison:
-    """Score the SBM, MMSB, AGM, BigCLAM and a degree-only baseline on the same held-out pairs.
+    """Score every model and a degree-only baseline on the same held-out pairs.
 
     Each fit chooses k from its training pairs alone, by `criterion`: "bic", "cv", or "auto" for its own rule.
 
@@ -162,41 +207,7 @@ def compare(
     >>> "sbm" in fx.compare(two_sides, k=2).leaders
     True
     """
-    one_of("criterion", criterion, ("auto", "bic", "cv"))
-    given, seed = as_graph(g), whole_number("seed", seed, 0)
-    graph = given.unweighted()
-    data = observe(graph)
-    group_counts(k, int(data.receives.sum()))
-    if min(data.n_edges, data.n_pairs - data.n_edges) < _FEWEST_TIES:
-        raise InputError(
-            f"compare needs at least {_FEWEST_TIES} observed ties, and as many pairs without one, to hold out. "
-            f"This network has {data.n_edges:,} and {round(data.n_pairs) - data.n_edges:,}."
-        )
-    n_folds = int(np.clip(_FOLD_EDGES // data.n_edges, 1, _MOST_FOLDS))
-    n_parts, n_folds = (5, 5) if data.n_edges <= _FEW_EDGES else (10, n_folds)
-    roles = max(group_counts(k, data.n_nodes) or [1])
-    require_memory(
-        _BYTES_PER_TIE * data.n_edges + _BYTES_PER_SHARE * roles * data.n_nodes,
-        "Comparing the models on this network",
-        "Lower k, or fit one model at a time.",
-    )
-    folds = make_folds(data, n_parts, n_folds, np.random.default_rng(seed))
-    options: dict[str, Any] = {"seed": seed, "workers": workers, "progress": n_folds == 1 and progress}
-    if criterion != "auto":
-        options["criterion"] = criterion
-    if n_folds == 1:  # then each fit spreads its own work
-        table = _table(folds, [predict(graph, folds[0], k, options)])
-    else:
-        with Progress("Comparing models", n_folds, progress, "A given k is faster.") as bar:
-            shared = Shared((graph, folds, k, options))
-            table = _table(folds, list(spread(_predict_fold, shared, range(n_folds), workers, bar)))
-    notes = {
-        "Weights were set aside.": given.weighted,
-        "agm and bigclam set direction aside; their chances were rescaled to one direction.": graph.directed,
-        f"mmsb tried only a few values of k, between sbm's and bigclam's and at most {_MOST_ROLES}.": k
-        == "auto",
-    }
-    leaders = tuple(table["model"][table["gap"] <= _CLEAR_ERRORS * table["gap_error"]])
-    n_held_out = sum(int(fold.tied.sum()) for fold in folds)
-    settings = {"criterion": criterion, "k": k, "seed": seed}
-    return Comparison(table, leaders, n_folds, n_held_out, tuple(filter(notes.get, notes)), given, settings)
+    one_of("criterion", criterion, get_args(Criterion))
+    run = Run.of(seed, workers, progress, executor)
+    with run.started(g, "compare") as graph:
+        return _compare(graph, criterion, k, run)

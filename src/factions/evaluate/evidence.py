@@ -15,14 +15,16 @@ from factions.base.arrays import Flags, Ints
 from factions.blockmodel.costs import rough_partitions
 from factions.blockmodel.partition import Partition
 from factions.blockmodel.ties import SENDERS, SENT, new_problem
+from factions.fitting.running import Run
 from factions.graph.graph import Graph
 from factions.graph.observed import observe, with_unobserved
 from factions.graph.unobserved import Unobserved
 from factions.methods.sbm.fit import sbm
 from factions.methods.sbm.result import SBMResult
+from factions.methods.sbm.search import MOST_GROUPS as MOST_GROUPS
 from factions.runtime.memory import require_memory
 
-_BYTES_PER_EDGE = 130.0
+_BYTES_PER_EDGE = 130.0  # at the peak of one description length
 
 
 def partition_nats(labels: Ints) -> float:
@@ -43,12 +45,10 @@ def _degree_nats(partition: Partition) -> float:
 class Evidence:
     """The ties among the `kept` nodes. Labels are for those nodes, and use every group from 0 up."""
 
-    def __init__(
-        self, graph: Graph, kept: Flags, seed: int, workers: int | None, progress: bool | None
-    ) -> None:
+    def __init__(self, graph: Graph, kept: Flags, run: Run) -> None:
         require_memory(_BYTES_PER_EDGE * graph.n_edges, "Assessing a grouping", "Use a part of the network.")
         self.graph = with_unobserved(graph, Unobserved(nodes=graph.ids[~kept].tolist()))
-        self.kept, self.seed, self.workers, self.progress = kept, seed, workers, progress
+        self.kept, self.run = kept, replace(run, executor=None)  # it is sent to the cluster itself
         self.data = observe(self.graph).renumbered(np.where(kept, np.cumsum(kept) - 1, -1), int(kept.sum()))
         self.weighted = self.data.weights is not None and len(np.unique(self.data.weights)) > 1
         self._problem = new_problem(self.data, "normal" if self.weighted else "bernoulli")
@@ -67,16 +67,16 @@ class Evidence:
     def gain_from_weights(self, labels: Ints) -> float:
         if not self.weighted:
             return 0.0
-        plain = Evidence(replace(self.graph, weights=None), self.kept, self.seed, self.workers, self.progress)
+        plain = Evidence(replace(self.graph, weights=None), self.kept, self.run)
         return self.gain(labels) - plain.gain(labels)
 
     @cached_property
     def free_fit(self) -> SBMResult:
         return sbm(
             self.graph,
-            family=self._problem.family,
+            family="normal" if self.weighted else "bernoulli",
             degree_corrected=True,
-            seed=self.seed,
-            workers=self.workers,
-            progress=self.progress,
+            seed=self.run.seed,
+            workers=self.run.workers,
+            progress=self.run.progress,
         )

@@ -49,7 +49,7 @@ def degree_strata(evidence: Evidence, labels: Ints) -> tuple[Ints, bool]:
 def _shuffles(shared: Shared[tuple[Evidence, Ints, Ints]], turns: range) -> list[float]:
     """The evidence of each shuffle."""
     evidence, labels, strata = shared.value
-    random, shuffled, gains = np.random.default_rng([evidence.seed, turns[0]]), labels.copy(), []
+    random, shuffled, gains = np.random.default_rng([evidence.run.seed, turns[0]]), labels.copy(), []
     places = shared.derived(_by_stratum)
     for _ in turns:
         check_for_stop()
@@ -68,8 +68,8 @@ def permutation_test(evidence: Evidence, labels: Ints, strata: Ints, most: int) 
     batches = [range(first, min(first + _BATCH, most)) for first in range(0, most, _BATCH)]
     tried, n_as_good, faster = [], 0, "Ask for fewer permutations (permutations=, --permutations)."
     with (
-        Progress("Permuting labels", len(batches), evidence.progress, faster) as bar,
-        closing(spread(_shuffles, shared, batches, evidence.workers, bar)) as results,
+        Progress("Permuting labels", len(batches), evidence.run.progress, faster) as bar,
+        closing(spread(_shuffles, shared, batches, evidence.run.workers, bar)) as results,
     ):
         for gain in chain.from_iterable(results):
             tried.append(gain)

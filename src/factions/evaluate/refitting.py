@@ -1,42 +1,39 @@
 """Whether other seeds and resampled edges find the same groups."""
 
-import inspect
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
-from factions.base.arrays import Floats
+from factions.base.arrays import Floats, Ints
 from factions.base.errors import InputError, whole_number
+from factions.base.seeds import Seed
 from factions.base.showing import Plottable
 from factions.base.words import counted, listed
-from factions.evaluate.common import METHODS, as_result, table_lines
-from factions.fitting.fitted import FittedResult
+from factions.evaluate.common import as_result, table_lines
+from factions.fitting.driver import fit_within
+from factions.fitting.method import Data
 from factions.fitting.overlapping import OverlappingResult
 from factions.fitting.result import Result
-from factions.fitting.running import long_running
+from factions.fitting.running import Run
 from factions.graph.agreement import omega_index
 from factions.graph.graph import Graph
 from factions.graph.matching import match_groups
-from factions.graph.matrices import tie_matrix
-from factions.graph.observed import observe
 from factions.graph.overlaps import incidence
-from factions.methods.mmsb.result import MMSBResult
+from factions.methods.registry import method_named
 from factions.runtime.memory import require_memory
-from factions.runtime.progress import Progress
-from factions.runtime.tasks import Shared, spread
+from factions.runtime.scope import within
+from factions.runtime.tasks import Shared
 
 _DROPPED = 0.1
 _RUN_BYTES_PER_EDGE, _KEPT_BYTES_PER_EDGE = 250.0, 16.0
 _RUN_EDGES, _FEWEST_RUNS, _MOST_RUNS = 30_000, 3, 10
 _SAME, _PARTLY = 0.9, 0.6
 _SHAKY = 0.75
-_CRUMB, _BULK = 2, 0.75  # nodes, and a share of all members
+_FRAGMENT, _BULK = 2, 0.75  # a lone node or a pair; and the share of members that makes one group the whole
 _COMMUNITIES_SHOWN = 10
-_NOT_REPEATED = ("k", "seed", "start", "criterion", "threshold", "max_removals")  # k replaces stopping rules
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +49,13 @@ class Stability(Plottable):
     communities: pd.DataFrame = field(repr=False)
     consensus_communities: tuple[frozenset[Any], ...] = field(repr=False)
     rivals: tuple[Result, ...] = field(repr=False)
+    seed: int = field(repr=False)
+    _numbers: Ints = field(repr=False)
     _by_strongest_role: bool = field(default=False, repr=False)
 
     @property
     def consensus(self) -> pd.Series:
-        """By node, the position of the community that the runs put it in most often; -1 for none."""
+        """By node, the label of the community that the runs put it in most often; -1 for none."""
         return self.nodes.set_index("node")["consensus"].rename("community")
 
     @property
@@ -109,28 +108,17 @@ def _thinned(graph: Graph, random: np.random.Generator) -> Graph:
 
 
 def _cover(result: Result) -> sparse.csr_array:
-    """Nodes by communities. A small MMSB share crosses the threshold at random, so only the largest counts."""
+    """Nodes by communities. A small share of a role crosses the threshold at random, so only the largest counts."""
     n_nodes = result.graph.n_nodes
-    if isinstance(result, MMSBResult):
+    if result._membership_is == "mix":
         return incidence(np.arange(n_nodes), result._strongest, n_nodes, result.k)
     return incidence(result._members.node, result._members.community, n_nodes, result.k)
 
 
-def _n_fragments(result: Result, graph: Graph) -> int:
-    """Components that hold the bulk of no community. Girvan-Newman would count each as a community."""
-    count, component = connected_components(tie_matrix(observe(graph.unweighted())), directed=False)
-    shared = incidence(result._strongest, component, result.k, count)
-    return int(count - len(np.unique(shared.argmax(axis=1))))
-
-
 def _refit(result: Result, graph: Graph, seed: int) -> Result:
-    method = METHODS[result.settings["method"]]
-    accepted = set(inspect.signature(method).parameters).difference(_NOT_REPEATED)
-    options = {name: value for name, value in result.settings.items() if name in accepted}
-    k = result.settings.get("fitted_k", result.model.k if isinstance(result, MMSBResult) else result.k)
-    if not isinstance(result, FittedResult):
-        k += _n_fragments(result, graph)
-    refit = method(graph, k, **options, seed=seed, workers=1, progress=False)
+    method, options = method_named(result.options.method), result._options_to_repeat(graph)
+    with within(is_pooled=True):
+        refit = fit_within(method, Data(graph), options, Run(seed, workers=1, progress=False))
     found: Result = refit.with_threshold(result.threshold) if isinstance(result, OverlappingResult) else refit
     return found
 
@@ -169,42 +157,22 @@ def _rivals(result: Result, restarts: list[Result]) -> tuple[Result, ...]:
     return tuple(distinct[1:])
 
 
-@long_running
-def stability(
-    r: Result,
-    *,
-    runs: int | None = None,
-    seed: int = 0,
-    workers: int | None = None,
-    executor: Any = None,
-    progress: bool | None = None,
-) -> Stability:
-    """Refit a result at its own k, `runs` times with other seeds and as often with a tenth of the edges dropped.
-
-    `.agreement` is the lower of the two kinds' means. `runs` is 10 on small networks, falling to 3.
-
-    >>> import factions as fx
-    >>> planted = fx.models.planted_sbm(90, 3, mean_degree=20, contrast=30).sample()
-    >>> fx.stability(fx.sbm(planted), runs=2).agreement
-    1.0
-    """
-    result, seed = as_result(r, "stability"), whole_number("seed", seed, 0)
+def _stability(result: Result, runs: int | None, run: Run) -> Stability:
     if not result.k:
         raise InputError("This result has no communities, so there is nothing whose stability to test.")
-    graph, has_seeds = result.graph, isinstance(result, FittedResult)
+    graph, has_seeds = result.graph, method_named(result.options.method).is_random
     affordable = int(np.clip(_RUN_EDGES // max(graph.n_edges, 1), _FEWEST_RUNS, _MOST_RUNS))
     runs = affordable if runs is None else whole_number("runs", runs, 1)
     kinds = ["restart"] * (runs * has_seeds) + ["resample"] * runs
-    jobs = [(kind, np.random.default_rng([seed, place])) for place, kind in enumerate(kinds)]
+    jobs = [(kind, run.random(place)) for place, kind in enumerate(kinds)]
     run_bytes, faster = _RUN_BYTES_PER_EDGE * graph.n_edges, "Ask for fewer runs (runs=, --runs)."
     require_memory(run_bytes + _KEPT_BYTES_PER_EDGE * graph.n_edges * runs, "Refitting this result", faster)
-    with Progress("Refitting", len(kinds), progress, faster) as bar:
-        refits = list(spread(_run, Shared(result), jobs, workers, bar, bytes_each=run_bytes))
+    refits = list(run.each("Refitting", _run, Shared(result), jobs, faster=faster, bytes_each=run_bytes))
     reference, covers = _cover(result), [_cover(refit) for refit in refits]
     table = pd.DataFrame(
         {
             "kind": kinds,
-            "seed": [refit.settings["seed"] for refit in refits],
+            "seed": [refit.seed for refit in refits],
             "k": [refit.k for refit in refits],
             "agreement": [omega_index(reference, cover) for cover in covers],
         }
@@ -215,13 +183,15 @@ def stability(
     placed = (support >= 0.5) | (reference.sum(axis=1) > 0)
     nodes = {
         "node": graph.ids,
-        "community": result._strongest,
+        "community": result._as_labels(result._strongest),
         "agreement": by_node,
-        "consensus": np.where(placed, votes.argmax(axis=1), -1),
+        "consensus": result._as_labels(np.where(placed, votes.argmax(axis=1), -1)),
         "support": support,
     }
     sizes = reference.sum(axis=0).astype(np.int64)
-    only_crumbs = bool(result.k > 1 and np.sort(sizes)[-2] <= _CRUMB and sizes.max() >= _BULK * sizes.sum())
+    only_crumbs = bool(
+        result.k > 1 and np.sort(sizes)[-2] <= _FRAGMENT and sizes.max() >= _BULK * sizes.sum()
+    )
     majority = (votes >= 0.5).T.tocsr()
     return Stability(
         0.0 if only_crumbs else min(means.values()),
@@ -235,5 +205,30 @@ def stability(
             frozenset(graph.ids[row].tolist()) for row in np.split(majority.indices, majority.indptr[1:-1])
         ),
         _rivals(result, refits[: runs * has_seeds]),
-        isinstance(result, MMSBResult),
+        run.seed,
+        result._numbers,
+        result._membership_is == "mix",
     )
+
+
+def stability(
+    r: Result,
+    *,
+    runs: int | None = None,
+    seed: Seed = 0,
+    workers: int | None = None,
+    executor: Any = None,
+    progress: bool | None = None,
+) -> Stability:
+    """Refit a result at its own k, `runs` times with other seeds and as often with a tenth of the edges dropped.
+
+    `.agreement` is the lower of the two kinds' means. `runs` is 10 on small networks, falling to 3.
+
+    >>> import factions as fx
+    >>> planted = fx.models.planted_sbm(90, 3, mean_degree=20, contrast=30).sample()
+    >>> fx.stability(fx.sbm(planted), runs=2).agreement
+    1.0
+    """
+    result, run = as_result(r, "stability"), Run.of(seed, workers, progress, executor)
+    with run.started(result.graph, "stability"):
+        return _stability(result, runs, run)

@@ -1,33 +1,33 @@
-"""Choosing k in the same way for every model: by BIC, or on held-out pairs."""
+"""The one chooser of k: by BIC, by held-out pairs, by both, or by a model's own evidence."""
 
-import functools
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from factions.base.arrays import Floats
-from factions.fitting.fitted import FittedResult
-from factions.fitting.heldout import Fold, degree_only_chances, standard_error, tenfold
-from factions.fitting.restarts import FASTER
+from factions.fitting.fitted import FittedResult, Rule
+from factions.fitting.heldout import Fold, degree_only_chances, standard_error
+from factions.fitting.method import Data, ModelMethod, Trial
+from factions.fitting.options import FitOptions
+from factions.fitting.running import FASTER, Run
 from factions.graph.graph import Graph
-from factions.graph.observed import observe, with_unobserved
+from factions.graph.observed import with_unobserved
 from factions.graph.unobserved import Unobserved
 from factions.runtime.progress import Progress
 from factions.runtime.scope import time_is_up
 from factions.runtime.tasks import Shared, spread
 
-Fitted = TypeVar("Fitted", bound=FittedResult)
+_EVERY_K = (
+    8  # a range this short is tried in full: growing steps would save few fits, and could miss the best
+)
+_DOUBT = 0.02  # the weight of degrees alone in a prediction: small, but no held-out tie is then impossible
 
-CRITERIA = ("auto", "cv", "bic")
-_EVERY_K = 8  # a range this short is tried in full
-_DOUBT = 0.02  # the weight of degrees alone in a prediction, so that no held-out tie is impossible
 
-
-def search_k(allowed: Sequence[int], score: Callable[[list[int]], None], choice: Callable[[], int]) -> int:
+def _search(allowed: Sequence[int], score: Callable[[list[int]], None], choice: Callable[[], int]) -> int:
     """Score k in growing steps until past the best, then fill the gaps beside it.
 
     Values that are sure to be needed are scored together, so that they can run side by side.
@@ -56,10 +56,6 @@ def search_k(allowed: Sequence[int], score: Callable[[list[int]], None], choice:
     return choice()
 
 
-class HeldOut(NamedTuple):
-    scores: Floats
-
-
 def training_graph(graph: Graph, fold: Fold) -> Graph:
     pairs = zip(graph.ids.take(fold.sources).tolist(), graph.ids.take(fold.targets).tolist(), strict=True)
     return with_unobserved(graph, Unobserved(pairs=pairs))
@@ -72,47 +68,93 @@ def held_out_chances(result: FittedResult, fold: Fold) -> Floats:
     return np.asarray((1 - _DOUBT) * chances + _DOUBT * degree_only_chances(fold))
 
 
-def _held_out(
-    shared: Shared[tuple[Callable[..., FittedResult], Graph, list[Fold]]], job: tuple[int, int]
-) -> HeldOut:
-    (fit, graph, folds), (k, place) = shared.value, job
+class Setting(NamedTuple):
+    method: ModelMethod[Any, Any]
+    data: Data
+    options: FitOptions
+    run: Run
+    folds: list[Fold]
+
+
+def _try(shared: Shared[Setting], job: tuple[int, int | None]) -> Trial:
+    """Fit one k to the whole network, or to the training pairs of the fold at some place."""
+    (method, data, options, run, folds), (k, place) = shared.value, job
+    options, run = replace(options, k=k), run.inner()
+    if place is None:
+        result: FittedResult = method.fit(data, options, run)
+        return Trial(*result._merits, np.empty(0), result)
     fold = folds[place]
-    return HeldOut(fold.scores(held_out_chances(fit(training_graph(graph, fold), k, progress=False), fold)))
+    if method.trial is not None:
+        return method.trial(data, options, run, fold, place)
+    result = method.fit(replace(data, graph=training_graph(data.graph, fold)), options, run)
+    return Trial(*result._merits, fold.scores(held_out_chances(result, fold)))
 
 
-def choose_k(
-    fit: "functools.partial[Fitted]",
-    graph: Graph,
-    allowed: Sequence[int],
-    criterion: str,
-    weights: Mapping[int, float],
-) -> Fitted:
-    """The criterion, in nats, is added to the log of the prior weight of each k."""
-    rows: dict[int, dict[str, float]] = {}
-    fits: dict[int, Fitted] = {}
-    seed, workers = fit.keywords["seed"], fit.keywords["workers"]
-    folds = tenfold(observe(graph), np.random.default_rng([seed, 1])) if criterion == "cv" else []
-    shared: Shared[Any] = Shared((fit, graph, folds))
+@dataclass
+class _Selection:
+    """The values of k tried so far. With a single fold, its training fit also gives the BIC."""
 
-    def score(values: list[int]) -> None:
-        for k in values:
-            if rows and time_is_up():
-                return
-            fits[k] = fit(graph, k)
-            row = {"k": k, "bic": fits[k].bic}
-            nats = fits[k].bic / 2 if criterion == "bic" else fits[k]._evidence
-            if folds:
-                jobs = [(k, place) for place in range(len(folds))]
-                held = spread(_held_out, shared, jobs, workers, bar, kept_as=lambda _: HeldOut)
-                scores = [part.scores for part in held]
-                if rows and len(scores) < len(folds):
-                    return
-                nats = float(np.concatenate(scores).sum())
-                row |= {"held_out": nats, "standard_error": standard_error(scores, folds[: len(scores)])}
-            rows[k] = row | {"score": nats + math.log(weights.get(k, 1.0))}
-            bar.advance()
+    setting: Setting
+    rule: Rule
+    judged: dict[int, Trial] = field(default_factory=dict)
+    held_out: dict[int, list[Floats]] = field(default_factory=dict)
 
-    n_fits = min(len(allowed), _EVERY_K) * (len(folds) + 1)
-    with Progress("Choosing k", n_fits, False, FASTER) as bar:  # each fit shows its own bar
-        best = search_k(allowed, score, lambda: max(sorted(rows), key=lambda k: rows[k]["score"]))
-    return replace(fits[best], tried=pd.DataFrame([rows[k] for k in sorted(rows)]))
+    def score(self, shared: Shared[Setting], values: list[int], bar: Progress) -> None:
+        method, data, _, run, folds = self.setting
+        jobs = [(k, place) for k in values for place in [None] * (len(folds) != 1) + [*range(len(folds))]]
+        run_bytes = method.run_bytes(data.observed, max(values))
+        outcomes = spread(_try, shared, jobs, run.workers, bar, bytes_each=run_bytes, kept_as=Trial)
+        scores: dict[int, list[Floats]] = {k: [] for k in values}
+        for outcome, (k, place) in zip(outcomes, jobs, strict=False):
+            self.judged.setdefault(k, outcome)
+            scores[k] += [] if place is None else [outcome.scores]
+        self.held_out |= {k: parts for k, parts in scores.items() if len(parts) == len(folds) > 0}
+
+    def _total(self, k: int) -> float:
+        return float(sum(scores.sum() for scores in self.held_out[k]))
+
+    def _error_against(self, k: int, best: int) -> float:
+        gaps = [one - other for one, other in zip(self.held_out[k], self.held_out[best], strict=True)]
+        return standard_error(gaps, self.setting.folds)
+
+    def _nats(self, k: int) -> float:
+        """The criterion, with the log of the prior weight of k."""
+        prior, outcome = self.setting.options.prior, self.judged[k]
+        own = outcome.evidence if self.rule == "evidence" else outcome.bic / 2
+        nats = self._total(k) if self.rule == "cv" and self.held_out else own
+        return nats + math.log(prior.k_weights.get(k, 1.0) if prior else 1.0)
+
+    def choice(self) -> int:
+        tried = sorted(self.held_out or self.judged)  # time may run out before any k has all its folds
+        if self.rule == "guarded" and self.held_out:  # each criterion guards the other's weakness
+            best = max(tried, key=self._total)
+            enough = next(
+                k for k in tried if self._total(best) - self._total(k) <= self._error_against(k, best)
+            )
+            tried = [k for k in tried if k <= enough]
+        return max(tried, key=self._nats)
+
+    def table(self) -> pd.DataFrame:
+        folds, evidence = self.setting.folds, self.setting.method.result._evidence_column
+        best = max(self.held_out, key=self._total, default=0)
+        baseline = sum(fold.scores(degree_only_chances(fold)).sum() for fold in folds)
+        rows = []
+        for k, outcome in sorted(self.judged.items()):
+            row = {"k": k} | ({evidence: outcome.evidence} if evidence else {}) | {"bic": outcome.bic}
+            if k in self.held_out:
+                row |= {"held_out": self._total(k), "standard_error": standard_error(self.held_out[k], folds)}
+                row |= {"gap_error": self._error_against(k, best), "degree_only": baseline}
+            if self.rule != "guarded" and k in (self.held_out or self.judged):
+                row["score"] = self._nats(k)
+            rows.append(row)
+        return pd.DataFrame(rows)
+
+
+def choose_k(setting: Setting, allowed: Sequence[int], rule: Rule) -> FittedResult:
+    method, data, options, run, folds = setting
+    selection, shared = _Selection(setting, rule), Shared(setting._replace(run=run.inner()))
+    n_fits = min(len(allowed), _EVERY_K) * (len(folds) + (len(folds) != 1))
+    with Progress("Choosing k", n_fits, run.progress, FASTER) as bar:
+        k = _search(allowed, lambda values: selection.score(shared, values, bar), selection.choice)
+    result = selection.judged[k].unsaved or method.fit(data, replace(options, k=k), run)
+    return replace(result, tried=selection.table(), chosen_by=rule)

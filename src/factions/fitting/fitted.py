@@ -2,24 +2,63 @@
 
 import math
 from abc import abstractmethod
-from dataclasses import dataclass, field, fields
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import pandas as pd
 
-from factions.base.words import counted
-from factions.fitting.result import Result
+from factions.base.errors import group_counts
+from factions.base.records import require
+from factions.base.words import counted, listed, series
+from factions.fitting.options import FitOptions
+from factions.fitting.result import Result, only_value, range_in_words
+from factions.graph.graph import Graph
 from factions.graph.observed import Observed, observe
 from factions.models.base import Model
+from factions.priors.prior import Prior
+
+# How the chooser picked k. "guarded" is the best BIC among the values that held-out pairs support.
+Rule = Literal["bic", "cv", "evidence", "guarded"]
+LARGEST_MATRIX_SHOWN = 8  # groups; a wider table would wrap in a terminal
+_BIC = "the Bayesian information criterion (Schwarz 1978)"
+_HELD_OUT = "the likelihood of held-out pairs of nodes"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class FittedResult(Result):
-    converged: bool
-    tried: pd.DataFrame
-    prior_notes: tuple[str, ...] = field(default=(), kw_only=True)
-    timed_out: bool = field(default=False, kw_only=True)
+    """Communities that come with a fitted model."""
+
+    _references: ClassVar[Mapping[str, str]] = {
+        "Schwarz 1978": "Schwarz, G. (1978). Estimating the dimension of a model. "
+        "Annals of Statistics, 6(2), 461-464."
+    }
+    _evidence_words: ClassVar[str] = _BIC
+    _evidence_column: ClassVar[str | None] = None  # in `.selection`
+
+    options: FitOptions
+    converged: Annotated[bool, "converged"]
+    tried: Annotated[pd.DataFrame, "tried"]
+    chosen_by: Annotated[Rule | None, "chosen_by"] = None  # None if k was given, or the search found it
+    guided_k: Annotated[int | None, "guided_k"] = None  # the number of groups in a refit under the prior
+    prior_notes: Annotated[tuple[str, ...], "prior_notes"] = ()
+
+    def _check(self) -> None:
+        group_counts(self.options.k, self.graph.n_nodes)
+        require(isinstance(self.options.prior, Prior | None) and self.tried["k"].dtype.kind == "i")
+        require(len(self.tried) and (self.guided_k is None or self.guided_k > 0))
+        super()._check()
+
+    def _cut_short(self) -> Self:
+        return replace(self, converged=False, timed_out=True)
+
+    @property
+    def _k_to_repeat(self) -> int:
+        return self.k
+
+    def _options_to_repeat(self, graph: Graph) -> FitOptions:
+        return replace(self.options, k=self.guided_k or self._k_to_repeat, criterion="auto", start=False)
 
     @property
     @abstractmethod
@@ -50,9 +89,9 @@ class FittedResult(Result):
         return 2 * self.log_likelihood - self._n_parameters * math.log(max(self._observed.n_edges, 2))
 
     @property
-    def _evidence(self) -> float:
-        """In nats, to weigh against a prior over k."""
-        return self.bic / 2
+    def _merits(self) -> tuple[float, float]:
+        """For the chooser of k: the evidence in nats, and the BIC."""
+        return self.bic / 2, self.bic
 
     @property
     def selection(self) -> pd.DataFrame:
@@ -68,33 +107,66 @@ class FittedResult(Result):
         }
 
     def _given_lines(self) -> list[str]:
-        lines = []
-        if (prior := self.settings.get("prior")) is not None:
-            parts = [
-                part.name
-                for part in fields(prior)
-                if part.repr and getattr(prior, part.name) not in (None, {})
-            ]
-            lines.append(f"Under a prior on: {', '.join(parts)}.")
-        if "score" in self.tried:
-            basis = {"bic": "BIC", "cv": "held-out pairs"}.get(
-                self.settings.get("criterion", ""), "the model's evidence"
-            )
+        lines, prior, data = [], self.options.prior, self._observed
+        stated = [name for name, part in vars(prior or Prior()).items() if part not in (None, {})]
+        if stated := [name for name in stated if name != "matrix_size"]:
+            lines.append(f"Under a prior on: {', '.join(stated)}.")
+        if self.chosen_by not in (None, "guarded"):
+            basis = {"bic": "BIC", "cv": "held-out pairs"}.get(self.chosen_by, "the model's evidence")
             lines.append(f"k was chosen by {basis}, among {len(self.tried)} values.")
-        if not self.graph.unobserved:
-            return lines
-        n_nodes = self.graph.n_nodes
-        left_out = n_nodes * (n_nodes - 1) // (1 if self.graph.directed else 2) - round(
-            self._observed.n_pairs
+        if self.graph.unobserved:
+            pairs, ties = (
+                counted(data.n_unobserved_pairs, "unobserved pair"),
+                self.graph.n_edges - data.n_edges,
+            )
+            lines.append(f"Left out {pairs}, {ties:,} of them with a recorded tie.")
+        return lines
+
+    def _choice_of_k(self, own_rule: str) -> str:
+        """For the methods paragraph. `own_rule` is what the method's search goes by."""
+        k, prior = self.options.k, self.options.prior
+        if (fixed := only_value(k)) is not None:
+            return f"The number of groups was fixed at {fixed:,}."
+        guarded = (
+            f"{_BIC}, among values up to the smallest within one standard error of the best on {_HELD_OUT}"
         )
-        ties = self.graph.n_edges - self._observed.n_edges
-        return [
-            *lines,
-            f"Left out {counted(left_out, 'unobserved pair')}, {ties:,} of them with a recorded tie.",
-        ]
+        rules = {None: own_rule, "bic": _BIC, "cv": _HELD_OUT, "guarded": guarded}
+        rule = rules.get(self.chosen_by, self._evidence_words)
+        if self.chosen_by and prior is not None and prior.k_weights:
+            rule += f", combined with prior weights on the values {listed(sorted(prior.k_weights))}"
+        at_top = isinstance(k, range) and self.k == max(k) < self.graph.n_nodes
+        edge = "; the choice fell on the largest value allowed" * at_top
+        return f"The number of groups was chosen{range_in_words(k)} by {rule}{edge}."
+
+    def _outcome(self) -> str:
+        return counted(self.k, "group")
+
+    def _account_of_search(self) -> Iterator[str]:
+        """The sentences with which every model's account ends."""
+        options, data = self.options, self._observed
+        if self.graph.unobserved:
+            yield f"We left {counted(data.n_unobserved_pairs, 'unobserved pair')} out of the likelihood."
+            if silent := int((data.receives & ~data.sends).sum()):
+                yield (
+                    f"Ties from {counted(silent, 'non-respondent')} were treated as unknown, not as absent, "
+                    "and ties to them were kept."
+                )
+        if options.prior is not None and (parts := list(options.prior.described())):
+            yield f"Prior knowledge was supplied on {series(parts)}."
+        if self.guided_k is not None:
+            yield "The model was first fitted freely, and then refitted under the prior."
+        if options.start:
+            yield "The search began from groups that we supplied."
+        if options.restarts is None:
+            yield "The number of restarts was the software's default for a network of this size."
+        elif options.restarts == 1:
+            yield "One search was run, without restarts."
+        else:
+            yield f"The best of {options.restarts:,} restarts was kept."
+        yield f"The fit {'converged' if self.converged else 'did not converge'}, and gave {self._outcome()}."
 
     def _doubts(self) -> list[str]:
-        doubts, allowed = list(self.prior_notes), self.settings["k"]
+        doubts, allowed = list(self.prior_notes), self.options.k
         if self.timed_out:
             doubts.append("The fit did not converge: the time limit stopped it, and this is the best so far.")
         elif not self.converged:

@@ -1,28 +1,40 @@
 """Results in which a node can be in several communities, or in none."""
 
+import itertools
 from abc import abstractmethod
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from factions.base.arrays import Flags, Floats, Ints, offsets
 from factions.base.errors import number
+from factions.base.records import require, require_positions
 from factions.base.words import counted, listed
 from factions.fitting.fitted import FittedResult
-from factions.fitting.result import Members
+from factions.fitting.result import Meaning, Members
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class OverlappingResult(FittedResult):
     """The fit's own groups are its *columns*. The threshold turns them into communities."""
 
-    threshold: float
-    objective_trace: Floats
+    _membership_is: ClassVar[Meaning] = "strength"
+
+    threshold: Annotated[float, "threshold"]
+    objective_trace: Annotated[Floats, "objective_trace"]
     # Set when columns were named or aligned. `group_names` then follows this order.
-    column_order: Ints | None = field(default=None, kw_only=True)
+    column_order: Annotated[Ints | None, "column_order"] = None
+
+    def _check(self) -> None:
+        number("threshold", self.threshold, 0, 1)
+        require(self.objective_trace.ndim == 1 and self.objective_trace.dtype.kind == "f")
+        if (order := self.column_order) is not None:
+            require_positions(order, len(order), max(self._n_columns, self.graph.n_nodes), distinct=True)
+            require(self.group_names is None or len(self.group_names) == len(order))
+        super()._check()
 
     @property
     @abstractmethod
@@ -61,8 +73,18 @@ class OverlappingResult(FittedResult):
         named = dict(zip(self.column_order.tolist(), self.group_names, strict=True))
         return tuple(named.get(column, f"other {column}") for column in self._columns.tolist())
 
-    def _reordered(self, order: Ints, names: tuple[Any, ...]) -> Self:
-        return replace(self, column_order=self._columns[order], group_names=names)
+    @property
+    def _numbers(self) -> Ints:
+        if self.column_order is None or self.group_numbers is None:
+            return np.arange(self.k)
+        known = dict(zip(self.column_order.tolist(), self.group_numbers, strict=True))
+        spare = itertools.count(max(self.group_numbers, default=-1) + 1)
+        return np.array(
+            [known[at] if at in known else next(spare) for at in self._columns.tolist()], np.int64
+        )
+
+    def _reordered(self, order: Ints) -> Self:
+        return replace(self, column_order=self._columns[order])
 
     def _all_columns(self, n_columns: int) -> Ints:
         """The communities' columns, then those that make no community."""
@@ -111,6 +133,11 @@ class OverlappingResult(FittedResult):
     def unassigned(self) -> tuple[Any, ...]:
         """The nodes in no community."""
         return tuple(self.graph.ids[self._strongest < 0].tolist())
+
+    def _outcome(self) -> str:
+        outsiders = f" and {len(self.unassigned):,} in none" if self.unassigned else ""
+        overlap = f", with {counted(len(self.shared), 'node')} in several{outsiders}"
+        return super()._outcome() + overlap * (self.k > 0)
 
     def _overlap_lines(self) -> list[str]:
         kinds = (self.shared, "several communities"), (self.unassigned, "none")

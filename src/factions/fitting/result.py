@@ -3,11 +3,11 @@
 import itertools
 import os
 from abc import abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -15,15 +15,25 @@ import pandas as pd
 from factions._version import __version__
 from factions.base.arrays import Floats, Ints, offsets
 from factions.base.errors import InputError
+from factions.base.records import Recorded, require
+from factions.base.seam import above
 from factions.base.showing import Reportable
 from factions.base.words import counted, listed
+from factions.fitting.dendrogram import Dendrogram
+from factions.fitting.options import GroupCount, Options
 from factions.graph.graph import Graph
 from factions.graph.groupings import Grouped, Grouping
 from factions.graph.ids import as_index
+from factions.graph.matching import match_successors
+from factions.graph.overlaps import incidence
+from factions.io.groups import read_grouping
 from factions.runtime.files import Inputs
 from factions.runtime.memory import require_memory
 
-_COMMUNITIES_SHOWN = 10
+_COMMUNITIES_SHOWN = 10  # so that a summary fits on a screen
+
+
+Meaning = Literal["whole", "probability", "mix", "strength"]
 
 
 class Members(NamedTuple):
@@ -34,27 +44,99 @@ class Members(NamedTuple):
     value: Floats
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Result(Reportable, Grouped):
-    """Communities found in a graph. Subclasses say how; their fields are what an archive holds."""
+def only_value(k: GroupCount) -> int | None:
+    return k if isinstance(k, int) else k[0] if isinstance(k, range) and len(k) == 1 else None
 
-    graph: Graph
-    settings: Mapping[str, Any]
-    group_names: tuple[Any, ...] | None = field(default=None, kw_only=True)
-    version: str = field(default=__version__, kw_only=True)  # of factions, when it made the fit
+
+def range_in_words(k: GroupCount) -> str:
+    if not isinstance(k, range):
+        return ""
+    return f" from {min(k)} to {max(k)}" + (f" in steps of {abs(k.step)}" if abs(k.step) > 1 else "")
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result(Reportable, Grouped, Recorded):
+    """Communities found in a graph."""
+
+    _tag = "result"
+    _references: ClassVar[Mapping[str, str]] = {}  # what `_account` may cite, by the words that cite it
+    # What a membership below 1 means, if there can be one.
+    _membership_is: ClassVar[Meaning] = "whole"
+
+    graph: Annotated[Graph, "graph"]
+    options: Options
+    seed: Annotated[int, "seed"]
+    group_names: Annotated[tuple[Any, ...] | None, "group_names"] = None
+    # Their values in `.labels`, where an alignment left gaps for groups that have gone.
+    group_numbers: Annotated[tuple[int, ...] | None, "group_numbers"] = None
+    version: Annotated[str, "version"] = __version__  # of factions, when it made the fit
+    timed_out: Annotated[bool, "timed_out"] = False
+    input_paths: Annotated[tuple[str, ...], "input_paths"] = ()  # besides the graph's own
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "settings", MappingProxyType(dict(self.settings)))
         for value in vars(self).values():
             if isinstance(value, np.ndarray):
                 value.flags.writeable = False
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"settings": dict(self.settings)}
-
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         Result.__post_init__(self)
+
+    def _record(self) -> dict[str, Any]:
+        return {"method": self.options.method, "options": dict(vars(self.options))} | super()._record()
+
+    def _check(self) -> None:
+        require(self.seed >= 0)
+        require(self.group_names is None or len(set(self.names)) == len(self.names) == self.k)
+        if self.group_numbers is not None:
+            require(len(self.group_numbers) == len(set(self.group_numbers)) == len(self.group_names or ()))
+            require(all(0 <= number < 2**31 for number in self.group_numbers))
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        """The method's name, its options and the seed."""
+        return MappingProxyType({"method": self.options.method, **vars(self.options), "seed": self.seed})
+
+    @property
+    def _inputs(self) -> Inputs:
+        return self.graph._inputs | Inputs(self.input_paths)
+
+    def _also_from(self, inputs: Inputs) -> Self:
+        known = self._inputs.paths
+        new = tuple(path for path in inputs.paths if path not in known)
+        return replace(self, input_paths=self.input_paths + new) if new else self
+
+    def _cut_short(self) -> Self:
+        return replace(self, timed_out=True)
+
+    def _options_to_repeat(self, graph: Graph) -> Options:
+        """Those that would find as many groups again, in this graph or a thinned copy of it."""
+        return self.options
+
+    def _adjustments(self) -> dict[str, Any]:
+        """The cut or threshold that a command must give to arrive at this result."""
+        return {}
+
+    @abstractmethod
+    def _account(self) -> Iterator[str]:
+        """The method's sentences in the methods paragraph."""
+
+    def _facts(self) -> list[tuple[str, str]]:
+        """Figures for the head of a report, by title."""
+        return []
+
+    def _block_figure(self) -> tuple[Floats, str] | None:
+        """A value for each pair of groups, NaN if there is none, and what it measures."""
+        return None
+
+    @property
+    def _ties_leave_groups(self) -> bool:
+        """Whether its groups are tied elsewhere, so that a layout would hide them."""
+        return False
+
+    @property
+    def _dendrogram(self) -> Dendrogram | None:
+        return None
 
     @property
     @abstractmethod
@@ -92,46 +174,53 @@ class Result(Reportable, Grouped):
         """A name for each community."""
         return self.group_names or tuple(range(self.k))
 
+    @property
+    def _numbers(self) -> Ints:
+        """Each community's value in `.labels`, which also picks its colour."""
+        return np.arange(self.k) if self.group_numbers is None else np.array(self.group_numbers, np.int64)
+
+    def _as_labels(self, positions: Ints) -> Ints:
+        return np.append(self._numbers, -1)[positions]
+
     @abstractmethod
-    def _reordered(self, order: Ints, names: tuple[Any, ...]) -> Self:
-        """The same result, with these of its communities first to last, under these names."""
+    def _reordered(self, order: Ints) -> Self:
+        """The same result, with these of its communities first to last."""
 
     def align(self, other: Any) -> Self:
-        """The same communities, ordered and named like those of an earlier result or of known groups.
+        """The same communities, with the labels, names and colours of an earlier result or of known groups.
 
         A community without a counterpart comes after the rest, under a new number.
         """
-        from factions.graph.groupings import as_grouping
-        from factions.graph.matching import match_successors
-        from factions.graph.overlaps import incidence
-
-        earlier = as_grouping(other, "other")
+        earlier = read_grouping(other, "other")
         reference, n_nodes = earlier.on(self.graph.ids), self.graph.n_nodes
         if not len(reference.node):
             raise InputError("There is nothing to align with: it names none of the network's nodes.")
         own = incidence(self._members.node, self._members.community, n_nodes, self.k)
         theirs = incidence(reference.node, reference.group, n_nodes, reference.k)
         partners = match_successors(own, theirs, np.bincount(earlier.group, minlength=earlier.k))
-        order, known = (
-            np.argsort(np.where(partners < 0, reference.k, partners), kind="stable"),
-            reference.names.tolist(),
+        order = np.argsort(np.where(partners < 0, reference.k, partners), kind="stable")
+
+        def inherited(known: list[Any]) -> tuple[Any, ...]:
+            """A gap in the earlier numbers is a group that has gone, so it is not filled."""
+            spare = itertools.count(
+                max([len(known), *(int(text) + 1 for text in map(str, known) if text.isdecimal())])
+            )
+            return tuple(known[partner] if partner >= 0 else next(spare) for partner in partners[order])
+
+        numbers = np.arange(earlier.k) if earlier.numbers is None else earlier.numbers
+        is_numbered = list(map(str, numbers)) == list(map(str, earlier.names))  # a file gives numbers as text
+        names = inherited(
+            (numbers if is_numbered and earlier.numbers is not None else earlier.names).tolist()
         )
-        # A gap in the earlier numbers is a group that has gone, so it is not filled.
-        spare = itertools.count(
-            max([reference.k, *(int(name) + 1 for name in map(str, known) if name.isdecimal())])
+        aligned = replace(
+            self._reordered(order), group_names=names, group_numbers=inherited(numbers.tolist())
         )
-        return self._reordered(
-            order, tuple(known[partner] if partner >= 0 else next(spare) for partner in partners[order])
-        )
+        return aligned._also_from(earlier.inputs)
 
     @property
     def _grouping(self) -> Grouping:
-        members = self._members
-        return Grouping(self.graph.ids, *members[:2], as_index(self.names), self._strongest, True)
-
-    @property
-    def _inputs(self) -> Inputs:
-        return self.graph._inputs
+        groups = *self._members[:2], as_index(self.names), self._strongest
+        return Grouping(self.graph.ids, *groups, is_cover=True, inputs=self._inputs, numbers=self._numbers)
 
     def _member_lists(self) -> list[list[Any]]:
         members = self._members
@@ -146,8 +235,8 @@ class Result(Reportable, Grouped):
 
     @property
     def labels(self) -> pd.Series:
-        """By node, the position of its strongest community; -1 for none."""
-        return pd.Series(self._strongest.astype(np.int64), self.graph.ids.rename("node"), name="community")
+        """By node, the number of its strongest community; -1 for none."""
+        return pd.Series(self._as_labels(self._strongest), self.graph.ids.rename("node"), name="community")
 
     @property
     def membership(self) -> pd.DataFrame:
@@ -219,21 +308,15 @@ class Result(Reportable, Grouped):
 
     def methods(self) -> str:
         """A methods paragraph for a paper, followed by the references that it cites."""
-        from factions.archive.paragraph import methods
-
-        return methods(self)
+        return str(above("archive.paragraph:methods")(self))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a lossless archive, which `factions.load` reads."""
-        from factions.archive.saving import save
-
-        save(self, path)
+        above("archive.saving:save")(self, path)
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """Write a file for other tools. Its extension picks the format."""
-        from factions.archive.exporting import export
-
-        export(self, path)
+        above("archive.exporting:export")(self, path)
 
     def __repr__(self) -> str:
         found = counted(self.k, "community", "communities")

@@ -1,77 +1,97 @@
-"""The options that say where a method runs and for how long: `workers`, `executor`, `checkpoint` and `time_limit`."""
+"""Where a call runs, for how long, and with which random numbers."""
 
-import functools
-import inspect
-from collections.abc import Callable
-from contextlib import ExitStack, closing
-from dataclasses import replace
-from typing import Any, ParamSpec, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any, Self
 
-from factions._version import __version__
-from factions.base.errors import InputError, number
-from factions.fitting.fitted import FittedResult
-from factions.graph.observed import observe, with_unobserved
+import numpy as np
+
+from factions.base.errors import InputError, number, one_of
+from factions.base.notices import quietly
+from factions.base.seeds import Seed, drawn_seed
+from factions.graph.graph import Graph
 from factions.io.reading import as_graph
+from factions.runtime.files import FilePath
+from factions.runtime.progress import Progress
 from factions.runtime.scope import Deadline, current, within
+from factions.runtime.tasks import Item, Output, Shared, Value, spread
 from factions.runtime.workers import Workers
 
-Options = ParamSpec("Options")
-Output = TypeVar("Output")
-
-_FEW_EDGES = 2000  # below this, threads only queue for Python's lock
-INHERITED = ("executor", "checkpoint", "time_limit")
-# These cannot change the result, or count as part of the network.
-_NOT_SETTINGS = ("g", "unobserved", "workers", "progress", *INHERITED)
+FASTER = "Fewer restarts, a given k or a time limit (time_limit=, --time-limit) would end it sooner."
+_EDGES_WORTH_THREADS = 2000  # below this, kernel calls are so short that threads only queue for Python's lock
 
 
-def _facts(method: str, given: dict[str, Any]) -> dict[str, Any]:
-    """What a checkpoint must share with the run that resumes it. A fit adds its start, once that is read."""
-    graph = with_unobserved(given["g"], given.get("unobserved"))
-    lengths = None if given.get("length") is None else graph.lengths(given["length"])
-    network = graph.ids, graph.sources, graph.targets, graph.weights, observe(graph), lengths
-    settings = {name: value for name, value in given.items() if name not in (*_NOT_SETTINGS, "start")}
-    if "start" in given:
-        settings["choice of start"] = given["start"] is None
-    return {"version of factions": __version__, "method": method, "network": network} | settings
+@dataclass(frozen=True)
+class Run:
+    seed: int = 0
+    workers: int | None = None
+    progress: bool | None = None
+    executor: Any = None
+    checkpoint: FilePath | None = None
+    time_limit: float | None = None
 
+    @classmethod
+    def of(
+        cls,
+        seed: Seed,
+        workers: int | None,
+        progress: bool | None,
+        executor: Any = None,
+        checkpoint: FilePath | None = None,
+        time_limit: float | None = None,
+    ) -> Self:
+        """From the options as a user gave them."""
+        one_of("progress", progress, (None, True, False))
+        if checkpoint is not None and seed is None:
+            raise InputError(
+                "A checkpoint resumes only with the same seed, and seed=None draws a new one. Give a seed."
+            )
+        limit = None if time_limit is None else number("time_limit", time_limit, 0)
+        return cls(drawn_seed(seed), workers, progress, executor, checkpoint, limit)
 
-def long_running(method: Callable[Options, Output]) -> Callable[Options, Output]:
-    """Put into effect whichever of these options a method declares. The methods that it calls inherit them."""
-    signature = inspect.signature(method)
+    def inner(self, seed: int | None = None) -> "Run":
+        """For a fit that is one step of this run. It can be sent to a cluster, and shows no bar of its own."""
+        return Run(self.seed if seed is None else seed, self.workers, False)
 
-    @functools.wraps(method)
-    def run(*arguments: Options.args, **options: Options.kwargs) -> Output:
-        call = signature.bind(*arguments, **options)
-        call.apply_defaults()
-        given, deadline = call.arguments, None
+    def random(self, *stream: int) -> np.random.Generator:
+        """Random numbers that depend on the seed and the stream's name, never on which thread asks."""
+        return np.random.default_rng([self.seed, *stream])
+
+    @contextmanager
+    def started(self, network: Any, task: str) -> Iterator[Graph]:
+        """Read the network, with the threads, deadline and cluster in effect for all that is called inside."""
         with ExitStack() as stack:
-            if given.get("time_limit") is not None:
-                deadline = Deadline(number("time_limit", given["time_limit"], 0))
-                stack.enter_context(within(deadline=deadline))
-            threads = stack.enter_context(Workers(given["workers"]))
-            if "g" in given:
-                given["g"] = as_graph(given["g"])
-            graph = given["g"] if "g" in given else getattr(given["r"], "graph", None)
-            is_small = graph is not None and graph.n_edges < _FEW_EDGES
-            stack.enter_context(within(threads=threads, is_pooled=is_small or current().is_pooled))
-            if given.get("executor") is not None:
-                from factions.runtime.cluster import connected
-
-                stack.enter_context(within(cluster=stack.enter_context(connected(given["executor"]))))
-            if given.get("checkpoint") is not None:
-                from factions.runtime.checkpoint import Checkpoint
-
-                checkpoint = Checkpoint(given["checkpoint"], _facts(method.__name__, given))
-                stack.enter_context(within(checkpoint=stack.enter_context(closing(checkpoint))))
+            stack.enter_context(quietly(self.progress is False))
+            if self.time_limit is not None:
+                stack.enter_context(within(deadline=Deadline(self.time_limit)))
+            stack.enter_context(within(threads=stack.enter_context(Workers(self.workers))))
             try:
-                output: Any = method(*call.args, **call.kwargs)
+                graph = as_graph(network)
+                stack.enter_context(
+                    within(is_pooled=graph.n_edges < _EDGES_WORTH_THREADS or current().is_pooled)
+                )
+                if self.executor is not None:
+                    from factions.runtime.cluster import connected
+
+                    stack.enter_context(within(cluster=stack.enter_context(connected(self.executor))))
+                yield graph
             except MemoryError:
                 raise InputError(
-                    f"{method.__name__} ran out of memory. Use fewer workers, a lower k or a larger machine."
+                    f"{task} ran out of memory. Use fewer workers, a lower k or a larger machine."
                 ) from None
-        if deadline is not None and deadline.was_met and isinstance(output, FittedResult):
-            output = replace(output, converged=False, timed_out=True)
-        found: Output = output
-        return found
 
-    return run
+    def each(
+        self,
+        title: str,
+        task: Callable[[Shared[Value], Item], Output],
+        shared: Shared[Value],
+        jobs: Sequence[Item],
+        *,
+        faster: str = FASTER,
+        bytes_each: float = 0.0,
+        kept_as: Callable[..., Output] | None = None,
+    ) -> Iterator[Output]:
+        """Independent jobs, such as restarts, spread over the threads or the cluster under one progress bar."""
+        with Progress(title, len(jobs), self.progress, faster) as bar:
+            yield from spread(task, shared, jobs, self.workers, bar, bytes_each=bytes_each, kept_as=kept_as)

@@ -84,13 +84,17 @@ def _from_entries(ids: pd.Index, node: Ints, group: Ints, names: pd.Index, stren
 
 
 def _from_columns(nodes: Any, groups: Any, name: str, strength: Any = None) -> Grouping:
-    if getattr(groups, "name", None) == "community":  # a result's own labels, where -1 means none
+    is_ours = getattr(groups, "name", None) == "community"  # a result's own labels, where -1 means none
+    if is_ours:
         groups = groups.astype(object).mask(groups.isin([-1, "-1"]))
     node, ids = _numbered(nodes, name)
     if (node < 0).any():
         raise InputError(f"{name}, row {np.argmin(node) + 1}: the node is missing.")
     group, names = _numbered(groups, name)
-    return _from_entries(ids, node, group, names, strength)
+    has_numbers = is_ours and all(str(name).isdecimal() and len(str(name)) < 10 for name in names)
+    numbers = np.array([int(name) for name in names], np.int64) if has_numbers else None
+    is_distinct = numbers is not None and len(set(numbers.tolist())) == len(names)
+    return replace(_from_entries(ids, node, group, names, strength), numbers=numbers if is_distinct else None)
 
 
 def _is_set(value: Any) -> bool:

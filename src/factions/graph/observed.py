@@ -46,6 +46,10 @@ class Observed:
     def n_pairs(self) -> float:
         return self.pair_mass(np.ones(self.n_nodes), np.ones(self.n_nodes))
 
+    @property
+    def n_unobserved_pairs(self) -> int:
+        return self.n_nodes * (self.n_nodes - 1) // (1 if self.directed else 2) - round(self.n_pairs)
+
     def untied_among(self, keys: Ints) -> Ints:
         """The distinct keys, sorted, of those pairs that are observed and have no tie."""
         keys = distinct(keys)

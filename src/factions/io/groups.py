@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from factions.base.errors import InputError
-from factions.graph.groupings import Grouping, as_grouping, is_membership_matrix
+from factions.graph.groupings import Grouped, Grouping, as_grouping, is_membership_matrix
 from factions.graph.unobserved import Unobserved
 from factions.io.cells import as_ids, as_labels
 from factions.io.columns import is_header, named_ends, node_column, plain
@@ -20,6 +20,7 @@ from factions.io.lines import split_lines
 from factions.io.options import Options
 from factions.io.sources import files_of, open_source
 from factions.io.tables import table_text
+from factions.runtime.files import Inputs
 
 LINE_FORMATS = (".txt", ".cmty")
 _GROUP_NAMES = ("community", "group", "cluster", "block", "class", "faction", "truth", "complex", "label")
@@ -83,6 +84,17 @@ def read_grouping(value: Any, name: str) -> Grouping:
         columns = _roles(list(value.columns), value.shape[1], name)
         value = value.iloc[:, list(columns.values())].set_axis(list(columns), axis=1)
     return as_grouping(value, name)
+
+
+def read_grouping_on(value: Any, name: str, ids: pd.Index) -> Grouping:
+    """A result or a file may be about more nodes than these. A typed mapping should not be."""
+    return read_grouping(value, name).on(
+        ids, None if isinstance(value, Grouped | str | os.PathLike) else name
+    )
+
+
+def inputs_behind(groups: Any) -> Inputs:
+    return groups._grouping.inputs if isinstance(groups, Grouped) else files_of(groups)
 
 
 def read_unobserved(path: str) -> Unobserved:

@@ -17,7 +17,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import caching
 
-from factions.runtime.progress import announce_compiling
+from factions.base.notices import announce_compiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

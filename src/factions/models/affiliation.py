@@ -10,12 +10,12 @@ from scipy.special import expit
 
 from factions.base.arrays import Floats, Ints, offsets
 from factions.base.errors import InputError, number
-from factions.fitting.prior import Prior
 from factions.graph.groupings import as_grouping
 from factions.graph.observed import Observed
 from factions.graph.overlaps import incidence, pairs_by_shared_groups
 from factions.models.base import Model, checked, listed_nodes, node_rows
 from factions.models.sampling import Pools, draw_meetings, rate_of
+from factions.priors.prior import Prior
 from factions.runtime.memory import require_memory
 
 _PAIRS_AT_ONCE = 1 << 19

@@ -12,14 +12,14 @@ from scipy import sparse
 from factions.base.arrays import Floats, Ints, frozen
 from factions.base.errors import InputError, one_of, whole_number
 from factions.base.words import counted, listed
-from factions.fitting.knowledge import Knowledge, resolve
-from factions.fitting.prior import Prior
 from factions.graph.graph import Graph, Origin
 from factions.graph.groupings import as_grouping
 from factions.graph.ids import as_index, canonical_order, find, locate
 from factions.graph.observed import Observed, observe
 from factions.graph.unobserved import as_pairs
 from factions.io.reading import as_graph
+from factions.priors.knowledge import Knowledge, resolve
+from factions.priors.prior import Prior
 
 
 def checked(name: str, values: Any, low: float = -np.inf, high: float = np.inf) -> Floats:

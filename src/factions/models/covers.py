@@ -5,13 +5,13 @@ from scipy import sparse
 
 from factions.base.arrays import Floats
 from factions.base.errors import InputError, number, whole_number
-from factions.fitting.prior import Prior
 from factions.graph.groupings import Grouping
 from factions.graph.ids import as_index
 from factions.graph.overlaps import incidence
 from factions.models.affiliation import AGM, BigCLAM
 from factions.models.patterns import equal_groups
 from factions.models.sampling import rate_of
+from factions.priors.prior import Prior
 
 
 def _cover(

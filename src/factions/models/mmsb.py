@@ -8,13 +8,13 @@ import pandas as pd
 
 from factions.base.arrays import Flags, Floats, Ints, frozen
 from factions.base.errors import InputError, number, whole_number
-from factions.fitting.knowledge import with_fixed_shares
-from factions.fitting.prior import Prior
 from factions.graph.observed import Observed
 from factions.models.base import Model, block_matrix, checked, drawn_blocks, node_rows
 from factions.models.patterns import block_pattern, equal_groups, scaled_to_degree
 from factions.models.sampling import Pools, draw_meetings
 from factions.models.untied import Untied, pair_dots
+from factions.priors.knowledge import with_fixed_shares
+from factions.priors.prior import Prior
 
 MEMBER_FROM = 0.1  # a smaller share in a role does not make a node a member, unless it is the node's largest
 _MOST_PAIRS = 1e8  # that a likelihood visits one by one

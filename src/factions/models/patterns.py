@@ -6,8 +6,8 @@ import numpy as np
 
 from factions.base.arrays import Floats, Ints
 from factions.base.errors import InputError, number, one_of, whole_number
-from factions.fitting.prior import PATTERNS, Prior
 from factions.models.sbm import SBM
+from factions.priors.prior import PATTERNS, Prior
 
 
 def block_pattern(name: str, k: int, high: float, low: float) -> Floats:

@@ -10,12 +10,12 @@ from scipy.special import gammaln, xlogy
 from factions.base.arrays import Floats, Ints, frozen
 from factions.base.errors import InputError, one_of, whole_number
 from factions.base.words import counted
-from factions.fitting.prior import Prior
 from factions.graph.groupings import Grouping, as_grouping
 from factions.graph.ids import as_index, locate
 from factions.graph.observed import Observed
 from factions.models.base import Model, block_matrix, checked, drawn_blocks
 from factions.models.sampling import Pools, draw_meetings, rate_of
+from factions.priors.prior import Prior
 
 FAMILIES = ("bernoulli", "poisson", "normal", "lognormal")
 _LARGEST_LOG = np.log(np.finfo(float).max)

@@ -19,14 +19,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from factions.base.arrays import Array
 from factions.base.errors import InputError
-from factions.runtime.scope import current
 
 _SQLITE, _APPLICATION = b"SQLite format 3\0", b"fctn"
 _PART_BYTES = 2**27
 _WRITING_SHARE, _FREE_SECONDS = 0.1, 1.0
-_SECONDS_BETWEEN_STATES = 1.0
 
 
 def fingerprint(value: Any) -> str:
@@ -112,11 +109,6 @@ class Checkpoint:
                     "Repeat that run, or choose another name."
                 )
 
-    def require(self, **facts: Any) -> None:
-        """Refuse the checkpoint if it was made with other values of these."""
-        with self._transaction():
-            self._match(facts)
-
     def next_batch(self) -> str:
         """A run is deterministic, so the order of its batches of tasks is name enough."""
         self._n_batches += 1
@@ -148,32 +140,3 @@ class Checkpoint:
 
     def close(self) -> None:
         self._database.close()
-
-
-def _arrays_in(state: Any) -> list[Array]:
-    if isinstance(state, tuple):
-        return [array for part in state for array in _arrays_in(part)]
-    return [state] if isinstance(state, np.ndarray) else []
-
-
-class LoopState:
-    """The arrays, in nested tuples, that a long loop changes in place. They start as they were last saved.
-
-    Without a name or a checkpoint, nothing is kept.
-    """
-
-    def __init__(self, name: str | None, *state: Any) -> None:
-        self._name, self._arrays = name or "", _arrays_in(state)
-        self._checkpoint = current().checkpoint if name else None
-        self._saved = time.monotonic()
-        if self._checkpoint and self._name in self._checkpoint:
-            for array, saved in zip(self._arrays, self._checkpoint.read(self._name), strict=True):
-                array[...] = saved
-
-    def reached(self, is_last: bool = False) -> None:
-        """Call this wherever the loop could resume."""
-        if self._checkpoint is None:
-            return
-        if is_last or time.monotonic() - self._saved > _SECONDS_BETWEEN_STATES:
-            self._checkpoint.write(self._name, self._arrays, is_last)
-            self._saved = time.monotonic()

@@ -19,6 +19,7 @@ from typing import Any
 
 from factions._version import __version__
 from factions.base.errors import InputError
+from factions.base.notices import notify, quietly
 from factions.base.words import shown
 from factions.runtime.scope import Deadline, Scope, current, time_is_up, within
 from factions.runtime.workers import one_blas_thread, usable_cores
@@ -77,7 +78,7 @@ def _work(version: str, name: str, packed: bytes | None, call: bytes, end: float
         raise _ParcelMissing
     function, item = pickle.loads(call)
     deadline = None if end is None else Deadline(end - time.time())
-    with within(Scope(deadline, stop=parcel.stop, is_pooled=not alone)), one_blas_thread():
+    with within(Scope(deadline, stop=parcel.stop, is_pooled=not alone)), one_blas_thread(), quietly():
         return function(parcel.opened(), item)
 
 
@@ -153,7 +154,7 @@ class _DaskCluster(Cluster):
             if time.monotonic() - began > _WORKER_SECONDS or time_is_up():
                 raise InputError(f"{where}. Start some with: dask worker {self._executor.scheduler.address}")
             if not has_said:
-                print(f"factions: {where}. Waiting up to {_WORKER_SECONDS:g} s for one.", file=sys.stderr)
+                notify(f"{where}. Waiting up to {_WORKER_SECONDS:g} s for one.")
             has_said = True
             time.sleep(0.2)
         return dict(threads)

@@ -6,20 +6,13 @@ import time
 from types import TracebackType
 from typing import Any, Self
 
+from factions.base.notices import is_quiet, notify
 from factions.base.words import counted
 from factions.runtime.scope import current
 
-_SILENT_SECONDS = 1.0
-_SECONDS_BETWEEN_LINES = 10.0
-_SECONDS_TO_FORECAST, _LONG_SECONDS = 5.0, 3600.0
-_compiling_announced = False
-
-
-def announce_compiling() -> None:
-    global _compiling_announced
-    if not _compiling_announced:
-        _compiling_announced = True
-        print("factions: compiling once for this machine; later runs start at once.", file=sys.stderr)
+_SILENT_SECONDS = 1.0  # a bar on shorter work would only flicker
+_SECONDS_BETWEEN_LINES = 10.0  # keeps a log short
+_SECONDS_TO_FORECAST, _LONG_SECONDS = 5.0, 3600.0  # enough to know the pace; and a wait worth a warning
 
 
 def _duration(seconds: float) -> str:
@@ -30,7 +23,7 @@ def _duration(seconds: float) -> str:
 class Progress:
     """A bar in a terminal or notebook, and an occasional line in a log.
 
-    `show=None` shows progress only where a person is watching. Shown or not, work that would take an
+    `show=None` shows progress only where a person is watching. Unless the call is quiet, work that would take an
     hour or more says so once, and names the `faster` choice. `repeats` is the whole run over this part of it.
     """
 
@@ -38,7 +31,7 @@ class Progress:
         self, task: str, total: float, show: bool | None, faster: str = "", repeats: float = 1.0
     ) -> None:
         self._watched = (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules
-        self._show = self._watched if show is None else show
+        self._show = (self._watched if show is None else show) and not is_quiet()
         self._task, self._total, self._done = task, max(total, 1), 0.0
         self._due = time.monotonic() + _SILENT_SECONDS
         self._bar: Any = None
@@ -63,11 +56,7 @@ class Progress:
             return
         left = (self._total * self._repeats - self._done) * seconds / done
         if left >= _LONG_SECONDS:
-            print(
-                f"factions: at this pace the run may take about {_duration(left)}. {self.faster}",
-                file=sys.stderr,
-                flush=True,
-            )
+            notify(f"at this pace the run may take about {_duration(left)}. {self.faster}")
             self.faster = ""
 
     def advance(self, amount: float = 1) -> None:

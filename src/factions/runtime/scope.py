@@ -5,17 +5,29 @@ A method's entry point sets these once. Loops deep inside ask for them, so no se
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 if TYPE_CHECKING:
     from factions.runtime.checkpoint import Checkpoint
-    from factions.runtime.cluster import Cluster
-    from factions.runtime.workers import Workers
+
+Output = TypeVar("Output")
+
+
+class Pool(Protocol):
+    count: int
+
+    def map(self, function: Callable[[Any], Output], items: Sequence[Any]) -> Iterator[Output]: ...
+
+
+class Remote(Protocol):
+    def map(
+        self, function: Callable[..., Any], shared: Any, items: Sequence[Any]
+    ) -> Generator[Any, None, None]: ...
 
 
 class Deadline:
@@ -31,9 +43,9 @@ class Deadline:
 @dataclass(frozen=True)
 class Scope:
     deadline: Deadline | None = None
-    cluster: "Cluster | None" = None
+    cluster: Remote | None = None
     checkpoint: "Checkpoint | None" = None
-    threads: "Workers | None" = None
+    threads: Pool | None = None
     stop: threading.Event | None = None
     is_pooled: bool = False  # other tasks are using the other cores, or the work is too small to share
     advance: Callable[[float], None] | None = None

@@ -2,14 +2,20 @@
 
 import functools
 import threading
+import time
 from collections.abc import Callable, Generator, Hashable, Sequence
 from contextlib import closing
 from typing import Any, Generic, TypeVar
 
+import numpy as np
+
+from factions.base.arrays import Array
 from factions.runtime.memory import how_many_fit
 from factions.runtime.progress import Progress
 from factions.runtime.scope import current, time_is_up, within
 from factions.runtime.workers import Workers
+
+_SECONDS_BETWEEN_STATES = 1.0  # the most work that a kill loses, if states are quick to write
 
 Value = TypeVar("Value")
 Item = TypeVar("Item")
@@ -48,13 +54,13 @@ def spread(
     progress: Progress,
     *,
     bytes_each: float = 0.0,
-    kept_as: Callable[[Item], Callable[..., Output]] | None = None,
+    kept_as: Callable[..., Output] | None = None,
 ) -> Generator[Output, None, None]:
     """Each item's output, in order. A task is worth 1 of `progress`, and is pickled if there is a cluster.
 
     Once time is up the outputs end early, though never before the first. No more tasks run at once than
-    fit in memory. With `kept_as`, outputs go to the checkpoint: it gives an item's type of output, a named
-    tuple of arrays and numbers.
+    fit in memory. With `kept_as`, outputs go to the checkpoint: it is their type, a named tuple of arrays
+    and numbers. Its last fields are left out if they have defaults.
     """
     cluster, checkpoint = current().cluster, current().checkpoint if kept_as else None
     batch = checkpoint.next_batch() if checkpoint else ""
@@ -80,14 +86,43 @@ def spread(
             else pool.map(run_here, places)
         ) as outputs,
     ):
-        for place, item in enumerate(items):
+        for place in range(len(items)):
             if checkpoint and kept_as and place in known:
-                yield kept_as(item)(*checkpoint.read(f"{batch} {place}"))
+                yield kept_as(*checkpoint.read(f"{batch} {place}"))
                 continue
             output: Any = next(outputs)
             if not time_is_up() and checkpoint:  # a task that was cut short must run again
-                checkpoint.write(f"{batch} {place}", output)
+                checkpoint.write(f"{batch} {place}", output[: len(output) - len(output._field_defaults)])
             if output is None:
                 return
             advance(place, 1.0)
             yield output
+
+
+def _arrays_in(state: Any) -> list[Array]:
+    if isinstance(state, tuple):
+        return [array for part in state for array in _arrays_in(part)]
+    return [state] if isinstance(state, np.ndarray) else []
+
+
+class LoopState:
+    """The arrays, in nested tuples, that a long loop changes in place. They start as they were last saved.
+
+    Without a name or a checkpoint, nothing is kept.
+    """
+
+    def __init__(self, name: str | None, *state: Any) -> None:
+        self._name, self._arrays = name or "", _arrays_in(state)
+        self._checkpoint = current().checkpoint if name else None
+        self._saved = time.monotonic()
+        if self._checkpoint and self._name in self._checkpoint:
+            for array, saved in zip(self._arrays, self._checkpoint.read(self._name), strict=True):
+                array[...] = saved
+
+    def reached(self, is_last: bool = False) -> None:
+        """Call this wherever the loop could resume."""
+        if self._checkpoint is None:
+            return
+        if is_last or time.monotonic() - self._saved > _SECONDS_BETWEEN_STATES:
+            self._checkpoint.write(self._name, self._arrays, is_last)
+            self._saved = time.monotonic()

@@ -83,13 +83,11 @@ class Workers:
         self._threads = ThreadPoolExecutor(self.count, "factions")
 
     def _submit(self, function: Callable[..., Output], *arguments: Any) -> Future[Output]:
-        scope = current()
-
         def run() -> Output:
-            with within(scope, stop=self._stop, is_pooled=True):
+            with within(stop=self._stop, is_pooled=True):
                 return function(*arguments)
 
-        return self._threads.submit(run)
+        return self._threads.submit(contextvars.copy_context().run, run)
 
     def map(self, function: Callable[[Item], Output], items: Sequence[Item]) -> Generator[Output, None, None]:
         if self.count == 1 or len(items) == 1 or current().is_pooled:

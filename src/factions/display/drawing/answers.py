@@ -12,11 +12,12 @@ from factions.display.drawing import style
 from factions.display.palette import NO_GROUP, group_colours
 from factions.evaluate.assessing import Assessment, Ranking
 from factions.evaluate.checking import FitCheck
+from factions.evaluate.common import MODELS
 from factions.evaluate.comparing import BASELINE, Comparison
 from factions.evaluate.refitting import Stability
 
 MOST_ROWS = 30
-_MODELS = {"sbm": "SBM", "mmsb": "MMSB", "agm": "AGM", "bigclam": "BigCLAM", BASELINE: "Degrees alone"}
+_MODELS = {name: options.short_title for name, options in MODELS.items()} | {BASELINE: "Degrees alone"}
 _REAL: dict[str, dict[str, Any]] = {
     "real": {"marker": "o", "ls": "", "color": style.INK, "ms": 7, "mew": 0},
     "real, off but passes": {"marker": "o", "ls": "", "color": style.INK, "ms": 6, "mew": 1, "mfc": "white"},
@@ -34,7 +35,7 @@ def _name_rows(ax: Axes, names: list[str]) -> None:
 def draw_stability(ax: Axes, stability: Stability) -> None:
     groups, runs = style.panel(ax, 0, 0, 0.6, 1), style.panel(ax, 0.73, 0, 0.27, 1)
     table = stability.communities
-    colours = group_colours(len(table))
+    colours = group_colours(stability._numbers)
     if len(table) <= MOST_ROWS:
         groups.bar(range(len(table)), table["agreement"], 0.75, color=colours)
         style.tidy(groups, "Community", "Overlap with its match in refits")

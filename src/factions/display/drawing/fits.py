@@ -24,7 +24,7 @@ def criteria(result: FittedResult) -> list[str]:
     tried = result.tried
     found = [name for name in _CRITERIA if name in tried]
     if "score" in tried:  # it repeats a criterion, unless a prior weighs k
-        repeats = tried["held_out"] if "held_out" in tried else tried["bic"] / 2
+        repeats = tried["held_out"] if result.chosen_by == "cv" and "held_out" in tried else tried["bic"] / 2
         found = found[1:] if (tried["score"] - repeats).abs().max() < 1e-9 else found
     return found[:2]
 

@@ -23,6 +23,7 @@ _MOST_SHARES = 1_000_000
 class Groups:
     graph: Graph
     names: tuple[Any, ...]
+    numbers: Ints  # their labels, which pick their colours
     strongest: Ints  # -1 for none
     members: Members
     shares: Members  # what pies and bars show
@@ -34,7 +35,7 @@ class Groups:
     @cached_property
     def colours(self) -> Floats:
         """RGBA by group. The last row, which -1 picks, is for no group."""
-        return np.asarray(to_rgba_array([*group_colours(self.k), NO_GROUP]))
+        return np.asarray(to_rgba_array([*group_colours(self.numbers), NO_GROUP]))
 
     @cached_property
     def sizes(self) -> Ints:
@@ -58,12 +59,12 @@ class Groups:
 
 def has_shares(result: Result) -> bool:
     """Whether each node's memberships sum to one, so that the small ones mean something too."""
-    return result.settings["method"] in ("sbm", "mmsb")
+    return result._membership_is in ("probability", "mix")
 
 
 def omits_small_shares(result: Result) -> bool:
-    """An MMSB has a share for every node and role, which can be too many to list. A triangle needs its three."""
-    is_dense = result.settings["method"] == "mmsb" and result.k > 3
+    """A mix has a share for every node and role, which can be too many to list. A triangle needs its three."""
+    is_dense = result._membership_is == "mix" and result.k > 3
     return is_dense and result.graph.n_nodes * result.k > _MOST_SHARES
 
 
@@ -72,14 +73,16 @@ def groups_of(subject: Graph | Result | Assessment) -> Groups:
         shares = (
             subject._shares if has_shares(subject) and not omits_small_shares(subject) else subject._members
         )
-        return Groups(subject.graph, subject.names, subject._strongest, subject._members, shares)
+        return Groups(
+            subject.graph, subject.names, subject._numbers, subject._strongest, subject._members, shares
+        )
     graph, names = (subject, ()) if isinstance(subject, Graph) else (subject._ties.graph, subject.names)
     labels = np.full(graph.n_nodes, -1)
     if isinstance(subject, Assessment):
         labels[subject._ties.kept] = subject._labels
     nodes = np.flatnonzero(labels >= 0)
     members = Members(nodes, labels[nodes], np.ones(len(nodes)))
-    return Groups(graph, names, labels, members, members)
+    return Groups(graph, names, np.arange(len(names)), labels, members, members)
 
 
 def stacked(nodes: Ints, values: Floats) -> Floats:

@@ -13,11 +13,10 @@ from factions.base.arrays import Floats, Ints
 from factions.blockmodel.estimates import ratio
 from factions.display.drawing import style
 from factions.display.drawing.groups import Groups, groups_of
+from factions.fitting.result import Result
 from factions.graph.matrices import tie_matrix
 from factions.graph.observed import Observed, observe
 from factions.graph.overlaps import incidence
-from factions.methods.mmsb.result import MMSBResult
-from factions.methods.sbm.result import SBMResult
 
 UNOBSERVED = "#fbd9c4"
 MOST_CELLS, _MOST_OUTLINED = 400, 40
@@ -113,18 +112,11 @@ def draw_matrix(ax: Axes, subject: Any) -> None:
 
 def block_values(subject: Any) -> tuple[Floats, str]:
     """For the first groups: a value for each pair of them, NaN if there is none, and what it measures."""
-    first = slice(_MOST_BLOCKS)
-    if isinstance(subject, MMSBResult):
-        return subject.blocks.to_numpy()[first, first], "Chance of a tie"
-    if isinstance(subject, SBMResult) and "normal" in subject.family:
-        return subject.blocks.where(subject.density > 0).to_numpy()[first, first], "Mean weight of a tie"
-    if isinstance(subject, SBMResult) and subject.family == "poisson":
-        return subject.blocks.to_numpy()[first, first], "Mean count for a pair"
-    if isinstance(subject, SBMResult) and subject.guided_blocks is not None:
-        return subject.blocks.to_numpy()[first, first], "Chance of a tie, under the prior"
+    if isinstance(subject, Result) and (own := subject._block_figure()):
+        return own[0][:_MOST_BLOCKS, :_MOST_BLOCKS], own[1]
     groups = groups_of(subject)
     node, group, _ = groups.members
-    k = min(groups.k, _MOST_BLOCKS if isinstance(subject, SBMResult) else _MOST_COMMUNITIES)
+    k = min(groups.k, _MOST_COMMUNITIES)
     kept = group < k
     return ratio(
         *ties_and_pairs(observe(groups.graph), node[kept], group[kept], k), np.nan

@@ -40,7 +40,7 @@ def draw_membership(ax: Axes, result: Result) -> None:
     top, room = max(total[order].max(), 1.0), 0.88 * style.size_in_points(ax)[0]
     sample = f" ({n_bars} of {graph.n_nodes:,}, evenly spaced)" * (n_bars < graph.n_nodes)
     sample += ". Blank is shares too small for membership" * is_partial
-    title = "Probability of each group" if result.settings["method"] == "sbm" else "Share of memberships"
+    title = "Probability of each group" if result._membership_is == "probability" else "Share of memberships"
     style.tidy(
         ax, f"Nodes, by strongest group{sample}", title if is_whole else "Memberships, stacked", ["left"]
     )

@@ -1,4 +1,4 @@
-"""Girvan-Newman's dendrogram, and the search from one root that explains betweenness."""
+"""A dendrogram, and the search from one root that explains betweenness."""
 
 from decimal import Decimal
 from typing import Any
@@ -11,22 +11,28 @@ from factions.base.arrays import Floats, Ints
 from factions.base.words import counted
 from factions.display.drawing import style
 from factions.display.drawing.groups import groups_of
+from factions.fitting.dendrogram import Dendrogram
+from factions.fitting.result import Result
 from factions.methods.girvan_newman.explanation import Explanation
-from factions.methods.girvan_newman.result import GirvanNewmanResult
 
 MOST_LEAVES, _FEW_LEAVES = 90, 60
 _MOST_EDGES, _MOST_CREDITS = 4000, 24
 
 
-def n_leaves(result: GirvanNewmanResult) -> int:
+def _tree(result: Result) -> Dendrogram:
+    assert result._dendrogram is not None
+    return result._dendrogram
+
+
+def n_leaves(result: Result) -> int:
     """Every piece if they can be told apart, and otherwise a cut somewhat finer than the chosen one."""
-    most = result._dendrogram.most
+    most = _tree(result).most
     return most if most <= MOST_LEAVES else min(most, max(_FEW_LEAVES, result.k + result.k // 2))
 
 
-def _branches(result: GirvanNewmanResult, depth: int) -> tuple[list[int], list[Any], list[int]]:
+def _branches(result: Result, depth: int) -> tuple[list[int], list[Any], list[int]]:
     """The leaves from the top down, each named by one of its nodes; then lines, and the group of each."""
-    tree = result._dendrogram
+    tree = _tree(result)
     rows = slice(tree.n_nodes - depth, None)
     joins = list(zip(tree.joins.kept[rows].tolist(), tree.joins.absorbed[rows].tolist(), strict=True))
     below = {leaf: [leaf] for leaf in np.unique(tree.labels(depth)).tolist()}
@@ -53,8 +59,8 @@ def _branches(result: GirvanNewmanResult, depth: int) -> tuple[list[int], list[A
     return leaves, lines, owners
 
 
-def draw_dendrogram(ax: Axes, result: GirvanNewmanResult) -> None:
-    tree, depth, height = result._dendrogram, n_leaves(result), style.size_in_points(ax)[1]
+def draw_dendrogram(ax: Axes, result: Result) -> None:
+    tree, depth, height = _tree(result), n_leaves(result), style.size_in_points(ax)[1]
     leaves, lines, owners = _branches(result, depth)
     sizes = np.bincount(tree.labels(depth))
     names = [result.graph.ids[leaf] if sizes[leaf] == 1 else f"{sizes[leaf]:,} nodes" for leaf in leaves]
@@ -71,10 +77,11 @@ def draw_dendrogram(ax: Axes, result: GirvanNewmanResult) -> None:
     branches.add_collection(drawn, autolim=False)
     counts = np.arange(tree.fewest, depth + 1)
     curve.plot(counts, tree.modularity_at(counts), color=style.INK, lw=1.2, marker="." if depth <= 40 else "")
-    curve.plot(result.k, result.modularity, "o", color=style.ACCENT, ms=5)
+    curve.plot(result.k, tree.modularity_at(result.k), "o", color=style.ACCENT, ms=5)
     curve.margins(y=0.15)
     curve.set_title(
-        f"Cut at k = {result.k:,}: modularity {result.modularity:.3f}", **style.plain(8, style.ACCENT)
+        f"Cut at k = {result.k:,}: modularity {tree.modularity_at(result.k):.3f}",
+        **style.plain(8, style.ACCENT),
     )
     style.tidy(curve, y="Modularity")
     shortened = f" (the tree is drawn as far as {depth:,})" * (depth < tree.most)

@@ -15,7 +15,6 @@ from factions.display.layout import graph_of_groups, layout, main_ties, spaced
 from factions.display.palette import NO_GROUP, group_colours
 from factions.display.profiles import profiles, quantities, texts
 from factions.fitting.result import Result
-from factions.methods.girvan_newman.result import GirvanNewmanResult
 
 MOST_GROUPS, MOST_LINKS_DRAWN, _MOST_EDGES = 5000, 20_000, 500_000
 _TIES_PER_GROUP = 3
@@ -81,7 +80,7 @@ def _keys(column: pd.Series, codes: Ints, values: list[str]) -> tuple[Ints, list
         )
     commonest = np.argsort(-np.bincount(codes[codes >= 0]), kind="stable")[:_MOST_CATEGORIES]
     keys = pd.Index(commonest).get_indexer(codes)
-    return keys, [values[code] for code in commonest], group_colours(len(commonest))
+    return keys, [values[code] for code in commonest], group_colours(range(len(commonest)))
 
 
 def _attribute(name: Any, column: pd.Series) -> dict[str, Any]:
@@ -99,21 +98,21 @@ def _attribute(name: Any, column: pd.Series) -> dict[str, Any]:
 
 def _cuts(result: Result) -> dict[str, Any] | None:
     """The joins of a dendrogram, with a colour for each cluster that it can make."""
-    if not isinstance(result, GirvanNewmanResult) or not result.graph.n_edges:
+    if result._dendrogram is None or not result.graph.n_edges:
         return None
     tree, n_nodes = result._dendrogram, result.graph.n_nodes
     if tree.fewest == tree.most:
         return None
-    position = result._strongest.copy()
+    position, spare = result._as_labels(result._strongest), int(result._numbers.max()) + 1 - result.k
     finer = np.arange(n_nodes - result.k)  # the joins that a finer cut undoes, each making one more cluster
-    position[tree.joins.absorbed[finer]] = n_nodes - 1 - finer
+    position[tree.joins.absorbed[finer]] = spare + n_nodes - 1 - finer
     return {
         "kept": tree.joins.kept.tolist(),
         "absorbed": tree.joins.absorbed.tolist(),
         "fewest": tree.fewest,
         "most": tree.most,
         "modularity": tree.modularity_at(np.arange(tree.fewest, tree.most + 1)).tolist(),
-        "colours": np.array(group_colours(n_nodes))[position].tolist(),
+        "colours": group_colours(position.tolist()),
     }
 
 
@@ -157,7 +156,7 @@ def network_data(result: Result, is_in_csv: bool) -> dict[str, Any] | None:
         "nodes": nodes,
         "groups": {
             "names": list(map(str, result.names)),
-            "colours": group_colours(result.k),
+            "colours": group_colours(result._numbers),
             "sizes": np.bincount(result._members.community).tolist(),
         },
         "shares": shares,

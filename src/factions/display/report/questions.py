@@ -1,13 +1,12 @@
 """The Python call and the shell command that would give an assessment or a comparison again."""
 
-import shlex
 from pathlib import Path
 from typing import Any
 
-import factions
-from factions.archive.reproducing import not_default, reading_options
-from factions.evaluate.assessing import Assessment, Ranking
-from factions.evaluate.comparing import Comparison
+from factions.archive.calls import not_default
+from factions.archive.provenance import reading_options
+from factions.evaluate.assessing import Assessment, Ranking, assess
+from factions.evaluate.comparing import Comparison, compare
 
 
 def _assessments(answer: Any) -> tuple[Assessment, ...]:
@@ -19,7 +18,8 @@ def _assessments(answer: Any) -> tuple[Assessment, ...]:
 def ask_again(answer: Assessment | Ranking | Comparison) -> tuple[str, str]:
     """Like `reproduce`, to run beside the input. Comments say what must be supplied."""
     first = answer[0] if isinstance(answer, Ranking) else answer
-    question, call = "compare" if isinstance(answer, Comparison) else "assess", reading_options(first._graph)
+    question: Any = compare if isinstance(answer, Comparison) else assess
+    call = reading_options(first._graph)
     sources = [entry._source for entry in _assessments(answer)]
     names = [source.name if isinstance(source, Path) else source for source in sources if source is not None]
     if len(names) < len(sources):
@@ -30,14 +30,9 @@ def ask_again(answer: Assessment | Ranking | Comparison) -> tuple[str, str]:
     elif names:
         call.python.append(repr(names if isinstance(answer, Ranking) else names[0]))
         call.shell += [word for name in names for word in ("--groups", name)]
-    for name, value in not_default(getattr(factions, question), first._settings).items():
+    for name, value in not_default(question, first._settings).items():
         call.add(name, value)
     if first._graph.unobserved:
         for notes in call.python_notes, call.shell_notes:
             notes.append("Some pairs were unobserved. Check that the network is read with the same ones.")
-    python = f"result = fx.{question}({', '.join(call.python)})"
-    shell = shlex.join(["factions", question, *call.shell])
-    return (
-        "\n".join(["import factions as fx", *(f"# {note}" for note in call.python_notes), python]),
-        "\n".join([*(f"# {note}" for note in call.shell_notes), shell]),
-    )
+    return call.written(question.__name__)

@@ -1,17 +1,19 @@
 """A grouping that was assessed, as a result, so that it is drawn and tabulated like one."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from factions.base.arrays import Ints
 from factions.display.drawing.groups import groups_of
 from factions.evaluate.assessing import Assessment
+from factions.fitting.options import Options
 from factions.fitting.result import Members, Result
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class StatedGroups(Result):
     group_of: Ints  # -1 for a node without a label
 
@@ -27,13 +29,18 @@ class StatedGroups(Result):
     def _findings(self) -> list[str]:
         return []
 
+    def _account(self) -> Iterator[str]:
+        yield from ()
+
     def _doubts(self) -> list[str]:
         return []
 
-    def _reordered(self, order: Ints, names: tuple[Any, ...]) -> Self:
-        return replace(self, group_of=np.append(np.argsort(order), -1)[self.group_of], group_names=names)
+    def _reordered(self, order: Ints) -> Self:
+        return replace(self, group_of=np.append(np.argsort(order), -1)[self.group_of])
 
 
 def stated_groups(assessment: Assessment) -> StatedGroups:
     groups = groups_of(assessment)
-    return StatedGroups(groups.graph, {"method": "assess"}, groups.strongest, group_names=groups.names)
+    return StatedGroups(
+        graph=groups.graph, options=Options(), seed=0, group_of=groups.strongest, group_names=groups.names
+    )

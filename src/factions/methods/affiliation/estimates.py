@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from factions.fitting.knowledge import Knowledge
-from factions.fitting.restarts import Request
+from factions.fitting.method import Data
+from factions.fitting.options import FitOptions
+from factions.fitting.running import Run
 from factions.graph.overlaps import pairs_by_shared_groups
 from factions.methods.affiliation.climbing import Climb
 from factions.methods.affiliation.editing import Editor
@@ -22,7 +23,9 @@ from factions.methods.affiliation.network import (
     new_problem,
 )
 from factions.methods.affiliation.result import AGMResult, BigCLAMResult
+from factions.priors.knowledge import Knowledge
 
+_JUST_BELOW = 0.999  # puts the threshold under a strength despite rounding to single precision
 Fitted = TypeVar("Fitted", AGMResult, BigCLAMResult)
 
 
@@ -32,7 +35,9 @@ def _parameters(editor: Editor, communities: list[Community]) -> dict[str, Any]:
         epsilon = -math.expm1(-editor.background)
         # Two members should link more readily than two strangers, but no community should lose its last two.
         weakest = [np.sort(community.strengths)[-2:][0] for community in communities if len(community.nodes)]
-        threshold = min([epsilon, *(-0.999 * math.expm1(-(float(strength) ** 2)) for strength in weakest)])
+        threshold = min(
+            [epsilon, *(-_JUST_BELOW * math.expm1(-(float(strength) ** 2)) for strength in weakest)]
+        )
     else:
         editor.background = 1e-13  # the search let the background act inside communities; the model does not
         for _ in range(3):
@@ -48,11 +53,12 @@ def _parameters(editor: Editor, communities: list[Community]) -> dict[str, Any]:
     }
 
 
-def result_fields(request: Request, climb: Climb) -> dict[str, Any]:
+def result_fields(data: Data, options: FitOptions, run: Run, climb: Climb) -> dict[str, Any]:
     rounds = pd.DataFrame(climb.trace, columns=["k", "objective"])
     return {
-        "graph": request.graph,
-        "settings": request.settings,
+        "graph": data.graph,
+        "options": options,
+        "seed": run.seed,
         "converged": climb.converged,
         "tried": rounds.drop_duplicates("k", keep="last").sort_values("k", ignore_index=True),
         "objective_trace": rounds["objective"].to_numpy(copy=True),
@@ -60,7 +66,7 @@ def result_fields(request: Request, climb: Climb) -> dict[str, Any]:
     } | _parameters(climb.editor, climb.editor.listed())
 
 
-def refit_affiliation(free: Fitted, knowledge: Knowledge) -> Fitted:
+def refit_affiliation(free: Fitted, knowledge: Knowledge, run: Run) -> Fitted:
     soft, n_nodes = isinstance(free, BigCLAMResult), free.graph.n_nodes
     problem = new_problem(
         free._observed.undirected(), soft, BIGCLAM_PRICES_FOR_GIVEN_K if soft else AGM_PRICES
@@ -68,9 +74,9 @@ def refit_affiliation(free: Fitted, knowledge: Knowledge) -> Fitted:
     found = sparse.csr_array(
         (free.member_strengths, (free.member_nodes, free.member_columns)), (n_nodes, free._n_columns)
     )
-    fields = _parameters(*refit_under(problem, found, knowledge, free.settings["seed"]))
+    fields = _parameters(*refit_under(problem, found, knowledge, run.seed))
     stated = fields["member_strengths"][np.isin(fields["member_nodes"], knowledge.nodes)]
-    fields["threshold"] = min(fields["threshold"], -0.999 * math.expm1(-(stated.min(initial=9.0) ** 2)))
+    fields["threshold"] = min(fields["threshold"], -_JUST_BELOW * math.expm1(-(stated.min(initial=9.0) ** 2)))
     return replace(
         free, **fields, column_order=np.arange(knowledge.k), group_names=knowledge.names, n_unsupported=0
     )

@@ -1,16 +1,18 @@
 """Fitting the affiliation graph model and BigCLAM."""
 
-import os
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy.special import xlogy
 
-from factions.fitting.guiding import takes_prior
-from factions.fitting.prior import Prior
-from factions.fitting.restarts import check_request
-from factions.fitting.running import long_running
+from factions.base.docstrings import with_shared_parameters
+from factions.base.seeds import Seed
+from factions.fitting.driver import run_method
+from factions.fitting.method import Data, ModelMethod, OwnFit
+from factions.fitting.options import Criterion, GroupCount
+from factions.fitting.result import only_value
+from factions.fitting.running import Run
 from factions.graph.unobserved import Unobserved
 from factions.methods.affiliation.climbing import Climb
 from factions.methods.affiliation.editing import Editor
@@ -22,13 +24,16 @@ from factions.methods.affiliation.network import (
     Problem,
     as_matrix,
 )
-from factions.methods.affiliation.restarts import Restart, best_restart, highest_climb
+from factions.methods.affiliation.options import AGMOptions, BigCLAMOptions
+from factions.methods.affiliation.restarts import Restart, best_restart, highest_climb, run_bytes
 from factions.methods.affiliation.result import AGMResult, BigCLAMResult
+from factions.priors.prior import Prior
+from factions.runtime.files import FilePath
 from factions.runtime.scope import time_is_up
 from factions.runtime.tasks import Shared
 
 _PROPENSITY_NATS = 0.55  # a little more than a free parameter gains from noise
-_CLEAR_LEAD = 3.0  # nats
+_CLEAR_LEAD = 3.0  # nats, or odds of 20 to 1
 
 
 def _by_degrees_alone(problem: Problem) -> float:
@@ -54,84 +59,147 @@ def _forget(climb: Climb) -> None:
     climb.trace[:] = [(0, climb.editor.objective())]
 
 
-def _demands(prior: Prior, _: dict[str, Any]) -> None:
+def _demands(prior: Prior, options: OwnFit) -> OwnFit:
     prior.refuse("A model of overlapping communities", "blocks", "pattern", "role_coupling")
+    return options
 
 
-@long_running
-@takes_prior(refit_affiliation, _demands)
+def _fit_agm(data: Data, options: AGMOptions, run: Run) -> AGMResult:
+    shared, form = Shared(replace(data.observed.undirected(), weights=None)), (False, AGM_PRICES)
+    climb = highest_climb(data, options, run, shared, form)
+    if options.k == "auto" and climb.editor.communities and not time_is_up():
+        # Where members differ in strength, the AGM mimics that with extra communities. BigCLAM then caps k.
+        graded = highest_climb(data, options, run, shared, (True, BIGCLAM_PRICES))
+        groups = [community.nodes for community in graded.editor.listed()]
+        if not (_beats_chance(climb) or _beats_chance(graded)):
+            _forget(climb)
+        elif len(groups) < len(climb.editor.communities) and graded.trace[-1][1] > climb.trace[-1][1]:
+            climb = best_restart(shared, [Restart(form, 0, len(groups), groups, run.random(2))], run)
+    return AGMResult(**result_fields(data, options, run, climb))
+
+
+def _fit_bigclam(data: Data, options: BigCLAMOptions, run: Run) -> BigCLAMResult:
+    data.graph.strengths("BigCLAM")
+    prices = BIGCLAM_PRICES if only_value(options.k) is None else BIGCLAM_PRICES_FOR_GIVEN_K
+    climb = highest_climb(data, options, run, Shared(data.observed.undirected()), (True, prices))
+    if options.k == "auto" and climb.editor.communities and not _beats_chance(climb):
+        _forget(climb)
+    return BigCLAMResult(**result_fields(data, options, run, climb))
+
+
+AGM = ModelMethod(
+    options=AGMOptions,
+    result=AGMResult,
+    fit=_fit_agm,
+    demands=_demands,
+    refit=refit_affiliation,
+    run_bytes=run_bytes,
+    takes_direction=False,
+)
+BIGCLAM = ModelMethod(
+    options=BigCLAMOptions,
+    result=BigCLAMResult,
+    fit=_fit_bigclam,
+    demands=_demands,
+    refit=refit_affiliation,
+    run_bytes=run_bytes,
+    takes_direction=False,
+)
+
+
+@with_shared_parameters
 def agm(
     g: Any,
-    k: int | range | str = "auto",
+    k: GroupCount = "auto",
     *,
     prior: Prior | None = None,
-    criterion: str = "auto",
+    criterion: Criterion = "auto",
     start: Any = None,
     unobserved: Unobserved | None = None,
     restarts: int | None = None,
-    seed: int = 0,
+    seed: Seed = 0,
     workers: int | None = None,
     executor: Any = None,
-    checkpoint: str | os.PathLike[str] | None = None,
+    checkpoint: FilePath | None = None,
     time_limit: float | None = None,
     progress: bool | None = None,
 ) -> AGMResult:
     """Find overlapping communities with yes-or-no members, each tying its members with its own chance p.
 
+    Left to itself, it keeps as many communities as pay for listing their members. Direction and weights
+    are set aside.
+
+    Parameters
+    ----------
+    $g $k
+    $prior $criterion $start $unobserved $restarts
+    $seed $workers $executor $checkpoint $time_limit $progress
+
+    Returns
+    -------
+    AGMResult
+        The communities, their chances `p`, and the nodes in several or in none.
+
+    References
+    ----------
+    Yang & Leskovec (2012), Community-affiliation graph model for overlapping network community detection.
+
+    Examples
+    --------
     >>> import itertools, factions as fx
     >>> cliques = [*itertools.combinations(range(12), 2), *itertools.combinations(range(10, 22), 2)]
     >>> fx.agm(cliques).shared
     (10, 11)
-
-    Yang & Leskovec (2012), Community-affiliation graph model for overlapping network community detection.
     """
-    request = check_request("agm", g, k, start, unobserved, restarts, seed)
-    shared, form = Shared(replace(request.data.undirected(), weights=None)), (False, AGM_PRICES)
-    climb = highest_climb(request, shared, form, workers, progress)
-    if request.allowed is None and climb.editor.communities and not time_is_up():
-        # Where members differ in strength, the AGM mimics that with extra communities. BigCLAM then caps k.
-        graded = highest_climb(request, shared, (True, BIGCLAM_PRICES), workers, progress)
-        groups = [community.nodes for community in graded.editor.listed()]
-        if not (_beats_chance(climb) or _beats_chance(graded)):
-            _forget(climb)
-        elif len(groups) < len(climb.editor.communities) and graded.trace[-1][1] > climb.trace[-1][1]:
-            climb = best_restart(
-                shared, [Restart(form, 0, len(groups), groups, request.random(2), workers)], progress
-            )
-    return AGMResult(**result_fields(request, climb))
+    options = AGMOptions(k=k, prior=prior, criterion=criterion, restarts=restarts)
+    run = Run.of(seed, workers, progress, executor, checkpoint, time_limit)
+    return run_method(AGM, g, options, run, start, unobserved)
 
 
-@long_running
-@takes_prior(refit_affiliation, _demands)
+@with_shared_parameters
 def bigclam(
     g: Any,
-    k: int | range | str = "auto",
+    k: GroupCount = "auto",
     *,
     prior: Prior | None = None,
-    criterion: str = "auto",
+    criterion: Criterion = "auto",
     start: Any = None,
     unobserved: Unobserved | None = None,
     restarts: int | None = None,
-    seed: int = 0,
+    seed: Seed = 0,
     workers: int | None = None,
     executor: Any = None,
-    checkpoint: str | os.PathLike[str] | None = None,
+    checkpoint: FilePath | None = None,
     time_limit: float | None = None,
     progress: bool | None = None,
 ) -> BigCLAMResult:
     """Find overlapping communities in which each member has a strength of its own.
 
+    Left to itself, it keeps as many communities as pay for listing their members. Direction is set aside,
+    and weights must be positive.
+
+    Parameters
+    ----------
+    $g $k
+    $prior $criterion $start $unobserved $restarts
+    $seed $workers $executor $checkpoint $time_limit $progress
+
+    Returns
+    -------
+    BigCLAMResult
+        The communities, the strength of each membership, and the nodes in several or in none.
+
+    References
+    ----------
+    Yang & Leskovec (2013), Overlapping community detection at scale.
+
+    Examples
+    --------
     >>> import factions as fx
     >>> planted = fx.models.planted_bigclam(600, 6, mean_degree=30).sample()
     >>> fx.bigclam(planted).k
     6
-
-    Yang & Leskovec (2013), Overlapping community detection at scale.
     """
-    request = check_request("bigclam", g, k, start, unobserved, restarts, seed)
-    request.graph.strengths("BigCLAM")
-    prices = BIGCLAM_PRICES_FOR_GIVEN_K if len(request.allowed or ()) == 1 else BIGCLAM_PRICES
-    climb = highest_climb(request, Shared(request.data.undirected()), (True, prices), workers, progress)
-    if request.allowed is None and climb.editor.communities and not _beats_chance(climb):
-        _forget(climb)
-    return BigCLAMResult(**result_fields(request, climb))
+    options = BigCLAMOptions(k=k, prior=prior, criterion=criterion, restarts=restarts)
+    run = Run.of(seed, workers, progress, executor, checkpoint, time_limit)
+    return run_method(BIGCLAM, g, options, run, start, unobserved)

@@ -7,11 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from factions.base.arrays import offsets
-from factions.fitting.knowledge import NEVER, Knowledge
 from factions.graph.matching import match_groups
 from factions.methods.affiliation.editing import Editor
 from factions.methods.affiliation.network import Community, Problem
 from factions.methods.affiliation.sweeping import sweep_matrix
+from factions.priors.knowledge import NEVER, Knowledge
 
 _ROUNDS, _SWEEPS = 4, 4
 

@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from factions.base.arrays import Ints
-from factions.fitting.restarts import FASTER, Request
+from factions.fitting.method import Data
+from factions.fitting.options import FitOptions
+from factions.fitting.running import Run
 from factions.graph.observed import Observed
 from factions.graph.overlaps import incidence
 from factions.methods.affiliation.climbing import Climb, Optimum
@@ -15,11 +17,13 @@ from factions.methods.affiliation.network import (
     new_problem,
 )
 from factions.runtime.memory import require_memory
-from factions.runtime.progress import Progress
-from factions.runtime.tasks import Shared, spread
+from factions.runtime.tasks import Shared
 
-_RESTART_EDGES, _MOST_RESTARTS = 500, 4
-_BYTES_PER_TIE, _RUN_BYTES_PER_TIE, _RUN_BYTES_PER_NODE = 80.0, 170.0, 300.0
+_RESTART_EDGES, _MOST_RESTARTS = (
+    500,
+    4,
+)  # splits and merges leave restarts little to gain, except on tiny networks
+_BYTES_PER_TIE, _RUN_BYTES_PER_TIE, _RUN_BYTES_PER_NODE = 80.0, 170.0, 300.0  # at the peak of a fit
 
 
 class Restart(NamedTuple):
@@ -28,7 +32,6 @@ class Restart(NamedTuple):
     most: int | None
     start: list[Ints] | None
     random: np.random.Generator
-    workers: int | None
 
 
 def _restart(shared: Shared[Observed], job: Restart) -> Optimum:
@@ -36,40 +39,36 @@ def _restart(shared: Shared[Observed], job: Restart) -> Optimum:
     return Climb(problem, job.fewest, job.most, job.random).run(job.start).optimum()
 
 
-def best_restart(shared: Shared[Observed], jobs: list[Restart], progress: bool | None) -> Climb:
+def run_bytes(data: Observed, k: int) -> float:
+    return _RUN_BYTES_PER_TIE * (data.n_edges + len(data.hidden_sources)) + _RUN_BYTES_PER_NODE * data.n_nodes
+
+
+def best_restart(shared: Shared[Observed], jobs: list[Restart], run: Run) -> Climb:
     data, job = shared.value, jobs[0]
-    n_ties = data.n_edges + len(data.hidden_sources)
-    run_bytes = _RUN_BYTES_PER_TIE * n_ties + _RUN_BYTES_PER_NODE * data.n_nodes
+    own_bytes = run_bytes(data, 0)
     require_memory(
-        run_bytes + _BYTES_PER_TIE * n_ties,
+        own_bytes + _BYTES_PER_TIE * (data.n_edges + len(data.hidden_sources)),
         "Fitting overlapping communities to this network",
-        "Use sbm, a larger machine, or a part of the network.",
+        "Use a larger machine, or a part of the network.",
     )
-    with Progress("Fitting", len(jobs), progress, FASTER) as bar:
-        optima = spread(
-            _restart, shared, jobs, job.workers, bar, bytes_each=run_bytes, kept_as=lambda _: Optimum
-        )
-        best = max(optima, key=lambda optimum: (min(len(optimum.sizes), job.fewest), optimum.objective))
+    optima = run.each("Fitting", _restart, shared, jobs, bytes_each=own_bytes, kept_as=Optimum)
+    best = max(optima, key=lambda optimum: (min(len(optimum.sizes), job.fewest), optimum.objective))
     problem = shared.derived(new_problem, *job.form)
     return Climb(problem, job.fewest, job.most, np.random.default_rng(0)).restore(best)
 
 
 def highest_climb(
-    request: Request,
-    shared: Shared[Observed],
-    form: tuple[bool, Prices],
-    workers: int | None,
-    progress: bool | None,
+    data: Data, options: FitOptions, run: Run, shared: Shared[Observed], form: tuple[bool, Prices]
 ) -> Climb:
-    allowed, start = request.allowed, None
-    if request.start is not None:
-        cover = incidence(request.start.node, request.start.group, shared.value.n_nodes, request.start.k)
+    allowed, start = data.allowed(options.k), None
+    if data.start is not None:
+        cover = incidence(data.start.node, data.start.group, shared.value.n_nodes, data.start.k)
         start = [community.nodes for community in as_communities(cover)]
 
     def best(fewest: int, most: int | None, stage: int) -> Climb:
-        turns = range(request.n_restarts(_RESTART_EDGES, _MOST_RESTARTS))
-        jobs = [Restart(form, fewest, most, start, request.random(stage, turn), workers) for turn in turns]
-        return best_restart(shared, jobs, progress)
+        turns = range(options.n_restarts(data.observed.n_edges, _RESTART_EDGES, _MOST_RESTARTS))
+        jobs = [Restart(form, fewest, most, start, run.random(stage, turn)) for turn in turns]
+        return best_restart(shared, jobs, run)
 
     climb = best(0, None, 0) if allowed is None else best(allowed[0], allowed[-1], 0)
     k = len(climb.editor.communities)

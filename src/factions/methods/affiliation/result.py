@@ -1,14 +1,17 @@
 """The results of the affiliation graph model and of BigCLAM."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from factions.base.arrays import Floats, Ints
+from factions.base.errors import number
+from factions.base.records import require_numbers, require_positions, require_sorted_pairs
 from factions.base.words import counted
 from factions.fitting.overlapping import OverlappingResult
 from factions.fitting.result import Members
@@ -18,14 +21,44 @@ from factions.graph.matrices import tie_matrix
 from factions.graph.overlaps import incidence
 from factions.models.affiliation import AGM, BigCLAM
 
+_REFERENCES = {
+    **OverlappingResult._references,
+    "Blondel et al. 2008": "Blondel, V. D., Guillaume, J.-L., Lambiotte, R., & Lefebvre, E. (2008). "
+    "Fast unfolding of communities in large networks. Journal of Statistical Mechanics, P10008.",
+    "Yang & Leskovec 2012": "Yang, J., & Leskovec, J. (2012). Community-affiliation graph model for "
+    "overlapping network community detection. IEEE International Conference on Data Mining, 1170-1175.",
+    "Yang & Leskovec 2013": "Yang, J., & Leskovec, J. (2013). Overlapping community detection at scale: "
+    "a nonnegative matrix factorization approach. ACM Conference on Web Search and Data Mining, 587-596.",
+}
 
-@dataclass(frozen=True, eq=False, repr=False)
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class _AffiliationResult(OverlappingResult):
-    member_nodes: Ints
-    member_columns: Ints
-    member_strengths: Floats
-    epsilon: float
-    n_unsupported: int
+    _references = _REFERENCES
+
+    member_nodes: Annotated[Ints, "member_nodes"]
+    member_columns: Annotated[Ints, "member_columns"]
+    member_strengths: Annotated[Floats, "member_strengths"]
+    epsilon: Annotated[float, "epsilon"]
+    n_unsupported: Annotated[int, "n_unsupported"]
+
+    def _check(self) -> None:
+        n_nodes, n_members = self.graph.n_nodes, len(self.member_nodes)
+        require_positions(self.member_nodes, n_members, n_nodes)
+        require_positions(self.member_columns, n_members, n_nodes + n_members)
+        require_sorted_pairs(self.member_nodes, self.member_columns, n_nodes + n_members)
+        require_numbers(self.member_strengths, (n_members,), 0, 1e100)
+        number("epsilon", self.epsilon, 0, 1)
+        super()._check()
+
+    def _account_of(self, model: str, weights: str, cap: str = "") -> Iterator[str]:
+        start = "" if self.options.start else ", starting from Louvain communities (Blondel et al. 2008)"
+        yield f"We fitted {model} by a local search on the likelihood with a penalty for memberships{start}."
+        if self.graph.directed:
+            yield "Direction was not used: a tie either way linked a pair."
+        if self.graph.weighted:
+            yield weights
+        yield self._choice_of_k(f"that penalised likelihood{cap}")
 
     @property
     def _n_columns(self) -> int:
@@ -45,7 +78,7 @@ class _AffiliationResult(OverlappingResult):
             return [*lines, "Found no communities: no structure beyond chance."]
         why = (
             ""
-            if isinstance(self.settings["k"], int) or "score" in self.tried or self.k < self._n_columns
+            if isinstance(self.options.k, int) or self.chosen_by or self.k < self._n_columns
             else ": as many as pay for listing their members"
         )
         return [
@@ -56,7 +89,7 @@ class _AffiliationResult(OverlappingResult):
         ]
 
     def _doubts(self) -> list[str]:
-        doubts, asked = super()._doubts(), self.settings["k"]
+        doubts, asked = super()._doubts(), self.options.k
         if self.n_unsupported:
             doubts.append(
                 f"The data do not support {self.n_unsupported:,} of the communities, kept only to reach k."
@@ -72,8 +105,10 @@ class _AffiliationResult(OverlappingResult):
         return doubts
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class AGMResult(_AffiliationResult):
+    """Overlapping communities with yes-or-no members, as `agm` finds them."""
+
     @property
     def _fitted(self) -> Members:
         return Members(self.member_nodes, self.member_columns, np.ones(len(self.member_nodes)))
@@ -102,6 +137,13 @@ class AGMResult(_AffiliationResult):
     def _findings(self) -> list[str]:
         return self._describe("Affiliation graph model.", "Weights were set aside; BigCLAM uses them.")
 
+    def _account(self) -> Iterator[str]:
+        is_free = self.options.k == "auto" and self.options.prior is None
+        cap = ", and capped by the number in a BigCLAM fit (Yang & Leskovec 2013) if that fitted better"
+        model = "the community-affiliation graph model (Yang & Leskovec 2012)"
+        yield from self._account_of(model, "Weights were not used.", cap * is_free)
+        yield from self._account_of_search()
+
     def _remarks(self) -> list[str]:
         return [f", p = {chance:.3g}" for chance in self.p]
 
@@ -109,8 +151,10 @@ class AGMResult(_AffiliationResult):
         return {"p": self.p.tolist(), "epsilon": self.epsilon} | super()._figures()
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class BigCLAMResult(_AffiliationResult):
+    """Overlapping communities with graded members, as `bigclam` finds them."""
+
     @cached_property
     def _fitted(self) -> Members:
         return Members(self.member_nodes, self.member_columns, -np.expm1(-(self.member_strengths**2)))
@@ -132,3 +176,13 @@ class BigCLAMResult(_AffiliationResult):
 
     def _figures(self) -> dict[str, Any]:
         return {"epsilon": self.epsilon} | super()._figures()
+
+    def _adjustments(self) -> dict[str, Any]:
+        return {"threshold": self.threshold}
+
+    def _account(self) -> Iterator[str]:
+        weights = "Weights were strengths: a weaker tie counted as part of one."
+        yield from self._account_of("BigCLAM (Yang & Leskovec 2013)", weights)
+        if self.k:
+            yield f"A node counted as a member where 1 - exp(-F^2), for its strength F, reached {self.threshold:.3g}."
+        yield from self._account_of_search()

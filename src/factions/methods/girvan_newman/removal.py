@@ -13,9 +13,9 @@ from factions.methods.girvan_newman.peeling import Limits, Log
 from factions.methods.girvan_newman.pieces import TIE, new_pieces, nominate, unlink
 from factions.methods.girvan_newman.scores import Edges, exact_scores, with_unit_lengths
 from factions.methods.girvan_newman.searcher import OutOfTime, Searcher, TooManyPaths, pair_demand
-from factions.runtime.checkpoint import LoopState
 from factions.runtime.progress import Progress
 from factions.runtime.scope import check_for_stop, time_is_up
+from factions.runtime.tasks import LoopState
 from factions.runtime.workers import Workers
 
 

@@ -1,19 +1,39 @@
 """The result of Girvan-Newman: the removals, and one cut of the dendrogram that they make."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from factions.base.arrays import Floats, Ints, largest_first
 from factions.base.errors import InputError, group_counts
-from factions.base.words import counted
-from factions.fitting.result import Result
+from factions.base.records import require, require_numbers, require_positions
+from factions.base.words import counted, shown
+from factions.fitting.dendrogram import Dendrogram, build_dendrogram
+from factions.fitting.options import GroupCount
+from factions.fitting.result import Result, only_value, range_in_words
 from factions.graph.graph import Graph
-from factions.methods.girvan_newman.dendrogram import Dendrogram, build_dendrogram
+from factions.graph.overlaps import incidence
+from factions.methods.girvan_newman.chance import chance_modularity
+from factions.methods.girvan_newman.options import GirvanNewmanOptions
 from factions.methods.girvan_newman.scores import rounded
+
+_REFERENCES = {
+    "Brandes 2001": "Brandes, U. (2001). A faster algorithm for betweenness centrality. "
+    "Journal of Mathematical Sociology, 25(2), 163-177.",
+    "Girvan & Newman 2002": "Girvan, M., & Newman, M. E. J. (2002). Community structure in social and "
+    "biological networks. Proceedings of the National Academy of Sciences, 99(12), 7821-7826.",
+    "Leicht & Newman 2008": "Leicht, E. A., & Newman, M. E. J. (2008). "
+    "Community structure in directed networks. Physical Review Letters, 100, 118703.",
+    "Leskovec et al. 2014": "Leskovec, J., Rajaraman, A., & Ullman, J. D. (2014). "
+    "Mining of Massive Datasets (2nd ed.), chapter 10. Cambridge University Press.",
+    "Newman 2004": "Newman, M. E. J. (2004). Analysis of weighted networks. Physical Review E, 70, 056131.",
+    "Newman & Girvan 2004": "Newman, M. E. J., & Girvan, M. (2004). "
+    "Finding and evaluating community structure in networks. Physical Review E, 69, 026113.",
+}
 
 
 def strengths_beside(graph: Graph, length: str | None) -> Floats | None:
@@ -38,13 +58,44 @@ def best_cut(dendrogram: Dendrogram, allowed: range | None) -> int:
     return int(counts[np.argmax(dendrogram.modularity_at(counts))]) if len(counts) else dendrogram.most
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class GirvanNewmanResult(Result):
-    removed_edges: Ints
-    removed_betweenness: Floats
-    n_groups: int
-    places: Ints | None = None  # of the communities, taken largest first
-    timed_out: bool = False
+    """The removals of the Girvan-Newman method, and one cut of the dendrogram that they make."""
+
+    _references = _REFERENCES
+
+    options: GirvanNewmanOptions
+    removed_edges: Annotated[Ints, "removed_edges"]
+    removed_betweenness: Annotated[Floats, "removed_betweenness"]
+    n_groups: Annotated[int, "n_groups"]
+    places: Annotated[Ints | None, "places"] = None  # of the communities, taken largest first
+    recut: Annotated[GroupCount | None, "recut"] = None  # what `cut` was given
+
+    def _check(self) -> None:
+        for k in (self.options.k, self.recut or "auto"):
+            group_counts(k, self.graph.n_nodes)
+        require_positions(self.removed_edges, len(self.removed_edges), self.graph.n_edges, distinct=True)
+        require_numbers(self.removed_betweenness, self.removed_edges.shape)
+        require(self._dendrogram.fewest <= self.n_groups <= self._dendrogram.most)
+        if self.places is not None:
+            require_positions(self.places, self.n_groups, self.n_groups, distinct=True)
+        super()._check()
+
+    def _cut_short(self) -> Self:
+        return self  # the run itself knows whether any removal was left undone
+
+    def _options_to_repeat(self, graph: Graph) -> GirvanNewmanOptions:
+        """A component that holds the bulk of no community would count as one, so k grows by each."""
+        count = int(graph.components.max()) + 1
+        shared = incidence(self._strongest, graph.components, self.k, count)
+        n_fragments = count - len(np.unique(shared.argmax(axis=1)))
+        return replace(self.options, k=self.k + n_fragments, threshold=None, max_removals=None)
+
+    def _adjustments(self) -> dict[str, Any]:
+        return {} if self.recut is None else {"cut": self.recut}
+
+    def _facts(self) -> list[tuple[str, str]]:
+        return [("modularity", f"{self.modularity:.3f}")] * (self.graph.n_edges > 0)
 
     @property
     def converged(self) -> bool:
@@ -53,7 +104,7 @@ class GirvanNewmanResult(Result):
 
     @property
     def _strengths(self) -> Floats | None:
-        return strengths_beside(self.graph, self.settings["length"])
+        return strengths_beside(self.graph, self.options.length)
 
     @cached_property
     def _dendrogram(self) -> Dendrogram:
@@ -64,9 +115,9 @@ class GirvanNewmanResult(Result):
         labels = largest_first(self._dendrogram.labels(self.n_groups))
         return labels if self.places is None else self.places[labels]
 
-    def _reordered(self, order: Ints, names: tuple[Any, ...]) -> Self:
+    def _reordered(self, order: Ints) -> Self:
         places = np.argsort(order)
-        return replace(self, places=places if self.places is None else places[self.places], group_names=names)
+        return replace(self, places=places if self.places is None else places[self.places])
 
     @property
     def modularity(self) -> float:
@@ -96,7 +147,7 @@ class GirvanNewmanResult(Result):
             'dendrogram, run it with k="auto" and no threshold, max_removals or time limit.'
         )
 
-    def cut(self, k: int | range | str) -> "GirvanNewmanResult":
+    def cut(self, k: GroupCount) -> "GirvanNewmanResult":
         """The same dendrogram cut into k communities, without running anything again."""
         allowed = group_counts(k, self.graph.n_nodes)
         if (
@@ -106,7 +157,12 @@ class GirvanNewmanResult(Result):
             raise self._stopped_early()
         n_groups = best_cut(self._dendrogram, allowed)
         return replace(
-            self, settings={**self.settings, "cut": k}, n_groups=n_groups, places=None, group_names=None
+            self,
+            recut=int(k) if isinstance(k, np.integer) else k,
+            n_groups=n_groups,
+            places=None,
+            group_names=None,
+            group_numbers=None,
         )
 
     @property
@@ -125,22 +181,22 @@ class GirvanNewmanResult(Result):
         }
 
     def _why_this_cut(self) -> str:
-        k, threshold = self.settings.get("cut", self.settings["k"]), self.settings["threshold"]
+        k, threshold = self.recut or self.options.k, self.options.threshold
         if isinstance(k, int) and k == self.k:
             return "as asked"
         if self.timed_out:
             return "the best cut before the time limit"
         if isinstance(k, range) and self.k in k:
             return f"the highest modularity for k from {min(k)} to {max(k)}"
-        if "cut" not in self.settings and len(self.removed_edges) == self.settings["max_removals"]:
+        if self.recut is None and len(self.removed_edges) == self.options.max_removals:
             return "where max_removals stopped the run"
-        if "cut" not in self.settings and threshold is not None:
+        if self.recut is None and threshold is not None:
             return f"once every edge scoring {threshold:g} or more was gone"
         return "the cut of highest modularity" if self.graph.n_edges else "one for each node"
 
     def _findings(self) -> list[str]:
-        length, graph = self.settings["length"], self.graph
-        how = "rescoring after each removal" if self.settings["recompute"] else "scoring once"
+        length, graph = self.options.length, self.graph
+        how = "rescoring after each removal" if self.options.recompute else "scoring once"
         paths = "hops" if length is None else f"'{length}'"
         lines = [f"Girvan-Newman, {how}, with paths measured by {paths}."]
         if self._strengths is not None:
@@ -156,9 +212,7 @@ class GirvanNewmanResult(Result):
 
     @cached_property
     def _against_chance(self) -> str:
-        from factions.methods.girvan_newman.chance import chance_modularity
-
-        chance = chance_modularity(self.graph, self._strengths, self.settings["seed"])
+        chance = chance_modularity(self.graph, self._strengths, self.seed)
         evidence = (
             f"Random graphs with the same degrees reach a modularity of about {chance.mean:.2f}, "
             f"and seldom over {chance.ceiling:.2f} ({chance.copies} tried)"
@@ -178,3 +232,47 @@ class GirvanNewmanResult(Result):
                 f"{alone:,} of the communities {'is a single node' if alone == 1 else 'are single nodes'}."
             )
         return doubts
+
+    def _where_cut(self) -> str:
+        k, is_recut = self.recut or self.options.k, self.recut is not None
+        if only_value(k) == self.k:
+            return "The number of communities was specified, not estimated."
+        if not self.graph.n_edges:
+            return "Without edges, each node is a community."
+        stopped = len(self.removed_edges) == self.options.max_removals
+        if stopped and not is_recut and not (isinstance(k, range) and self.k in k):
+            return f"Removal stopped at a set limit of {counted(len(self.removed_edges), 'edge')}."
+        if k == "auto" and not is_recut and self.options.threshold is not None:
+            return f"Removal stopped once no edge scored {self.options.threshold:g} or more."
+        if k == "auto" and not is_recut and self.options.max_removals is not None:
+            return "Removal went on until no edge was left."
+        tree = self._dendrogram
+        among = range_in_words(k) or range_in_words(range(tree.fewest, tree.most + 1)) * (
+            tree.most < self.graph.n_nodes
+        )
+        among = among and f" among those reached with{among} communities"
+        return f"We took the cut of highest modularity{among}."
+
+    def _account(self) -> Iterator[str]:
+        graph = self.graph
+        how = (
+            "recomputed after each removal"
+            if self.options.recompute
+            else "computed once (Leskovec et al. 2014)"
+        )
+        yield (
+            "Communities were found with the Girvan-Newman method (Girvan & Newman 2002), removing edges in "
+            f"falling order of betweenness (Brandes 2001), which was {how}."
+        )
+        length = "their number of edges" if self.options.length is None else f"'{shown(self.options.length)}'"
+        yield f"Paths were measured by {length}."
+        if self._strengths is not None:
+            yield "Weights were taken as strengths: each edge's betweenness was divided by its weight (Newman 2004)."
+        if graph.directed:
+            yield "Paths followed the direction of edges, and communities were the weakly connected components."
+        if graph.unobserved:
+            yield "The method cannot leave out unobserved pairs, so those without a recorded tie counted as untied."
+        yield self._where_cut()
+        cited = "Leicht & Newman 2008" if graph.directed else "Newman & Girvan 2004"
+        quality = f", with a modularity ({cited}) of {self.modularity:.3f}" if graph.n_edges else ""
+        yield f"This gave {counted(self.k, 'community', 'communities')}{quality}."

@@ -8,9 +8,9 @@ import pandas as pd
 
 from factions.base.arrays import Floats, Ints
 from factions.base.errors import whole_number
-from factions.fitting.running import long_running
+from factions.base.seeds import Seed
+from factions.fitting.running import Run
 from factions.graph.adjacency import adjacency
-from factions.io.reading import as_graph
 from factions.methods.girvan_newman.blocks import Blocks, nearby_order, split_into_blocks
 from factions.methods.girvan_newman.hops import TAPERED
 from factions.methods.girvan_newman.lengths import new_metric
@@ -19,7 +19,7 @@ from factions.runtime.memory import how_many_fit, require_memory
 from factions.runtime.progress import Progress
 from factions.runtime.workers import Workers
 
-_BYTES_PER_EDGE = 150.0
+_BYTES_PER_EDGE = 150.0  # at the peak of a scoring pass
 
 
 class Edges(NamedTuple):
@@ -148,13 +148,12 @@ def _sampled_scores(
     return scores, np.sqrt(variance)
 
 
-@long_running
 def edge_betweenness(
     g: Any,
     length: str | None = None,
     *,
     samples: int | None = None,
-    seed: int = 0,
+    seed: Seed = 0,
     workers: int | None = None,
     executor: Any = None,
     progress: bool | None = None,
@@ -170,14 +169,15 @@ def edge_betweenness(
 
     Brandes (2001), A faster algorithm for betweenness centrality.
     """
-    graph = as_graph(g)
-    lengths = None if length is None else graph.lengths(length)
-    edges = Edges(graph.n_nodes, graph.sources, graph.targets, graph.directed, lengths)
-    passes = 2 if samples is not None and graph.directed else 1
-    faster = "An estimate from fewer roots is faster: samples=256 (--samples 256)."
-    with workers_for(edges, workers) as pool, Progress("Scoring edges", passes, progress, faster) as bar:
-        if samples is None:
-            return graph.edge_table(slice(None), betweenness=rounded(exact_scores(edges, pool, bar)))
-        samples, seed = whole_number("samples", samples, 2), whole_number("seed", seed, 0)
-        scores, errors = _sampled_scores(edges, samples, seed, pool, bar)
-    return graph.edge_table(slice(None), betweenness=rounded(scores), standard_error=errors)
+    run = Run.of(seed, workers, progress, executor)
+    with run.started(g, "edge_betweenness") as graph:
+        lengths = None if length is None else graph.lengths(length)
+        edges = Edges(graph.n_nodes, graph.sources, graph.targets, graph.directed, lengths)
+        passes = 2 if samples is not None and graph.directed else 1
+        faster = "An estimate from fewer roots is faster: samples=256 (--samples 256)."
+        with workers_for(edges, workers) as pool, Progress("Scoring edges", passes, progress, faster) as bar:
+            if samples is None:
+                return graph.edge_table(slice(None), betweenness=rounded(exact_scores(edges, pool, bar)))
+            samples = whole_number("samples", samples, 2)
+            scores, errors = _sampled_scores(edges, samples, run.seed, pool, bar)
+        return graph.edge_table(slice(None), betweenness=rounded(scores), standard_error=errors)

@@ -19,11 +19,10 @@ from factions.methods.girvan_newman.hops import (
     new_search,
 )
 from factions.methods.girvan_newman.lengths import Metric, credit_by_length, new_route
-from factions.runtime.checkpoint import LoopState
 from factions.runtime.memory import require_memory
 from factions.runtime.progress import Progress
 from factions.runtime.scope import current, time_is_up
-from factions.runtime.tasks import Shared
+from factions.runtime.tasks import LoopState, Shared
 from factions.runtime.workers import PerThread, Workers
 
 NO_NODES = np.empty(0, np.uint32)

@@ -13,9 +13,9 @@ from scipy.special import softmax
 
 from factions.base.arrays import Floats, Ints
 from factions.fitting.heldout import make_folds, untied_pairs
-from factions.fitting.knowledge import Knowledge
 from factions.methods.mmsb.inference import Fit
 from factions.models.untied import NO_PAIRS, PairList, pair_dots
+from factions.priors.knowledge import Knowledge
 from factions.runtime.scope import check_for_stop
 
 _UNTIED_PER_TIE = 20

@@ -6,22 +6,23 @@ import numpy as np
 
 from factions.base.errors import InputError
 from factions.fitting.guiding import arrange, block_disagreements
-from factions.fitting.knowledge import Knowledge
+from factions.fitting.running import Run
 from factions.graph.matrices import tie_matrix
 from factions.methods.mmsb.coupling import fit_coupled
 from factions.methods.mmsb.inference import Fit
 from factions.methods.mmsb.problem import Problem
 from factions.methods.mmsb.result import MMSBResult
+from factions.priors.knowledge import Knowledge
 
 
 def _refit_plain(free: MMSBResult, knowledge: Knowledge, random: np.random.Generator) -> Fit:
-    data, settings = free._observed, free.settings
-    alpha = None if settings["alpha"] is None else np.array(settings["alpha"])
+    data = free._observed
+    alpha = None if free.options.alpha is None else np.array(free.options.alpha)
     problem = Problem(
         data,
-        settings["structure"] == "assortative",
+        free.options.structure == "assortative",
         alpha,
-        settings["sparsity"],
+        free.options.sparsity,
         free.exact,
         knowledge=knowledge,
     )
@@ -39,16 +40,16 @@ def _refit_plain(free: MMSBResult, knowledge: Knowledge, random: np.random.Gener
     return max((fit.list_likely_pairs().warm_up() for fit in fits), key=Fit.rank).climb()
 
 
-def refit_mmsb(free: MMSBResult, knowledge: Knowledge) -> MMSBResult:
+def refit_mmsb(free: MMSBResult, knowledge: Knowledge, run: Run) -> MMSBResult:
     if (knowledge.block_mean > 1).any():
         raise InputError(f"The prior's blocks are chances, and hold {np.nanmax(knowledge.block_mean):g}.")
     if not (len(knowledge.nodes) or knowledge.shapes_blocks or knowledge.coupling is not None):
         return (
-            free._reordered(np.arange(free.k), knowledge.names[: free.k])
+            replace(free._reordered(np.arange(free.k)), group_names=knowledge.names[: free.k])
             if knowledge.names != tuple(range(knowledge.k))
             else free
         )
-    random, recorded = np.random.default_rng([free.settings["seed"], 3]), 1 - free.settings["sparsity"]
+    random, recorded = run.random(3), 1 - free.options.sparsity
     fit = _refit_plain(free, knowledge, random)
     ties, untied = fit.cell_counts(np.array(fit.log_likelihood(fit.beliefs.share)[1:]))
     notes = block_disagreements(knowledge, ties, (ties + untied) * recorded, free.graph.directed)

@@ -9,7 +9,6 @@ from scipy import sparse
 from scipy.special import digamma, gammaln, xlogy
 
 from factions.base.arrays import Floats, Ints, pair_keys, spans
-from factions.fitting.knowledge import with_fixed_shares
 from factions.methods.mmsb.problem import Problem
 from factions.methods.mmsb.updates import (
     Beliefs,
@@ -20,6 +19,7 @@ from factions.methods.mmsb.updates import (
     sweep,
 )
 from factions.models.untied import moments, pair_dots, series_terms
+from factions.priors.knowledge import with_fixed_shares
 from factions.runtime.memory import require_memory
 from factions.runtime.scope import advance_task, check_for_stop, time_is_up
 from factions.runtime.workers import PerThread, by_rows, in_threads

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from factions.base.arrays import Flags, Floats, Ints, offsets
-from factions.fitting.knowledge import Knowledge
 from factions.graph.adjacency import adjacency
 from factions.graph.observed import Observed
 from factions.methods.mmsb.colouring import independent_classes
@@ -17,6 +16,7 @@ from factions.methods.mmsb.updates import (
     Pairs,
 )
 from factions.models.untied import NO_PAIRS, PairList, Untied
+from factions.priors.knowledge import Knowledge
 from factions.runtime.memory import require_memory
 
 

@@ -1,9 +1,10 @@
 """The result of fitting a mixed membership stochastic blockmodel."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,36 +12,57 @@ from scipy.special import entr
 
 from factions.base.arrays import Flags, Floats
 from factions.base.errors import InputError, number
+from factions.base.records import require, require_numbers
 from factions.base.words import counted, listed, shown
 from factions.blockmodel.naming import MEANINGS, name_pattern
-from factions.fitting.knowledge import resolve
+from factions.fitting.fitted import LARGEST_MATRIX_SHOWN
 from factions.fitting.overlapping import OverlappingResult
-from factions.fitting.result import Members
+from factions.fitting.result import Members, only_value
 from factions.graph.ids import locate
 from factions.methods.mmsb.inference import Fit
 from factions.methods.mmsb.intervals import membership_intervals
+from factions.methods.mmsb.options import MMSBOptions
 from factions.methods.mmsb.problem import Problem, n_parameters
-from factions.models.mmsb import MMSB
+from factions.models.mmsb import MEMBER_FROM, MMSB, check_alpha, check_sparsity
+from factions.priors.knowledge import resolve
 from factions.runtime.workers import by_rows
 
-_LARGEST_MATRIX_SHOWN = 8
-_CELLS_AT_ONCE = 1 << 22
-_NEARLY_ALL = 0.9
-_CRITERIA = {
-    "auto": "the best BIC among those that held-out pairs support",
-    "cv": "the best score on held-out pairs",
-    "bic": "the best BIC",
+_CELLS_AT_ONCE = 1 << 22  # bounds the table of ties by pairs of roles to 32 MB
+_NEARLY_ALL = 0.9  # of the nodes
+_REFERENCES = {
+    **OverlappingResult._references,
+    "Airoldi et al. 2008": "Airoldi, E. M., Blei, D. M., Fienberg, S. E., & Xing, E. P. (2008). "
+    "Mixed membership stochastic blockmodels. Journal of Machine Learning Research, 9, 1981-2014.",
 }
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class MMSBResult(OverlappingResult):
-    mixes: Floats  # nodes by columns
-    gamma: Floats
-    tie_chances: Floats  # by columns: (1 - sparsity) B
-    column_alpha: Floats
-    exact: bool
-    column_coupling: Floats | None = None
+    """Each node's mix of roles, as `mmsb` finds it."""
+
+    _membership_is, _references = "mix", _REFERENCES
+    _evidence_words, _evidence_column = "the variational bound", "bound"
+
+    options: MMSBOptions
+    mixes: Annotated[Floats, "mixes"]  # nodes by columns
+    gamma: Annotated[Floats, "gamma"]
+    tie_chances: Annotated[Floats, "tie_chances"]  # by columns: (1 - sparsity) B
+    column_alpha: Annotated[Floats, "column_alpha"]
+    exact: Annotated[bool, "exact"]
+    column_coupling: Annotated[Floats | None, "column_coupling"] = None
+
+    def _check(self) -> None:
+        k, alpha = self._n_columns, self.options.alpha
+        require_numbers(self.column_alpha, (k,), 1e-300)
+        require_numbers(self.mixes, (self.graph.n_nodes, k), 0, 1)
+        require_numbers(self.gamma, self.mixes.shape, 0)
+        require_numbers(self.tie_chances, (k, k), 0, 1)
+        require_numbers(self.column_coupling, (k, k), 0)
+        require(np.allclose(self.mixes.sum(axis=1), 1, atol=1e-3) and isinstance(alpha, float | tuple | None))
+        check_sparsity(self.options.sparsity)
+        check_alpha(1.0 if alpha is None else alpha, k)
+        super()._check()
+        require(self.model.k == k)  # the model checks its matrices
 
     @property
     def _n_columns(self) -> int:
@@ -48,11 +70,25 @@ class MMSBResult(OverlappingResult):
 
     @property
     def _n_parameters(self) -> int:
-        return n_parameters(self._n_columns, self.settings["structure"] == "assortative", self.graph.directed)
+        return n_parameters(self._n_columns, self.options.structure == "assortative", self.graph.directed)
 
     @property
-    def _evidence(self) -> float:
-        return float(self.tried["bound"].iloc[0]) if "bound" in self.tried else self.bic / 2
+    def _merits(self) -> tuple[float, float]:
+        return float(self.tried["bound"].iloc[0]), float(self.tried["bic"].iloc[0])
+
+    @property
+    def _k_to_repeat(self) -> int:
+        return self._n_columns
+
+    def _adjustments(self) -> dict[str, Any]:
+        return {} if self.threshold == MEMBER_FROM else {"threshold": self.threshold}
+
+    @property
+    def _ties_leave_groups(self) -> bool:
+        return self.pattern in ("disassortative", "mixed")
+
+    def _block_figure(self) -> tuple[Floats, str]:
+        return self.blocks.to_numpy(), "Chance of a tie"
 
     @property
     def _role_weights(self) -> Floats:
@@ -103,9 +139,13 @@ class MMSBResult(OverlappingResult):
 
     @cached_property
     def model(self) -> MMSB:
-        order, sparsity = self._all_columns(len(self.column_alpha)), self.settings["sparsity"]
+        order, sparsity = self._all_columns(len(self.column_alpha)), self.options.sparsity
         blocks = np.minimum(self.tie_chances[np.ix_(order, order)] / (1 - sparsity), 1.0)
-        options = {"alpha": self.column_alpha[order], "sparsity": sparsity, "directed": self.graph.directed}
+        options: dict[str, Any] = {
+            "alpha": self.column_alpha[order],
+            "sparsity": sparsity,
+            "directed": self.graph.directed,
+        }
         options["role_coupling"] = self._role_weights[np.ix_(order, order)]
         return MMSB(self.mixes[:, order], blocks, nodes=self.graph.ids, **options)
 
@@ -146,11 +186,11 @@ class MMSBResult(OverlappingResult):
             raise InputError(
                 "Intervals assume that roles are chosen independently. Fit without role_coupling."
             )
-        problem = Problem(self._observed, False, self.column_alpha, self.settings["sparsity"], self.exact)
+        problem = Problem(self._observed, False, self.column_alpha, self.options.sparsity, self.exact)
         low, high = membership_intervals(
             Fit.restored(problem, self.gamma, self.tie_chances).list_likely_pairs(), level
         )
-        if (prior := self.settings.get("prior")) is not None:
+        if (prior := self.options.prior) is not None:
             is_fixed = ~np.isnan(
                 resolve(prior, self.graph.ids, self._n_columns, self.graph.directed).mixes(len(low))[0]
             )
@@ -159,7 +199,7 @@ class MMSBResult(OverlappingResult):
         cells = shares.node, self._columns[shares.community]
         table = {
             "node": self.graph.ids.take(shares.node),
-            "community": shares.community,
+            "community": self._numbers[shares.community],
             "membership": shares.value,
         }
         return pd.DataFrame(table | {"low": low[cells], "high": np.maximum(high[cells], shares.value)})
@@ -190,7 +230,10 @@ class MMSBResult(OverlappingResult):
             joint = self._joint_roles(graph.sources[ties], graph.targets[ties]).reshape(-1, self.k**2)
             cells[ties], chances[ties] = joint.argmax(axis=1), joint.max(axis=1)
         return graph.edge_table(
-            slice(None), source_role=cells // self.k, target_role=cells % self.k, probability=chances
+            slice(None),
+            source_role=self._numbers[cells // self.k],
+            target_role=self._numbers[cells % self.k],
+            probability=chances,
         )
 
     def _figures(self) -> dict[str, Any]:
@@ -201,16 +244,16 @@ class MMSBResult(OverlappingResult):
 
     def _findings(self) -> list[str]:
         form = "the exact bound" if self.exact else "a bound that is linear in the edges"
-        lines = [f"Mixed membership stochastic blockmodel, {self.settings['structure']}, fitted by {form}."]
+        lines = [f"Mixed membership stochastic blockmodel, {self.options.structure}, fitted by {form}."]
         lines += ["Weights were set aside."] * self.graph.weighted + self._given_lines()
         was_chosen = len(self.tried) > 1
         if self.k == 1:
             lines.append("Found 1 role: no structure." if was_chosen else "Found 1 role.")
         else:
             lines.append(f"Found {counted(self.k, 'role')}, {self.pattern}: {MEANINGS[self.pattern]}.")
-        if was_chosen and "score" not in self.tried:
+        if self.chosen_by == "guarded":
             lines.append(
-                f"Of {len(self.tried)} values of k tried, that is {_CRITERIA[self.settings['criterion']]}."
+                f"Of {len(self.tried)} values of k tried, that is the best BIC among those that held-out pairs support."
             )
         lines.append(f"Log-likelihood {self.log_likelihood:,.1f}; alpha averages {self.alpha.mean():.2g}.")
         if self.k == 1:
@@ -230,7 +273,7 @@ class MMSBResult(OverlappingResult):
             self._overlap_lines()[0],
         ]
         lines.append(f"Most mixed: {most_mixed}.")
-        if self.k <= _LARGEST_MATRIX_SHOWN:
+        if self.k <= LARGEST_MATRIX_SHOWN:
             lines.append(f"Chance of a tie, {'from row to column' if self.graph.directed else 'by role'}:")
             lines += ["  " + row for row in self.blocks.to_string(float_format="{:.3g}".format).split("\n")]
         return lines
@@ -242,13 +285,13 @@ class MMSBResult(OverlappingResult):
         if sizes.max() >= _NEARLY_ALL * sizes.sum():
             doubts.append(
                 f"Role {shown(self.names[sizes.argmax()])} is the strongest for {sizes.max():,} of "
-                f"{sizes.sum():,} nodes: the others may only mark a few unusual nodes. Try sbm."
+                f"{sizes.sum():,} nodes: the others may only mark a few unusual nodes. Try one role to a node."
             )
         chances, density = (
             self.tie_chances[np.ix_(self._columns, self._columns)],
             data.n_edges / max(data.n_pairs, 1),
         )
-        stated = getattr(self.settings.get("prior"), "members", {})
+        stated = self.options.prior.members if self.options.prior else {}
         for role in np.flatnonzero(np.maximum(chances, chances.T).max(axis=1) < density):
             name = self.names[role]
             doubt = (
@@ -266,7 +309,7 @@ class MMSBResult(OverlappingResult):
             doubts.append(
                 f"{unused:,} of the {len(self.column_alpha):,} roles fitted made no distinct community."
             )
-        if self.settings["sparsity"] and (self.model.blocks > 1 - 1e-9).any():
+        if self.options.sparsity and (self.model.blocks > 1 - 1e-9).any():
             doubts.append(
                 "A block is at the most that this sparsity allows, which distorts the fit. Lower sparsity."
             )
@@ -278,6 +321,31 @@ class MMSBResult(OverlappingResult):
             row = self.tried.set_index("k").loc[len(self.column_alpha)]
             if row["degree_only"] >= row["held_out"]:
                 doubts.append(
-                    "Degrees alone predict held-out pairs as well: the roles may only reflect them. Try sbm."
+                    "Degrees alone predict held-out pairs as well: the roles may only reflect them. "
+                    "Try a model with degree correction."
                 )
         return doubts
+
+    def _account(self) -> Iterator[str]:
+        alpha = self.options.alpha
+        bound = "the exact bound" if self.exact else "an approximate bound whose cost is linear in the edges"
+        yield (
+            "We fitted a mixed membership stochastic blockmodel (Airoldi et al. 2008) with "
+            f"{'an assortative' if self.options.structure == 'assortative' else 'a general'} block matrix, "
+            f"by variational expectation-maximisation on {bound}."
+        )
+        values = alpha if isinstance(alpha, tuple) else (alpha,)
+        concentration = "estimated" if alpha is None else f"fixed at {', '.join(f'{a:g}' for a in values)}"
+        yield f"The Dirichlet parameter was {concentration}, and the sparsity was fixed at {self.options.sparsity:g}."
+        if self.graph.weighted:
+            yield "Weights were not used."
+        if len(self.tried) == 1 and only_value(self.options.k) is None:
+            why = "was that of the starting point" if self.options.start else "had only one admissible value"
+            yield f"The number of groups {why}."
+        else:
+            yield self._choice_of_k(self._evidence_words)
+        yield (
+            "A node counted as a member of its strongest group, and of any in which its membership "
+            f"reached {self.threshold:.3g}."
+        )
+        yield from self._account_of_search()

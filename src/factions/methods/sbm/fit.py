@@ -1,36 +1,40 @@
 """Fitting the stochastic block model."""
 
 import itertools
-import os
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from factions.base.arrays import Ints, largest_first
-from factions.base.errors import InputError, one_of
+from factions.base.docstrings import with_shared_parameters
+from factions.base.errors import InputError
+from factions.base.seeds import Seed
 from factions.blockmodel.partition import Partition
 from factions.blockmodel.ties import MOST_COUNTS, Problem, Rules, new_problem
-from factions.fitting.guiding import takes_prior
-from factions.fitting.prior import Prior
-from factions.fitting.restarts import FASTER, Request, check_request
-from factions.fitting.running import long_running
+from factions.fitting.driver import run_method
+from factions.fitting.method import Data, ModelMethod
+from factions.fitting.options import Criterion, GroupCount
+from factions.fitting.running import Run
 from factions.graph.observed import Observed
 from factions.graph.unobserved import Unobserved
 from factions.methods.sbm.contest import Contest, Standings, leading, smoothers
 from factions.methods.sbm.guided import refit_sbm
+from factions.methods.sbm.options import Family, SBMOptions, Structure
 from factions.methods.sbm.result import SBMResult
 from factions.methods.sbm.search import MOST_GROUPS, Search
 from factions.methods.sbm.verdict import best_result
-from factions.models.sbm import FAMILIES, check_weights
+from factions.models.sbm import check_weights
+from factions.priors.prior import Prior
+from factions.runtime.files import FilePath
 from factions.runtime.memory import require_memory
-from factions.runtime.progress import Progress
 from factions.runtime.scope import time_is_up
-from factions.runtime.tasks import Shared, spread
+from factions.runtime.tasks import Shared
 
+# Small networks have many close optima and cheap searches, so they get the work of one search on 5,000 edges.
 _RESTART_EDGES, _MOST_RESTARTS = 5000, 8
 _POISSON_IN_REACH = 1.03  # it gets a search of its own if it comes this close on the other family's groups
-_BYTES_PER_TIE, _BYTES_PER_NODE = 130.0, 700.0
+_BYTES_PER_TIE, _BYTES_PER_NODE = 130.0, 700.0  # at the peak of a fit
 
 
 class _Restart(NamedTuple):
@@ -62,18 +66,20 @@ def _could_be_counts(data: Observed) -> bool:
     )
 
 
-def _starting_labels(request: Request) -> Ints | None:
+def _starting_labels(given: Data) -> Ints | None:
     """Nodes that the start leaves out begin together in a group of their own."""
-    if request.start is None:
+    if given.start is None:
         return None
-    labels = request.start.labels
-    if labels is None:
+    if given.start.labels is None:
         raise InputError("start puts a node in several groups, and the SBM gives each node one.")
-    labels = largest_first(labels[request.data.receives])
-    return np.minimum(labels, MOST_GROUPS - 1)
+    return np.minimum(largest_first(given.start.labels[given.observed.receives]), MOST_GROUPS - 1)
 
 
-def _demands(prior: Prior, options: dict[str, Any]) -> dict[str, Any]:
+def _run_bytes(data: Observed, k: int) -> float:
+    return _BYTES_PER_NODE * data.n_nodes + _BYTES_PER_TIE * (data.n_edges + len(data.hidden_sources))
+
+
+def _demands(prior: Prior, options: SBMOptions) -> SBMOptions:
     """The form of model in which a prior's blocks have a meaning."""
     prior.refuse("The SBM", "role_coupling")
     demands: dict[str, Any] = {}
@@ -81,68 +87,27 @@ def _demands(prior: Prior, options: dict[str, Any]) -> dict[str, Any]:
         demands["degree_corrected"] = False
     if prior.blocks is not None or prior.pattern not in (None, "assortative"):
         demands["structure"] = "general"
-    elif prior.pattern == "assortative" and options["structure"] == "auto":
+    elif prior.pattern == "assortative" and options.structure == "auto":
         demands["structure"] = "assortative"  # the refit frees the cells between groups
     for name, value in demands.items():
-        if options[name] not in ("auto", value):
-            raise InputError(f"The prior's blocks or pattern need {name}={value!r}, not {options[name]!r}.")
-    return demands
+        if (asked := getattr(options, name)) not in ("auto", value):
+            raise InputError(f"The prior's blocks or pattern need {name}={value!r}, not {asked!r}.")
+    return replace(options, **demands)
 
 
-@long_running
-@takes_prior(refit_sbm, _demands)
-def sbm(
-    g: Any,
-    k: int | range | str = "auto",
-    *,
-    family: str = "auto",
-    degree_corrected: bool | str = "auto",
-    structure: str = "auto",
-    prior: Prior | None = None,
-    criterion: str = "auto",
-    start: Any = None,
-    unobserved: Unobserved | None = None,
-    restarts: int | None = None,
-    seed: int = 0,
-    workers: int | None = None,
-    executor: Any = None,
-    checkpoint: str | os.PathLike[str] | None = None,
-    time_limit: float | None = None,
-    progress: bool | None = None,
-) -> SBMResult:
-    """Find groups of nodes with the same pattern of ties, by fitting a stochastic block model.
-
-    Whatever is left as "auto" is chosen by the shortest description of the network: `k`, the `family` of
-    edges ("bernoulli", "poisson", "normal" or "lognormal"), `degree_corrected`, and `structure` ("general"
-    or "assortative").
-
-    >>> import factions as fx
-    >>> result = fx.sbm([(a, b) for a in range(10) for b in range(10, 20)])
-    >>> result.k, result.pattern
-    (2, 'disassortative')
-
-    Peixoto (2017), Nonparametric Bayesian inference of the microcanonical stochastic block model.
-    """
-    one_of("family", family, ("auto", *FAMILIES))
-    one_of("degree_corrected", degree_corrected, ("auto", True, False))
-    one_of("structure", structure, ("auto", "general", "assortative"))
-    request = check_request("sbm", g, k, start, unobserved, restarts, seed)
-    request.settings.update(family=family, degree_corrected=degree_corrected, structure=structure)
-    data = request.data.without_absent_nodes()
-    allowed = request.allowed or range(1, data.n_nodes + 1)
+def _fit(given: Data, options: SBMOptions, run: Run) -> SBMResult:
+    data = given.observed.without_absent_nodes()
+    allowed = given.allowed(options.k) or range(1, data.n_nodes + 1)
     if allowed[0] > MOST_GROUPS:
         raise InputError(f"The SBM takes at most {MOST_GROUPS:,} groups, not {allowed[0]:,}.")
     allowed = range(allowed[0], min(allowed[-1], MOST_GROUPS) + 1, allowed.step)
-    corrections = (True, False) if degree_corrected == "auto" else (bool(degree_corrected),)
-    structures = (False, True) if structure == "auto" else (structure == "assortative",)
-    n_restarts = request.n_restarts(_RESTART_EDGES, _MOST_RESTARTS)
+    corrections = (True, False) if options.degree_corrected == "auto" else (bool(options.degree_corrected),)
+    structures = (False, True) if options.structure == "auto" else (options.structure == "assortative",)
+    n_restarts = options.n_restarts(given.observed.n_edges, _RESTART_EDGES, _MOST_RESTARTS)
 
-    shared, labels = Shared(data), _starting_labels(request)
-    run_bytes = _BYTES_PER_NODE * data.n_nodes
+    shared, labels = Shared(data), _starting_labels(given)
     require_memory(
-        run_bytes + _BYTES_PER_TIE * (data.n_edges + len(data.hidden_sources)),
-        "The SBM on this network",
-        "Use a larger machine, or a part of the network.",
+        _run_bytes(data, 0), "The SBM on this network", "Use a larger machine, or a part of the network."
     )
 
     def search(problem: Problem, stage: int) -> list[Search]:
@@ -150,21 +115,21 @@ def sbm(
         # Every other restart is enough for the simpler forms.
         jobs = [
             _Restart(
-                problem.family, forms[:1] if turn % 2 else forms, allowed, labels, request.random(stage, turn)
+                problem.family, forms[:1] if turn % 2 else forms, allowed, labels, run.random(stage, turn)
             )
             for turn in range(n_restarts)
         ]
-        with Progress("Fitting the block model", n_restarts, progress, FASTER) as bar:
-            runs = spread(
-                _restart, shared, jobs, workers, bar, bytes_each=run_bytes, kept_as=lambda _: Standings
-            )
-            return [
-                entry for run in runs for entry in run.searches(problem, forms, allowed, request.random(4))
-            ]
+        own_bytes = _BYTES_PER_NODE * data.n_nodes  # restarts share the ties
+        contests = run.each(
+            "Fitting the block model", _restart, shared, jobs, bytes_each=own_bytes, kept_as=Standings
+        )
+        return [
+            entry for found in contests for entry in found.searches(problem, forms, allowed, run.random(4))
+        ]
 
-    searches = search(shared.derived(new_problem, _first_family(data, family)), 0)
+    searches = search(shared.derived(new_problem, _first_family(data, options.family)), 0)
     leader = leading(searches)
-    if family == "auto" and leader.rules.weighted and _could_be_counts(data) and not time_is_up():
+    if options.family == "auto" and leader.rules.weighted and _could_be_counts(data) and not time_is_up():
         counts = shared.derived(new_problem, "poisson")
         rules = leader.rules._replace(weighted=False)
         rival = replace(leader, problem=counts, rules=rules, found=None, seen={})
@@ -173,4 +138,75 @@ def sbm(
         if in_reach:
             rival.settle(leader.best.labels)
         searches += [rival, *(search(counts, 1) if in_reach else [])]
-    return best_result(request, searches)
+    return best_result(given, options, run, searches)
+
+
+SBM = ModelMethod(
+    options=SBMOptions, result=SBMResult, fit=_fit, demands=_demands, refit=refit_sbm, run_bytes=_run_bytes
+)
+
+
+@with_shared_parameters
+def sbm(
+    g: Any,
+    k: GroupCount = "auto",
+    *,
+    family: Literal["auto", Family] = "auto",
+    degree_corrected: Literal["auto"] | bool = "auto",
+    structure: Literal["auto", Structure] = "auto",
+    prior: Prior | None = None,
+    criterion: Criterion = "auto",
+    start: Any = None,
+    unobserved: Unobserved | None = None,
+    restarts: int | None = None,
+    seed: Seed = 0,
+    workers: int | None = None,
+    executor: Any = None,
+    checkpoint: FilePath | None = None,
+    time_limit: float | None = None,
+    progress: bool | None = None,
+) -> SBMResult:
+    """Find groups of nodes with the same pattern of ties, by fitting a stochastic block model.
+
+    A group need not be dense: it may be a core, a periphery, or one side of an exchange. Whatever is left as
+    "auto" is chosen by the shortest description of the network.
+
+    Parameters
+    ----------
+    $g $k
+    family : {"auto", "bernoulli", "poisson", "normal", "lognormal"}, default "auto"
+        Ties as present or absent; weights as counts; or whether a tie exists apart from its weight.
+    degree_corrected : bool or "auto", default "auto"
+        Whether each node has a propensity of its own, so that hubs do not form a group.
+    structure : {"auto", "general", "assortative"}, default "auto"
+        A free block matrix, or one rate for all ties between groups.
+    $prior $criterion $start $unobserved $restarts
+    $seed $workers $executor $checkpoint $time_limit $progress
+
+    Returns
+    -------
+    SBMResult
+        The groups, each node's probabilities, and the block matrix with its pattern.
+
+    References
+    ----------
+    Peixoto (2017), Nonparametric Bayesian inference of the microcanonical stochastic block model.
+
+    Examples
+    --------
+    >>> import factions as fx
+    >>> result = fx.sbm([(a, b) for a in range(10) for b in range(10, 20)])
+    >>> result.k, result.pattern
+    (2, 'disassortative')
+    """
+    options = SBMOptions(
+        k=k,
+        prior=prior,
+        criterion=criterion,
+        restarts=restarts,
+        family=family,
+        degree_corrected=degree_corrected,
+        structure=structure,
+    )
+    run = Run.of(seed, workers, progress, executor, checkpoint, time_limit)
+    return run_method(SBM, g, options, run, start, unobserved)

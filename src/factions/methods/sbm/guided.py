@@ -10,11 +10,12 @@ from factions.blockmodel.partition import Partition
 from factions.blockmodel.propagation import Guide, propagate
 from factions.blockmodel.ties import new_problem
 from factions.fitting.guiding import arrange, block_disagreements
-from factions.fitting.knowledge import NEVER, Knowledge
+from factions.fitting.running import Run
 from factions.methods.sbm.result import SBMResult
+from factions.priors.knowledge import NEVER, Knowledge
 from factions.runtime.memory import require_memory
 
-_WORK_FOR_MORE_STARTS = 2e7  # ties times k squared
+_WORK_FOR_MORE_STARTS = 2e7  # ties times k squared; up to here, two more starts go unnoticed
 
 
 def _pins_go_beyond_degrees(free: SBMResult, knowledge: Knowledge) -> bool:
@@ -22,10 +23,10 @@ def _pins_go_beyond_degrees(free: SBMResult, knowledge: Knowledge) -> bool:
     rows, groups = np.nonzero(knowledge.shares > 0.5)
     found = free.group_of[knowledge.nodes[rows]]
     is_contradicted = len(set(zip(found, groups, strict=True))) > len(set(found))
-    return free.settings["degree_corrected"] == "auto" and is_contradicted and free.separates_degrees
+    return free.options.degree_corrected == "auto" and is_contradicted and free.separates_degrees
 
 
-def refit_sbm(free: SBMResult, knowledge: Knowledge) -> SBMResult:
+def refit_sbm(free: SBMResult, knowledge: Knowledge, run: Run) -> SBMResult:
     if _pins_go_beyond_degrees(free, knowledge):
         free = replace(free, degree_corrected=True)
     whole, k, has_values = free._observed, knowledge.k, free.family in ("normal", "lognormal")
@@ -49,7 +50,7 @@ def refit_sbm(free: SBMResult, knowledge: Knowledge) -> SBMResult:
     starts: list[tuple[np.ndarray, np.ndarray | None]] = [
         (found[:, arrange(knowledge, found, whole)] + 0.02 / k, None)
     ]
-    random = np.random.default_rng([free.settings["seed"], 3])
+    random = run.random(3)
     if data.n_edges * k * k <= _WORK_FOR_MORE_STARTS:  # the free fit may be noise, where the prior is not
         preferences = [1 + 4 * k * np.eye(k), 1.1 - np.eye(k)][: 1 if rules.assortative else 2]
         starts += [

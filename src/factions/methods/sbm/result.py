@@ -1,16 +1,18 @@
 """The result of fitting a stochastic block model."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from factions.base.arrays import Floats, Ints
-from factions.base.words import counted
+from factions.base.records import require, require_numbers, require_positions
+from factions.base.seam import above
+from factions.base.words import counted, series
 from factions.blockmodel.estimates import Cells, estimate, ratio
 from factions.blockmodel.naming import (
     MEANINGS,
@@ -20,13 +22,33 @@ from factions.blockmodel.naming import (
     only_separates_degrees,
 )
 from factions.blockmodel.values import normal_scores
-from factions.fitting.fitted import FittedResult
+from factions.fitting.fitted import LARGEST_MATRIX_SHOWN, FittedResult
 from factions.fitting.result import Members
+from factions.methods.sbm.options import Family, SBMOptions, Structure
 from factions.methods.sbm.search import MOST_GROUPS
-from factions.models.sbm import SBM
+from factions.models.sbm import SBM, check_weights
 
-_LARGEST_MATRIX_SHOWN = 8
 _UNSURE = 0.9
+_REFERENCES = {
+    **FittedResult._references,
+    "Decelle et al. 2011": "Decelle, A., Krzakala, F., Moore, C., & Zdeborová, L. (2011). "
+    "Asymptotic analysis of the stochastic block model for modular networks and its algorithmic "
+    "applications. Physical Review E, 84, 066106.",
+    "Holland et al. 1983": "Holland, P. W., Laskey, K. B., & Leinhardt, S. (1983). "
+    "Stochastic blockmodels: first steps. Social Networks, 5(2), 109-137.",
+    "Karrer & Newman 2011": "Karrer, B., & Newman, M. E. J. (2011). "
+    "Stochastic blockmodels and community structure in networks. Physical Review E, 83, 016107.",
+    "Peixoto 2017": "Peixoto, T. P. (2017). Nonparametric Bayesian inference of the microcanonical "
+    "stochastic block model. Physical Review E, 95, 012317.",
+    "Zhang & Peixoto 2020": "Zhang, L., & Peixoto, T. P. (2020). "
+    "Statistical inference of assortative community structures. Physical Review Research, 2, 043271.",
+}
+_FAMILY_ACCOUNTS = {
+    "bernoulli": "ties as present or absent",
+    "poisson": "weights as Poisson counts",
+    "normal": "the presence of a tie apart from its normally distributed weight",
+    "lognormal": "the presence of a tie apart from its log-normally distributed weight",
+}
 _FAMILY_WORDS = {
     "bernoulli": "ties present or absent",
     "poisson": "weights as Poisson counts",
@@ -35,30 +57,50 @@ _FAMILY_WORDS = {
 }
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class SBMResult(FittedResult):
-    group_of: Ints
-    share_nodes: Ints
-    share_groups: Ints
-    share_values: Floats
-    description_length: float
-    family: str
-    degree_corrected: bool
-    structure: str
-    # By the choice that was made: how many nats longer the best description without it is.
-    margins: Mapping[str, float]
-    one_group_length: float
-    labels_are_most_probable: bool
-    guided_blocks: Floats | None = None  # the densities or mean counts, where a prior shaped them
+    """Groups with the same pattern of ties, as `sbm` finds them."""
 
-    def _reordered(self, order: Ints, names: tuple[Any, ...]) -> Self:
+    _membership_is, _evidence_words = "probability", "description length"
+    _references = _REFERENCES
+
+    options: SBMOptions
+    group_of: Annotated[Ints, "group_of"]
+    share_nodes: Annotated[Ints, "share_nodes"]
+    share_groups: Annotated[Ints, "share_groups"]
+    share_values: Annotated[Floats, "share_values"]
+    description_length: Annotated[float, "description_length"]
+    family: Annotated[Family, "family"]
+    degree_corrected: Annotated[bool, "degree_corrected"]
+    structure: Annotated[Structure, "structure"]
+    # By the choice that was made: how many nats longer the best description without it is.
+    margins: Annotated[Mapping[str, float], "margins"]
+    one_group_length: Annotated[float, "one_group_length"]
+    labels_are_most_probable: Annotated[bool, "labels_are_most_probable"]
+    guided_blocks: Annotated[Floats | None, "guided_blocks"] = (
+        None  # the densities or mean counts, where a prior shaped them
+    )
+
+    def _check(self) -> None:
+        n_nodes, n_shares = self.graph.n_nodes, len(self.share_nodes)
+        require_positions(self.group_of, n_nodes, n_nodes)
+        k = len(sizes := np.bincount(self.group_of))
+        require_positions(self.share_nodes, n_shares, n_nodes)
+        require_positions(self.share_groups, n_shares, k)
+        require_numbers(self.share_values, (n_shares,), 0, 1)
+        require_numbers(self.guided_blocks, (k, k), 0)
+        require(sizes.all() and np.array_equal(self._members.node, np.arange(n_nodes)))
+        check_weights(self._observed.weights, self.family)
+        super()._check()
+
+    def _reordered(self, order: Ints) -> Self:
         place = np.argsort(order)
         blocks = None if self.guided_blocks is None else self.guided_blocks[np.ix_(order, order)]
         renumbered: dict[str, Any] = {
             "group_of": place[self.group_of],
             "share_groups": place[self.share_groups],
         }
-        return replace(self, **renumbered, guided_blocks=blocks, group_names=names)
+        return replace(self, **renumbered, guided_blocks=blocks)
 
     @property
     def _n_parameters(self) -> int:
@@ -75,8 +117,8 @@ class SBMResult(FittedResult):
         return round(cells * (3 if "normal" in self.family else 1) + labels + n_nodes * self.degree_corrected)
 
     @property
-    def _evidence(self) -> float:
-        return -self.description_length
+    def _merits(self) -> tuple[float, float]:
+        return -self.description_length, self.bic
 
     @property
     def _strongest(self) -> Ints:
@@ -163,11 +205,23 @@ class SBMResult(FittedResult):
     @cached_property
     def assortative_alternative(self) -> "SBMResult":
         """The best degree-corrected fit with two or more groups that are denser inside."""
-        from factions.methods.sbm.fit import sbm
-
         k = range(2, min(int(self._observed.receives.sum()), MOST_GROUPS) + 1)
         form: dict[str, Any] = {"family": self.family, "degree_corrected": True, "structure": "assortative"}
-        return sbm(self.graph, k, **form, seed=self.settings["seed"], progress=False)
+        found: SBMResult = above("methods.sbm.fit:sbm")(self.graph, k, **form, seed=self.seed, progress=False)
+        return found
+
+    @property
+    def _ties_leave_groups(self) -> bool:
+        return self.pattern in ("disassortative", "mixed")
+
+    def _block_figure(self) -> tuple[Floats, str]:
+        if "normal" in self.family:
+            return self.blocks.where(self.density > 0).to_numpy(), "Mean weight of a tie"
+        if self.family == "poisson":
+            return self.blocks.to_numpy(), "Mean count for a pair"
+        if self.guided_blocks is not None:
+            return self.guided_blocks, "Chance of a tie, under the prior"
+        return ratio(self._cells.ties, self._cells.pairs, np.nan), "Share of pairs tied"
 
     def _figures(self) -> dict[str, Any]:
         names = "description_length", "family", "degree_corrected", "structure", "pattern", "margins"
@@ -178,7 +232,7 @@ class SBMResult(FittedResult):
         )
 
     def _matrix_lines(self) -> list[str]:
-        if self.k > _LARGEST_MATRIX_SHOWN:
+        if self.k > LARGEST_MATRIX_SHOWN:
             return []
         tables = (
             {"Mean count per pair": self.blocks}
@@ -202,7 +256,7 @@ class SBMResult(FittedResult):
             lines.append("Weights were set aside.")
         lines += self._given_lines()
         if self.k == 1:
-            lines.append("Found 1 group" + (", as asked." if self.settings["k"] == 1 else ": no structure."))
+            lines.append("Found 1 group" + (", as asked." if self.options.k == 1 else ": no structure."))
         else:
             basis, meanings = (" by weight", WEIGHT_MEANINGS) if self._weights_lead else ("", MEANINGS)
             lines.append(f"Found {self.k:,} groups, {self.pattern}{basis}: {meanings[self.pattern]}.")
@@ -226,7 +280,7 @@ class SBMResult(FittedResult):
 
     def _doubts(self) -> list[str]:
         doubts = super()._doubts()
-        if self.k == 1 and not isinstance(self.settings["k"], int) and self.graph.n_edges:
+        if self.k == 1 and not isinstance(self.options.k, int) and self.graph.n_edges:
             doubts.append(
                 "Groups too faint to pay for their description may still exist; k=2 looks for them."
             )
@@ -240,11 +294,31 @@ class SBMResult(FittedResult):
             doubts.append(
                 f"Under {_UNSURE:.0%} sure of the group of {counted(unsure, 'node')}; see the memberships."
             )
-        if self.separates_degrees and self.structure == "general" and not self.settings.get("prior"):
-            other = self.assortative_alternative
+        if self.separates_degrees and self.structure == "general" and self.guided_k is None:
             doubts.append(
-                "These groups only separate high degrees from low. The best assortative alternative has "
-                f"{other.k:,} groups and takes {other.description_length - self.description_length:+,.1f} nats:"
+                "These groups only separate high degrees from low. For groups that are dense inside, "
+                'pass structure="assortative" and degree_corrected=True.'
             )
-            doubts += ["  " + line for line in other._roster()]
         return doubts
+
+    def _account(self) -> Iterator[str]:
+        correction = "with degree correction (Karrer & Newman 2011)"
+        blocks = "an assortative block matrix (Zhang & Peixoto 2020)"
+        yield (
+            "We fitted a stochastic block model (Holland et al. 1983) "
+            f"{correction if self.degree_corrected else 'without degree correction'} and with "
+            f"{blocks if self.structure == 'assortative' else 'a general block matrix'}, modelling "
+            f"{_FAMILY_ACCOUNTS[self.family]}, by minimising the description length (Peixoto 2017)."
+        )
+        if self.graph.weighted and self.family == "bernoulli":
+            yield "Weights were not used."
+        yield self._choice_of_k("description length")
+        choices = {"degree_corrected": "degree correction", "structure": "the form of the block matrix"}
+        choices |= {"family": "the model of weights"} if self.family != "bernoulli" else {}
+        if chosen := [words for name, words in choices.items() if getattr(self.options, name) == "auto"]:
+            yield f"The software chose {series(chosen)} from the data."
+        if self.k == 1 and min(self.margins.values(), default=0.0) < -0.5:
+            yield "Groups with a slightly shorter description were rejected, as they only separated degrees."
+        if self.labels_are_most_probable or self.guided_k is not None:
+            yield "Nodes were assigned to groups by belief propagation (Decelle et al. 2011)."
+        yield from self._account_of_search()

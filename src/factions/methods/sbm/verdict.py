@@ -10,15 +10,17 @@ from factions.base.arrays import Flags, Ints, largest_first
 from factions.blockmodel.estimates import Cells, better_scale
 from factions.blockmodel.posterior import Assignment, assign
 from factions.blockmodel.ties import RECEIVED, SENT
-from factions.fitting.restarts import Request
-from factions.fitting.result import Members
+from factions.fitting.method import Data
+from factions.fitting.result import Members, only_value
+from factions.fitting.running import Run
 from factions.methods.sbm.contest import leading
 from factions.methods.sbm.degrees import smoothness_gain
+from factions.methods.sbm.options import SBMOptions
 from factions.methods.sbm.result import SBMResult
 from factions.methods.sbm.search import Search
 
-_CLEAR_LEAD = 2.0  # nats
-_LEAST_SHARE = 1e-9
+_CLEAR_LEAD = 2.0  # nats, or odds of about 7 to 1
+_LEAST_SHARE = 1e-9  # smaller probabilities are not stored, which keeps the table sparse
 
 
 def _describe(search: Search) -> dict[str, Any]:
@@ -90,26 +92,29 @@ def _winner(searches: list[Search]) -> Search:
     return whole if lead < at_most and lead < sum(map(smoothness_gain, degrees)) else winner
 
 
-def best_result(request: Request, searches: list[Search]) -> SBMResult:
+def best_result(data: Data, options: SBMOptions, run: Run, searches: list[Search]) -> SBMResult:
     winner = _winner(searches)
     best, form, attempts = winner.best, _describe(winner), _attempts(searches)
     forms = {(search.problem.family, search.rules.degree_corrected): search for search in searches}
     one_group = min(search.partition(0 * best.labels).description_length() for search in forms.values())
-    k_was_given = request.allowed is not None and len(request.allowed) == 1
-    assignment = assign(best, one_group, k_was_given, request.random(2))
+    k_was_given = only_value(options.k) is not None
+    assignment = assign(best, one_group, k_was_given, run.random(2))
     margins = _margins(attempts, form | {"k": best.k}, best.description_length())
-    labels, shares = _over_all_nodes(assignment, request.data.receives)
+    labels, shares = _over_all_nodes(assignment, data.observed.receives)
     if form["family"] == "normal":
-        asked = request.settings["family"]
-        form["family"] = better_scale(Cells(request.data, labels, False)) if asked == "auto" else asked
+        asked = options.family
+        form["family"] = better_scale(Cells(data.observed, labels, False)) if asked == "auto" else asked
         attempts["family"] = attempts["family"].replace("normal", form["family"])
     return SBMResult(
-        request.graph,
-        request.settings,
-        winner.converged and assignment.converged,
-        attempts.drop_duplicates("k").sort_values("k", ignore_index=True),
-        labels,
-        *shares,
+        graph=data.graph,
+        options=options,
+        seed=run.seed,
+        converged=winner.converged and assignment.converged,
+        tried=attempts.drop_duplicates("k").sort_values("k", ignore_index=True),
+        group_of=labels,
+        share_nodes=shares.node,
+        share_groups=shares.community,
+        share_values=shares.value,
         description_length=winner.partition(assignment.labels).description_length(),
         margins=margins,
         one_group_length=one_group,

@@ -9,7 +9,6 @@ from typing import Any
 import pandas as pd
 
 from factions.base.errors import InputError
-from factions.fitting.prior import Prior
 from factions.io.cells import as_ids, as_labels
 from factions.io.columns import node_column, plain
 from factions.io.groups import names_a_node_column
@@ -17,6 +16,7 @@ from factions.io.numbers import parse_numbers
 from factions.io.sources import open_source
 from factions.io.tables import read_table
 from factions.io.text import decode
+from factions.priors.prior import Prior
 
 _COLUMNS = ("node", "group", "share", "strength", "excluded")
 _SYNONYMS = {"community": "group", "role": "group", "block": "group", "membership": "share"}

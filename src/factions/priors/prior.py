@@ -1,18 +1,20 @@
 """What a user knows or believes before a fit."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Any
+from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
 
 from factions.base.errors import InputError, number, one_of, whole_number
-from factions.base.words import shown
+from factions.base.records import Recorded
+from factions.base.words import counted, shown
 
-PATTERNS = ("assortative", "disassortative", "ordered", "core-periphery")
+Pattern = Literal["assortative", "disassortative", "ordered", "core-periphery"]
+PATTERNS = get_args(Pattern)
 ESTIMATED_COUPLINGS = ("estimate", "estimate-matrix")
 
 
@@ -110,14 +112,20 @@ def _coupling(value: Any) -> Any:
     return cells
 
 
+def _firmness(strength: Any) -> str:
+    if isinstance(strength, Mapping):
+        return "as beliefs of stated strengths"
+    return "held fixed" if strength is None else f"as beliefs of strength {strength:g}"
+
+
 @dataclass(frozen=True)
-class Prior:
+class Prior(Recorded):
     """Knowledge to combine with the ties, in any combination.
 
     `k` is a number, a range, weights by value, or the groups' names. `members` maps a node to a group, a list
     of groups, or shares by group; it holds exactly unless a `strength` makes it a belief. `excluded` maps a
     node to groups that it is not in. `blocks` fixes cells of the block matrix, unless `block_strength` makes
-    them prior means. `pattern` constrains that matrix, and `role_coupling` the MMSB's choice of roles.
+    them prior means. `pattern` constrains that matrix, and `role_coupling` a pair's choice of roles.
 
     >>> import factions as fx
     >>> prior = fx.Prior(k=2, members={0: "Mr. Hi", 33: "Officer"})
@@ -125,15 +133,17 @@ class Prior:
     ('Mr. Hi', 'Officer')
     """
 
-    k: Any = None
-    members: Any = None
-    excluded: Any = None
-    strength: Any = None
-    blocks: Any = None
-    block_strength: Any = None
-    pattern: str | None = None
-    role_coupling: Any = None
-    matrix_size: int | None = field(
+    _tag = "prior"
+
+    k: Annotated[Any, "k"] = None
+    members: Annotated[Any, "members"] = None
+    excluded: Annotated[Any, "excluded"] = None
+    strength: Annotated[Any, "strength"] = None
+    blocks: Annotated[Any, "blocks"] = None
+    block_strength: Annotated[Any, "block_strength"] = None
+    pattern: Annotated[Pattern | None, "pattern"] = None
+    role_coupling: Annotated[Any, "role_coupling"] = None
+    matrix_size: Annotated[int | None, "matrix_size"] = field(
         default=None, kw_only=True, repr=False
     )  # the k that a whole matrix implies
 
@@ -189,6 +199,33 @@ class Prior:
     @property
     def shapes_blocks(self) -> bool:
         return self.blocks is not None or self.pattern is not None
+
+    @property
+    def k_weights(self) -> Mapping[int, float]:
+        return self.k if isinstance(self.k, Mapping) else {}
+
+    @property
+    def needs_refit(self) -> bool:
+        """Whether it says more than how many groups there are."""
+        about_groups = self.members or self.excluded or isinstance(self.k, list)
+        return bool(about_groups or self.shapes_blocks or self.role_coupling is not None)
+
+    def described(self) -> Iterator[str]:
+        """Its parts, for a methods paragraph."""
+        if self.k is not None:
+            yield "the groups' names" if isinstance(self.k, list) else "the number of groups"
+        if self.members:
+            yield f"the memberships of {counted(len(self.members), 'node')} ({_firmness(self.strength)})"
+        if self.excluded:
+            yield f"groups that were ruled out for {counted(len(self.excluded), 'node')}"
+        if self.blocks is not None:
+            stated = counted(sum(value is not None for value in self.blocks.values()), "cell")
+            yield f"{stated} of the block matrix ({_firmness(self.block_strength)})"
+        if self.pattern is not None:
+            yield f"the pattern of the block matrix ({self.pattern})"
+        if (coupling := self.role_coupling) is not None:
+            how = "a given matrix" if isinstance(coupling, Mapping) else f"fixed at {coupling}"
+            yield f"a coupling between the roles of a pair ({'estimated' if isinstance(coupling, str) else how})"
 
     def refuse(self, model: str, *options: str) -> None:
         """A prior that a model cannot use is never ignored."""

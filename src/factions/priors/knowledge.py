@@ -12,9 +12,9 @@ import pandas as pd
 from factions.base.arrays import Flags, Floats, Ints
 from factions.base.errors import InputError
 from factions.base.words import listed, shown
-from factions.fitting.prior import Prior
 from factions.graph.ids import locate
 from factions.jit.kernel import kernel
+from factions.priors.prior import Prior
 
 NEVER = -1e6  # the log-odds of what the prior rules out
 

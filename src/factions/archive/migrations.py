@@ -1,0 +1,37 @@
+"""From the manifest of each released format to that of the next. The names here are frozen history."""
+
+from collections.abc import Callable
+from typing import Any
+
+_TAGS_OF_FORMAT_2 = {"Graph": "graph", "Origin": "origin", "Prior": "prior", "Unobserved": "unobserved"}
+
+
+def _retagged(data: Any) -> Any:
+    if isinstance(data, list):
+        return [_retagged(entry) if isinstance(entry, list | dict) else entry for entry in data]
+    if isinstance(data, dict):
+        return {_TAGS_OF_FORMAT_2.get(key, key): _retagged(entry) for key, entry in data.items()}
+    return data
+
+
+def _from_format_2(result: Any) -> Any:
+    """It stored classes and fields by name, and kept facts about the fit among its settings."""
+    (record,) = _retagged(result).values()
+    settings = dict(record.pop("settings")["dict"])
+    moved = {"method": "method", "seed": "seed", "fitted_k": "guided_k", "cut": "recut"}
+    record |= {key: settings.pop(name) for name, key in moved.items() if name in settings}
+    columns = [name for name, _ in record["tried"]["frame"]] if "tried" in record else []
+    if "score" in columns or "held_out" in columns:
+        by_default = "evidence" if "score" in columns else "guarded"
+        record["chosen_by"] = by_default if settings["criterion"] == "auto" else settings["criterion"]
+    return {"result": record | {"options": {"dict": [list(entry) for entry in settings.items()]}}}
+
+
+STEPS: dict[int, Callable[[Any], Any]] = {2: _from_format_2}  # by the format that each one reads
+FORMAT = max(STEPS) + 1
+
+
+def migrated(result: Any, format: int) -> Any:
+    for step in range(format, FORMAT):
+        result = STEPS[step](result)
+    return result

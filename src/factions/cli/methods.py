@@ -1,0 +1,80 @@
+"""A subcommand for each method in the registry."""
+
+import types
+import typing
+from dataclasses import Field, fields
+from typing import Any
+
+import click
+
+import factions as fx
+from factions.cli.options import (
+    ADJUSTMENTS,
+    Decorator,
+    adjusted,
+    groups_in,
+    k_option,
+    prior_option,
+    resumable,
+    running,
+    together,
+)
+from factions.cli.output import check_outputs, gives_result
+from factions.cli.reading import reads_graph
+from factions.fitting.options import FitOptions, Options, choices
+from factions.methods.registry import OPTIONS
+
+_fit_options = together(
+    prior_option,
+    click.option("--start", metavar="PATH", help="Begin from a saved result or a file of groups."),
+    click.option("--unobserved", metavar="PATH", help="A file of pairs that were never measured."),
+)
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _own_option(entry: Field[Any]) -> Decorator:
+    """An option that is not given stays None, and the function's own default applies."""
+    flag, allowed, text = _flag(entry.name), choices(entry), entry.metadata["help"]
+    if True in allowed:
+        return click.option(f"{flag}/--no-{flag[2:]}", default=None, help=text)
+    if entry.default is not None:
+        text += f"  [default: {entry.default}]"
+    kind = typing.get_args(entry.type)[0] if isinstance(entry.type, types.UnionType) else entry.type
+    metavar = "|".join(allowed) or entry.metadata["metavar"]
+    return click.option(flag, type=str if allowed else kind, metavar=metavar, help=text)
+
+
+def _command(options: type[Options]) -> click.Command:
+    tables = dict(options.tables)
+
+    @click.command(options.method.replace("_", "-"), help=options.purpose)
+    @together(
+        *[k_option] * any(entry.name == "k" for entry in fields(options)),
+        *(_own_option(entry) for entry in fields(options) if entry.metadata),
+        *[_fit_options] * issubclass(options, FitOptions),
+        *(ADJUSTMENTS[name] for name in options.adjustments),
+        *(click.option(_flag(name), metavar="PATH", help=text) for name, text in tables.items()),
+        running,
+        resumable,
+        reads_graph,
+        gives_result,
+    )
+    def run(graph: "fx.Graph", **arguments: Any) -> Any:
+        from factions.archive.exporting import TABLE_FORMATS
+        from factions.io.groups import read_unobserved
+
+        given = {name: value for name, value in arguments.items() if value is not None}
+        paths = {name: given.pop(name) for name in tables if name in given}
+        check_outputs(paths.values(), TABLE_FORMATS)
+        changes = {name: given.pop(name) for name in options.adjustments if name in given}
+        readers: dict[str, Any] = {"start": groups_in, "unobserved": read_unobserved}
+        given |= {name: read(given[name]) for name, read in readers.items() if name in given}
+        return adjusted(getattr(fx, options.method)(graph, **given), **changes), paths
+
+    return run
+
+
+COMMANDS = tuple(map(_command, OPTIONS.values()))

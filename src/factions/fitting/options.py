@@ -1,0 +1,85 @@
+"""A method's options as a typed record. The command line is built from these, so nothing heavy is imported."""
+
+import typing
+from dataclasses import Field, dataclass, field, fields
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
+
+from factions.base.errors import one_of, whole_number
+
+if TYPE_CHECKING:
+    from factions.priors.prior import Prior
+
+Value = TypeVar("Value")
+GroupCount = int | range | Literal["auto"]
+Criterion = Literal["auto", "cv", "bic"]
+
+
+def option(default: Value, help: str, metavar: str | None = None) -> Value:
+    """A field that the shell offers, with its line in --help."""
+    return field(default=default, metadata={"help": help, "metavar": metavar})
+
+
+def choices(entry: Field[Any]) -> tuple[Any, ...]:
+    """Every value that the field's type allows; none if it is open-ended."""
+
+    def listed(hint: Any) -> tuple[Any, ...]:
+        parts = typing.get_args(hint)
+        if typing.get_origin(hint) is Literal:
+            return parts
+        if parts:
+            return tuple(value for part in parts for value in listed(part))
+        return {bool: (True, False), type(None): (None,)}.get(hint, (...,))
+
+    return () if ... in (values := listed(entry.type)) else values
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What decides a method's answer, besides the network and the seed. Field names are the public ones."""
+
+    method: ClassVar[str]  # its name as a function, and in archives
+    title: ClassVar[str]
+    purpose: ClassVar[str]  # its line in --help
+    tables: ClassVar[
+        tuple[tuple[str, str], ...]
+    ] = ()  # the result's own tables that the shell can write, with their help
+    adjustments: ClassVar[tuple[Literal["threshold", "cut"], ...]] = ()  # what can change without a refit
+
+    def __post_init__(self) -> None:
+        for entry in fields(self):
+            value = getattr(self, entry.name)
+            if allowed := choices(entry):
+                one_of(entry.name, value, allowed)
+            elif isinstance(value, Integral) and not isinstance(value, bool):
+                self._set(entry.name, int(value))
+
+    @property
+    def lengths_used(self) -> tuple[str, ...]:
+        """The columns of distances that the answer depends on."""
+        return ()
+
+    def _set(self, name: str, value: Any) -> None:
+        object.__setattr__(self, name, value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitOptions(Options):
+    """Those of every method that fits a model."""
+
+    short_title: ClassVar[str]  # for a figure that sets the models side by side
+
+    k: GroupCount = "auto"
+    prior: "Prior | None" = None
+    criterion: Criterion = option("auto", "How to choose k.")
+    restarts: int | None = option(None, "Independent searches.  [default: more on small networks]")
+    start: bool = False  # whether the search began from the user's groups
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.restarts is not None:
+            whole_number("restarts", self.restarts, 1)
+
+    def n_restarts(self, n_edges: int, edges_worth: int, most: int) -> int:
+        """As asked; otherwise as many as fit in the work of one run on so many edges."""
+        return self.restarts or min(max(edges_worth // max(n_edges, 1), 1), most)

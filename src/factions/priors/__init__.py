@@ -1,0 +1,1 @@
+"""What a user knows before a fit: as stated, as read from a file, and as arrays."""
