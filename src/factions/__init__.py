@@ -4,8 +4,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from factions._version import __version__ as __version__
+from factions.base.address_space import load_libraries, spare_address_space
 from factions.base.errors import InputError as InputError
-from factions.runtime.memory import spare_address_space
 
 spare_address_space()
 
@@ -87,6 +87,7 @@ def _import(name: str) -> Any:
         return importlib.import_module("factions.models")
     if name not in _HOMES:
         raise AttributeError(f"module 'factions' has no attribute '{name}'")
+    load_libraries()
     globals()[name] = getattr(importlib.import_module(f"factions.{_HOMES[name]}"), name)
     return globals()[name]
 

@@ -7,12 +7,12 @@ from typing import Any, NoReturn
 import click
 
 from factions._version import __version__
+from factions.base.address_space import explaining_shortage, load_libraries
 from factions.base.errors import InputError
 from factions.cli import betweenness, display, generating, inspecting, methods, questions, results
 from factions.cli.options import quiet_option
 from factions.cli.streams import watching_streams
 from factions.runtime.files import keeping_ledger
-from factions.runtime.memory import explaining_shortage
 
 _BAD_INPUT, _INTERRUPTED = 2, 130
 
@@ -36,6 +36,7 @@ class _Commands(click.Group):
 
     def invoke(self, context: click.Context) -> Any:
         try:
+            load_libraries()
             with keeping_ledger() as context.obj:
                 return super().invoke(context)
         except KeyboardInterrupt:  # click would turn it into status 1

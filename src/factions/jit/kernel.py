@@ -17,12 +17,15 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import caching
 
+from factions.base.address_space import Size, require_room
 from factions.base.notices import announce_compiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OWN_IMPORT = re.compile(rb"^from factions\.([\w.]+) import", re.MULTILINE)
 _PACKAGE = Path(__file__).parent.parent
+# LLVM aborts when it runs out. Compiling the largest kernel was measured to take 33 MB.
+_LOADING, _COMPILING = Size(32, 32), Size(64, 64)
 _OPTIONS = {
     "nogil": True,
     "error_model": "numpy",  # no test for zero before a division, which would stop vectorising
@@ -75,8 +78,10 @@ class _SourceKeyedCache(caching.FunctionCache):  # type: ignore[misc]
         self._cache_file = _FilePerSignature(self._cache_path, self._impl.filename_base, digest)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        require_room(_LOADING, "Loading compiled code")
         compiled = super().load_overload(signature, context)
         if compiled is None:
+            require_room(_COMPILING, "Compiling")
             announce_compiling()
         return compiled
 

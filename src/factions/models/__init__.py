@@ -1,5 +1,10 @@
 """Probability distributions over networks. Each can be sampled and evaluated without any fit."""
 
+# ruff: noqa: E402
+from factions.base.address_space import load_libraries
+
+load_libraries()  # users import this package directly too
+
 from factions.models.affiliation import AGM, BigCLAM
 from factions.models.base import Model
 from factions.models.covers import planted_agm, planted_bigclam

@@ -1,11 +1,10 @@
 """Refusing work that cannot fit, before it starts."""
 
-import os
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
+from factions.base.address_space import free_bytes
 from factions.base.errors import InputError
 
 _ALWAYS_FITS = 50e6
@@ -37,34 +36,9 @@ def _room_in_cgroups() -> Iterator[float]:
                 yield room + sum(int(counts.get(name, 0)) for name in cached)
 
 
-def _address_limits() -> dict[str, int]:
-    """By psutil's name for what each one limits."""
-    limits = {}
-    if sys.platform == "linux":  # elsewhere they are absent or not enforced
-        import resource
-
-        for name, kind in (("vms", resource.RLIMIT_AS), ("data", resource.RLIMIT_DATA)):
-            if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
-                limits[name] = limit
-    return limits
-
-
-def _room_in_address_space() -> Iterator[float]:
-    for name, limit in _address_limits().items():
-        import psutil
-
-        yield limit - getattr(psutil.Process().memory_info(), name)
-
-
-def spare_address_space() -> None:
-    """Arrow's own allocator reserves a gigabyte at once. This has effect only before pandas is imported."""
-    if _address_limits():
-        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-
-
 def most_threads() -> int | None:
     """As many as half the free address space holds, and at least 1; None for any number."""
-    return min((max(int(room / 2 // _THREAD_BYTES), 1) for room in _room_in_address_space()), default=None)
+    return min((max(int(room / 2 // _THREAD_BYTES), 1) for room in free_bytes()), default=None)
 
 
 def _tightest(n_bytes: float, untouched: float) -> tuple[float, float]:
@@ -72,7 +46,7 @@ def _tightest(n_bytes: float, untouched: float) -> tuple[float, float]:
     import psutil
 
     limits = [(n_bytes, room) for room in (psutil.virtual_memory().available, *_room_in_cgroups())]
-    limits += [(n_bytes + untouched, room) for room in _room_in_address_space()]
+    limits += [(n_bytes + untouched, room) for room in free_bytes()]
     return min(limits, key=lambda limit: limit[1] / limit[0])
 
 
@@ -95,14 +69,3 @@ def require_memory(n_bytes: float, work: str, alternative: str, untouched: float
             f"{work} needs about {needed / 1e9:,.{digits}f} GB of memory, and "
             f"{max(free, 0) / 1e9:,.{digits}f} GB is free. {alternative}"
         )
-
-
-@contextmanager
-def explaining_shortage() -> Iterator[None]:
-    """For work that runs out of memory in spite of the estimates."""
-    try:
-        yield
-    except MemoryError:
-        raise InputError(
-            "The work ran out of memory. Use fewer workers, a lower k or a larger machine."
-        ) from None
