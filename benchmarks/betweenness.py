@@ -1,12 +1,10 @@
 """`edge_betweenness` against igraph."""
 
-from statistics import geometric_mean
-
 import numpy as np
 
 import factions as fx
 from benchmarks import networks
-from benchmarks.harness import check, heading, peer, row, timed
+from benchmarks.harness import check, heading, headline, peer, row, timed
 
 SIZES = {
     "email-Eu-core": (986, 16_000),
@@ -23,7 +21,7 @@ def compare(igraph, title, graph, length=None):
     two, _ = timed(fx.edge_betweenness, graph, length, workers=2)
     if igraph is None:
         row(title, graph.n_edges, None, one, None, one / two, None)
-        return 1.0
+        return None
     weights = length and graph.lengths(length).tolist()
     theirs, scores = timed(networks.to_igraph(igraph, graph).edge_betweenness, weights=weights)
     agrees = check(np.allclose(table.betweenness, scores, rtol=1e-9), f"betweenness on {title}")
@@ -31,20 +29,23 @@ def compare(igraph, title, graph, length=None):
     return theirs / one
 
 
+def _other_kinds(options):
+    yield "grid, 100 by 100", networks.grid(100)
+    yield "random tree", networks.tree(10_000)
+    for name in ("polblogs", "wiki-Vote"):
+        title, graph = networks.load(options, name, SIZES[name], directed=True)
+        yield f"{title}, directed", graph
+    yield "grid, 60 by 60, with lengths", networks.with_lengths(networks.grid(60)), "km"
+    for name in ("email-Eu-core", "power"):
+        title, graph = networks.load(options, name, SIZES[name])
+        yield f"{title}, with lengths", networks.with_lengths(graph), "km"
+
+
 def run(options):
     igraph = peer("igraph")
     columns = "Network", "Edges", "igraph, s", "factions, s", "Ratio", "Two workers over one", "Agree"
     heading("Edge betweenness, one thread each", *columns)
-    ratios = [compare(igraph, title, graph) for _, title, graph in networks.chosen(options, SIZES)]
-    if options.only:
-        return
-    row("geometric mean", None, None, None, igraph and geometric_mean(ratios), None, None)
-    compare(igraph, "grid, 100 by 100", networks.grid(100))
-    compare(igraph, "random tree", networks.tree(10_000))
-    for name in ("polblogs", "wiki-Vote"):
-        title, graph = networks.load(options, name, SIZES[name], directed=True)
-        compare(igraph, f"{title}, directed", graph)
-    compare(igraph, "grid, 60 by 60, with lengths", networks.with_lengths(networks.grid(60)), "km")
-    for name in ("email-Eu-core", "power"):
-        title, graph = networks.load(options, name, SIZES[name])
-        compare(igraph, f"{title}, with lengths", networks.with_lengths(graph), "km")
+    headline("igraph", [compare(igraph, title, graph) for _, title, graph in networks.chosen(options, SIZES)])
+    if not options.only:
+        heading("Other kinds of network", *columns)
+        headline("igraph", [compare(igraph, *case) for case in _other_kinds(options)])

@@ -9,7 +9,7 @@ import numpy as np
 
 import factions as fx
 from benchmarks import networks
-from benchmarks.harness import check, heading, in_fresh_process, row, timed
+from benchmarks.harness import check, heading, headline, in_fresh_process, row, timed
 
 SIZES = {
     "karate": (34, 90),
@@ -44,6 +44,7 @@ def run(options):
     lengths = "graph-tool, nats", "factions, nats", "Groups, theirs and ours"
     times = "graph-tool, s", "factions, s", "Ratio", "Automatic over fixed", "Peak MB", "Agree"
     heading("Stochastic block model, one thread each", "Network", *lengths, *times)
+    ratios = []
     for _, title, graph in networks.chosen(options, SIZES):
         (automatic, ours, result), peak = in_fresh_process(_fit, graph)
         theirs = nats = k = agrees = None
@@ -56,4 +57,6 @@ def run(options):
             f"{result.description_length:,.1f}",
             f"{k:.0f}, {result.k}" if k else result.k,
         )
-        row(title, *fits, theirs, ours, theirs and theirs / ours, automatic / ours, peak, agrees)
+        ratios.append(theirs and theirs / ours)
+        row(title, *fits, theirs, ours, ratios[-1], automatic / ours, peak, agrees)
+    headline("graph-tool", ratios)

@@ -4,7 +4,7 @@ import numpy as np
 
 import factions as fx
 from benchmarks import networks
-from benchmarks.harness import check, heading, in_fresh_process, peer, row, timed
+from benchmarks.harness import check, heading, headline, in_fresh_process, peer, row, timed
 
 WHOLE = {"football": (115, 700), "jazz": (198, 3_000), "email-arenas": (1_133, 5_500)}
 TOO_SLOW_FOR_PEERS = {
@@ -36,11 +36,14 @@ def run(options):
     igraph = peer("igraph")
     agreement = "Top score on replay (largest error)"
     heading("A whole dendrogram", "Network", "Edges", "igraph, s", "factions, s", "Ratio", agreement)
+    ratios = []
     for _, title, graph in networks.chosen(options, WHOLE):
         ours, result = _remove(graph, None)
         theirs = igraph and timed(networks.to_igraph(igraph, graph).community_edge_betweenness)[0]
         agrees = igraph and replay(igraph, title, graph, result, 60)
-        row(title, graph.n_edges, theirs, ours, igraph and theirs / ours, agrees)
+        ratios.append(theirs and theirs / ours)
+        row(title, graph.n_edges, theirs, ours, ratios[-1], agrees)
+    headline("igraph", ratios)
 
     columns = "Network", "Removals", "factions, s", "In igraph scoring passes", "Peak MB", agreement
     heading("Larger runs", *columns)

@@ -7,6 +7,7 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from statistics import geometric_mean
 
 import psutil
 
@@ -80,10 +81,23 @@ def heading(title, *columns):
     print(f"\n### {title}\n\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}", flush=True)
 
 
-def row(*cells):
-    def text(cell):
-        if isinstance(cell, float):
-            return f"{cell:,.0f}" if abs(cell) >= 100 else f"{cell:.3g}"
-        return "" if cell is None else f"{cell:,}" if isinstance(cell, int) else str(cell)
+def _text(cell):
+    if isinstance(cell, float):
+        return f"{cell:,.0f}" if abs(cell) >= 100 else f"{cell:.3g}"
+    return "" if cell is None else f"{cell:,}" if isinstance(cell, int) else str(cell)
 
-    print(f"| {' | '.join(map(text, cells))} |", flush=True)
+
+def row(*cells):
+    print(f"| {' | '.join(map(_text, cells))} |", flush=True)
+
+
+def headline(peer, ratios):
+    """Sum up a table's ratios, the peer's time over ours; None stands for an absent peer.
+
+    The geometric mean gives each network an equal say. A ratio of total times would follow the slowest.
+    """
+    ratios = [float(ratio) for ratio in ratios if ratio is not None]
+    if ratios:
+        mean, low, high = map(_text, (geometric_mean(ratios), min(ratios), max(ratios)))
+        spread = f"geometric mean of {len(ratios)}, from {low} to {high}" if ratios[1:] else "one network"
+        print(f"\nTimes as fast as {peer}: {mean} ({spread}).", flush=True)

@@ -10,7 +10,7 @@ import numpy as np
 
 import factions as fx
 from benchmarks import networks
-from benchmarks.harness import heading, row, timed
+from benchmarks.harness import heading, headline, row, timed
 
 # Nodes, groups and mean degree. The last two have no known groups, and are scored on held-out pairs.
 SIZES = {
@@ -88,8 +88,9 @@ def _compare(options, name):
                 0, fx.score([set(graph.ids[members]) for members in (membership > 0.2).T], truth).f1
             )
     scores = f"{'AUC' if hidden else 'F1'} {', '.join(f'{value:.3f}' for value in quality)}"
-    row(title, k, theirs, ours, theirs and theirs / ours, scores)
-    return theirs or 0.0, ours
+    ratio = theirs and theirs / ours
+    row(title, k, theirs, ours, ratio, scores)
+    return ratio
 
 
 def _against_lda(options):
@@ -115,13 +116,9 @@ def _against_lda(options):
             [dict(zip(graph.nodes, map(int, printed[1:]), strict=True)), result],
         )
     labels = {node: group for group, nodes in enumerate(truth) for node in nodes}
-    row(
-        title,
-        theirs,
-        ours,
-        theirs and theirs / ours,
-        ", ".join(f"{fx.score(one, labels).nmi:.3f}" for one in found),
-    )
+    ratio = theirs and theirs / ours
+    row(title, theirs, ours, ratio, ", ".join(f"{fx.score(one, labels).nmi:.3f}" for one in found))
+    headline("R's lda", [ratio])
 
 
 def run(options):
@@ -132,7 +129,6 @@ def run(options):
     heading(
         "`mmsb`, assortative", "Network", "k", "svinet, s", "factions, s", "Ratio", "Quality, theirs and ours"
     )
-    times = [_compare(options, name) for name in SIZES if not options.only or name in options.only]
-    theirs, ours = np.reshape(times, (-1, 2)).sum(axis=0).tolist()
-    row("total", None, theirs or None, ours, theirs / ours if theirs else None, None)
+    ratios = [_compare(options, name) for name in SIZES if not options.only or name in options.only]
+    headline("svinet", ratios)
     _against_lda(options)

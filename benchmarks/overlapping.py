@@ -9,7 +9,7 @@ import pandas as pd
 
 import factions as fx
 from benchmarks import networks
-from benchmarks.harness import heading, in_fresh_process, row, timed
+from benchmarks.harness import heading, headline, in_fresh_process, row, timed
 
 # Nodes, groups and mean degree.
 SIZES = {
@@ -58,31 +58,22 @@ def _table(options, method, program, flags, names):
     columns = "Network", "k", "SNAP, s", "factions, s", "Ratio", "F1, theirs and ours", "Overlapping NMI"
     heading(f"`{method.__name__}`, one thread each", *columns)
     method(fx.example("karate"))  # loads the kernels
-    rows = {}
+    ratios, averaged = [], []
+    only_egos = method is fx.bigclam
     for name in (name for name in names if not options.only or name in options.only):
         title, graph, truth = networks.with_truth(options, name, SIZES[name])
         k = SIZES[name][1] if truth is None else len(truth)
         ours, result = timed(method, graph, k, workers=1)
-        theirs, found = _snap(program, flags, graph, k) if program else (np.nan, None)
-        rows[title] = (
-            k,
-            theirs,
-            ours,
-            *_quality(found, found and truth, graph),
-            *_quality(result.communities, truth, graph),
-        )
-    table = pd.DataFrame.from_dict(rows, "index")
-    if table.empty:
-        return
-    egos = table[table.index.str.contains("ego")] if method is fx.bigclam else table
-    rows[f"total time; mean quality{' of the ego networks' * (method is fx.bigclam)}"] = (
-        None,
-        *table[[1, 2]].sum(skipna=False),
-        *egos.mean()[3:],
-    )
-    for title, (k, theirs, ours, their_f1, their_onmi, f1, onmi) in rows.items():
-        times = (theirs, ours, theirs / ours) if program else (None, ours, None)
-        row(title, k, *times, _pair(their_f1, f1), _pair(their_onmi, onmi))
+        theirs, found = _snap(program, flags, graph, k) if program else (None, None)
+        quality = _quality(found, truth if found else None, graph), _quality(result.communities, truth, graph)
+        ratios.append(theirs and theirs / ours)
+        row(title, k, theirs, ours, ratios[-1], *map(_pair, *quality))
+        if truth is not None and ("ego" in name or not only_egos):
+            averaged.append(quality)
+    if averaged:
+        title = f"mean quality{' of the ego networks' * only_egos}"
+        row(title, None, None, None, None, *map(_pair, *np.mean(averaged, axis=0)))
+    headline("SNAP", ratios)
 
 
 def _over_seeds(options):
