@@ -34,7 +34,7 @@ def log(titles, source, target):
 def test_the_ends_of_a_log_are_found(tmp_path, titles, source, target, suffix):
     path = tmp_path / f"log.{suffix}"
     getattr(log(titles, source, target), f"to_{suffix}")(path, index=False)
-    edges = fx.read(path, directed=True, header=True).edges
+    edges = fx.read(path, directed=True, header=suffix == "csv" or None).edges
     assert list(zip(edges.source, edges.target, strict=True)) == [("ann", "bo"), ("bo", "cy"), ("cy", "di")]
 
 

@@ -1,6 +1,5 @@
 """How a graph was read: as sentences for a paper, and as the call that reads it again."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,12 +8,6 @@ from factions.base.words import counted, shown
 from factions.graph.graph import Graph
 from factions.io.reading import read
 
-# Of a graph's notes, those that tell of a change to the data, less their advice and their lists of nodes.
-_CHANGE = re.compile(
-    r"(Added|Dropped|Flattened|Gave|Kept|Left out|Merged|Set time|Every tie|Read [\d,]+ )"
-    r"|.*(mirrored the other|set direction aside|read as undirected)"
-)
-_ADVICE = re.compile(r"(?<=lacks): .*|(?<=name): .*|[;.] [^;.]*(\w=|--\w).*| \([^()]*(\w=|--\w)[^()]*\)")
 _TRIMMING = ("min_weight", "min_degree", "largest_component")
 # In the order in which `read` and the shell apply them.
 _STEPS = {
@@ -32,23 +25,17 @@ def data_account(graph: Graph) -> Iterator[str]:
     isolated = int((graph.degrees == 0).sum())
     nodes = counted(graph.n_nodes, "node") + (f" ({isolated:,} isolated)" if isolated else "")
     source = f", read from {shown(origin.name, 200)}" if origin.path or origin.checksum else ""
-    if name := example_name(graph):
-        source = f", the software's {name} example"
+    if origin.example:
+        source = f", the software's {origin.example} example"
     checksum = f" (SHA-256 {origin.checksum})" if origin.checksum else ""
     yield f"We analysed {kind} network of {nodes} and {counted(graph.n_edges, 'edge')}{source}{checksum}."
-    changes = [_ADVICE.sub("", note).rstrip(".") for note in origin.notes]
-    if changes := [change[0].lower() + change[1:] for change in changes if _CHANGE.match(change)]:
+    if changes := [finding.change for finding in origin.findings if finding.change]:
         yield f"It was prepared as follows: {'; '.join(changes)}."
-
-
-def example_name(graph: Graph) -> str | None:
-    match = None if graph.origin.path else re.fullmatch(r"the (\w+) example", graph.origin.name)
-    return match[1] if match else None
 
 
 def reading_options(graph: Graph) -> Call:
     """One Python expression for the graph, and the shell's words for it."""
-    origin, call, example = graph.origin, Call(), example_name(graph)
+    origin, call, example = graph.origin, Call(), graph.origin.example
     if not (example or origin.path):
         call = Call(["graph"], ["GRAPH", *["--directed"] * graph.directed])
         call.note_supplied("graph")
@@ -63,7 +50,7 @@ def reading_options(graph: Graph) -> Call:
     call.shell = ["--example", example] if example else ["./" * file.startswith("-") + file]
     for name, value in options.items():
         call.add(name, value)
-    if "nodes" not in options and any(note.startswith("Roster ") for note in origin.notes):
+    if "nodes" not in options and origin.has_roster:
         call.python_notes.append("If the roster is not part of this file, supply it as nodes=.")
         call.shell_notes.append("If the roster is not part of this file, supply it with --nodes.")
     start = f"fx.example({example!r})" if example else f"fx.read({', '.join([repr(file), *call.python])})"

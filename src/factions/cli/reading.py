@@ -17,6 +17,7 @@ _READING = {
     "repeats": ("--repeats", "'count' turns repeated rows into weights."),
     "format": ("--format", "edges, matrix, nodes, gml, graphml, gexf, pajek, dl or mtx."),
     "layer": ("--layer", "The sheet, relation or packed file to read: a name, or a number from 1."),
+    "two_mode": ("--two-mode/--one-mode", "Whether sources and targets are two kinds of node."),
     "separator": ("--separator", "One character, 'tab' or 'space'."),
     "header": ("--header/--no-header", "Whether the first row names the columns."),
     "comments": ("--comments/--no-comments", "Whether lines that start with # or % are comments."),
@@ -28,10 +29,9 @@ _READING = {
 }
 
 
-def _read_graph(
-    file: str | None, example: str | None, options: dict[str, Any], **trimming: Any
-) -> "fx.Graph":
+def _read_graph(file: str | None, example: Any, options: dict[str, Any], **trimming: Any) -> "fx.Graph":
     from factions.graph.preparing import prepare
+    from factions.io.options import refuse_unused
 
     if (file is None) == (example is None):
         raise fx.InputError("Give either a FILE or --example NAME, such as --example karate.")
@@ -40,13 +40,11 @@ def _read_graph(
     if example is None:
         return fx.read(file, **options, **trimming)
     graph = fx.example(example)
-    for name, value in options.items():
-        if (name, value) == ("weight", None):
-            graph = graph.unweighted()
-        elif (name, value) == ("directed", False):
-            graph = graph.undirected()
-        elif (name, value) != ("directed", graph.directed):
-            raise fx.InputError(f"--{name.replace('_', '-')} applies to a FILE, not to an example.")
+    refuse_unused(
+        options, ["directed"] if graph.directed or not options.get("directed") else [], graph.origin.name
+    )
+    graph = graph.unweighted() if "weight" in options else graph
+    graph = graph.undirected() if options.get("directed") is False else graph
     return prepare(graph, **trimming)
 
 

@@ -2,87 +2,71 @@
 
 import copy
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from factions.base.arrays import Floats, Ints, frozen
+from factions.base.arrays import Floats, Ints
 from factions.base.errors import InputError
-from factions.base.records import Recorded, require, require_numbers, require_positions, require_sorted_pairs
 from factions.base.seam import above
 from factions.base.showing import Plottable
 from factions.base.words import counted, listed, shown
-from factions.graph.ids import find_lookalikes, locate
-from factions.graph.unobserved import Unobserved
+from factions.graph.data import GraphData
+from factions.graph.ids import find_lookalikes
+from factions.graph.preparing import (
+    drop_direction,
+    keep_degrees_from,
+    keep_largest_component,
+    keep_weights_from,
+)
 from factions.runtime.files import Inputs
 
 
-@dataclass(frozen=True)
-class Origin(Recorded):
-    """Where a graph came from, and what happened to it on the way."""
-
-    _tag = "origin"
-
-    name: Annotated[str, "name"] = "the network"
-    notes: Annotated[tuple[str, ...], "notes"] = ()
-    path: Annotated[str | None, "path"] = None
-    weight_column: Annotated[str | None, "weight_column"] = None
-    # For each column that cannot serve as a length, the first row that shows why.
-    length_faults: Annotated[Mapping[str, str], "length_faults"] = field(default_factory=dict)
-    roster_path: Annotated[str | None, "roster_path"] = None
-    checksum: Annotated[str | None, "checksum"] = None  # SHA-256 of the file as it lies on disk
-    options: Annotated[Mapping[str, Any], "options"] = field(
-        default_factory=dict
-    )  # those given to `read`, to read it again
-    stream_paths: Annotated[tuple[str, ...], "stream_paths"] = ()  # the files behind streams that were read
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Graph(Plottable, Recorded):
-    """An immutable network without self-loops or repeated edges. `factions.read` makes one.
+class Graph(GraphData, Plottable):
+    """An immutable network without self-loops or repeated edges.
 
-    Nodes are in canonical order, and `sources` and `targets` are positions in that order. Edges are
-    sorted; an undirected one is stored once, with its earlier node as the source.
+    `factions.read` makes one. Nodes are in canonical order. Edges are sorted, and an undirected one is stored
+    once, with its earlier node as the source.
+
+    Parameters
+    ----------
+    ids : pandas.Index
+        The nodes' ids.
+    sources, targets : numpy.ndarray
+        The ends of each edge, as positions in `ids`.
+    directed : bool
+        Whether an edge runs from its source to its target.
+    weights : numpy.ndarray or None
+        The strength of each edge.
+    least_weights : numpy.ndarray or None
+        The weight column read as a distance, where repeated rows make that differ from `weights`.
+    edge_columns, node_columns : pandas.DataFrame or None
+        The other columns that were read, a row for each edge or node.
+    unobserved : Unobserved
+        The pairs that were never measured.
+    known_groups : dict, list of set or None
+        What `truth` gives.
+    origin : Origin
+        The file, its checksum, the options that it was read with, and what was found on the way.
+    side_of : numpy.ndarray or None
+        With two modes, 0 or 1 for each node.
+    side_names : tuple of str
+        The names of sides 0 and 1.
+    own_ids : pandas.Index or None
+        The ids as they were given, if the two sides shared some.
+
+    Examples
+    --------
+    >>> import factions as fx
+    >>> fx.read([("ann", "bo"), ("bo", "cy")])
+    <Graph: 3 nodes, 2 edges, undirected, unweighted>
     """
 
     _tag = "graph"
-
-    ids: Annotated[pd.Index, "ids"]
-    sources: Annotated[Ints, "sources"]
-    targets: Annotated[Ints, "targets"]
-    directed: Annotated[bool, "directed"] = False
-    weights: Annotated[Floats | None, "weights"] = None
-    # The weight column read as a distance, where repeats make that differ from `weights`.
-    least_weights: Annotated[Floats | None, "least_weights"] = None
-    edge_columns: Annotated[pd.DataFrame | None, "edge_columns"] = None
-    node_columns: Annotated[pd.DataFrame | None, "node_columns"] = None
-    unobserved: Annotated[Unobserved, "unobserved"] = field(default_factory=Unobserved)
-    known_groups: Annotated[Any, "known_groups"] = None
-    origin: Annotated[Origin, "origin"] = field(default_factory=Origin)
-
-    def __post_init__(self) -> None:
-        for name in ("sources", "targets", "weights", "least_weights"):
-            if getattr(self, name) is not None:
-                object.__setattr__(self, name, frozen(getattr(self, name)))
-
-    def _check(self) -> None:
-        n_nodes, n_edges, unobserved = self.n_nodes, self.n_edges, self.unobserved
-        require(n_nodes and len(self.ids.unique()) == n_nodes)
-        require_positions(self.sources, n_edges, n_nodes)
-        require_positions(self.targets, n_edges, n_nodes)
-        require((self.sources != self.targets if self.directed else self.sources < self.targets).all())
-        require_sorted_pairs(self.sources, self.targets, n_nodes)
-        require_numbers(self.weights, (n_edges,))
-        require_numbers(self.least_weights, (n_edges,))
-        for table, length in ((self.node_columns, n_nodes), (self.edge_columns, n_edges)):
-            require(table is None or len(table) == length or not table.shape[1])
-        if unobserved:
-            ends = (end for pair in unobserved.pairs for end in pair)
-            locate(self.ids, [*unobserved.nodes, *unobserved.senders, *ends], "unobserved")
 
     @property
     def _inputs(self) -> Inputs:
@@ -93,23 +77,27 @@ class Graph(Plottable, Recorded):
 
     @cached_property
     def nodes(self) -> tuple[Any, ...]:
+        """The ids, in canonical order: numbers by value, then text.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> fx.read([("n10", "n2")]).nodes
+        ('n2', 'n10')
+        """
         return tuple(self.ids.tolist())
 
     @property
-    def n_nodes(self) -> int:
-        return len(self.ids)
-
-    @property
-    def n_edges(self) -> int:
-        return len(self.sources)
-
-    @property
-    def weighted(self) -> bool:
-        return self.weights is not None
-
-    @property
     def edges(self) -> pd.DataFrame:
-        """Source, target, weight if any, and the other columns that were read."""
+        """A table of source, target, weight if any, and the other columns that were read.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> fx.read([("a", "b", 2)]).edges
+          source target  weight
+        0      a      b     2.0
+        """
         table = self.edge_table(slice(None))
         if self.weights is not None:
             table["weight"] = self.weights.copy()
@@ -117,82 +105,256 @@ class Graph(Plottable, Recorded):
 
     @property
     def attributes(self) -> pd.DataFrame:
-        """Node attributes, indexed by node."""
+        """A table of the nodes' attributes, indexed by node.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> fx.read([("a", "b")], nodes={"a": {"age": 30}, "b": {"age": 41}}).attributes.age.tolist()
+        [30, 41]
+        """
         index = self.ids.rename("node")
         return pd.DataFrame(index=index) if self.node_columns is None else self.node_columns.set_axis(index)
 
     @property
     def truth(self) -> Any:
-        """The planted or published groups: a dict from node to group, a list of sets, or None."""
+        """The planted or published groups: a dict from node to group, a list of sets, or None.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> fx.example("karate").truth[0]
+        'Mr. Hi'
+        """
         return copy.copy(self.known_groups)
 
-    @cached_property
-    def degrees(self) -> Ints:
-        """The number of edges at each node, in either direction."""
-        n = self.n_nodes
-        return frozen(np.bincount(self.sources, minlength=n) + np.bincount(self.targets, minlength=n))
+    @property
+    def sides(self) -> pd.Series | None:
+        """With two modes, a Series by node of its side's name; otherwise None.
 
-    @cached_property
-    def components(self) -> Ints:
-        """Each node's connected component, ignoring direction."""
-        from scipy.sparse import csgraph, csr_array
+        Examples
+        --------
+        >>> import factions as fx
+        >>> import pandas as pd
+        >>> visits = pd.DataFrame({"guest": ["ann", "bo"], "party": ["gala", "gala"]})
+        >>> fx.read(visits, two_mode=True).sides.to_dict()
+        {'ann': 'guest', 'bo': 'guest', 'gala': 'party'}
+        """
+        if self.side_of is None:
+            return None
+        return pd.Series(pd.Index(self.side_names).take(self.side_of), self.ids.rename("node"), name="side")
 
-        starts = np.searchsorted(self.sources, np.arange(self.n_nodes + 1, dtype=self.sources.dtype))
-        ties = np.ones(self.n_edges), self.targets.astype(np.int32), starts.astype(np.int32)
-        return frozen(
-            csgraph.connected_components(csr_array(ties, (self.n_nodes,) * 2), connection="weak")[1]
-        )
+    def _node_table(self, positions: Ints | slice = slice(None)) -> pd.DataFrame:
+        """How tables name these nodes: `node`; with two modes `side`; and `id` if the sides' own ids clash."""
+        columns = {"node": self.ids[positions]}
+        if self.side_of is not None:
+            columns["side"] = pd.Index(self.side_names).take(self.side_of[positions])
+        if self.own_ids is not None:
+            columns["id"] = self.own_ids[positions]
+        return pd.DataFrame(columns)
 
     def edge_table(self, edges: Ints | slice, **columns: Any) -> pd.DataFrame:
-        """Some edges by the user's ids, with further columns."""
+        """List some edges by their nodes' ids.
+
+        Parameters
+        ----------
+        edges : numpy.ndarray or slice
+            Positions among the edges.
+        **columns : array_like
+            Further columns, a value for each of those edges.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Source, target and the further columns.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> fx.example("textbook").edge_table(slice(1), score=[5])
+          source target  score
+        0      A      B      5
+        """
         ends = {"source": self.ids.take(self.sources[edges]), "target": self.ids.take(self.targets[edges])}
         return pd.DataFrame(ends | columns)
 
     def unweighted(self) -> "Graph":
+        """Set the weights aside.
+
+        Returns
+        -------
+        Graph
+            The same ties, without strengths.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> g = fx.read([("a", "b", 2), ("b", "c", 5)])
+        >>> g.unweighted()
+        <Graph: 3 nodes, 2 edges, undirected, unweighted>
+        """
         return replace(self, weights=None, least_weights=None)
 
     def undirected(self) -> "Graph":
-        """Without direction. A tie in either direction is a tie, and the two directions merge as repeats do."""
-        from factions.graph.preparing import drop_direction
+        """Set direction aside.
 
+        Returns
+        -------
+        Graph
+            A tie wherever either direction has one. The two directions merge as repeated rows do.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> fx.read([("a", "b"), ("b", "a")], directed=True).undirected()
+        <Graph: 2 nodes, 1 edge, undirected, unweighted>
+        """
         return drop_direction(self)
 
     def largest_component(self) -> "Graph":
-        """The largest set of nodes that are connected, ignoring direction."""
-        from factions.graph.preparing import keep_largest_component
+        """Keep the largest set of nodes that are connected, ignoring direction.
 
+        Returns
+        -------
+        Graph
+            Those nodes and their ties.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> fx.read([("a", "b"), ("b", "c"), ("x", "y")]).largest_component().nodes
+        ('a', 'b', 'c')
+        """
         return keep_largest_component(self)
 
     def with_min_weight(self, weight: float) -> "Graph":
-        """Without the weaker ties. Every node stays."""
-        from factions.graph.preparing import keep_weights_from
+        """Drop the weaker ties.
 
+        Parameters
+        ----------
+        weight : float
+            The least weight to keep.
+
+        Returns
+        -------
+        Graph
+            Every node, with the ties that remain.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> g = fx.read([("a", "b", 2), ("b", "c", 5)])
+        >>> g.with_min_weight(3)
+        <Graph: 3 nodes, 1 edge, undirected, weighted>
+        """
         return keep_weights_from(self, weight)
 
     def with_min_degree(self, degree: int) -> "Graph":
-        """The largest part in which every node has so many edges, in either direction: the k-core."""
-        from factions.graph.preparing import keep_degrees_from
+        """Keep the largest part in which every node has so many edges: the k-core.
 
+        Parameters
+        ----------
+        degree : int
+            The least number of edges at a node, in either direction.
+
+        Returns
+        -------
+        Graph
+            Those nodes and their ties.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> fx.example("karate").with_min_degree(4).n_nodes
+        10
+        """
         return keep_degrees_from(self, degree)
 
     def to_networkx(self) -> Any:
-        """A networkx Graph or DiGraph, with weights, edge columns and node attributes."""
+        """Hand the network to networkx.
+
+        Returns
+        -------
+        networkx.Graph or networkx.DiGraph
+            With weights, edge columns and node attributes.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> fx.example("textbook").to_networkx().number_of_edges()
+        9
+        """
         return above("archive.adapters:to_networkx")(self)
 
     def to_igraph(self) -> Any:
-        """An igraph Graph, with weights, edge columns and node attributes. The ids are its `name`."""
+        """Hand the network to igraph.
+
+        Returns
+        -------
+        igraph.Graph
+            With weights, edge columns and node attributes. The ids are its `name`.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> fx.example("textbook").to_igraph().ecount()
+        9
+        """
         return above("archive.adapters:to_igraph")(self)
 
     def to_scipy(self) -> Any:
-        """The sparse adjacency matrix, in the order of `.nodes`."""
+        """Give the adjacency matrix.
+
+        Returns
+        -------
+        scipy.sparse.csr_array
+            In the order of `nodes`. A row holds the ties that a node sends.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> fx.example("textbook").to_scipy().shape
+        (7, 7)
+        """
         return above("archive.adapters:to_scipy")(self)
 
     def export(self, path: str | os.PathLike[str]) -> None:
-        """Write the network for other tools. Its extension picks the format."""
+        """Write the network for other tools.
+
+        Parameters
+        ----------
+        path : str or path-like
+            Its extension picks the format: .csv, .tsv, .json, .xlsx, .parquet, .graphml or .gexf.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     fx.example("textbook").export(f"{folder}/ties.graphml")
+        """
         above("archive.exporting:write_network")(self, path)
 
     def strengths(self, method: str) -> Floats | None:
-        """The weights, for a method that needs them to be positive."""
+        """Give the weights to a method that needs them to be positive, or refuse.
+
+        Parameters
+        ----------
+        method : str
+            What the refusal calls the method.
+
+        Returns
+        -------
+        numpy.ndarray or None
+            A weight for each edge, if there are weights.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> g = fx.read([("a", "b", 2), ("b", "c", 5)])
+        >>> g.strengths("This method").tolist()
+        [2.0, 5.0]
+        """
         if self.weights is not None and (self.weights <= 0).any():
             edge = np.argmin(self.weights)
             ends = f"{shown(self.ids[self.sources[edge]])} - {shown(self.ids[self.targets[edge]])}"
@@ -203,11 +365,48 @@ class Graph(Plottable, Recorded):
         return self.weights
 
     def is_weight(self, column: str | None) -> bool:
+        """Tell whether a column is the one that gave the weights.
+
+        Parameters
+        ----------
+        column : str or None
+            A column's name, in any case.
+
+        Returns
+        -------
+        bool
+            False also if there are no weights.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> g = fx.read([("a", "b", 2), ("b", "c", 5)])
+        >>> g.is_weight("weight")
+        True
+        """
         names = "weight", str(self.origin.weight_column or "weight").casefold()
         return self.weighted and column is not None and str(column).casefold() in names
 
     def lengths(self, column: str) -> Floats:
-        """A column as distances. Among repeated rows the shortest counts."""
+        """Read a column as distances. Among repeated rows the shortest counts.
+
+        Parameters
+        ----------
+        column : str
+            A column's name, in any case.
+
+        Returns
+        -------
+        numpy.ndarray
+            A positive length for each edge.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> g = fx.read([("a", "b", 2), ("b", "c", 5)])
+        >>> g.lengths("weight").tolist()
+        [2.0, 5.0]
+        """
         others = [] if self.edge_columns is None else list(self.edge_columns)
         if column not in others:
             column = next((name for name in others if str(name).casefold() == str(column).casefold()), column)
@@ -228,7 +427,19 @@ class Graph(Plottable, Recorded):
         return f"{counted(self.n_nodes, 'node')}, {counted(self.n_edges, 'edge')}, {kind}"
 
     def to_dict(self) -> dict[str, Any]:
-        """The summary's figures as plain data."""
+        """Give the summary's figures as plain data.
+
+        Returns
+        -------
+        dict
+            What `factions info --json` prints.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> fx.example("textbook").to_dict()["n_components"]
+        1
+        """
         sizes = np.bincount(self.components)
         return {name: getattr(self, name) for name in ("n_nodes", "n_edges", "directed", "weighted")} | {
             "n_components": len(sizes),
@@ -244,7 +455,21 @@ class Graph(Plottable, Recorded):
         }
 
     def summary(self) -> str:
-        """What was read, and all that was guessed, merged or dropped."""
+        """Describe what was read, and all that was guessed, merged or dropped.
+
+        Returns
+        -------
+        str
+            A line for each finding.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> print(fx.read([("a", "b"), ("b", "b")]).summary())
+        Read the list of edges: 2 nodes, 1 edge, undirected, unweighted.
+          Dropped 1 self-loop.
+          Connected. Degrees 1 to 1, median 1, mean 1.0.
+        """
         return "\n  ".join([f"Read {self.origin.name}: {self._size()}.", *self._notes, self._shape()])
 
     def _shape(self) -> str:
@@ -268,6 +493,9 @@ class Graph(Plottable, Recorded):
             notes.append(
                 f"Unobserved: {', '.join(counted(len(set(named)), kind) for kind, named in kinds.items() if named)}."
             )
+        if self.side_of is not None:
+            sizes = zip(np.bincount(self.side_of, minlength=2), self.side_names, strict=True)
+            notes.append(f"Two modes: {' and '.join(f'{n:,} of {shown(name)!r}' for n, name in sizes)}.")
         if isolated := int((self.degrees == 0).sum()):
             notes.append(f"Kept {counted(isolated, 'isolated node')}.")
         if lookalikes := find_lookalikes(self.ids):

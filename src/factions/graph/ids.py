@@ -29,7 +29,7 @@ def as_index(ids: Iterable[Any]) -> pd.Index:
     return index.infer_objects() if index.inferred_type in ("integer", "string") else index
 
 
-def _texts(ids: pd.Index) -> pa.Array:
+def as_texts(ids: pd.Index) -> pa.Array:
     if isinstance(ids.dtype, pd.StringDtype):
         return pa.table({"ids": pa.array(ids, pa.large_string())})["ids"].combine_chunks()
     if ids.dtype.kind in "iu":
@@ -68,7 +68,7 @@ def canonical_order(ids: pd.Index) -> Ints:
     """Numbers first, by value; then text, with the numbers in it by value (n2 before n10)."""
     if ids.dtype.kind in "iuf" or not len(ids):
         return np.argsort(ids.to_numpy())
-    text = _texts(ids)
+    text = as_texts(ids)
     numbers = pc.if_else(pc.match_substring_regex(text, NUMBER), text, None).cast(pa.float64())
     keys = {"number": numbers} if numbers.null_count < len(ids) else {}
     if numbers.null_count or pc.count_distinct(numbers).as_py() < len(ids):
@@ -83,7 +83,7 @@ def find_lookalikes(ids: pd.Index) -> list[Any]:
     """Ids that may be one node typed in two ways, each beside its doubles."""
     if ids.dtype.kind in "iuf":
         return []
-    folded = pc.replace_substring_regex(pc.utf8_lower(pc.utf8_normalize(_texts(ids), "NFKC")), r"\.0*$", "")
+    folded = pc.replace_substring_regex(pc.utf8_lower(pc.utf8_normalize(as_texts(ids), "NFKC")), r"\.0*$", "")
     is_scientific = pc.match_substring_regex(
         folded, r"^\d(\.\d+)?e\+(0\d|1[0-5])$"
     )  # R writes 100000 as 1e+05
@@ -104,11 +104,11 @@ def find(nodes: pd.Index, wanted: Iterable[Any]) -> Ints:
         isinstance(ids.dtype, pd.StringDtype) or ids.dtype.kind in "iu" for ids in (nodes, asked)
     )
     if go_by_text and "O" in (nodes.dtype.kind, asked.dtype.kind) and len(asked) > _FEW:
-        return np.array(pc.index_in(_texts(asked), _texts(nodes)).fill_null(-1), np.int64)
+        return np.array(pc.index_in(as_texts(asked), as_texts(nodes)).fill_null(-1), np.int64)
     positions = np.array(nodes.get_indexer(asked), np.int64)
     missing = positions < 0
     if missing.any() and (nodes.dtype != asked.dtype or nodes.dtype == object):
-        matches = pc.index_in(_texts(asked[missing]), _texts(nodes))
+        matches = pc.index_in(as_texts(asked[missing]), as_texts(nodes))
         positions[missing] = np.asarray(matches.fill_null(-1))
     return positions
 

@@ -2,25 +2,26 @@
 
 from dataclasses import replace
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from factions.base.arrays import Flags, contains, pair_keys
 from factions.base.errors import InputError, whole_number
-from factions.base.words import counted
-from factions.graph.build import Rows, build_graph
-from factions.graph.graph import Graph
+from factions.graph.data import GraphData
 from factions.graph.ids import find
+from factions.graph.merging import as_arcs, merge
+from factions.graph.notes import Note, note
 from factions.graph.unobserved import Unobserved
 
+G = TypeVar("G", bound=GraphData)
 
-def _noted(graph: Graph, *notes: str, **options: Any) -> Graph:
+
+def _noted(graph: G, finding: Note, **options: Any) -> G:
     origin = graph.origin
-    return replace(
-        graph, origin=replace(origin, notes=origin.notes + notes, options={**origin.options, **options})
-    )
+    origin = replace(origin, findings=(*origin.findings, finding), options={**origin.options, **options})
+    return replace(graph, origin=origin)
 
 
 def _truth_among(truth: Any, ids: pd.Index) -> Any:
@@ -30,7 +31,7 @@ def _truth_among(truth: Any, ids: pd.Index) -> Any:
     return truth and [members & kept for members in truth if members & kept]
 
 
-def _part(graph: Graph, nodes: Flags, edges: Flags) -> Graph:
+def _part(graph: G, nodes: Flags, edges: Flags) -> G:
     position, ids, hidden = (np.cumsum(nodes) - 1).astype(np.int32), graph.ids[nodes], graph.unobserved
     ends_kept = find(ids, [end for pair in hidden.pairs for end in pair]).reshape(-1, 2).min(axis=1) >= 0
 
@@ -38,7 +39,7 @@ def _part(graph: Graph, nodes: Flags, edges: Flags) -> Graph:
         return [node for node, place in zip(named, find(ids, named), strict=True) if place >= 0]
 
     def rows(table: Any, kept: Flags) -> Any:
-        if table is None or isinstance(table, np.ndarray):
+        if table is None or isinstance(table, np.ndarray | pd.Index):
             return None if table is None else table[kept]
         return table[kept].reset_index(drop=True)
 
@@ -51,6 +52,8 @@ def _part(graph: Graph, nodes: Flags, edges: Flags) -> Graph:
         least_weights=rows(graph.least_weights, edges),
         edge_columns=rows(graph.edge_columns, edges),
         node_columns=rows(graph.node_columns, nodes),
+        side_of=rows(graph.side_of, nodes),
+        own_ids=rows(graph.own_ids, nodes),
         unobserved=Unobserved(
             [pair for pair, kept in zip(hidden.pairs, ends_kept, strict=True) if kept],
             among(hidden.nodes),
@@ -60,18 +63,18 @@ def _part(graph: Graph, nodes: Flags, edges: Flags) -> Graph:
     )
 
 
-def _keep_nodes(graph: Graph, nodes: Flags, step: str, **option: Any) -> Graph:
+def _keep_nodes(graph: G, nodes: Flags, option: str, value: int) -> G:
     part = _part(graph, nodes, nodes[graph.sources] & nodes[graph.targets])
-    dropped = counted(graph.n_nodes - part.n_nodes, "node"), counted(graph.n_edges - part.n_edges, "edge")
-    return _noted(part, f"Kept {step}: dropped {dropped[0]} and {dropped[1]}.", **option)
+    n_nodes, n_edges = graph.n_nodes - part.n_nodes, graph.n_edges - part.n_edges
+    return _noted(part, note(option, least=value, nodes=n_nodes, edges=n_edges), **{option: value})
 
 
-def keep_largest_component(graph: Graph) -> Graph:
+def keep_largest_component(graph: G) -> G:
     largest = graph.components == np.argmax(np.bincount(graph.components))
-    return _keep_nodes(graph, largest, "the largest component", largest_component=True)
+    return _keep_nodes(graph, largest, "largest_component", True)
 
 
-def keep_weights_from(graph: Graph, least: float) -> Graph:
+def keep_weights_from(graph: G, least: float) -> G:
     if not isinstance(least, Real) or not np.isfinite(least):
         raise InputError(f"min_weight must be a number, not {least!r}.")
     if graph.weights is None:
@@ -80,11 +83,11 @@ def keep_weights_from(graph: Graph, least: float) -> Graph:
             "repeats='count' (--repeats count)."
         )
     part = _part(graph, np.ones(graph.n_nodes, bool), graph.weights >= least)
-    dropped = counted(graph.n_edges - part.n_edges, "edge")
-    return _noted(part, f"Dropped {dropped} of weight below {least:g}.", min_weight=float(least))
+    dropped = note("min_weight", edges=graph.n_edges - part.n_edges, least=float(least))
+    return _noted(part, dropped, min_weight=float(least))
 
 
-def keep_degrees_from(graph: Graph, least: int) -> Graph:
+def keep_degrees_from(graph: G, least: int) -> G:
     """Dropping a node lowers its neighbours' degrees, so this goes on until all that remain have enough."""
     least, degrees = whole_number("min_degree", least, 0), graph.degrees.copy()
     order = np.argsort(np.r_[graph.sources, graph.targets])
@@ -100,36 +103,34 @@ def keep_degrees_from(graph: Graph, least: int) -> Graph:
         kept[leaving] = False
     if not kept.any():
         raise InputError(f"No part of {graph.origin.name} has {least} ties at every node. Lower min_degree.")
-    return _keep_nodes(
-        graph, kept, f"the nodes with at least {counted(least, 'tie')} among them", min_degree=least
-    )
+    return _keep_nodes(graph, kept, "min_degree", least)
 
 
-def drop_direction(graph: Graph) -> Graph:
+def drop_direction(graph: G) -> G:
     """As if its edges had been read with directed=False."""
     if not graph.directed:
         return graph
-    columns = graph.edges.iloc[:, 2:]
-    rows = Rows(graph.origin.name, graph.ids, graph.sources, graph.targets, columns, directed=False)
-    rows.weight_column = "weight" if graph.weighted else None
-    merged = build_graph(rows)
+    arcs = as_arcs(graph.sources, graph.targets, graph.n_nodes, False)
+    merged = merge(arcs, graph.n_nodes, False, graph.weights, graph.edge_columns)
     hidden = graph.unobserved
     ends = find(graph.ids, [end for pair in hidden.pairs for end in pair]).reshape(-1, 2)
     ties = pair_keys(merged.sources, merged.targets, graph.n_nodes, False)
     reported = contains(ties, pair_keys(ends[:, 0], ends[:, 1], graph.n_nodes, False))
     pairs = [pair for pair, tied in zip(hidden.pairs, reported, strict=True) if not tied]
-    merged = replace(
-        merged,
-        node_columns=graph.node_columns,
+    undirected = replace(
+        graph,
+        sources=merged.sources,
+        targets=merged.targets,
+        directed=False,
+        weights=merged.weights,
+        least_weights=merged.least_weights,
+        edge_columns=merged.columns,
         unobserved=replace(hidden, pairs=pairs),
-        known_groups=graph.known_groups,
-        origin=graph.origin,
     )
-    mutual = counted(graph.n_edges - merged.n_edges, "mutual pair")
-    return _noted(merged, f"Dropped direction, which merged {mutual}.", directed=False)
+    return _noted(undirected, note("direction_dropped", n=merged.n_mutual), directed=False)
 
 
-def prepare(graph: Graph, min_weight: float | None, min_degree: int | None, largest_component: bool) -> Graph:
+def prepare(graph: G, min_weight: float | None, min_degree: int | None, largest_component: bool) -> G:
     graph = graph if min_weight is None else keep_weights_from(graph, min_weight)
     graph = graph if min_degree is None else keep_degrees_from(graph, min_degree)
     return keep_largest_component(graph) if largest_component else graph

@@ -36,6 +36,7 @@ def attributed_rows(
     if rows.weight_column is None:
         rows.notes += unused_numbers_note(rows.columns)
     rows.directed = directed if options.directed is None else options.directed
+    rows.takes = {"weight", "repeats"}
     rows.node_columns = nodes if len(nodes.columns) else None
     rows.place = lambda row: f"edge {shown(ids[sources[row]])} - {shown(ids[targets[row]])}"
     return rows

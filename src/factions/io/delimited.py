@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from factions.base.errors import InputError
-from factions.base.words import counted, shown
+from factions.graph.notes import Note, note
 from factions.io.lines import SEPARATOR_NAMES, IsHeader, Lines, first_lines, is_numeric, n_filled
 from factions.runtime.workers import in_threads
 
@@ -32,7 +32,7 @@ class Table:
     header: list[str] | None
     columns: list[pa.ChunkedArray]
     separator: str
-    notes: list[str]
+    notes: list[Note]
     place: Callable[[int], str]  # from a row's position to its line in the file
 
     def without_empty_rows(self) -> "Table":
@@ -189,13 +189,12 @@ def table_from(lines: Lines, n_titles: int, header: bool, widest: bool = False) 
         pa.chunked_array(chain.from_iterable(parts), pa.string()) for parts in zip(*pieces, strict=True)
     ]
 
-    form = f"{SEPARATOR_NAMES.get(separator, repr(separator)).capitalize()}-separated"
-    notes = [f"{form}, with {'a' if header else 'no'} header."]
+    form = SEPARATOR_NAMES.get(separator, repr(separator)).capitalize()
+    notes = [note("text_table", separator=form, header="a" if header else "no")]
     if lines.n_comments:
-        notes.append(f"Skipped {counted(lines.n_comments, 'comment line')}.")
+        notes.append(note("comments", n=lines.n_comments))
     if n_titles:
-        title = shown(" ".join(lines.head[0][1]).strip())
-        notes.append(f"Skipped {counted(n_titles, 'title row')}, starting '{title}'.")
+        notes.append(note("titles", n=n_titles, first=" ".join(lines.head[0][1]).strip()))
 
     def place(row: int) -> str:
         body = lines.text[_line_start(lines.text, skipped) :]

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from factions.base.errors import InputError
 from factions.base.words import shown
 from factions.graph.build import Rows
+from factions.graph.notes import note
 from factions.io.cells import as_text, as_values, mostly_numeric, tidy
 from factions.io.columns import TITLE_WORDS, Roles, assign_roles, is_header, plain
 from factions.io.delimited import Table
@@ -60,7 +61,7 @@ def refuse_missing_ends(rows: Rows, text: str) -> None:
             "list the nodes that have no tie in a roster (nodes=, --nodes)."
         )
     if numbered:
-        rows.notes.append("Read NA as a node. If it marks a missing end, delete that row.")
+        rows.notes.append(note("na_node"))
 
 
 def first_row_is_header(rows: Rows, table: Table) -> bool:
@@ -96,8 +97,7 @@ def first_row_is_header(rows: Rows, table: Table) -> bool:
             f"{table.name}, {table.place(0)}: '{shown(words[0])}' and '{shown(words[1])}' occur nowhere else, so "
             "they could be a header or a tie. Pass header=True or False (--header, --no-header)."
         )
-    ends = " and ".join(f"'{shown(word)}'" for word in words)
-    rows.notes.append(f"{ends} occur only in the first row. If it is a header, pass header=True (--header).")
+    rows.notes.append(note("doubtful_header", first=words[0], second=words[1]))
     return False
 
 
@@ -125,8 +125,9 @@ def edge_rows(table: Table, options: Options) -> Rows:
     )
     if options.source is None and options.target is None:
         refuse_indicator_table(frame, name)
-    rows = frame_rows(frame, roles, name, options.directed, table.place, tidy)
+    rows = frame_rows(frame, roles, name, options, table.place, tidy)
     _refuse_second_header(table, roles, rows.ids)
     refuse_other_layouts(frame, roles, rows, options)
+    rows.takes.add("header")
     rows.notes[:0] = table.notes
     return rows

@@ -11,9 +11,11 @@ from pandas.api.types import is_numeric_dtype
 
 from factions.base.arrays import Flags, Ints
 from factions.base.errors import InputError
-from factions.base.words import listed, shown
+from factions.base.words import listed
 from factions.graph.build import Rows
 from factions.graph.ids import as_index
+from factions.graph.notes import Note, note
+from factions.graph.sides import join_sides
 from factions.io.columns import Roles, is_header, named_ends, plain
 from factions.io.options import Options
 from factions.runtime.workers import filled, in_threads
@@ -121,15 +123,13 @@ def refuse_indicator_table(frame: pd.DataFrame, name: str) -> None:
         )
 
 
-def unused_numbers_note(columns: pd.DataFrame) -> list[str]:
+def unused_numbers_note(columns: pd.DataFrame) -> list[Note]:
     numeric = [
         title
         for title, column in columns.items()
         if column.dtype.kind in "iuf" and not plain(title).endswith("id")
     ]
-    return (
-        [f"Not used as weights: {listed(numeric)}. To use one, pass weight= (--weight)."] if numeric else []
-    )
+    return [note("unused_numbers", columns=numeric)] if numeric else []
 
 
 def _are_among(cells: pd.Series, many: pd.Series | pd.Index) -> Flags:
@@ -137,7 +137,7 @@ def _are_among(cells: pd.Series, many: pd.Series | pd.Index) -> Flags:
     return np.asarray(cells.isin(many[many.isin(cells.dropna().unique())].unique()))
 
 
-def _unused_ids_note(columns: pd.DataFrame, ids: pd.Index) -> list[str]:
+def _unused_ids_note(columns: pd.DataFrame, ids: pd.Index) -> list[Note]:
     """Ids in a further column mean that the wrong ends were taken, or that a row lists several ties."""
     holding = [
         title
@@ -145,12 +145,7 @@ def _unused_ids_note(columns: pd.DataFrame, ids: pd.Index) -> list[str]:
         if isinstance(column.dtype, pd.StringDtype | pd.CategoricalDtype)
         and 2 * _are_among(column, ids).sum() >= column.count() > 0
     ]
-    if not holding:
-        return []
-    return [
-        f"Not used, though they hold node ids: {listed(holding)}. Each row is read as one tie; "
-        "to choose its ends, pass source= and target= (--source, --target)."
-    ]
+    return [note("unused_ids", columns=holding)] if holding else []
 
 
 def _refuse_relation_as_target(frame: pd.DataFrame, roles: Roles, name: str) -> None:
@@ -224,26 +219,41 @@ def frame_rows(
     frame: pd.DataFrame,
     roles: Roles,
     name: str,
-    directed: bool | None,
+    options: Options,
     place: Callable[[int], str] = lambda row: f"row {row + 1}",
     tidy: Tidy | None = None,
 ) -> Rows:
+    titles, sides = list(frame.columns), None
     ids, sources, targets = number_ends(
         frame.iloc[:, roles.source], frame.iloc[:, roles.target], name, place, tidy
     )
-    titles = list(frame.columns)
+    if options.two_mode:
+        (first, sources), (second, targets) = (
+            np.unique(end, return_inverse=True) for end in (sources, targets)
+        )
+        ids, sides = join_sides(
+            ids[first], ids[second], (str(titles[roles.source]), str(titles[roles.target]))
+        )
+        targets += len(first)
     others = frame.iloc[:, [at for at in range(len(titles)) if at not in roles[:2]]].reset_index(drop=True)
     others = others.rename(columns={end: f"{end} (unused)" for end in ("source", "target")})
     weight = None if roles.weight is None else titles[roles.weight]
-    used = [
-        f"{role} '{shown(titles[at])}'"
-        for role, at in zip(Roles._fields, roles, strict=True)
-        if at is not None
-    ]
-    notes = [f"Columns: {', '.join(used)}."]
+    notes = [note("columns", source=titles[roles.source], target=titles[roles.target], weight=weight)]
     notes += _unused_ids_note(others.iloc[:10_000], ids)
     if weight is None:
         notes += unused_numbers_note(others)
-    if directed is None:
-        directed = _stated_direction(others, name)
-    return Rows(name, ids, sources, targets, others, weight, directed, notes=notes, place=place)
+    directed = _stated_direction(others, name) if options.directed is None else options.directed
+    takes = {"source", "target", "weight", "repeats", "two_mode"}
+    return Rows(
+        name,
+        ids,
+        sources,
+        targets,
+        others,
+        weight,
+        directed,
+        notes=notes,
+        place=place,
+        takes=takes,
+        sides=sides,
+    )

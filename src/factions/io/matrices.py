@@ -7,9 +7,10 @@ import pandas as pd
 
 from factions.base.arrays import Flags, Floats
 from factions.base.errors import InputError
-from factions.base.words import counted, shown
+from factions.base.words import shown
 from factions.graph.build import Rows
 from factions.graph.ids import as_index
+from factions.graph.notes import Note, note
 from factions.graph.unobserved import Unobserved
 from factions.io.options import MOST_DECLARED_NODES, Options
 
@@ -59,27 +60,27 @@ def _as_unobserved(hidden: Flags, ids: pd.Index, directed: bool) -> Unobserved:
     return Unobserved(pairs, ids[absent].tolist(), ids[silent & ~absent].tolist())
 
 
-def _mirror(values: Floats, blank: Flags, options: Options, notes: list[str]) -> None:
+def _mirror(values: Floats, blank: Flags, options: Options, notes: list[Note]) -> None:
     """Fill a triangle that holds nothing from the other."""
     upper = np.triu(np.ones(values.shape, bool), 1)
     for side, empty in (("upper", upper), ("lower", upper.T)):
         if not options.directed and np.isnan(values[empty]).all() and not np.isnan(values[empty.T]).all():
             values[empty], blank[empty] = values.T[empty], blank.T[empty]
-            notes.append(f"The {side} triangle is blank: mirrored the other.")
+            notes.append(note("mirrored", side=side))
 
 
 def gappy_matrix_rows(values: Floats, blank: Flags, ids: pd.Index, name: str, options: Options) -> Rows:
     """For a matrix whose NaN cells are either `blank` or marked as missing."""
-    notes: list[str] = []
+    notes: list[Note] = []
     blanks = options.blanks or ("unobserved" if (values == 0).any() else "zero")
     np.fill_diagonal(values, np.nan_to_num(values.diagonal(), posinf=0, neginf=0))
     np.fill_diagonal(blank, False)
     _mirror(values, blank, options, notes)
     if marked := int((np.isnan(values) & ~blank).sum()):
-        notes.append(f"Read {counted(marked, 'NA cell')} as unobserved.")
+        notes.append(note("na_cells", n=marked))
     if blank.any():
-        reason = "" if options.blanks else f", since it has {'no' if blanks == 'zero' else 'an'} explicit 0"
-        notes.append(f"Read {counted(int(blank.sum()), 'blank cell')} as {blanks}{reason}.")
+        kind = "blanks_as_asked" if options.blanks else f"blanks_{blanks}"
+        notes.append(note(kind, n=blank.sum(), meaning=blanks))
     if blanks == "zero":
         values[blank] = 0
     hidden = np.isnan(values)
@@ -90,4 +91,5 @@ def gappy_matrix_rows(values: Floats, blank: Flags, ids: pd.Index, name: str, op
         hidden = (hidden | hidden.T) & (values == 0) & (values.T == 0)
     rows.unobserved = _as_unobserved(hidden, ids, bool(rows.directed))
     rows.notes += notes
+    rows.takes.add("blanks")
     return rows

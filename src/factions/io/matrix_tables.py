@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 
 from factions.base.arrays import Flags, Floats
 from factions.base.errors import InputError
-from factions.base.words import counted, listed, shown
+from factions.base.words import listed, shown
 from factions.graph.build import Rows
 from factions.graph.ids import as_index
+from factions.graph.notes import note
 from factions.io.cells import MISSING, TOTALS, tidy
 from factions.io.columns import is_header, named_ends, plain
 from factions.io.delimited import Table, table_from
@@ -248,15 +249,15 @@ def read_matrix(lines: Lines, shape: Shape, options: Options, insist: bool) -> R
         raise InputError(
             f"{name}, {table.place(len(rows) - 1)}: the last row is short. Is the file truncated?"
         )
-    notes = [*table.notes, f"A matrix of {counted(len(rows), 'row')} by {counted(len(columns), 'column')}."]
+    notes = [*table.notes, note("matrix", rows=len(rows), columns=len(columns))]
     if remarks:
-        notes.append(f"Left out its columns of text: {listed([titles[at] for at in remarks])}.")
+        notes.append(note("text_columns", columns=[titles[at] for at in remarks]))
     if plain(rows[-1]) in TOTALS:
         rows, values, blank = rows[:-1], values[:-1], blank[:-1]
-        notes.append("Left out its row of totals.")
+        notes.append(note("totals", line="row"))
     if plain(columns[-1]) in TOTALS:
         columns, values, blank = columns[:-1], values[:, :-1], blank[:, :-1]
-        notes.append("Left out its column of totals.")
+        notes.append(note("totals", line="column"))
     _check_labels(rows, columns, name, insist)
 
     ids = as_index(dict.fromkeys(rows + columns))
@@ -267,9 +268,11 @@ def read_matrix(lines: Lines, shape: Shape, options: Options, insist: bool) -> R
         square[:] = 0
         if not options.directed:
             square[len(rows) :, : len(rows)], square_blank[len(rows) :, : len(rows)] = values.T, blank.T
-        notes.append("Its rows and columns are different nodes.")
+        notes.append(note("different_margins"))
     places = np.ix_(np.arange(len(rows)), ids.get_indexer(columns))
     square[places], square_blank[places] = values, blank
     found = gappy_matrix_rows(square, square_blank, ids, name, options)
     found.notes[:0] = notes
+    if options.header == shape.has_header:
+        found.takes.add("header")
     return found

@@ -1,6 +1,7 @@
 """Other libraries' graphs, matrices and tables. None of those libraries is imported here."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -27,20 +28,23 @@ def _check_direction(graph: Any, options: Options) -> None:
         raise InputError("The graph is undirected, so directed=True cannot apply. Convert it first.")
 
 
+def _attribute_table(records: list[dict[Any, Any]]) -> pd.DataFrame:
+    if not any(records):
+        return pd.DataFrame()
+    try:
+        return pd.DataFrame(records)
+    except OverflowError:  # a whole number that no float can hold
+        return pd.DataFrame(records, dtype=object)
+
+
 def _from_networkx(graph: Any, options: Options) -> Rows:
     _check_direction(graph, options)
     position = {node: place for place, node in enumerate(graph)}
     edges = list(graph.edges(data=True))
-    columns = (
-        pd.DataFrame([data for _, _, data in edges]) if any(edge[2] for edge in edges) else pd.DataFrame()
-    )
-    unstated = (
-        [place for place, edge in enumerate(edges) if "weight" not in edge[2]] if "weight" in columns else []
-    )
-    if unstated:
-        columns.loc[unstated, "weight"] = 1  # networkx's own default
+    default = {"weight": 1} if any("weight" in data for _, _, data in edges) else {}  # networkx's own
+    columns = _attribute_table([{**data, **default, **data} for _, _, data in edges])
     ends = [(position[source], position[target]) for source, target, _ in edges]
-    nodes = pd.DataFrame([data for _, data in graph.nodes(data=True)])
+    nodes = _attribute_table([data for _, data in graph.nodes(data=True)])
     return attributed_rows(
         "the networkx graph", as_index(graph), ends, columns, nodes, graph.is_directed(), options
     )
@@ -54,7 +58,7 @@ def _from_igraph(graph: Any, options: Options) -> Rows:
         nodes = nodes.drop(columns="name", errors="ignore")
     else:
         ids = as_index(np.arange(graph.vcount()))
-    edges = pd.DataFrame({name: graph.es[name] for name in graph.es.attributes()})
+    edges = _attribute_table([edge.attributes() for edge in graph.es] if graph.es.attributes() else [])
     return attributed_rows(
         "the igraph graph", ids, graph.get_edgelist(), edges, nodes, graph.is_directed(), options
     )
@@ -105,7 +109,7 @@ def _from_frame(frame: pd.DataFrame, name: str, options: Options) -> Rows:
     if unnamed and options.weight == "auto" and len(titles) > 2 and frame[2].dtype.kind in "iuf":
         roles = roles._replace(weight=None if 2 in roles[:2] else 2)
     frame = frame.set_axis(distinct_names([""] * len(titles) if unnamed else titles), axis=1)
-    rows = frame_rows(frame, roles, name, options.directed)
+    rows = frame_rows(frame, roles, name, options)
     refuse_other_layouts(frame, roles, rows, options)
     return rows
 
@@ -126,7 +130,8 @@ def _from_pairs(pairs: Iterable[Any], options: Options) -> Rows:
     if frame.shape == (3, 3) and set(map(str, frame.to_numpy().flat)) <= {"0", "1", "0.0", "1.0"}:
         raise InputError("The list is a matrix of 0s and 1s, not a list of edges. Pass it as np.array(rows).")
     values = frame.columns.drop(["source", "target"])
-    frame[values] = frame[values].infer_objects()
+    with suppress(OverflowError):  # a whole number that no float can hold
+        frame[values] = frame[values].infer_objects()
     rows = _from_frame(frame, "the list of edges", options)
     rows.notes.pop(0)  # the columns' names are ours, not the user's
     return rows
@@ -136,7 +141,7 @@ def read_frame(frame: pd.DataFrame, name: str, options: Options, format: str | N
     if format == "nodes":
         return lone_nodes(frame_roster(frame, pd.Index([]), name, options), name, options)
     ends_given = options.source is not None or options.target is not None or format == "edges"
-    if not ends_given and _is_matrix(matrix := _with_row_labels(frame)):
+    if not ends_given and format in (None, "matrix") and _is_matrix(matrix := _with_row_labels(frame)):
         aligned = matrix.rename(columns=str)[list(map(str, matrix.index))]
         values = aligned.apply(pd.to_numeric, errors="coerce").to_numpy(float)
         return matrix_rows(values, as_index(matrix.index), name, options.directed, options.weight)
@@ -150,16 +155,28 @@ def read_frame(frame: pd.DataFrame, name: str, options: Options, format: str | N
 
 
 def read_object(value: Any, options: Options, format: str | None) -> Rows:
+    is_array = isinstance(value, np.ndarray) or (_comes_from(value, "scipy") and hasattr(value, "tocsr"))
+    if _comes_from(value, "polars") and hasattr(value, "to_pandas"):
+        value = value.to_pandas()
+    rows = (
+        matrix_rows(value, None, "the matrix", options.directed, options.weight)
+        if is_array
+        else _read(value, options, format)
+    )
+    if isinstance(value, pd.DataFrame) or format == (
+        "matrix" if is_array else "edges" if "source" in rows.takes else None
+    ):
+        rows.takes.add("format")
+    return rows
+
+
+def _read(value: Any, options: Options, format: str | None) -> Rows:
     if _comes_from(value, "networkx") and hasattr(value, "is_directed"):
         return _from_networkx(value, options)
     if _comes_from(value, "igraph") and hasattr(value, "get_edgelist"):
         return _from_igraph(value, options)
-    if isinstance(value, np.ndarray) or (_comes_from(value, "scipy") and hasattr(value, "tocsr")):
-        return matrix_rows(value, None, "the matrix", options.directed, options.weight)
     if isinstance(value, pd.DataFrame):
         return read_frame(value, "the table", options, format)
-    if _comes_from(value, "polars") and hasattr(value, "to_pandas"):
-        return read_object(value.to_pandas(), options, format)
     if _comes_from(value, "networkx") and isinstance(value, Mapping) and callable(value):
         value = value()  # uncalled, a multigraph's edges end in keys, which would pass for weights
     if isinstance(value, Iterable) and (

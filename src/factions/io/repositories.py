@@ -7,9 +7,9 @@ import pandas as pd
 
 from factions.base.arrays import pair_keys
 from factions.base.errors import InputError
-from factions.base.words import counted
 from factions.graph.build import Rows
 from factions.graph.ids import as_index
+from factions.graph.notes import note
 from factions.io.options import MOST_DECLARED_NODES, Options
 
 _KONECT = re.compile(r"% *(sym|asym|bip) +(\w+) *\n(?:% *(\d{1,18}) +(\d{1,18}) +(\d{1,18}) *\n)?")
@@ -23,10 +23,7 @@ def is_konect(head: str) -> bool:
 
 def _note_shortfall(rows: Rows, declared: str) -> None:
     if len(rows.sources) < int(declared):
-        rows.notes.append(
-            f"Its comment declares {counted(int(declared), 'edge')}, but it has only "
-            f"{counted(len(rows.sources), 'row')}. Is it truncated?"
-        )
+        rows.notes.append(note("shortfall", declared=int(declared), n=len(rows.sources)))
 
 
 def _split_sides(rows: Rows) -> None:
@@ -36,7 +33,7 @@ def _split_sides(rows: Rows) -> None:
     rows.ids = as_index([*("left " + rows.ids[left]), *("right " + rows.ids[right])])
     rows.targets = targets + len(left)
     rows.node_columns = pd.DataFrame({"side": np.repeat(["left", "right"], [len(left), len(right)])})
-    rows.notes.append("Two-mode: each side has its own numbers, so ids start with 'left' or 'right'.")
+    rows.notes.append(note("konect_sides"))
 
 
 def _add_declared_nodes(rows: Rows, count: int) -> None:
@@ -50,11 +47,11 @@ def _add_declared_nodes(rows: Rows, count: int) -> None:
 def follow_comments(rows: Rows, head: str, options: Options) -> None:
     if konect := _KONECT.match(head):
         kind, values, n_edges, n_nodes, _ = konect.groups()
-        rows.notes.append(f"KONECT: {kind} {values}.")
+        rows.notes.append(note("konect", structure=kind, values=values))
         rows.directed = kind == "asym" if options.directed is None else options.directed
         if rows.weight_column and options.weight == "auto" and (rows.columns[rows.weight_column] == 1).all():
             rows.columns, rows.weight_column = rows.columns.drop(columns=rows.weight_column), None
-        if kind == "bip":
+        if kind == "bip" and rows.sides is None:
             _split_sides(rows)
         elif n_nodes and int(n_nodes) > len(rows.ids):
             _add_declared_nodes(rows, int(n_nodes))
@@ -67,10 +64,8 @@ def follow_comments(rows: Rows, head: str, options: Options) -> None:
             np.sort(pair_keys(*ends, n_nodes, True)), np.sort(pair_keys(*ends[::-1], n_nodes, True))
         ):
             rows.directed = False
-            rows.notes.append(
-                "Its comment says directed, but every tie is listed both ways: read as undirected."
-            )
+            rows.notes.append(note("symmetric_despite_comment"))
         else:
-            rows.notes.append(f"{stated[1]}, as its comment says.")
+            rows.notes.append(note("directed_by_comment", direction=stated[1]))
     if counts := _SNAP_COUNTS.search(head):
         _note_shortfall(rows, counts[1])

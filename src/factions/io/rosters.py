@@ -10,9 +10,10 @@ import pyarrow as pa
 
 from factions.base.arrays import Flags
 from factions.base.errors import InputError
-from factions.base.words import counted, listed, shown
+from factions.base.words import shown
 from factions.graph.build import Rows
 from factions.graph.ids import as_index, find
+from factions.graph.notes import note
 from factions.graph.unobserved import Unobserved
 from factions.io.cells import TOTALS, as_attribute, as_ids
 from factions.io.columns import find_column, node_column, node_name_rank, plain
@@ -22,7 +23,7 @@ from factions.io.lines import is_numeric, split_lines
 from factions.io.options import Options
 from factions.io.parquet import read_parquet
 from factions.io.sources import Source, is_file, open_source
-from factions.io.tables import table_text
+from factions.io.tables import source_takes, table_text
 from factions.io.workbooks import NODE_SHEETS
 
 _ANSWERED = ("responded", "answered", "respondent", "participated", "surveyed", "hasanswered", "hasresponded")
@@ -132,10 +133,11 @@ def frame_roster(frame: pd.DataFrame, ids: pd.Index, name: str, options: Options
     return others.set_axis(as_index(columns[column]).rename(titles[column] or "index"))
 
 
-def _read_roster(nodes: Any, ids: pd.Index, options: Options) -> tuple[pd.DataFrame, str]:
+def _read_roster(nodes: Any, ids: pd.Index, options: Options, takes: set[str]) -> tuple[pd.DataFrame, str]:
     """Attributes, indexed by id; and the roster's name."""
     if isinstance(nodes, Source) or is_file(nodes):
         source = nodes if isinstance(nodes, Source) else open_source(nodes)
+        takes |= {"node_id", "responded"} | (source_takes(source) & {"encoding", "decimal"})
         if source.is_parquet:
             return frame_roster(read_parquet(source), ids, source.name, options), source.name
         own = Options(encoding=options.encoding, decimal=options.decimal, node_id=options.node_id)
@@ -143,8 +145,10 @@ def _read_roster(nodes: Any, ids: pd.Index, options: Options) -> tuple[pd.DataFr
     if hasattr(nodes, "to_pandas"):
         nodes = nodes.to_pandas()
     if isinstance(nodes, Mapping) and all(isinstance(entry, Mapping) for entry in nodes.values()):
+        takes.add("responded")
         return pd.DataFrame(list(nodes.values()), as_index(nodes)), "nodes"
     if isinstance(nodes, pd.Series | pd.DataFrame):
+        takes |= {"node_id", "responded"}
         return frame_roster(pd.DataFrame(nodes), ids, "nodes", options), "nodes"
     if isinstance(nodes, Iterable) and not isinstance(nodes, Mapping | bytes):
         return pd.DataFrame(index=as_index(nodes)), "nodes"
@@ -167,10 +171,8 @@ def lone_nodes(roster: pd.DataFrame, name: str, options: Options) -> Rows:
     roster, nothing = _without_repeats(roster, name), np.empty(0, np.int64)
     rows = Rows(name, roster.index.rename(None), nothing, nothing, directed=options.directed)
     rows.node_columns = roster.reset_index(drop=True) if len(roster.columns) else None
-    rows.notes.append(
-        "A table of nodes, without ties. Pass it as nodes= (--nodes) beside an edge list, or name two of its "
-        "columns with source= and target= (--source, --target)."
-    )
+    rows.notes.append(note("lone_nodes"))
+    rows.takes.add("node_id")
     return rows
 
 
@@ -219,7 +221,7 @@ def _mark_silent(rows: Rows, roster: pd.DataFrame, position: Any, name: str, res
     reported = silent[rows.sources] & (rows.sources != rows.targets)
     if rows.directed is None and not reported.any() and silent[rows.targets].any():
         rows.directed = True
-        rows.notes.append("Directed, since those who did not answer are named by others and name no one.")
+        rows.notes.append(note("directed_by_roster"))
     if not rows.directed:
         reported &= silent[rows.targets]
     if reported.any() and responded == "auto":
@@ -229,19 +231,13 @@ def _mark_silent(rows: Rows, roster: pd.DataFrame, position: Any, name: str, res
             f"responded='{shown(title)}' (--responded); to ignore the column, responded=None (--responded none)."
         )
     rows.unobserved |= Unobserved(senders=rows.ids[silent].tolist())
-    ignored = (
-        f" Fits leave out the {counted(int(reported.sum()), 'tie')} listed for them."
-        if reported.any()
-        else ""
-    )
-    rows.notes.append(
-        f"By its column '{shown(title)}', these did not answer: {listed(rows.ids[silent].tolist())}.{ignored}"
-    )
+    nodes = rows.ids[silent].tolist()
+    rows.notes.append(note("non_respondents", column=title, nodes=nodes, ignored=reported.sum() or None))
 
 
 def add_roster(rows: Rows, nodes: Any, options: Options) -> None:
     """Give the rows the roster's attributes, and its nodes that have no tie."""
-    roster, name = _read_roster(nodes, rows.ids, options)
+    roster, name = _read_roster(nodes, rows.ids, options, rows.takes)
     roster, n_known = _without_repeats(roster, name), len(rows.ids)
     position = find(rows.ids, roster.index)
     if not (position >= 0).any():
@@ -252,15 +248,16 @@ def add_roster(rows: Rows, nodes: Any, options: Options) -> None:
     if np.bincount(position[position >= 0]).max() > 1:
         raise InputError(f"{name} lists a node twice, once as text and once as a number. Keep one row.")
     new = position < 0
+    if rows.sides is not None and new.any():
+        raise InputError(f"{name} lists '{shown(roster.index[new][0])}', whose side is not known.")
     position[new] = n_known + np.arange(new.sum())
     rows.ids = as_index(rows.ids.append(_typed_like(roster.index[new], rows.ids))) if new.any() else rows.ids
     if len(roster.columns) or rows.node_columns is not None:
         own = pd.DataFrame() if rows.node_columns is None else rows.node_columns.reset_index(drop=True)
         parts = own.drop(columns=roster.columns, errors="ignore"), roster.set_axis(position)
         rows.node_columns = pd.concat([part.reindex(range(len(rows.ids))) for part in parts], axis=1)
-    by_column = f" by '{shown(roster.index.name)}'" if roster.index.name else ""
-    attributes = f", with {listed(list(roster))}" if len(roster.columns) else ""
-    rows.notes.append(f"Roster {name}: {counted(len(roster), 'node')}{by_column}{attributes}.")
+    column = roster.index.name or None
+    rows.notes.append(note("roster", name=name, n=len(roster), column=column, attributes=list(roster)))
     if unlisted := rows.ids.delete(position).tolist():
-        rows.notes.append(f"Kept {counted(len(unlisted), 'node')} that the roster lacks: {listed(unlisted)}.")
+        rows.notes.append(note("not_in_roster", n=len(unlisted), nodes=unlisted))
     _mark_silent(rows, roster, position, name, options.responded)

@@ -20,7 +20,8 @@ from typing import Any
 import pyarrow as pa
 
 from factions.base.errors import InputError
-from factions.base.words import counted, listed, shown
+from factions.base.words import listed, shown
+from factions.graph.notes import Note, note
 from factions.runtime.files import Inputs, files_behind, note_read
 
 _MOST_EXPANSION = 200
@@ -47,8 +48,9 @@ class Source:
     stored_size: int
     checksum: "Future[str]"  # of the file as it lies on disk
     path: str | None = None
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     is_workbook: bool = False
+    took_layer: bool = False  # to choose among its packed files or sheets
     parts: dict[str, bytes] = field(default_factory=dict)  # of a folder of Parquet files, by path within it
 
     @property
@@ -100,7 +102,8 @@ def _network_member(names: list[str], source: Source, layer: str | int | None) -
             "Unpack it, or name one with layer= (--layer)."
         )
     member = names[0] if len(names) == 1 or layer is None else pick_layer(names, layer, source.name, "file")
-    source.notes.append(f"Unpacked '{shown(member)}'.")
+    source.took_layer = len(names) != 1 or str(layer).casefold() in ("1", member.casefold())
+    source.notes.append(note("unpacked", member=member))
     return member
 
 
@@ -155,8 +158,8 @@ def _dataset(folder: Path) -> Source:
         raise InputError(f"{folder} is a folder with no Parquet files. Name a file.")
     checksum: Future[str] = Future()
     checksum.set_result(digest.hexdigest())
-    size, note = sum(map(len, parts.values())), f"A folder of {counted(len(parts), 'Parquet file')}."
-    return Source(folder.resolve().name, b"", size, checksum, str(folder.resolve()), [note], parts=parts)
+    size, notes = sum(map(len, parts.values())), [note("parquet_folder", n=len(parts))]
+    return Source(folder.resolve().name, b"", size, checksum, str(folder.resolve()), notes, parts=parts)
 
 
 def files_of(value: Any) -> Inputs:

@@ -13,6 +13,13 @@ from factions.io.text import decode
 from factions.io.workbooks import sheet_text
 
 
+def source_takes(source: Source) -> set[str]:
+    """The options that say how to read the cells of a table in this file."""
+    if source.is_parquet:
+        return set()
+    return {"comments", "decimal"} | (set() if source.is_workbook else {"separator", "encoding"})
+
+
 def table_text(source: Source, options: Options, sheets: Collection[str] = ()) -> tuple[str, Options]:
     """A table as text, and the options with all that is known of that text. `sheets` are likely names."""
     if source.is_workbook:

@@ -118,6 +118,7 @@ def read_text_table(text: str, name: str, options: Options, format: str | None) 
     if format == "nodes" or (format is None and _lists_nodes(table, options)):
         rows = lone_nodes(table_roster(table, pd.Index([]), options), name, options)
         rows.notes[:0] = table.notes
+        rows.takes.add("header")
         return rows
     rows = edge_rows(table, options)
     if options.header is None and not table.header and first_row_is_header(rows, table):

@@ -9,7 +9,7 @@ from io import BytesIO, StringIO
 from typing import Any
 
 from factions.base.errors import InputError
-from factions.base.words import listed, shown
+from factions.graph.notes import note
 from factions.io.columns import plain
 from factions.io.sources import Source, check_expansion, pick_layer
 
@@ -78,7 +78,8 @@ def sheet_text(source: Source, layer: str | int | None, preferred: Collection[st
         else:
             chosen, rows = order[0], _rows(workbook[order[0]], source)
     if others := [name for name in names if name != chosen]:
-        source.notes.append(f"Sheet '{shown(chosen)}'; layer= (--layer) picks another: {listed(others)}.")
+        source.notes.append(note("sheet", chosen=chosen, others=others))
+    source.took_layer = True
     text = StringIO()
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
     return text.getvalue()

@@ -12,9 +12,11 @@ from scipy import sparse
 from factions.base.arrays import Floats, Ints, frozen
 from factions.base.errors import InputError, one_of, whole_number
 from factions.base.words import counted, listed
-from factions.graph.graph import Graph, Origin
+from factions.graph.data import Origin
+from factions.graph.graph import Graph
 from factions.graph.groupings import as_grouping
 from factions.graph.ids import as_index, canonical_order, find, locate
+from factions.graph.notes import Note
 from factions.graph.observed import Observed, observe
 from factions.graph.unobserved import as_pairs
 from factions.io.reading import as_graph
@@ -133,7 +135,7 @@ class Model(ABC):
         """The same model over more nodes, where that has a meaning."""
         raise InputError(f"The network has nodes that the model lacks: {listed(ids)}.")
 
-    def _notes(self) -> tuple[str, ...]:
+    def _notes(self) -> tuple[Note, ...]:
         return ()
 
     def truth_table(self) -> pd.DataFrame:

@@ -6,6 +6,7 @@ import numpy as np
 
 from factions.base.arrays import Floats, Ints
 from factions.base.errors import InputError, number, one_of, whole_number
+from factions.graph.notes import Note, note
 from factions.models.sbm import SBM
 from factions.priors.prior import PATTERNS, Prior
 
@@ -64,14 +65,11 @@ class PlantedSBM(SBM):
         second = np.sort(abs(np.linalg.eigvalsh(ties)))[-2]
         return float(second * math.sqrt(skew * (1 + self.directed) / degrees[0]))
 
-    def _notes(self) -> tuple[str, ...]:
+    def _notes(self) -> tuple[Note, ...]:
         if self.detectability == math.inf:
-            return ("The groups differ in mean degree, so no detectability limit applies.",)
-        verdict = (
-            "they reveal the groups" if self.detectability > 1 else "they alone cannot reveal the groups"
-        )
+            return (note("no_limit"),)
         return (
-            f"The ties' contrast is {self.detectability:.2f} times the detectability limit, so {verdict}.",
+            note("detectable" if self.detectability > 1 else "undetectable", contrast=self.detectability),
         )
 
 

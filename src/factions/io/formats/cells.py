@@ -5,6 +5,7 @@ import pandas as pd
 
 from factions.base.arrays import Floats, Ints, pair_keys, run_starts
 from factions.base.errors import InputError
+from factions.graph.notes import Note, note
 from factions.io.formats.network import DAMAGED, Nodes, Ties, serial_ids
 from factions.io.options import Options
 
@@ -38,7 +39,7 @@ def is_symmetric(rows: Ints, columns: Ints, values: Floats | None) -> bool:
 
 
 def cell_ties(
-    rows: Ints, columns: Ints, values: Floats | None, shape: str, options: Options, notes: list[str]
+    rows: Ints, columns: Ints, values: Floats | None, shape: str, options: Options, notes: list[Note]
 ) -> Ties:
     """`shape` is "full", "half" (of a symmetric matrix) or "two-mode" (columns numbered after the rows)."""
     if values is not None and not values.all():
@@ -46,7 +47,7 @@ def cell_ties(
     directed = False
     if shape != "two-mode" and is_symmetric(rows, columns, values):
         if not options.directed:
-            notes.append("Every tie is matched by an equal one back: read as undirected.")
+            notes.append(note("symmetric"))
             upper = rows <= columns
             rows, columns, values = rows[upper], columns[upper], None if values is None else values[upper]
         shape = "full"
@@ -72,11 +73,11 @@ def triangle(size: int, upper: bool, diagonal: bool) -> tuple[Ints, Ints]:
     return rows, columns
 
 
-def modes(n_first: int, n_second: int, notes: list[str]) -> pd.DataFrame:
-    notes.append(f"Two-mode: the attribute 'mode' is 1 for {n_first:,} of the nodes, and 2 for {n_second:,}.")
+def modes(n_first: int, n_second: int, notes: list[Note]) -> pd.DataFrame:
+    notes.append(note("modes", first=n_first, second=n_second))
     return pd.DataFrame({"mode": np.repeat([1, 2], [n_first, n_second])})
 
 
-def two_mode_nodes(n_rows: int, n_columns: int, notes: list[str]) -> Nodes:
+def two_mode_nodes(n_rows: int, n_columns: int, notes: list[Note]) -> Nodes:
     ids = serial_ids(n_rows, prefix="r").append(serial_ids(n_columns, prefix="c"))
     return Nodes(ids, columns=modes(n_rows, n_columns, notes))

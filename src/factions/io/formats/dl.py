@@ -10,6 +10,7 @@ from factions.base.arrays import Floats, Ints, offsets
 from factions.base.errors import InputError
 from factions.base.words import counted, shown
 from factions.graph.build import Rows
+from factions.graph.notes import Note, note
 from factions.io.formats.cells import cell_ties, check_count, triangle, two_mode_nodes
 from factions.io.formats.dl_header import Header, read_header
 from factions.io.formats.network import (
@@ -37,14 +38,14 @@ class _Side(NamedTuple):
     places: Ints  # of each cell
 
 
-def _choose(header: Header, options: Options, notes: list[str]) -> int:
+def _choose(header: Header, options: Options, notes: list[Note]) -> int:
     count = header.sizes.get("nm", 1)
     labels = header.labels("level", count)
     titles = [""] * count if labels is None else labels.fillna("").tolist()
     return choose_layer(titles, "matrix", header.name, options, notes)
 
 
-def _matrix(words: Words, header: Header, options: Options, notes: list[str]) -> tuple[_Side, _Side, Floats]:
+def _matrix(words: Words, header: Header, options: Options, notes: list[Note]) -> tuple[_Side, _Side, Floats]:
     n_rows, n_columns, name = header.size("row"), header.size("col"), header.name
     if not n_rows or not n_columns:
         raise InputError(f"{name} does not give its size. Add N=, or NR= and NC=, after DL.")
@@ -80,7 +81,7 @@ def _numbered(words: Words, at: Ints, size: int | None, labels: pd.Index | None)
     return _Side(int(places.max(initial=-1)) + 1 if size is None else size, labels, places)
 
 
-def _labelled(words: Words, at: Ints, size: int | None, labels: pd.Index | None, notes: list[str]) -> _Side:
+def _labelled(words: Words, at: Ints, size: int | None, labels: pd.Index | None, notes: list[Note]) -> _Side:
     """Embedded labels are numbered as they appear, after any that the header lists."""
     coded = words.words.take(at).dictionary_encode()
     codes, used = np.asarray(coded.indices), as_ids([unquoted(word) for word in coded.dictionary.to_pylist()])
@@ -97,13 +98,13 @@ def _labelled(words: Words, at: Ints, size: int | None, labels: pd.Index | None,
             "Correct the label or the count."
         )
     if size is not None and (unnamed := size - len(labels)):
-        notes.append(f"Added {counted(unnamed, 'unnamed node')}: the file declares more than it names.")
+        notes.append(note("unnamed_nodes", n=unnamed))
         labels = labels.append(serial_ids(unnamed, prefix="unnamed"))
     return _Side(len(labels), labels, numbers[len(spellings) - len(used) :][codes])
 
 
 def _lists(
-    words: Words, header: Header, options: Options, notes: list[str]
+    words: Words, header: Header, options: Options, notes: list[Note]
 ) -> tuple[_Side, _Side, Floats | None]:
     is_break = (words.counts == 1) & words.matching(words.starts[:-1], r"^[!|]$")
     n_matrices, n_found = header.sizes.get("nm", 1), int(is_break.sum()) + 1
@@ -172,7 +173,7 @@ def read(data: bytes, name: str, options: Options) -> Rows:
     two_mode = header.form.endswith("2")
     check_declared(n_rows + n_columns if two_mode or n_rows != n_columns else n_rows, name)
     words = Words(text[divide.end() :].replace(",", " "), name, text.count("\n", 0, divide.end()) + 1)
-    notes: list[str] = []
+    notes: list[Note] = []
     rows, columns, values = (_lists if "list" in header.form else _matrix)(words, header, options, notes)
 
     if values is not None:

@@ -3,8 +3,9 @@
 from xml.etree.ElementTree import Element
 
 from factions.base.errors import InputError
-from factions.base.words import counted, shown
+from factions.base.words import shown
 from factions.graph.build import Rows
+from factions.graph.notes import note
 from factions.io.formats.markup import choice, parse
 from factions.io.formats.network import choose_layer
 from factions.io.formats.records import Attributes, Records
@@ -73,7 +74,7 @@ def read(data: bytes, name: str, options: Options) -> Rows:
                 )
         varying |= changing
     if n_groups := sum(node.find("nodes") is not None for node in graph.iter("node")):
-        records.notes.append(f"Flattened {counted(n_groups, 'group')} of nodes; each group is a node too.")
+        records.notes.append(note("nested_nodes", n=n_groups))
     if varying or graph.get("mode") == "dynamic":
-        records.notes.append("Set time aside: every tie counts, and an attribute has its last listed value.")
+        records.notes.append(note("time_set_aside"))
     return records.rows(default != "undirected", options, adds_nodes=True)

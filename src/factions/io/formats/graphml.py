@@ -3,8 +3,8 @@
 from xml.etree.ElementTree import Element
 
 from factions.base.errors import InputError
-from factions.base.words import counted
 from factions.graph.build import Rows
+from factions.graph.notes import note
 from factions.io.formats.markup import choice, local_name, parse
 from factions.io.formats.network import choose_layer
 from factions.io.formats.records import Attributes, Records
@@ -64,5 +64,5 @@ def read(data: bytes, name: str, options: Options) -> Rows:
                 pending.append((nested, default))
                 n_nested += 1
     if n_nested:
-        records.notes.append(f"Flattened {counted(n_nested, 'nested graph')}; each group is a node too.")
+        records.notes.append(note("nested_graphs", n=n_nested))
     return records.rows(direction == "directed", options, adds_nodes=True)

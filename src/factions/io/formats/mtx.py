@@ -8,6 +8,7 @@ import numpy as np
 from factions.base.arrays import Floats, Ints
 from factions.base.errors import InputError
 from factions.graph.build import Rows
+from factions.graph.notes import Note
 from factions.io.formats.cells import cell_ties, check_count, triangle, two_mode_nodes
 from factions.io.formats.network import DAMAGED, Nodes, check_declared, choose_layer, network_rows, serial_ids
 from factions.io.formats.scanning import Words, as_count
@@ -80,7 +81,7 @@ def read(data: bytes, name: str, options: Options) -> Rows:
         raise InputError(
             f"{name} is {symmetry}, but has {n_rows:,} rows and {n_columns:,} columns. {DAMAGED}"
         )
-    notes: list[str] = []
+    notes: list[Note] = []
     choose_layer([""], "matrix", name, options, notes)
 
     blocks = _blocks(text, header.end(), name)

@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 
 from factions.base.arrays import Flags, Ints
 from factions.base.errors import InputError
-from factions.base.words import counted, listed, shown
+from factions.base.words import listed, shown
 from factions.graph.build import Rows
+from factions.graph.notes import Note, note
 from factions.graph.unobserved import Unobserved
 from factions.io.attributed import attributed_rows
 from factions.io.options import MOST_DECLARED_NODES, Options
@@ -57,7 +58,7 @@ def check_declared(count: int, name: str) -> None:
         )
 
 
-def choose_layer(titles: list[str], noun: str, name: str, options: Options, notes: list[str]) -> int:
+def choose_layer(titles: list[str], noun: str, name: str, options: Options, notes: list[Note]) -> int:
     """The position of the graph, relation or matrix to read. Titles may be blank."""
     if not titles:
         raise InputError(f"{name} holds no {noun}. {DAMAGED}")
@@ -72,27 +73,24 @@ def choose_layer(titles: list[str], noun: str, name: str, options: Options, note
             f"layer: {name} has no {noun} '{shown(wanted)}'. Choose by name or number: {listed(choices, 20)}."
         )
     if len(titles) > 1:
-        notes.append(
-            f"Read {noun} {choices.pop(found[0])} of {len(titles):,}. "
-            f"For another, pass layer= (--layer): {listed(choices, 20)}."
-        )
+        chosen = choices.pop(found[0])
+        notes.append(note("part", noun=noun, chosen=chosen, n=len(titles), others=choices))
     return found[0]
 
 
-def _name_nodes(nodes: Nodes, notes: list[str]) -> tuple[pd.Index, pd.DataFrame]:
+def _name_nodes(nodes: Nodes, notes: list[Note]) -> tuple[pd.Index, pd.DataFrame]:
     labels = nodes.labels
     if labels is None or labels.isna().all() or labels.equals(nodes.ids):
         return nodes.ids, nodes.columns
     if np.mean(nodes.ids.astype(str).str.fullmatch(_MACHINE_ID)) < 0.5:
         return nodes.ids, _with_column(nodes.columns, "label", labels)
     if labels.hasnans or not labels.is_unique:
-        fault = "some nodes have no label" if labels.hasnans else "labels repeat"
-        notes.append(f"Nodes go by the file's ids, since {fault}. Labels are kept as an attribute.")
+        notes.append(note("labels_missing" if labels.hasnans else "labels_repeat"))
         return nodes.ids, _with_column(nodes.columns, "label", labels)
     if any(nodes.ids.equals(serial_ids(len(labels), *form)) for form in ((0, ""), (1, ""), (0, "n"))):
-        notes.append("Nodes go by their labels.")
+        notes.append(note("by_labels"))
         return labels, nodes.columns
-    notes.append("Nodes go by their labels. The file's ids are kept as an attribute.")
+    notes.append(note("by_labels_with_ids"))
     return labels, _with_column(nodes.columns, "id", nodes.ids)
 
 
@@ -102,13 +100,13 @@ def _with_column(columns: pd.DataFrame, title: str, values: pd.Index) -> pd.Data
     return columns.assign(**{title: values})
 
 
-def _as_arcs(ties: Ties, notes: list[str]) -> Ties:
+def _as_arcs(ties: Ties, notes: list[Note]) -> Ties:
     if ties.both_ways is None:
         return ties
     doubled = np.flatnonzero(ties.both_ways & (ties.sources != ties.targets))
     if not len(doubled):
         return ties
-    notes.append(f"Read {counted(len(doubled), 'two-way tie')} as two arcs each.")
+    notes.append(note("two_way_ties", n=len(doubled)))
     columns = ties.columns
     if len(columns.columns):
         columns = pd.concat([columns, columns.iloc[doubled]], ignore_index=True)
@@ -120,22 +118,23 @@ def _as_arcs(ties: Ties, notes: list[str]) -> Ties:
     )
 
 
-def network_rows(name: str, nodes: Nodes, ties: Ties, options: Options, notes: list[str]) -> Rows:
+def network_rows(name: str, nodes: Nodes, ties: Ties, options: Options, notes: list[Note]) -> Rows:
     if not len(nodes.ids):
         raise InputError(f"{name} has no nodes. Check that it was exported whole.")
     ids, node_columns = _name_nodes(nodes, notes)
     directed = ties.directed if options.directed is None else options.directed
     if directed:
         if not ties.directed and ties.both_ways is None:
-            notes.append("Read as directed, as asked: each tie runs from the end that is listed first.")
+            notes.append(note("directed_as_asked"))
         ties = _as_arcs(ties, notes)
     elif ties.directed:
-        notes.append("The file is directed: set direction aside, as asked.")
+        notes.append(note("direction_set_aside"))
     ends = np.column_stack([ties.sources, ties.targets])
     rows = attributed_rows(name, ids, ends, ties.columns, node_columns, directed, options)
     rows.notes[:0] = notes
+    rows.takes |= {"layer", "encoding"}
     if len(ties.unobserved):
         first, second = ties.unobserved.T
         rows.unobserved = Unobserved(pairs=list(zip(ids[first], ids[second], strict=True)))
-        rows.notes.append(f"Read {counted(len(first), 'missing value')} as unobserved.")
+        rows.notes.append(note("missing_values", n=len(first)))
     return rows

@@ -9,9 +9,10 @@ import pandas as pd
 
 from factions.base.arrays import Floats, Ints
 from factions.base.errors import InputError
-from factions.base.words import listed, shown
+from factions.base.words import shown
 from factions.graph.build import Rows
 from factions.graph.ids import NUMBER
+from factions.graph.notes import Note, note
 from factions.io.formats.cells import cell_ties, check_count, modes, weight_column
 from factions.io.formats.network import (
     DAMAGED,
@@ -166,7 +167,7 @@ def _links(
 
 
 def _ties(
-    words: Words, sections: list[_Section], sizes: list[int], first: int, options: Options, notes: list[str]
+    words: Words, sections: list[_Section], sizes: list[int], first: int, options: Options, notes: list[Note]
 ) -> Ties:
     count, n_first = sizes
     if len(sections) == 1 and sections[0].keyword == "matrix":
@@ -196,7 +197,7 @@ def _ties(
     return ties
 
 
-def _add_partitions(words: Words, parts: list[_Part], nodes: Nodes, notes: list[str]) -> None:
+def _add_partitions(words: Words, parts: list[_Part], nodes: Nodes, notes: list[Note]) -> None:
     unused, columns = [], dict(nodes.columns.items())
     for part in parts:
         if part.kind in ("partition", "vector"):
@@ -218,7 +219,7 @@ def _add_partitions(words: Words, parts: list[_Part], nodes: Nodes, notes: list[
             unused.append(f"{part.kind} {part.title}".strip())
     nodes.columns = pd.DataFrame(columns)
     if unused:
-        notes.append(f"Not read: {listed(unused)}.")
+        notes.append(note("not_read", parts=unused))
 
 
 def _sizes(vertices: _Section) -> list[int]:
@@ -240,7 +241,7 @@ def read(data: bytes, name: str, options: Options) -> Rows:
                 raise InputError(f"{name} has a network without *Arcs, *Edges or *Matrix. {DAMAGED}")
             relations = _relations(words, part).values()
             layers += [(title or part.title, part.vertices, sections) for title, sections in relations]
-    notes: list[str] = []
+    notes: list[Note] = []
     _, vertices, sections = layers[
         choose_layer([layer[0] for layer in layers], "relation", name, options, notes)
     ]
@@ -251,5 +252,5 @@ def read(data: bytes, name: str, options: Options) -> Rows:
         nodes.columns = nodes.columns.assign(mode=modes(n_first, count - n_first, notes)["mode"])
     _add_partitions(words, parts, nodes, notes)
     if re.search(r"\[[0-9][-0-9,* ]*\][ \t]*$", text, re.MULTILINE):
-        notes.append("Set time intervals aside: every tie counts.")
+        notes.append(note("intervals_set_aside"))
     return network_rows(name, nodes, _ties(words, sections, sizes, first, options, notes), options, notes)

@@ -10,8 +10,9 @@ import pandas as pd
 import pyarrow as pa
 
 from factions.base.errors import InputError
-from factions.base.words import counted, listed, shown
+from factions.base.words import shown
 from factions.graph.build import Rows
+from factions.graph.notes import Note, note
 from factions.io.formats.network import DAMAGED, Nodes, Ties, as_ids, network_rows
 from factions.io.formats.scanning import as_floats
 from factions.io.options import Options
@@ -99,7 +100,7 @@ class Records:
         self.ends: list[str | None] = []
         self.directions: list[str] = []  # "directed", "undirected" or "mutual"
         self.nodes, self.edges = Attributes(), Attributes()
-        self.notes: list[str] = []
+        self.notes: list[Note] = []
 
     def add_node(self, id_: str | None) -> int:
         self.ids.append(id_)
@@ -128,7 +129,7 @@ class Records:
             raise InputError(
                 f"{self.name}: an edge names '{shown(unlisted[0])}', which is no node's id. {DAMAGED}"
             )
-        self.notes.append(f"Added {counted(len(unlisted), 'node')} that only edges name: {listed(unlisted)}.")
+        self.notes.append(note("unlisted_nodes", n=len(unlisted), nodes=list(unlisted)))
         return ids.append(unlisted)
 
     def _take_labels(self, ids: pd.Index) -> pd.Index | None:
@@ -152,11 +153,11 @@ class Records:
         if self.edges.kinds.get(title) not in _NUMERIC:
             self.edges.kinds[title] = "double"
         if title != "weight":
-            self.notes.append(f"Weights are the edges' '{title}'.")
+            self.notes.append(note("weight_key", key=title))
         unstated = len(self.directions) - len(self.edges.values[title])
         if unstated and title not in self.edges.defaults:
             self.edges.defaults[title] = "1"
-            self.notes.append(f"Gave weight 1 to {counted(unstated, 'edge')} without one.")
+            self.notes.append(note("default_weights", n=unstated))
         return replace(options, weight=title)
 
     def rows(self, directed: bool, options: Options, adds_nodes: bool, weight: str | None = None) -> Rows:
