@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from factions.base.arrays import Floats, Ints
-from factions.blockmodel.ties import SENDERS, SENT, SIZE, Rules, Ties
+from factions.blockmodel.ties import SIZE, Rules, Ties, inner_mass, mass_column
 from factions.jit.kernel import helper, inline, kernel
 
 # A cell's real-valued sums: scores, squared scores, and the mass of its unobserved pairs.
@@ -61,17 +61,6 @@ def new_blocks(labels: Ints, k: int, n_classes: int, rules: Rules) -> tuple[Bloc
         np.zeros(2, np.int64),
     )
     return blocks, mover
-
-
-@inline
-def mass_column(rules: Rules) -> int:
-    """Where totals hold the mass with which a node sends; the next column holds that with which it receives."""
-    return SENT if rules.degree_corrected else SENDERS
-
-
-@inline
-def inner_mass(rules: Rules, sending: float, receiving: float) -> float:
-    return sending * receiving * (1.0 if rules.directed else 0.5)
 
 
 @inline
@@ -220,7 +209,7 @@ def tally_nodes(ties: Ties, rules: Rules, blocks: Blocks, mover: Mover, first: i
             blocks.histogram[mover.classes[entry, 0], group] += 1
 
 
-@helper
+@kernel
 def finish_tally(rules: Rules, blocks: Blocks) -> None:
     """Once all the nodes are tallied."""
     k, mass, has_sums = len(blocks.totals), mass_column(rules), blocks.sums.shape[1] > 0

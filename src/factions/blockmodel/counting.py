@@ -11,10 +11,10 @@ from factions.base.arrays import Floats, Ints
 from factions.jit.kernel import helper, inline, kernel
 from factions.runtime.workers import by_rows
 
-_LARGEST_TABLE = 1 << 22
-_SMALL_TOTAL = 400  # a search looks up q(total, parts) below this, and approximates it above
-_EXACT_TOTAL = 10_000  # a reported description length counts it exactly below this
-_STEPS_PER_UNIT, _WIDEST_SHAPE = 512, 16
+_LARGEST_TABLE = 1 << 22  # 32 MB of log-factorials; larger ones are computed as needed
+_SMALL_TOTAL = 400  # a search looks up q(total, parts) below this, and approximates it above: 1.3 MB
+_EXACT_TOTAL = 10_000  # a reported description length counts it exactly below this, in quadratic time
+_STEPS_PER_UNIT, _WIDEST_SHAPE = 512, 16  # a grid for Szekeres's formula, which is flat past its end
 
 
 class Tables(NamedTuple):
@@ -44,7 +44,7 @@ def _exact_log_partitions(totals: Ints, parts: Ints) -> Floats:
 
 def _szekeres(shape: Floats) -> tuple[Floats, Floats]:
     """ln f(u) and g(u), where q(a, b) is about f / a * exp(g * sqrt(a)) and u = b / sqrt(a) (Peixoto 2017)."""
-    v = shape * np.minimum(shape, 1.28)
+    v = shape * np.minimum(shape, 1.28)  # v tends to u squared for small u, and to u pi / sqrt(6) for large
     for _ in range(8):  # Newton's method for v = u * sqrt(spence(exp(-v)))
         root = np.sqrt(spence(np.exp(-v)))
         v -= (v - shape * root) / (1 - shape * v / (-2 * root * np.expm1(-v)) * np.exp(-v))
@@ -61,9 +61,8 @@ def precise_log_partitions(totals: Ints, parts: Ints) -> float:
         return float(summed)
     log_f, g = _szekeres(parts / np.sqrt(totals))
     few_parts = gammaln(totals) - gammaln(parts) - gammaln(totals - parts + 1) - gammaln(parts + 1)
-    return float(
-        summed + np.where(parts**4.0 < totals, few_parts, log_f - np.log(totals) + g * np.sqrt(totals)).sum()
-    )
+    many_parts = log_f - np.log(totals) + g * np.sqrt(totals)
+    return float(summed + np.where(parts**4.0 < totals, few_parts, many_parts).sum())
 
 
 @functools.cache
@@ -104,13 +103,11 @@ def log_partitions(tables: Tables, total: int, parts: int) -> float:
     parts = min(parts, total)
     if total < _SMALL_TOTAL:
         return float(tables.small_partitions[np.uint64(total), np.uint64(parts)])
-    root = math.sqrt(total)
+    root, table = math.sqrt(total), tables.log_factorial
     if parts * parts < root:
-        return log_choose(tables.log_factorial, total - 1, parts - 1) - log_factorial(
-            tables.log_factorial, parts
-        )
+        return log_choose(table, total - 1, parts - 1) - log_factorial(table, parts)
     position = min(parts / root, _WIDEST_SHAPE) * _STEPS_PER_UNIT
     step = int(position)
     lower = tables.szekeres[np.uint64(step), 0] + root * tables.szekeres[np.uint64(step), 1]
     upper = tables.szekeres[np.uint64(step + 1), 0] + root * tables.szekeres[np.uint64(step + 1), 1]
-    return float(lower + (upper - lower) * (position - step) - log_count(tables.log_factorial, total))
+    return float(lower + (upper - lower) * (position - step) - log_count(table, total))

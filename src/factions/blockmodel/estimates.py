@@ -9,7 +9,7 @@ from factions.base.arrays import Floats, Ints
 from factions.graph.observed import Observed
 from factions.models.sbm import SBM, cell_masses, cell_sums
 
-_ROUNDS = 12
+_ROUNDS = 12  # of EM for the propensities: a judgement between their precision and the wait for a result
 
 
 def ratio(top: Floats, bottom: Floats, otherwise: Any = 0.0) -> Floats:
@@ -63,9 +63,8 @@ def _propensities(
         counts, hidden = [counts[0] + counts[1]] * 2, [hidden[0] + hidden[1]] * 2
     for (*_, matrix, far, seen), count, unseen, before in zip(ways, counts, hidden, old, strict=True):
         expected = (matrix @ np.bincount(labels, far))[labels] - matrix.diagonal()[labels] * far - unseen
-        propensity = np.sqrt(
-            before * ratio(count, expected * (expected > 1e-12))
-        )  # a half step, which cannot swing
+        full_step = ratio(count, expected * (expected > 1e-12))
+        propensity = np.sqrt(before * full_step)  # a half step, which cannot swing
         means = ratio(np.bincount(labels, propensity * seen), np.bincount(labels, seen))[labels]
         new.append(np.where(seen, ratio(propensity, means, 1.0), 1.0))
     return new[0], new[1]
@@ -90,9 +89,8 @@ def estimate(ids: pd.Index, cells: Cells, family: str, degree_corrected: bool, g
     blocks = rates if family == "poisson" else np.minimum(chances, 1.0)
     if family in ("normal", "lognormal") and data.weights is not None:
         options["presence"] = blocks
-        blocks, options["sd"] = cells.means_and_spreads(
-            np.log(data.weights) if family == "lognormal" else data.weights
-        )
+        values = np.log(data.weights) if family == "lognormal" else data.weights
+        blocks, options["sd"] = cells.means_and_spreads(values)
     return SBM(pd.Series(cells.labels, ids), blocks, **options)
 
 
@@ -101,8 +99,6 @@ def better_scale(cells: Cells) -> str:
     weights = cells.data.weights
     if weights is None or (weights <= 0).any():
         return "normal"
-    plain, logged = (
-        np.log(cells.means_and_spreads(scale)[1][cells.of_edges]).sum()
-        for scale in (weights, np.log(weights))
-    )
+    spreads = (cells.means_and_spreads(scale)[1] for scale in (weights, np.log(weights)))
+    plain, logged = (np.log(spread[cells.of_edges]).sum() for spread in spreads)
     return "lognormal" if logged + np.log(weights).sum() < plain else "normal"

@@ -6,22 +6,24 @@ from typing import NamedTuple
 import numpy as np
 
 from factions.base.arrays import Floats, Ints
-from factions.blockmodel.blocks import Blocks, Mover, gather_group, gather_node, shift
-from factions.blockmodel.costs import group_cost, join_cost
-from factions.blockmodel.counting import Tables
-from factions.blockmodel.screening import Screen, refresh, shortlist
-from factions.blockmodel.ties import SENT, SIZE, Rules, Ties
+from factions.blockmodel.blocks import gather_group, gather_node, shift
+from factions.blockmodel.costs import State, group_cost, join_costs
+from factions.blockmodel.screening import refresh, shortlist
+from factions.blockmodel.ties import SENT, SIZE
 from factions.jit.kernel import inline, kernel
 
-MOVE_NODES, WEIGH_NODES, WEIGH_MERGES = range(3)
-GREEDY = 1e9
+GREEDY = 1e9  # the inverse temperature at which only the cheapest option is taken
+_ROUNDING, _HOPELESS = 1e-9, 10  # nats: a saving that is none, and an excess that is never drawn
+# How far below the best quick score a group is still costed, in nats. Wider margins miss fewer moves and take
+# longer; these are judgements. Ties widen it, since the home group's rates include the mover's own.
+_MARGIN, _PER_TEMPERATURE, _PER_COLUMN, _PER_TIE = 1, 4, 0.6, 0.05
 
 
 class Offers(NamedTuple):
     """A row for each mover that is weighed, or one row of scratch. The first column is where it is now."""
 
     group: Ints
-    cost: Floats  # relative to staying; infinite where the shortlist has ended
+    cost: Floats  # relative to staying; infinite for a node that may not leave
 
 
 def new_offers(n_rows: int, n_options: int) -> Offers:
@@ -29,89 +31,90 @@ def new_offers(n_rows: int, n_options: int) -> Offers:
 
 
 @inline
-def _uniform(state: Ints) -> float:
-    state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    return float(state[0] >> np.uint64(11)) * 2.0**-53
+def _uniform(seed: Ints) -> float:
+    """The top 53 bits of Knuth's MMIX generator."""
+    seed[0] = seed[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    return float(seed[0] >> np.uint64(11)) * 2.0**-53
 
 
 @inline
-def _choose(costs: Floats, count: int, coldness: float, state: Ints) -> int:
-    """Draw an option with odds exp(-coldness * cost)."""
+def _choose(costs: Floats, inverse_temperature: float, seed: Ints) -> int:
+    """Draw an option with odds exp(-inverse_temperature * cost)."""
     least = 0
-    for option in range(1, count):
-        if costs[option] < costs[least] - 1e-9:
+    for option in range(1, len(costs)):
+        if costs[option] < costs[least] - _ROUNDING:
             least = option
     chosen, odds = least, 1.0
-    for option in range(count * (coldness < GREEDY)):
-        excess = coldness * (costs[option] - costs[least])
-        if option != least and excess < 10:
+    for option in range(len(costs) * (inverse_temperature < GREEDY)):
+        excess = inverse_temperature * (costs[option] - costs[least])
+        if option != least and excess < _HOPELESS:
             weight = math.exp(-excess)
             odds += weight
-            if _uniform(state) * odds < weight:
+            if _uniform(seed) * odds < weight:
                 chosen = option
     return chosen
 
 
+@inline
+def _transfer(state: State, group: int, sign: int) -> None:
+    """Put the mover in a group, or with sign -1 take it out. Kernels loop over the sign, to inline it once."""
+    _, rules, tables, blocks, mover, _ = state
+    shift(rules, blocks, mover, group, sign)
+    blocks.own_cost[group] = group_cost(rules, tables, blocks.totals[group], mover.totals, 0)
+
+
 @kernel
-def sweep(
-    ties: Ties,
-    rules: Rules,
-    tables: Tables,
-    blocks: Blocks,
-    mover: Mover,
-    screen: Screen,
-    offers: Offers,
-    task: int,
-    schedule: Floats,
-    state: Ints,
-    first: int,
-    end: int,
-    refreshes: bool,
+def move_nodes(
+    state: State, scratch: Offers, first: int, end: int, schedule: Floats, seed: Ints
 ) -> tuple[float, int]:
-    """One pass over some movers for each coldness in the schedule.
-
-    Returns the change in description length, and the number of moves in the last pass.
-    """
-    k, change, n_moves = len(blocks.totals), 0.0, 0
-    for coldness in schedule:
-        if refreshes:
+    """A pass for each inverse temperature. Returns the change in cost, and the last pass's number of moves."""
+    ties, rules, tables, blocks, mover, screen = state
+    options, costs, change, n_moves = scratch.group[0], scratch.cost[0], 0.0, 0
+    for turn, inverse_temperature in enumerate(schedule):
+        if turn:
             refresh(rules, tables, blocks, screen)
-        n_moves = 0
-        for visited in range(first, end):
-            home = visited if task == WEIGH_MERGES else int(blocks.label[visited])
-            row = 0 if task == MOVE_NODES else visited
-            options, costs = offers.group[row], offers.cost[row]
-            if task == WEIGH_MERGES:
-                gather_group(rules, blocks, visited, mover)
-            elif blocks.totals[home, SIZE] > 1:
-                gather_node(ties, rules, blocks, visited, mover)
-            else:  # only a merge may empty a group
-                options[0], costs[0] = home, 0.0
+        n_moves, least_margin = 0, _PER_TEMPERATURE / inverse_temperature + _MARGIN
+        for node in range(first, end):
+            home = np.int64(blocks.label[node])
+            if blocks.totals[home, SIZE] == 1:  # only a merge may empty a group
                 continue
-            # A quick score flatters the home group, whose rates include the mover's own ties.
-            margin = 4 / coldness + 1 + 0.6 * mover.sizes[0] + 0.05 * mover.totals[SENT]
-            if task != MOVE_NODES or rules.has_hidden:
-                margin = math.inf
-            count = shortlist(rules, mover, screen, home, k, margin, options)
-            if count == 1 and task == MOVE_NODES:
+            gather_node(ties, rules, blocks, node, mover)
+            margin = least_margin + _PER_COLUMN * mover.sizes[0] + _PER_TIE * mover.totals[SENT]
+            count = shortlist(rules, mover, screen, home, math.inf if rules.has_hidden else margin, options)
+            if count == 1:
                 continue
-
-            group, chosen = home, 0
+            chosen = 0
             for sign in (-1, 1):
-                shift(rules, blocks, mover, group, sign)
-                blocks.own_cost[group] = group_cost(rules, tables, blocks.totals[group], mover.totals, 0)
+                _transfer(state, np.int64(options[chosen]), sign)
                 if sign < 0:
-                    staying = 0.0
-                    for option in range(count):
-                        k_after = (k - (option > 0)) * (task == WEIGH_MERGES)
-                        cost = join_cost(
-                            rules, tables, ties.value_constants, blocks, mover, options[option], k_after
-                        )
-                        staying = cost if option == 0 else staying
-                        costs[option] = cost - staying
-                    chosen = _choose(costs, count, coldness, state) if task == MOVE_NODES else 0
-                    group = int(options[chosen])
+                    join_costs(state, options, costs[:count], np.int64(0))
+                    chosen = _choose(costs[:count], inverse_temperature, seed)
             if chosen:
-                blocks.label[visited] = group
-                change, n_moves = change + costs[chosen], n_moves + 1
+                blocks.label[node], change, n_moves = options[chosen], change + costs[chosen], n_moves + 1
     return change, n_moves
+
+
+@kernel
+def weigh_nodes(state: State, offers: Offers, first: int, end: int) -> None:
+    for node in range(first, end):
+        home, options, costs = np.int64(state.blocks.label[node]), offers.group[node], offers.cost[node]
+        options[0], costs[0] = home, 0.0
+        if state.blocks.totals[home, SIZE] > 1:
+            gather_node(state.ties, state.rules, state.blocks, node, state.mover)
+            shortlist(state.rules, state.mover, state.screen, home, math.inf, options)
+            for sign in (-1, 1):
+                _transfer(state, home, sign)
+                if sign < 0:
+                    join_costs(state, options, costs, np.int64(0))
+
+
+@kernel
+def weigh_merges(state: State, offers: Offers) -> None:
+    for group in range(len(offers.group)):
+        options, costs = offers.group[group], offers.cost[group]
+        gather_group(state.rules, state.blocks, group, state.mover)
+        shortlist(state.rules, state.mover, state.screen, group, math.inf, options)
+        for sign in (-1, 1):
+            _transfer(state, group, sign)
+            if sign < 0:
+                join_costs(state, options, costs, len(offers.group))

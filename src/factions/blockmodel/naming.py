@@ -19,8 +19,11 @@ WEIGHT_MEANINGS = MEANINGS | {
     "ordered": "the groups lie in a sequence, and the heavier ties follow it",
     "core-periphery": "ties are heaviest in a core, and lightest among the outer groups",
 }
-_MOST = 0.75  # a pattern may have exceptions among this much of the nodes
-_NOISE = 3.0  # differences within this many standard errors do not count
+# Judgements: stricter ones name fewer patterns wrongly, and call more of them mixed.
+_MOST, _MOST_CELLS = 0.75, 0.95  # the shares of nodes, and of steps away from a core, that must fit a pattern
+_NOISE, _LEAST_STEP = 3.0, 10  # a difference must pass so many standard errors, and 1 / this of the range
+_DOWN_PER_UP, _INSIDE_PER_DOWN = 5, 4  # in a hierarchy: the least and the most of these ratios of ties
+_DEGREE_AGREEMENT, _LITTLE_INFORMATION = 0.7, 0.2  # for classes of degree: beyond chance, and nats for a tie
 
 
 def _follows_a_sequence(level: Floats, error: Floats) -> bool:
@@ -33,13 +36,14 @@ def _follows_a_sequence(level: Floats, error: Floats) -> bool:
     rows, columns = rows[order], columns[order]
     weakest, rival = (rows[k - 2], columns[k - 2]), (rows[k - 1], columns[k - 1])
     step = level[weakest] - level[rival]
-    if step <= max(_NOISE * np.hypot(error[weakest], error[rival]), (level.max() - level.min()) / 10):
+    if step <= max(
+        _NOISE * np.hypot(error[weakest], error[rival]), (level.max() - level.min()) / _LEAST_STEP
+    ):
         return False
     links = np.eye(k)
     links[rows[: k - 1], columns[: k - 1]] = links[columns[: k - 1], rows[: k - 1]] = 1
-    return bool(
-        links.sum(axis=1).max() == 3 and np.linalg.matrix_rank(np.diag(links.sum(axis=1)) - links) == k - 1
-    )
+    counts = links.sum(axis=1)  # of a group itself and its neighbours, of which a path allows two
+    return bool(counts.max() == 3 and np.linalg.matrix_rank(np.diag(counts) - links) == k - 1)
 
 
 def _is_hierarchy(level: Floats) -> bool:
@@ -47,7 +51,7 @@ def _is_hierarchy(level: Floats) -> bool:
     order = np.argsort(level.sum(axis=0) - level.sum(axis=1))
     ranked = level[np.ix_(order, order)]
     down, up = np.triu(ranked, 1).sum(), np.tril(ranked, -1).sum()
-    return bool(down > 5 * up and down > np.trace(ranked) / 4)
+    return bool(down > _DOWN_PER_UP * up and down > np.trace(ranked) / _INSIDE_PER_DOWN)
 
 
 def levels_differ(level: Floats, error: Floats) -> bool:
@@ -69,7 +73,7 @@ def name_pattern(level: Floats, error: Floats, sizes: Ints) -> str:
     ranked, slack = level[core_first], _NOISE * error[core_first]
     falls = ranked[:, 1:] - ranked[:, :-1] <= np.hypot(slack[:, 1:], slack[:, :-1])
     has_core = (ranked[0] - ranked[-1, -1] > np.hypot(slack[0], slack[-1, -1])).any()
-    if has_core and falls.mean() >= 0.95:
+    if has_core and falls.mean() >= _MOST_CELLS:
         return "core-periphery"
     # In a chain, a middle group may be tied to its neighbours as closely as to itself.
     cohesive = inside + _NOISE * np.sqrt(2) * error.diagonal() > outside
@@ -93,7 +97,6 @@ def only_separates_degrees(labels: Ints, degrees: Ints, ties: Floats) -> bool:
     by_chance = ((sizes / len(labels)) ** 2).sum()
     matches = (labels[np.argsort(degrees, kind="stable")] == by_degree).mean()
     joint = ties / ties.sum()
-    information = xlogy(joint, joint).sum() - sum(
-        xlogy(side, side).sum() for side in (joint.sum(0), joint.sum(1))
-    )
-    return bool(matches - by_chance >= 0.7 * (1 - by_chance) and information < 0.2)
+    apart = sum(xlogy(side, side).sum() for side in (joint.sum(0), joint.sum(1)))
+    follows_degree = matches - by_chance >= _DEGREE_AGREEMENT * (1 - by_chance)
+    return bool(follows_degree and xlogy(joint, joint).sum() - apart < _LITTLE_INFORMATION)

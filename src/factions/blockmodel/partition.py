@@ -5,75 +5,69 @@ import functools
 import numpy as np
 
 from factions.base.arrays import Floats, Ints, even_spans, spans
-from factions.blockmodel.blocks import PAIRS, TIES, Blocks, Mover, new_blocks, relabel, tally_nodes
-from factions.blockmodel.costs import partition_cost, rough_partitions
+from factions.blockmodel import moves
+from factions.blockmodel.blocks import PAIRS, TIES, Blocks, finish_tally, new_blocks, relabel, tally_nodes
+from factions.blockmodel.costs import State, partition_cost, rough_partitions
 from factions.blockmodel.counting import precise_log_partitions
-from factions.blockmodel.moves import (
-    GREEDY,
-    MOVE_NODES,
-    WEIGH_MERGES,
-    WEIGH_NODES,
-    Offers,
-    new_offers,
-    sweep,
-)
-from factions.blockmodel.screening import new_screen
+from factions.blockmodel.moves import Offers, new_offers
+from factions.blockmodel.screening import new_screen, refresh
 from factions.blockmodel.ties import SENDERS, SENT, Problem, Rules
 from factions.runtime.scope import check_for_stop, time_is_up
 from factions.runtime.workers import as_they_come, in_threads
 
-_NODE_OPTIONS, _MERGE_OPTIONS = 4, 10
-_VISITS_PER_CALL = 100_000
-_LEAST_LANE, _BYTES_PER_SLOT = 100_000, 16  # slots: enough to outweigh a lane's copy of the tallies
+# These are judgements.
+_NODE_OPTIONS, _MERGE_OPTIONS = 4, 10  # groups costed exactly: more miss fewer good moves, and take longer
+_VISITS_PER_CALL = 100_000  # Python's overhead, against the wait for Ctrl-C
+_LEAST_SHARD, _BYTES_PER_SLOT = 100_000, 16  # slots: enough to outweigh a shard's copy of the tallies
 _MANY_NODES, _GROUPS_PER_SLOT = 50_000, 100  # scoring so many groups costs about as much as reading a tie
-_FEWEST_LANES, _MOST_LANES, _LANES_AT_ONCE = 4, 32, 8
+_FEWEST_SHARDS, _MOST_SHARDS, _SHARDS_AT_ONCE = 4, 32, 8  # more feed more threads, but see staler tallies
 
 
 class Partition:
     """Labels must use every group from 0 up. `cost` is the description length, with q approximated.
 
-    A large network's nodes are cut into lanes. Several lanes are swept at once, each on its own copy of the
-    tallies, and then their moves are all made. The lanes depend on the network and k alone.
+    A large network's nodes are cut into shards. Several shards are swept at once, each on its own copy of the
+    tallies, and then their moves are all made. The shards depend on the network and k alone.
     """
 
     def __init__(self, problem: Problem, rules: Rules, labels: Ints) -> None:
         self.problem, self.rules, self.k = problem, rules, int(labels.max()) + 1
         self.blocks, self._mover = new_blocks(labels, self.k, problem.n_classes, rules)
-        self._screen = new_screen(self.k, problem.n_classes, rules)
-        self._lanes = self._cut_lanes()
+        screen = new_screen(self.k, problem.n_classes, rules)
+        self._state = State(problem.ties, rules, problem.tables, self.blocks, self._mover, screen)
+        self._shards = self._cut_shards()
         self._tally()
-        self._recount(is_new=True)
+        finish_tally(rules, self.blocks)
+        self._recount()
 
-    def _cut_lanes(self) -> list[slice]:
-        ties = self.problem.ties
-        size = max(_LEAST_LANE, sum(array.nbytes for array in self.blocks) // _BYTES_PER_SLOT)
+    def _cut_shards(self) -> list[slice]:
+        ties, n_slots = self.problem.ties, len(self.problem.slot_edge)
+        size = max(_LEAST_SHARD, sum(array.nbytes for array in self.blocks) // _BYTES_PER_SLOT)
         if self.rules.n_nodes >= _MANY_NODES:
             size //= 1 + self.k // _GROUPS_PER_SLOT
-        if len(ties.neighbour) < _FEWEST_LANES * size:
+        if n_slots < _FEWEST_SHARDS * size:
             return []
-        return even_spans(
-            np.append(ties.start, ties.stop[-1]), max(size, len(ties.neighbour) // _MOST_LANES + 1)
-        )
+        return even_spans(np.append(ties.start, ties.stop[-1]), max(size, n_slots // _MOST_SHARDS + 1))
 
     def _tally(self) -> None:
         ties, rules, blocks = self.problem.ties, self.rules, self.blocks
-        if not self._lanes:
+        if not self._shards:
             return tally_nodes(ties, rules, blocks, self._mover, 0, rules.n_nodes)
 
-        def tallied(lanes: slice) -> Blocks:
+        def tallied(shards: slice) -> Blocks:
             part, mover = new_blocks(np.empty(0), self.k, self.problem.n_classes, rules)
-            nodes = self._lanes[lanes]
+            nodes = self._shards[shards]
             tally_nodes(ties, rules, part._replace(label=blocks.label), mover, nodes[0].start, nodes[-1].stop)
             return part
 
-        for part in in_threads(tallied, spans(len(self._lanes), _LANES_AT_ONCE)):
+        for part in in_threads(tallied, spans(len(self._shards), _SHARDS_AT_ONCE)):
             for total, addition in zip(blocks[1:], part[1:], strict=True):
                 total += addition
 
-    def _recount(self, is_new: bool) -> None:
+    def _recount(self) -> None:
         problem = self.problem
         self.cost = problem.fixed_nats + problem.degree_nats * self.rules.degree_corrected
-        self.cost += partition_cost(problem.ties, self.rules, problem.tables, self.blocks, is_new)
+        self.cost += partition_cost(self.rules, problem.tables, problem.ties.value_constants, self.blocks)
 
     @property
     def labels(self) -> Ints:
@@ -83,90 +77,89 @@ class Partition:
         if not self.rules.degree_corrected:
             return self.cost
         sides, totals = 1 + self.rules.directed, self.blocks.totals
-        degrees, members = (
-            totals[:, SENT : SENT + sides].flatten(),
-            totals[:, SENDERS : SENDERS + sides].flatten(),
-        )
+        degrees, members = (totals[:, first : first + sides].flatten() for first in (SENT, SENDERS))
         rough = rough_partitions(self.problem.tables, degrees, members)
         return self.cost - rough + precise_log_partitions(degrees, members)
 
     def keeps_its_structure(self) -> bool:
         """One cell between groups can also be the densest. That is not assortative."""
         inner, overall = self.blocks.inner, self.blocks.overall
-        return not self.rules.assortative or bool(
-            inner[TIES] * overall[PAIRS] >= inner[PAIRS] * overall[TIES]
-        )
+        is_denser_inside = inner[TIES] * overall[PAIRS] >= inner[PAIRS] * overall[TIES]
+        return not self.rules.assortative or bool(is_denser_inside)
 
     def rank(self) -> tuple[bool, float]:
-        """Lower is better."""
+        """Lower is better. Costs that differ only by rounding are equal."""
         return not self.keeps_its_structure(), round(self.cost, 6)
 
-    def _sweep_lanes(self, task: int, offers: Offers, coldness: Floats, state: Ints) -> int:
-        problem, blocks, random = self.problem, self.blocks, np.random.default_rng(state)
-        given = problem.ties, self.rules, problem.tables
-        state[:], *seeds = random.integers(2**63, size=(len(self._lanes) + 1, 1), dtype=np.uint64)
+    def _refresh(self) -> None:
+        check_for_stop()
+        refresh(self.rules, self.problem.tables, self.blocks, self._state.screen)
 
-        def moves_in(before: Blocks, lane: int) -> tuple[Ints, Ints]:
-            check_for_stop()
-            nodes, own = self._lanes[lane], Blocks(*(array.copy() for array in before))
-            mover = Mover(*map(np.zeros_like, self._mover))
-            screen = self._screen._replace(score=self._screen.score.copy(), rank=self._screen.rank.copy())
-            rows = new_offers(1, _NODE_OPTIONS) if task == MOVE_NODES else offers
-            sweep(
-                *given, own, mover, screen, rows, task, coldness, seeds[lane], nodes.start, nodes.stop, False
+    def _state_for_a_thread(self, blocks: Blocks) -> State:
+        check_for_stop()
+        mover, screen = self._mover._make(map(np.zeros_like, self._mover)), self._state.screen
+        screen = screen._replace(score=screen.score.copy(), rank=screen.rank.copy())
+        return self._state._replace(blocks=Blocks(*map(np.copy, blocks)), mover=mover, screen=screen)
+
+    def _move_shards(self, one_pass: Floats, seed: Ints) -> int:
+        random = np.random.default_rng(seed)
+        seed[:], *seeds = random.integers(2**63, size=(len(self._shards) + 1, 1), dtype=np.uint64)
+
+        def moves_in(before: Blocks, shard: int) -> tuple[Ints, Ints]:
+            nodes, own = self._shards[shard], self._state_for_a_thread(before)
+            moves.move_nodes(
+                own, new_offers(1, _NODE_OPTIONS), nodes.start, nodes.stop, one_pass, seeds[shard]
             )
-            moved = np.flatnonzero(own.label[nodes] != before.label[nodes]) + nodes.start
-            return moved, own.label[moved]
+            moved = np.flatnonzero(own.blocks.label[nodes] != before.label[nodes]) + nodes.start
+            return moved, own.blocks.label[moved]
 
-        sweep(*given, blocks, self._mover, self._screen, offers, task, coldness, state, 0, 0, True)
-        # Neighbours that move at once can swap for ever. A new order of lanes soon parts them.
-        order, n_moves = random.permutation(len(self._lanes)).tolist(), 0
-        together = min(_LANES_AT_ONCE, len(order) // 4 * 2) or 1
+        self._refresh()
+        # Neighbours that move at once can swap for ever. A new order of shards soon parts them.
+        order, n_moves = random.permutation(len(self._shards)).tolist(), 0
+        together = min(_SHARDS_AT_ONCE, len(order) // 4 * 2) or 1  # an even number, and at most half
         for first in range(0, len(order), together):
-            if task == MOVE_NODES and time_is_up():
+            if time_is_up():
                 break
-            before = Blocks(*(array.copy() for array in blocks))  # so that moves can be made as they come
-            for moves in as_they_come(functools.partial(moves_in, before), order[first : first + together]):
-                n_moves += relabel(problem.ties, self.rules, blocks, self._mover, *moves)
-            if task == MOVE_NODES:
-                self._recount(is_new=False)
-        return n_moves
-
-    def _sweep(self, task: int, offers: Offers, schedule: Floats, state: Ints) -> int:
-        if self._lanes and task != WEIGH_MERGES:
-            passes = np.array_split(schedule, len(schedule))
-            return [self._sweep_lanes(task, offers, coldness, state) for coldness in passes][-1]
-        problem, n_movers = self.problem, self.k if task == WEIGH_MERGES else self.rules.n_nodes
-        arrays = problem.ties, self.rules, problem.tables, self.blocks, self._mover, self._screen, offers
-        n_passes, n_moves = max(_VISITS_PER_CALL // n_movers, 1), 0
-        for step in range(0, len(schedule), n_passes):
-            n_moves = 0
-            for first in range(0, n_movers, _VISITS_PER_CALL):
-                check_for_stop()
-                if task == MOVE_NODES and time_is_up():
-                    return n_moves
-                end = min(first + _VISITS_PER_CALL, n_movers)
-                change, moved = sweep(
-                    *arrays, task, schedule[step : step + n_passes], state, first, end, first == 0
-                )
-                self.cost, n_moves = self.cost + change, n_moves + moved
+            before = Blocks(*map(np.copy, self.blocks))  # so that moves can be made as they come
+            for made in as_they_come(functools.partial(moves_in, before), order[first : first + together]):
+                n_moves += relabel(self.problem.ties, self.rules, self.blocks, self._mover, *made)
+            self._recount()
         return n_moves
 
     def move_nodes(self, schedule: Floats, random: np.random.Generator) -> int:
-        """A sweep for each coldness: 1 samples the posterior, GREEDY only descends. Returns the last's moves."""
+        """A sweep for each inverse temperature: 1 samples, GREEDY only descends. Returns the last one's moves."""
         if self.k == 1:
             return 0
-        state = random.integers(2**63, size=1, dtype=np.uint64)
-        return self._sweep(MOVE_NODES, new_offers(1, _NODE_OPTIONS), schedule, state)
-
-    def _weigh(self, task: int, offers: Offers) -> Offers:
-        self._sweep(task, offers, np.array([GREEDY]), np.zeros(1, np.uint64))
-        return offers
+        seed, n_nodes = random.integers(2**63, size=1, dtype=np.uint64), self.rules.n_nodes
+        if self._shards:
+            return [self._move_shards(one_pass, seed) for one_pass in schedule[:, None]][-1]
+        n_passes, n_moves, scratch = max(_VISITS_PER_CALL // n_nodes, 1), 0, new_offers(1, _NODE_OPTIONS)
+        for step in range(0, len(schedule), n_passes):
+            n_moves, passes = 0, schedule[step : step + n_passes]
+            self._refresh()
+            for first in range(0, n_nodes, _VISITS_PER_CALL):
+                check_for_stop()
+                if time_is_up():
+                    return n_moves
+                end = min(first + _VISITS_PER_CALL, n_nodes)
+                change, moved = moves.move_nodes(self._state, scratch, first, end, passes, seed)
+                self.cost, n_moves = self.cost + change, n_moves + moved
+        return n_moves
 
     def weigh_nodes(self, n_options: int) -> Offers:
         """What it would cost each node to move to its likeliest groups."""
-        return self._weigh(WEIGH_NODES, new_offers(self.rules.n_nodes, min(n_options, self.k)))
+        offers = new_offers(self.rules.n_nodes, min(n_options, self.k))
+
+        def weigh(nodes: slice) -> None:
+            state = self._state_for_a_thread(self.blocks) if self._shards else self._state
+            moves.weigh_nodes(state, offers, nodes.start, nodes.stop)
+
+        self._refresh()
+        in_threads(weigh, self._shards or [slice(0, self.rules.n_nodes)])
+        return offers
 
     def weigh_merges(self) -> Offers:
-        """What it would cost each group to merge with its likeliest partners."""
-        return self._weigh(WEIGH_MERGES, new_offers(self.k, min(_MERGE_OPTIONS, self.k)))
+        """What it would cost each group to merge with its likeliest partners. Every row is filled."""
+        self._refresh()
+        moves.weigh_merges(self._state, offers := new_offers(self.k, min(_MERGE_OPTIONS, self.k)))
+        return offers

@@ -8,9 +8,12 @@ from factions.base.arrays import Floats, Ints
 from factions.blockmodel.partition import Partition
 from factions.blockmodel.propagation import Posterior, propagate
 
-_MOST_OPTIONS = 8
-_MOST_WORK = 2e8  # slots times k squared, for one sweep of belief propagation
-_SURE, _FAIRLY_SURE = 0.995, 0.98
+# Judgements. The first three trade calibrated probabilities against the time that belief propagation takes.
+_MOST_OPTIONS, _MOST_WORK = 8, 2e8  # groups; and slots times k squared, for one sweep
+_SURE, _FAIRLY_SURE = 0.995, 0.98  # mean chances of a label, past which we skip beliefs, or keep the labels
+_SAME_GROUPING = 0.8  # the share of nodes on which beliefs must agree with the partition to describe it
+_TRUSTED, _DOUBTED = 0.98, 0.02  # first beliefs: near enough to the labels to stay, and open enough to move
+_EVENNESS, _INSIDE, _BETWEEN = 5.0, 4, 1.1  # random starts: nearly flat, with rates tilted to break symmetry
 
 
 class Assignment(NamedTuple):
@@ -25,22 +28,20 @@ def _conditional(partition: Partition) -> Assignment:
     """Each node's probabilities while all the others stay where they are."""
     offers = partition.weigh_nodes(_MOST_OPTIONS)
     odds = np.exp(-np.maximum(offers.cost, 0.0))
-    return Assignment(
-        partition.labels, offers.group.astype(np.int64), odds / odds.sum(axis=1)[:, None], False, True
-    )
+    probabilities = odds / odds.sum(axis=1)[:, None]
+    return Assignment(partition.labels, offers.group.astype(np.int64), probabilities, False, True)
 
 
 def _from_partition(partition: Partition) -> Posterior:
-    return propagate(
-        partition.problem, partition.rules, 0.98 * np.eye(partition.k)[partition.labels] + 0.02 / partition.k
-    )
+    start = _TRUSTED * np.eye(partition.k)[partition.labels] + _DOUBTED / partition.k
+    return propagate(partition.problem, partition.rules, start)
 
 
 def _from_anywhere(partition: Partition, random: np.random.Generator) -> Posterior:
     """When even the best partition is no better than none, it may be pure noise: also start without it."""
     k, rules = partition.k, partition.rules
-    preferences = [1 + 4 * k * np.eye(k)] + ([] if rules.assortative else [1.1 - np.eye(k)])
-    starts = [(random.dirichlet(np.full(k, 5.0), rules.n_nodes), preference) for preference in preferences]
+    preferences = [1 + _INSIDE * k * np.eye(k)] + ([] if rules.assortative else [_BETWEEN - np.eye(k)])
+    starts = [(random.dirichlet(np.full(k, _EVENNESS), rules.n_nodes), tilt) for tilt in preferences]
     fits = [_from_partition(partition), *(propagate(partition.problem, rules, *start) for start in starts)]
     return max(fits, key=lambda fit: (len(np.unique(fit.probabilities.argmax(axis=1))), fit.evidence))
 
@@ -57,7 +58,7 @@ def assign(
 
     fit = _from_partition(partition) if beats_none else _from_anywhere(partition, random)
     probabilities, likeliest = fit.probabilities, fit.probabilities.argmax(axis=1)
-    if len(np.unique(likeliest)) < k or (beats_none and (likeliest == labels).mean() < 0.8):
+    if len(np.unique(likeliest)) < k or (beats_none and (likeliest == labels).mean() < _SAME_GROUPING):
         return conditional  # the beliefs describe some other grouping
     groups = np.broadcast_to(np.arange(k), probabilities.shape)
     if k_was_given and not (beats_none and probabilities.max(axis=1).mean() > _FAIRLY_SURE):

@@ -17,9 +17,9 @@ from factions.priors.knowledge import NEVER, Knowledge
 from factions.runtime.scope import check_for_stop, time_is_up
 
 _TIES, _SCORES, _SQUARES, _HIDDEN = range(4)
-_TINY = 1e-100
-_MOST_WORK = 1e10  # slots times k squared, over all sweeps
-_MOST_SWEEPS, _SETTLED = 300, 2e-4
+_TINY = 1e-100  # keeps every group possible; its square is still a float
+# Judgements between settled beliefs and time. Work is slots times k squared, over all sweeps.
+_MOST_WORK, _FEWEST_SWEEPS, _MOST_SWEEPS, _SETTLED = 1e10, 20, 300, 2e-4  # the last: mean change for a node
 
 
 class _Parameters(NamedTuple):
@@ -89,9 +89,8 @@ def _propagate(
             largest = max(largest, belief[own] + fit.log_prior[own] + odds[own])
         total, evidence = 0.0, evidence + largest
         for own in range(k):
-            belief[own] = math.exp(belief[own] + fit.log_prior[own] + odds[own] - largest) + _TINY * (
-                odds[own] > NEVER
-            )
+            floor = _TINY * (odds[own] > NEVER)
+            belief[own] = math.exp(belief[own] + fit.log_prior[own] + odds[own] - largest) + floor
             total += belief[own]
 
         for outgoing in range(2):  # hear every message, then answer it
@@ -168,9 +167,7 @@ def _maximise(rules: Rules, beliefs: Floats, cells: Floats, mass: Floats, guide:
         terms = [terms[0] - (mean**2 / variance + np.log(variance)) / 2, mean / variance, -0.5 / variance]
     odds = np.zeros((1, len(pairs))) if guide is None else guide.odds
     log_prior = np.log((beliefs.sum(axis=0) + 1) / (len(beliefs) + len(pairs)))
-    return _Parameters(
-        log_prior, _both_ways(rate), np.stack([_both_ways(term) for term in terms]), mass, odds
-    )
+    return _Parameters(log_prior, _both_ways(rate), np.stack(list(map(_both_ways, terms))), mass, odds)
 
 
 class Posterior(NamedTuple):
@@ -180,13 +177,9 @@ class Posterior(NamedTuple):
 
 
 def propagate(
-    problem: Problem,
-    rules: Rules,
-    start: Floats,
-    preference: Floats | None = None,
-    guide: Guide | None = None,
+    problem: Problem, rules: Rules, start: Floats, tilt: Floats | None = None, guide: Guide | None = None
 ) -> Posterior:
-    """Begin from beliefs about each node. The first rates are those that the beliefs imply, times `preference`."""
+    """Begin from beliefs about each node. The first rates are those that the beliefs imply, times `tilt`."""
     ties, (n_nodes, k) = problem.ties, start.shape
     column = SENT if rules.degree_corrected else SENDERS
     mass = ties.totals[:, column : column + 2].astype(float)
@@ -201,11 +194,11 @@ def propagate(
     amounts = [ties.multiplicity[sent], *(ties.scores[sent].T if rules.weighted else [])]
     for kind, amount in enumerate(amounts):
         state.cells[kind] = (start[ties.neighbour[twin[sent]]].T * amount) @ start[ties.neighbour[sent]]
-    if preference is not None:
-        state.cells[:] *= preference / preference.mean()
+    if tilt is not None:
+        state.cells[:] *= tilt / tilt.mean()
 
-    converged = False
-    for remaining in range(int(np.clip(_MOST_WORK // (len(twin) * k * k), 20, _MOST_SWEEPS)), -1, -1):
+    converged, n_sweeps = False, int(np.clip(_MOST_WORK // (len(twin) * k * k), _FEWEST_SWEEPS, _MOST_SWEEPS))
+    for remaining in range(n_sweeps, -1, -1):
         check_for_stop()
         fit = _maximise(rules, state.node, state.cells, mass, guide)
         state.cells[:] = 0.0

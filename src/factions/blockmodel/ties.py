@@ -12,10 +12,11 @@ from factions.blockmodel.counting import Tables, new_tables
 from factions.blockmodel.values import normal_scores, value_constants
 from factions.graph.adjacency import adjacency
 from factions.graph.observed import Observed
+from factions.jit.kernel import inline
 
 # The columns of a node's or a group's totals. Undirected, the second of each pair repeats the first.
 SENT, RECEIVED, SENDERS, SIZE = range(4)
-MOST_COUNTS = 2**30
+MOST_COUNTS = 2**30  # so that twice the total fits a cell's 32 bits
 
 
 class Ties(NamedTuple):
@@ -40,6 +41,17 @@ class Rules(NamedTuple):
     has_hidden: bool
     plain: bool  # undirected, with single ties and nothing hidden
     n_nodes: int
+
+
+@inline
+def mass_column(rules: Rules) -> int:
+    """Where totals hold the mass with which a node sends; the next column holds that with which it receives."""
+    return SENT if rules.degree_corrected else SENDERS
+
+
+@inline
+def inner_mass(rules: Rules, sending: float, receiving: float) -> float:
+    return sending * receiving * (1.0 if rules.directed else 0.5)
 
 
 @dataclass(frozen=True)
@@ -86,15 +98,9 @@ def new_problem(data: Observed, family: str) -> Problem:
         fixed_nats += gammaln(data.n_pairs + 1) - gammaln(data.n_pairs - data.n_edges + 1)
         fixed_nats -= data.n_edges * np.log(max(data.n_pairs, 1))
         scores = np.concatenate([scores, np.zeros((n_hidden, 2))])[arcs.edge]
-    ties = Ties(
-        *arcs[:3],
-        incoming.astype(np.uint8),
-        np.concatenate([counts, np.zeros(n_hidden)]).astype(np.int32)[arcs.edge],
-        scores,
-        totals,
-        degree_class,
-        value_constants(data.n_edges if family == "normal" else 0),
-    )
+    multiplicity = np.concatenate([counts, np.zeros(n_hidden)]).astype(np.int32)[arcs.edge]
+    constants = value_constants(data.n_edges if family == "normal" else 0)
+    ties = Ties(*arcs[:3], incoming.astype(np.uint8), multiplicity, scores, totals, degree_class, constants)
     degree_nats = -gammaln(totals[:, : 1 + data.directed] + 1).sum()
     tables = new_tables(2 * int(counts.sum()) + n_nodes)
     return Problem(data, family, ties, arcs.edge, tables, n_classes, fixed_nats, float(degree_nats))

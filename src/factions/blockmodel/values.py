@@ -13,7 +13,7 @@ from scipy.special import gammaln, ndtri
 from factions.base.arrays import Floats, offsets
 from factions.jit.kernel import inline
 
-# A normal-inverse-gamma prior: one imagined tie for the mean, and two of unit spread for the variance.
+# A weak normal-inverse-gamma prior: one imagined tie for the mean, and two of unit spread for the variance.
 _MEAN_TIES, _SHAPE, _SCALE = 1.0, 1.0, 0.5
 
 
@@ -21,7 +21,7 @@ def normal_scores(weights: Floats) -> tuple[Floats, float]:
     """Each tie's mean score and mean square; and the nats that describe the weights without any groups."""
     distinct, which, counts = np.unique(weights, return_inverse=True, return_counts=True)
     n_edges = len(weights)
-    edges = np.clip(ndtri(offsets(counts) / n_edges), -40, 40)
+    edges = np.clip(ndtri(offsets(counts) / n_edges), -40, 40)  # finite, yet of density 0 as a float
     density = np.exp(-(edges**2) / 2) / math.sqrt(2 * math.pi)
     moments = np.column_stack([-np.diff(density), counts / n_edges - np.diff(edges * density)])
     nats = gammaln(n_edges + 1) - gammaln(counts + 1).sum()  # which tie has which weight
@@ -32,14 +32,14 @@ def normal_scores(weights: Floats) -> tuple[Floats, float]:
 
 
 def value_constants(n_edges: int) -> Floats:
-    """By a cell's number of ties: the part of `value_cost` that their scores do not change."""
+    """By a cell's number of ties: the part of `weights_term` that their scores do not change."""
     ties = np.arange(n_edges + 1)
     prior = gammaln(_SHAPE) - _SHAPE * math.log(_SCALE)
     return np.asarray(prior - gammaln(_SHAPE + ties / 2) + np.log1p(ties / _MEAN_TIES) / 2)
 
 
 @inline
-def value_cost(constants: Floats, ties: int, total: float, squares: float) -> float:
+def weights_term(constants: Floats, ties: int, total: float, squares: float) -> float:
     """Minus the log marginal likelihood of one cell's scores, up to a constant for each tie."""
     scatter = _SCALE + (squares - total * total / (_MEAN_TIES + ties)) / 2
     return float(constants[np.uint64(ties)] + (_SHAPE + ties / 2) * math.log(scatter))

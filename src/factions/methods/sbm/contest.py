@@ -17,12 +17,13 @@ from factions.graph.observed import Observed
 from factions.methods.sbm.search import MOST_GROUPS, Search, split_groups
 from factions.runtime.scope import advance_task, time_is_up
 
-_WIDTH, _STEPS = 24, 8
-_MOST_STARTING_GROUPS = 1200
-_IN_REACH = 0.05  # of what the first form gains over one group
-_FEW_GROUPS = 8  # up to here, every form is worth a search
-_SPLIT_CYCLES = 3
-_STAGE = 0.25  # of a run
+# Judgements: more of each finds shorter descriptions, and takes longer.
+_WIDTH, _STEPS, _K_MEANS_ROUNDS = 24, 8, 2  # the embedding's columns and smoothing steps; its clustering
+_GROUPS_PER_ROOT_EDGE, _NODES_PER_GROUP, _MOST_STARTING_GROUPS = 3, 3, 1200  # limits on the first k
+_SURPLUS, _AMPLE_GROUPS = 8, 64  # it need not pass both so many times the largest k allowed, and this
+_IN_REACH, _ALL_FORMS_UP_TO_K = 0.05, 8  # a form is searched within this share of the first's gain, or this k
+_SPLIT_CYCLES, _STILL_GROWING = 3, 1.2  # a cycle that multiplies k by this does not count; few can
+_STAGE = 0.25  # of a run, which has four
 
 
 def leading(searches: Sequence[Search]) -> Search:
@@ -87,13 +88,10 @@ class Contest:
         if self.start is not None:
             return self.start
         data = self.problem.data
-        k = min(
-            3 * math.sqrt(data.n_edges),
-            data.n_nodes / 3,
-            _MOST_STARTING_GROUPS,
-            max(8 * self.allowed[-1], 64),
-        )
-        return cluster(points, int(min(max(k, 2 * self.allowed[0]), data.n_nodes, MOST_GROUPS)), 2, random)
+        k = min(_GROUPS_PER_ROOT_EDGE * math.sqrt(data.n_edges), data.n_nodes / _NODES_PER_GROUP)
+        k = min(k, _MOST_STARTING_GROUPS, max(_SURPLUS * self.allowed[-1], _AMPLE_GROUPS))
+        k = min(max(k, 2 * self.allowed[0]), data.n_nodes, MOST_GROUPS)
+        return cluster(points, int(k), _K_MEANS_ROUNDS, random)
 
     def _branch(
         self, search: Search, first: Search, waypoints: list[Ints], one_group: float, gain: float
@@ -103,7 +101,7 @@ class Contest:
         search.consider(search.partition(first.best.labels))
         search.adopt(waypoints[nearest])
         behind = search.best.cost - first.best.cost
-        if behind > _IN_REACH * gain and first.best.k > _FEW_GROUPS:
+        if behind > _IN_REACH * gain and first.best.k > _ALL_FORMS_UP_TO_K:
             return
         labels = waypoints[max(nearest - 1, 0)]
         if search.rules.degree_corrected != first.rules.degree_corrected:  # now degrees can make groups
@@ -114,9 +112,8 @@ class Contest:
     def run(self, random: np.random.Generator) -> Standings:
         """One descent from scratch; the other forms branch off from it, and the leader is polished."""
         points = np.hstack([smoother.embed(_WIDTH, _STEPS, random) for smoother in self.smoothers])
-        first, *others = searches = [
-            Search(self.problem, rules, self.allowed, points, random) for rules in self.forms
-        ]
+        searches = [Search(self.problem, rules, self.allowed, points, random) for rules in self.forms]
+        first, *others = searches
         wholes = [search.partition(np.zeros(len(points), np.int64)) for search in searches]
         for search, whole in zip(searches, wholes, strict=True):
             search.consider(whole)
@@ -135,7 +132,7 @@ class Contest:
             k = leader.best.k
             leader.split_and_descend()
             leader = _share(leader, searches)
-            cycles += leader.best.k < 1.2 * k  # while k is still growing, the start had too few groups
+            cycles += leader.best.k < _STILL_GROWING * k  # otherwise the start had too few groups
         if time_is_up():
             return Standings.of(searches)
         leader.anneal()

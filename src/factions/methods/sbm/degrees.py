@@ -12,9 +12,9 @@ from scipy.special import gammaln, ndtri
 from factions.base.arrays import Ints
 from factions.blockmodel.counting import precise_log_partitions
 
-_QUANTILES = (np.arange(200) + 0.5) / 200
+_QUANTILES = (np.arange(200) + 0.5) / 200  # of the means; a judgement between the tail's detail and time
 _LOG_NORMAL, _PARETO = ndtri(_QUANTILES), -np.log1p(-_QUANTILES)
-_SPREADS = np.geomspace(0.1, 2, 14)
+_SPREADS = np.geomspace(0.1, 2, 14)  # nearly even to very skewed; each one more costs nats to name
 
 
 def smoothness_gain(degrees: Ints) -> float:
@@ -26,7 +26,7 @@ def smoothness_gain(degrees: Ints) -> float:
     by_histogram = precise_log_partitions(np.array([degrees.sum()]), np.array([n_nodes]))
     by_histogram += gammaln(n_nodes + 1) - gammaln(counts + 1).sum()
     means = np.exp(np.concatenate([np.outer(_SPREADS, shape) for shape in (_LOG_NORMAL, _PARETO)]))
-    for _ in range(5):
+    for _ in range(5):  # the cap lowers the mean, so rescale a few times
         means = np.minimum(means * degrees.mean() / means.mean(axis=1, keepdims=True), values[-1])
     costs, log_means = np.zeros(len(means)), np.log(means)
     for value, count in zip(values, counts, strict=True):

@@ -16,15 +16,16 @@ from factions.blockmodel.ties import Problem, Rules
 from factions.fitting.louvain import LARGE_NETWORK
 from factions.runtime.scope import time_is_up
 
-MOST_GROUPS = 2000
+MOST_GROUPS = 2000  # every partition holds tables of k by k
+# Judgements: a slower, longer search finds shorter descriptions. Schedules list inverse temperatures.
+_FIRST_ROUND, _ROUND = np.array([1.0, 1.0, 1.0, GREEDY]), np.array([1.0, 1.0, GREEDY])  # between merges
+_COOLING, _FINAL_SWEEPS = np.append(1 / np.linspace(1.0, 0.15, 30), GREEDY), 50
 _SHRINK = 0.75  # the share of groups that a round of merges keeps, far from the best k
-_PATIENCE = 2  # rounds past the best k before a descent gives up
-_ROUND = np.array([1.0, 1.0, GREEDY])  # the sweeps between merges, by coldness
-_FIRST_ROUND = np.array([1.0, 1.0, 1.0, GREEDY])
-_COOLING = np.append(1 / np.linspace(1.0, 0.15, 30), GREEDY)
-_CLEAR_LOSS = 0.05  # of what the best partition gains over one group
-_FINAL_SWEEPS = 50
-_FASTEST_PACE = 8
+_GROUPS_PER_MERGE, _FASTEST_PACE = 25, 8  # near it, a round forces one merge for so many, times the pace
+_OFFERS_PER_GROUP, _FEWEST_OFFERS = 3, 20  # of the cheapest merges, those that a round looks at
+_STARVED = 0.25  # of the merges that a round may make: with fewer, the rounds would number about k, not ln k
+_PATIENCE, _CLEAR_LOSS = 2, 0.05  # a descent ends after so many rounds that lose this share of the best gain
+_WAYPOINT_RATIO = 1.7  # of k at one waypoint to k at the next: about two rounds
 
 
 def _compact(labels: Ints) -> Ints:
@@ -35,16 +36,22 @@ def _merged(partition: Partition, fewest: int, forced: int) -> Ints:
     """Labels after the cheapest merges: those that pay, or else the few that cost least. Always at least one."""
     offers, k = partition.weigh_merges(), partition.k
     costs = offers.cost[:, 1:].ravel()
-    order = np.argsort(costs, kind="stable")[: max(3 * k, 20)]
-    most, least = min(k - fewest, max(k - int(k * _SHRINK), 1)), forced
+    order = np.argsort(costs, kind="stable")[: max(_OFFERS_PER_GROUP * k, _FEWEST_OFFERS)]
+    most = min(k - fewest, max(k - int(k * _SHRINK), 1))
     target, used, n_merged = np.arange(k), [False] * k, 0
     movers, partners = order // (offers.cost.shape[1] - 1), offers.group[:, 1:].ravel()[order]
-    for mover, partner, cost in zip(movers.tolist(), partners.tolist(), costs[order].tolist(), strict=True):
-        if n_merged == most or (cost >= 0 and n_merged >= least):
+    cheapest = list(zip(movers.tolist(), partners.tolist(), costs[order].tolist(), strict=True))
+    # A cost holds only while both groups are unchanged. But groups that are all alike, such as a star's
+    # leaves, shortlist the same few partners, and then have to share them.
+    for may_share in (False, True):
+        for mover, partner, cost in cheapest:
+            if n_merged == most or (cost >= 0 and n_merged >= forced):
+                return _compact(target)[partition.blocks.label]
+            if not used[mover] and (may_share or not used[partner]):
+                target[mover], used[mover], used[partner] = target[partner], True, True
+                n_merged += 1
+        if n_merged >= _STARVED * most:
             break
-        if not (used[mover] or used[partner]):  # a cost holds only while both groups are unchanged
-            target[mover], used[mover], used[partner] = partner, True, True
-            n_merged += 1
     return _compact(target)[partition.blocks.label]
 
 
@@ -105,7 +112,7 @@ class Search:
             labels = self._split(labels, self.allowed[0])
         schedule, lowest, rounds_since, waypoints, waypoint_k = _FIRST_ROUND, math.inf, 0, [], math.inf
         # In a large network, the parts of one group resist every merge until nodes have followed it. So the
-        # pace quickens for as long as that pays, and a step too far is taken back.
+        # pace quickens for as long as that pays, and a step too far is taken back. Every other step lowers k.
         pace, previous = int(self.problem.data.n_edges >= LARGE_NETWORK), None
         while True:
             partition = self.partition(labels)
@@ -117,7 +124,7 @@ class Search:
                     partition, pace = previous, 1
             previous = partition
             self.consider(partition)
-            if partition.k <= waypoint_k / 1.7:
+            if partition.k <= waypoint_k / _WAYPOINT_RATIO:
                 waypoints.append(partition.labels)
                 waypoint_k = partition.k
             if partition.k in self.allowed:
@@ -128,10 +135,8 @@ class Search:
             if partition.k == self.allowed[0] or (rounds_since >= _PATIENCE and has_lost) or is_late:
                 return waypoints
             is_stuck = one_group is not None and (rounds_since >= _PATIENCE or partition.cost > one_group)
-            labels, schedule = (
-                self._fewer(partition, partition.k if is_stuck else partition.k // 25 * max(pace, 1)),
-                _ROUND,
-            )
+            forced = partition.k if is_stuck else partition.k // _GROUPS_PER_MERGE * max(pace, 1)
+            labels, schedule = self._fewer(partition, forced), _ROUND
 
     def adopt(self, labels: Ints, schedule: Floats = _ROUND) -> None:
         partition = self.partition(labels)
@@ -153,5 +158,5 @@ class Search:
             self.consider(partition)
             settled = self.best
             if settled.k > self.allowed[0] and not time_is_up():
-                self.adopt(self._fewer(settled), np.full(3, GREEDY))
+                self.adopt(self._fewer(settled), np.full(len(_ROUND), GREEDY))
             labels = self.best.labels
