@@ -80,16 +80,16 @@ def test_a_node_with_too_large_a_block_keeps_its_memberships(monkeypatch):
 
 @pytest.mark.parametrize("n_hubs", [1, 2])
 def test_a_seed_with_hubs_grows_into_its_clique_at_its_true_worth(n_hubs):
-    n_nodes, clique = community_kernels._HUB + 500, range(9)
+    n_nodes, clique = community_kernels._HUB_SLOTS + 500, range(9)
     spokes = [(hub, leaf) for hub in range(n_hubs) for leaf in range(9, n_nodes)]
     editor = Editor(problem_of([*ties_of([clique]), *spokes], n_nodes), np.random.default_rng(0))
     editor.reset([community(range(n_nodes), 0.01)])
     seed = np.arange(5, dtype=np.uint32)
     grown, worth = editor.grown(seed)
     assert grown.nodes.tolist() == list(clique)
-    assert worth == pytest.approx(editor.stamp(grown, 1), abs=1e-2)
-    assert not editor._bench.score.any()
-    assert not editor._bench.strength.any()
+    assert worth == pytest.approx(editor.shift(grown, 1), abs=1e-2)
+    assert not editor._work.score.any()
+    assert not editor._work.strength.any()
 
 
 def test_unobserved_pairs_in_a_community_stay_within_the_scratch_space():
@@ -98,9 +98,9 @@ def test_unobserved_pairs_in_a_community_stay_within_the_scratch_space():
     hidden = [(60, leaf) for leaf in range(61, n_nodes)]
     ties = [(0, leaf) for leaf in range(1, 60)] + [(n_nodes - 2, n_nodes - 1)]
     problem = problem_of(ties, n_nodes, [*hidden, *[(1, leaf) for leaf in range(2, n_nodes)]])
-    bench = community_kernels.new_bench(n_nodes, problem.data.n_edges)
-    room = len(bench.inner_edge)
+    work = community_kernels.new_workspace(n_nodes, problem.data.n_edges)
+    room = len(work.inner_edge)
     guarded = np.zeros(room + n_nodes, np.uint32)
-    bench = bench._replace(inner_edge=guarded[:room])
-    community_kernels.fit_rate(problem.network, bench, *community(range(n_nodes)))
+    work = work._replace(inner_edge=guarded[:room])
+    community_kernels.fit_rate(problem.network, work, *community(range(n_nodes)))
     assert not guarded[room:].any()

@@ -22,7 +22,7 @@ from factions.runtime.scope import within
 @pytest.fixture(autouse=True)
 def everything_is_large(monkeypatch):
     for module, limits in {
-        partition: {"_LEAST_LANE": 500, "_BYTES_PER_SLOT": 1000},
+        partition: {"_LEAST_SHARD": 500, "_BYTES_PER_SLOT": 1000},
         inference: {"_LARGE_SWEEP": 0, "_WORK_PER_CHUNK": 10_000},
         louvain: {"_LARGE": 1000, "_SLOTS_PER_CHUNK": 500},
         matrices: {"_ENTRIES_AT_ONCE": 2000},
@@ -50,15 +50,15 @@ def test_shared_fits_find_the_groups_and_ignore_the_worker_count(method, directe
 
 @pytest.mark.parametrize("family", ["bernoulli", "poisson", "normal"])
 @pytest.mark.parametrize("directed", [False, True])
-def test_lanes_keep_the_tallies_true(monkeypatch, family, directed):
+def test_shards_keep_the_tallies_true(monkeypatch, family, directed):
     hidden = fx.Unobserved(pairs=[(node, node + 7) for node in range(100)], senders=[3, 4])
     problem = new_problem(observe(with_unobserved(planted(family=family, directed=directed), hidden)), family)
     rules, random = problem.rules(True, False), np.random.default_rng(0)
     shared = partition.Partition(problem, rules, np.arange(600) % 40)
     before = shared.cost
-    assert len(shared._lanes) > 4
+    assert len(shared._shards) > 4
     shared.move_nodes(np.array([1.0, 1.0, 1e9]), random)
-    monkeypatch.setattr(partition, "_LEAST_LANE", 10**9)
+    monkeypatch.setattr(partition, "_LEAST_SHARD", 10**9)
     plain = partition.Partition(problem, rules, shared.labels)
     assert shared.cost == pytest.approx(plain.cost, abs=1e-6)
     assert shared.cost < before
@@ -90,15 +90,15 @@ def test_louvain_in_batches_reports_its_true_modularity(directed):
     assert fx.score(labels, graph.truth).nmi > 0.95
 
 
-def test_rates_filled_at_once_equal_rates_stamped_in_turn():
+def test_rates_filled_at_once_equal_rates_counted_in_turn():
     random = np.random.default_rng(0)
     problem = affiliation_problem(observe(planted()), True, BIGCLAM_PRICES)
-    filled, stamped = editing.Editor(problem, random), editing.Editor(problem, random)
+    filled, counted = editing.Editor(problem, random), editing.Editor(problem, random)
     nodes = [np.flatnonzero(random.random(600) < 0.4).astype(np.uint32) for _ in range(6)]
     filled.reset([editing.Community(members, random.random(len(members), np.float32)) for members in nodes])
     for community in filled.listed():
-        stamped.stamp(community, 1)
-    assert filled.rates == pytest.approx(stamped.rates)
+        counted.shift(community, 1)
+    assert filled.rates == pytest.approx(counted.rates)
 
 
 @pytest.mark.parametrize("n_sweeps", [3, 9, 12])

@@ -9,9 +9,8 @@ from typing import NamedTuple
 from factions.base.arrays import Floats, Ints
 from factions.jit.kernel import helper, summing_kernel
 
-_GRAVITY = 0.07
-_SMALLEST_CELL = 1e-7
-_MOMENTUM = 0.6
+_GRAVITY, _MOMENTUM = 0.07, 0.6  # judgements: more packs a component tighter; more settles sooner, but swings
+_SMALLEST_CELL = 1e-7  # bounds the tree's depth where nodes coincide
 STACK = 256  # three cells wait at each depth of the tree
 
 
@@ -32,7 +31,7 @@ class Tree(NamedTuple):
 
 
 @helper
-def _plant(points: Floats, mass: Floats, first: int, stop: int, tree: Tree) -> None:
+def _build_tree(points: Floats, mass: Floats, first: int, stop: int, tree: Tree) -> None:
     child, cell, reach, n_cells = tree.child, tree.cell, _SMALLEST_CELL, 1
     for node in range(first, stop):
         reach = max(reach, abs(points[node, 0]), abs(points[node, 1]))
@@ -69,7 +68,7 @@ def step(springs: Springs, points: Floats, velocity: Floats, tree: Tree) -> None
     mass, cell, stack = springs.mass, tree.cell, tree.stack
     for component in range(len(springs.components) - 1):
         first, stop = springs.components[component], springs.components[component + 1]
-        _plant(points, mass, first, stop, tree)
+        _build_tree(points, mass, first, stop, tree)
         for node in range(first, stop):
             x, y = points[node, 0], points[node, 1]
             force_x = force_y = stiffness = 0.0
@@ -92,11 +91,8 @@ def step(springs: Springs, points: Floats, velocity: Floats, tree: Tree) -> None
                         stack[n_waiting], n_waiting = below, n_waiting + 1
                     else:
                         push = weight / square
-                        force_x, force_y, stiffness = (
-                            force_x + push * dx,
-                            force_y + push * dy,
-                            stiffness + push,
-                        )
+                        force_x, force_y = force_x + push * dx, force_y + push * dy
+                        stiffness += push
             share, pull = mass[node] / cell[0, 2], _GRAVITY * mass[node]
             force_x, force_y = share * force_x - pull * x, share * force_y - pull * y
             stiffness = share * stiffness + pull

@@ -18,12 +18,19 @@ from factions.fitting.result import Result
 from factions.graph.graph import Graph
 from factions.graph.overlaps import incidence
 
-_COARSEST = 12  # nodes in the largest component
-_NODE_STEPS, _FEWEST_STEPS, _MOST_STEPS = 120_000, 12, 200
-_MOST_NODES_SPACED, _SPACING_ROUNDS = 3000, 40
+# Judgements. These trade a tidier picture against time:
+_COARSEST, _MOST_WEDGES = (
+    12,
+    5e6,
+)  # nodes in the largest component; pairs of ties in which triangles are sought
+_NODE_STEPS, _FEWEST_STEPS, _MOST_STEPS = 120_000, 12, 200  # of the forces, at each level
+_MOST_NODES_SPACED, _SPACING_ROUNDS, _SLIGHT_OVERLAP = 3000, 40, 0.05  # the last is a share of a radius
+# These trade a readable picture against one that is true to the ties:
 _ROOM = 0.6  # the least distance between nodes, where evenly spread ones would be 1 apart
-_TIES_PER_GROUP = 6
-_MOST_WEDGES = 5e6
+_AREA_PER_SQUARE = 5  # a component's area over its mean squared radius; an even disc has 2 pi
+_JITTER, _SCATTER = 1.2, 0.5  # noise that breaks ties between pulls, and that parts a cluster's nodes
+_ROW_WIDTH, _ROW_HEIGHTS = 1.15, 4  # in sides of a square picture; the widest ratio of heights in a row
+_TIES_PER_GROUP, _FAINTEST = 6, 0.03  # the ties that place a group; the least pull, of the strongest
 
 _layouts: WeakKeyDictionary[Graph, dict[int, Floats]] = WeakKeyDictionary()
 
@@ -42,7 +49,7 @@ class GroupGraph(NamedTuple):
 def _closest_merged(ties: sparse.csr_array, mass: Floats, random: np.random.Generator) -> Ints:
     """Each node's cluster, once every node has joined the neighbour that pulls it hardest for its mass."""
     rows = np.repeat(np.arange(len(mass)), np.diff(ties.indptr))
-    pull = ties.data / mass[ties.indices] * random.uniform(1, 1.2, ties.nnz)
+    pull = ties.data / mass[ties.indices] * random.uniform(1, _JITTER, ties.nnz)
     firsts = run_starts(rows)
     best = pull == np.repeat(np.maximum.reduceat(pull, firsts), np.diff(firsts, append=len(rows)))
     chosen = sparse.csr_array((pull[best], (rows[best], ties.indices[best])), ties.shape)
@@ -52,7 +59,7 @@ def _closest_merged(ties: sparse.csr_array, mass: Floats, random: np.random.Gene
 def _settle(ties: sparse.csr_array, mass: Floats, component: Ints, random: np.random.Generator) -> Floats:
     n_nodes, sizes = len(mass), np.bincount(component)
     points = random.standard_normal((n_nodes, 2))
-    if sizes.max() > _COARSEST:
+    if sizes.max() > _COARSEST:  # merging at least halves each component
         cluster = _closest_merged(ties, mass, random)  # numbered by first member, so components stay in runs
         pairs = ties.tocoo()
         apart = cluster[pairs.row] != cluster[pairs.col]
@@ -60,12 +67,11 @@ def _settle(ties: sparse.csr_array, mass: Floats, component: Ints, random: np.ra
         coarse = sparse.csr_array((pairs.data[apart], ends), (len(firsts), len(firsts)))
         masses = np.bincount(cluster, mass)
         centres = _settle(coarse, masses, component[firsts], random)
-        spread = 0.5 * np.sqrt(masses[cluster] / np.bincount(component, mass)[component])
+        spread = _SCATTER * np.sqrt(masses[cluster] / np.bincount(component, mass)[component])
         points = centres[cluster] + points * spread[:, None]
-    springs = Springs(
-        ties.indptr.astype(np.uint32), ties.indices.astype(np.uint32), ties.data, mass, offsets(sizes)
-    )
-    cells = 2 * int(sizes.max()) + 64, 4
+    slots = ties.indptr.astype(np.uint32), ties.indices.astype(np.uint32), ties.data
+    springs = Springs(*slots, mass, offsets(sizes))
+    cells = 2 * int(sizes.max()) + 64, 4  # when they run out, a node takes its neighbour's leaf
     tree = Tree(np.zeros(cells, np.int32), np.zeros(cells), np.zeros(STACK, np.int32))
     velocity = np.zeros_like(points)
     for _ in range(int(np.clip(_NODE_STEPS // n_nodes, _FEWEST_STEPS, _MOST_STEPS))):
@@ -82,7 +88,7 @@ def _levelled(points: Floats, component: Ints) -> Floats:
 
     plane = points[:, 0] - mean(points[:, 0]) + 1j * (points[:, 1] - mean(points[:, 1]))
     plane *= np.exp(-0.5j * np.arctan2(mean((plane**2).imag), mean((plane**2).real)))
-    plane *= np.sqrt((sizes[component] - 1) / (5 * mean(abs(plane) ** 2) + 1e-30))
+    plane *= np.sqrt((sizes[component] - 1) / (_AREA_PER_SQUARE * mean(abs(plane) ** 2) + 1e-30))
     return np.column_stack([plane.real, plane.imag])
 
 
@@ -94,7 +100,7 @@ def spaced(points: Floats, radii: Floats) -> Floats:
         gaps = points[one] - points[other]
         distances = np.hypot(*gaps.T) + 1e-12
         overlaps = np.maximum(radii[one] + radii[other] - distances, 0)
-        if overlaps.max(initial=0) < 0.05 * radii.min():
+        if overlaps.max(initial=0) < _SLIGHT_OVERLAP * radii.min():
             break
         for axis, push in enumerate(gaps.T * (0.5 * overlaps / distances)):
             points[:, axis] += np.bincount(one, push, len(points)) - np.bincount(other, push, len(points))
@@ -107,11 +113,11 @@ def _packed(points: Floats, component: Ints) -> Floats:
     low, high = np.minimum.reduceat(points, firsts), np.maximum.reduceat(points, firsts)
     widths, heights = (high - low + 1.0).T
     ends = np.r_[0, np.cumsum(widths)]
-    row_width = max(widths.max(), 1.15 * np.sqrt(widths @ heights))
+    row_width = max(widths.max(), _ROW_WIDTH * np.sqrt(widths @ heights))
     centres, first, top = np.zeros_like(low), 0, 0.0
     while first < len(firsts):
         stop = max(int(np.searchsorted(ends, ends[first] + row_width, "right")) - 1, first + 1)
-        if len(much_lower := np.flatnonzero(heights[first:stop] < heights[first] / 4)):
+        if len(much_lower := np.flatnonzero(heights[first:stop] < heights[first] / _ROW_HEIGHTS)):
             stop = first + int(much_lower[0])
         height = heights[first:stop].max()
         centres[first:stop, 0] = ends[first:stop] + widths[first:stop] / 2 - (ends[first] + ends[stop]) / 2
@@ -123,9 +129,8 @@ def _packed(points: Floats, component: Ints) -> Floats:
 def _arrange(n_nodes: int, sources: Ints, targets: Ints, weights: Floats, seed: int) -> Floats:
     if not n_nodes:
         return np.zeros((0, 2))
-    ties = sparse.csr_array(
-        (weights / (weights.mean() if len(weights) else 1), (sources, targets)), (n_nodes,) * 2
-    )
+    weights = weights / (weights.mean() if len(weights) else 1)
+    ties = sparse.csr_array((weights, (sources, targets)), (n_nodes,) * 2)
     ties = (ties + ties.T).tocsr()
     component = largest_first(connected_components(ties, directed=False)[1])
     order = np.argsort(component, kind="stable")
@@ -156,7 +161,7 @@ def layout(graph: Graph, seed: int = 0) -> Floats:
     if seed not in known:
         weights = np.ones(graph.n_edges)
         if graph.weights is not None and graph.weights.max(initial=0) > 0:
-            weights = np.sqrt(np.clip(graph.weights, 0, None) / graph.weights.max()).clip(0.03)
+            weights = np.sqrt(np.clip(graph.weights, 0, None) / graph.weights.max()).clip(_FAINTEST)
         weights = weights * np.sqrt(1 + _shared_neighbours(graph))
         known[seed] = frozen(_arrange(graph.n_nodes, graph.sources, graph.targets, weights, seed))
     return known[seed]
@@ -191,11 +196,6 @@ def graph_of_groups(result: Result, seed: int = 0) -> GroupGraph:
     order = np.argsort(-ties, kind="stable")
     (sources, targets), ties = np.divmod(keys[order], max(k, 1)), ties[order]
     kept = main_ties(sources, targets, _TIES_PER_GROUP)  # with every faint tie, all would fall in a heap
-    return GroupGraph(
-        np.bincount(result._members.community, minlength=k),
-        counts.diagonal().astype(np.int64),
-        sources,
-        targets,
-        ties,
-        _arrange(k, sources[kept], targets[kept], np.sqrt(ties[kept]), whole_number("seed", seed, 0)),
-    )
+    positions = _arrange(k, sources[kept], targets[kept], np.sqrt(ties[kept]), whole_number("seed", seed, 0))
+    sizes = np.bincount(result._members.community, minlength=k)
+    return GroupGraph(sizes, counts.diagonal().astype(np.int64), sources, targets, ties, positions)

@@ -12,7 +12,7 @@ from factions.graph.matrices import tie_matrix
 from factions.graph.observed import Observed
 from factions.graph.overlaps import incidence
 
-_CELLS_AT_ONCE = 1 << 21
+_CELLS_AT_ONCE = 1 << 21  # 16 MB for each table of nodes by groups
 
 
 def _by_far_group(data: Observed, values: Floats | None, members: sparse.csr_array) -> sparse.csr_array:

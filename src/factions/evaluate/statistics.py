@@ -7,7 +7,7 @@ from factions.graph.adjacency import Adjacency, adjacency
 from factions.graph.observed import Observed
 from factions.jit.kernel import kernel
 
-CLUSTERING_NODES, PATH_ROOTS = 1000, 40
+CLUSTERING_NODES, PATH_ROOTS = 1000, 40  # sample sizes: a judgement between noise and the time of each draw
 
 
 @kernel

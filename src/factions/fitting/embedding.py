@@ -12,7 +12,7 @@ from factions.graph.matrices import row_blocks, times
 from factions.runtime.scope import check_for_stop, time_is_up
 from factions.runtime.workers import by_rows, in_threads
 
-_ROWS_AT_ONCE = 4096
+_ROWS_AT_ONCE = 4096  # a judgement between the overhead of calls and the size of a table of rows by centres
 
 
 def _unit_rows(points: Floats) -> Floats:
@@ -37,7 +37,7 @@ class Smoother:
     def __init__(self, ties: sparse.csr_array, directed: bool) -> None:
         sizes = abs(ties)
         outward, inward = sizes.sum(axis=1), sizes.sum(axis=0)
-        padding = outward.mean() / 2 + 1e-9
+        padding = outward.mean() / 2 + 1e-9  # a judgement: more would also blur the groups of low degree
         rows = np.repeat(outward + padding, np.diff(ties.indptr))
         values = (ties.data / np.sqrt(rows * (inward + padding)[ties.indices])).astype(np.float32)
         scaled = sparse.csr_array((values, ties.indices, ties.indptr), shape=ties.shape)
@@ -83,6 +83,8 @@ def cluster(points: Floats, k: int, rounds: int, random: np.random.Generator) ->
                 (np.ones(len(points), np.float32), labels, np.arange(len(points) + 1)), (k, len(points))
             )
             centres = _unit_rows(members @ points)
-    while len(empty := np.flatnonzero(np.bincount(labels, minlength=k) == 0)):
+    while len(
+        empty := np.flatnonzero(np.bincount(labels, minlength=k) == 0)
+    ):  # each turn pins a seed for good
         labels[seeds[empty]] = empty
     return labels

@@ -9,7 +9,7 @@ from numba import types
 from factions.base.arrays import Floats
 from factions.jit.vectors import VectorType, address, emit_spread, emit_total, instruction
 
-LANES = 32
+LANES = 32  # the bits of a mask; more would share more of a search, and spill from the registers
 Lanes = Any
 
 _LANES, _ROWS, _BITS = VectorType(64, LANES), types.float64[:, ::1], ir.IntType(LANES)

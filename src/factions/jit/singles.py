@@ -9,12 +9,12 @@ from numba import types
 from factions.jit.kernel import inline
 from factions.jit.vectors import VectorType, address, emit_spread, emit_total, instruction
 
-WIDTH = 16
+WIDTH = 16  # one cache line
 Singles = Any
 
 _SINGLES, _ARRAY = VectorType(32, WIDTH), types.float32[::1]
 _WORDS = ir.VectorType(ir.IntType(32), WIDTH)
-_ROOT_HALF_BITS, _MANTISSA_BITS = 0x3F3504F3, 23
+_ROOT_HALF_BITS, _MANTISSA_BITS = 0x3F3504F3, 23  # of a 32-bit float
 
 
 @instruction(_SINGLES, _ARRAY, types.int64)
@@ -85,6 +85,7 @@ def log(values: Singles) -> Singles:
 def expm1(values: Singles) -> Singles:
     """Of numbers from 0 to 16: a short series at a sixteenth of the argument, doubled four times."""
     small = values * spread(1 / 16)
+    # The last coefficient is above Taylor's 1 / 720, to make up for the terms left out.
     tail = spread(1 / 6) + small * (spread(1 / 24) + small * (spread(1 / 120) + small * spread(1 / 650)))
     grown = small + small * small * (spread(0.5) + small * tail)
     for _ in range(4):

@@ -1,6 +1,6 @@
 """Vector values for kernels, held in registers. LLVM lowers them for any processor.
 
-This file is the machinery; `lanes` and `singles` are the two kinds that kernels use.
+This file is the machinery; `doubles` and `singles` are the two kinds that kernels use.
 """
 
 import operator
@@ -85,8 +85,8 @@ def address(builder: Any, kind: VectorType, array: Any, vector: Any) -> Any:
     return builder.bitcast(first, kind.llvm.as_pointer())
 
 
-def _pick(builder: Any, values: Any, lanes: list[int]) -> Any:
-    return builder.shuffle_vector(values, values, ir.Constant(ir.VectorType(_INDEX, len(lanes)), lanes))
+def _pick(builder: Any, values: Any, places: list[int]) -> Any:
+    return builder.shuffle_vector(values, values, ir.Constant(ir.VectorType(_INDEX, len(places)), places))
 
 
 def emit_spread(builder: Any, kind: VectorType, value: Any) -> Any:

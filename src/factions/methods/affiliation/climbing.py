@@ -14,15 +14,24 @@ from factions.methods.affiliation.proposals import deletions, merges, splits_and
 from factions.methods.affiliation.sweeping import sweep_matrix
 from factions.runtime.scope import advance_task, time_is_up, within
 
-MOST_ROUNDS, _TYPICAL_ROUNDS = 30, 10
-_SWEEPS = 4
-_SETTLED = 0.003  # of all that the communities have gained
-_SURPLUS = 1.5  # starting groups for each community asked for; merging is easier than splitting
-_FINER_KEEPS = 0.85  # a finer start is preferred while it keeps this share of the gain
-_FEWEST_SEEDS = 12
-_THRIFTS = (0.7, 0.7, 0.35, 0.35, 0.0, 0.0, 0.0)
-_ON_CREDIT = 1.3
-_SMALL = 40_000  # below this many edges, one more try costs little
+# Judgements: a longer search reaches a higher objective.
+MOST_ROUNDS, _TYPICAL_ROUNDS, _SWEEPS = 30, 10, 4  # the typical number only paces the progress bar
+_SETTLED, _PATIENCE = 0.003, 2  # a round is idle below this share of the whole gain; so many end the climb
+_EXTRA_TRY_EDGES = 40_000  # below this, one more idle round costs little
+_COMMUNITIES_PER_SEED, _FEWEST_SEEDS, _OVERSHOOT = 3, 12, 1.3  # after an idle round, k is forced up so far
+_PRICE_SHARES = (0.7, 0.7, 0.35, 0.35, 0.0, 0.0, 0.0)  # of listing, as we try harder to reach a given k
+_DELETION_SLACK, _ADDITION_SLACK = 2, 1.3  # a forced move may lose so many times its estimate, and a nat
+# And for the start, from Louvain's groups at so many resolutions:
+_TRIES, _SMALLEST_GROUP, _UNEXPLAINED = 4, 3, 10  # the last: they should leave about 1 / this of the ties
+_SURPLUS, _NEAR_ENOUGH = (
+    1.5,
+    1.25,
+)  # groups for each community asked for, since merging is easier; to a factor
+_RESOLUTION_POWER, _LARGEST_STEP = 1.3, 30  # groups multiply more slowly than the resolution
+_FINER, _FINER_KEEPS = (
+    3,
+    0.85,
+)  # with k free, so much finer a start wins while it keeps this share of the gain
 
 
 def _best_first(moves: list[Move]) -> list[Move]:
@@ -64,9 +73,8 @@ class Climb:
         return Optimum(*communities, editor.background, editor.objective(), *ending)
 
     def restore(self, optimum: Optimum) -> "Climb":
-        parts = (
-            np.split(values, np.cumsum(optimum.sizes))[:-1] for values in (optimum.nodes, optimum.strengths)
-        )
+        ends = np.cumsum(optimum.sizes)
+        parts = np.split(optimum.nodes, ends)[:-1], np.split(optimum.strengths, ends)[:-1]
         self.editor.reset(list(map(Community, *parts)))
         self.editor.background = optimum.background
         self.trace = [(int(k), objective) for k, objective in optimum.trace.tolist()]
@@ -76,7 +84,7 @@ class Climb:
     def _begin(self, groups: list[Ints]) -> float:
         editor = self.editor
         editor.reset([])
-        editor.background /= 10  # most ties are about to be explained
+        editor.background /= _UNEXPLAINED
         with within(deadline=None):
             fits = editor.each(Editor.fitted, groups)
         editor.reset([community for community, worth in fits if worth > -math.inf])
@@ -86,22 +94,23 @@ class Climb:
         """Louvain's groups, at finer resolutions until there are enough or the objective falls."""
         best: list[Ints] = []
         resolution, best_gain = first_resolution(self.problem.data.n_edges, self.fewest), -math.inf
-        for _ in range(4):
+        for _ in range(_TRIES):
             if best and time_is_up():
                 break
-            groups = members_by_label(louvain(self.problem.ties, False, self.random, resolution)[0], 3)
+            labels = louvain(self.problem.ties, False, self.random, resolution)[0]
+            groups = members_by_label(labels, _SMALLEST_GROUP)
             if self.most == self.fewest:
                 shortfall = _SURPLUS * self.fewest / max(len(groups), 1)
                 is_stable = len(groups) == len(best) >= self.fewest
                 best = groups if len(groups) >= len(best) else best
-                if shortfall < 1.25 or best is not groups or is_stable:
+                if shortfall < _NEAR_ENOUGH or best is not groups or is_stable:
                     break
-                resolution *= min(shortfall**1.3, 30)
+                resolution *= min(shortfall**_RESOLUTION_POWER, _LARGEST_STEP)
             else:
                 gain = self._begin(groups) - nothing
                 if best and gain <= _FINER_KEEPS * max(best_gain, 0):
                     break
-                best, best_gain, resolution = groups, max(gain, best_gain), resolution * 3
+                best, best_gain, resolution = groups, max(gain, best_gain), resolution * _FINER
         return best
 
     def _sweep(self) -> None:
@@ -119,9 +128,10 @@ class Climb:
         fewer = _best_first([*deletions(editor), *merges(editor)])
         while fewer and (fewer[0].gain > 0 or not self._has_room(0)):
             move = fewer.pop(0)
-            editor.apply([move], None if self._has_room(0) else 2 * min(move.gain, 0) - 1)
+            editor.apply([move], None if self._has_room(0) else _DELETION_SLACK * min(move.gain, 0) - 1)
         k = len(editor.communities)
-        more = _best_first(splits_and_additions(editor, max(k // 3, self.fewest - k, _FEWEST_SEEDS)))
+        n_seeds = max(k // _COMMUNITIES_PER_SEED, self.fewest - k, _FEWEST_SEEDS)
+        more = _best_first(splits_and_additions(editor, n_seeds))
         while more and more[0].gain > 0 and self._has_room(1):
             editor.apply([more.pop(0)])
         while more and fewer and more[0].gain + fewer[0].gain > 0:  # no room: exchange one for another
@@ -131,27 +141,27 @@ class Climb:
             if not self._has_room(0):
                 editor.apply([move], -math.inf)
 
-    def _force(self, target: int, thrift: float, splits_first: bool = False) -> None:
-        """Split and add up to a number of communities, ranking moves as if listing cost `thrift` of its price."""
+    def _force(self, target: int, price_share: float, splits_first: bool = False) -> None:
+        """Split and add up to a number of communities, ranking moves as if listing cost a share of its price."""
         editor, listing = self.editor, self.problem.network.listing
 
         def appeal(move: Move) -> tuple[bool, float]:
             price = sum(listing[len(community.nodes)] for community in move.added)
             price -= sum(listing[len(editor.communities[number].nodes)] for number in move.removed)
-            return splits_first and bool(move.removed), float(move.gain + (1 - thrift) * price)
+            return splits_first and bool(move.removed), float(move.gain + (1 - price_share) * price)
 
         n_seeds = max(2 * (target - len(editor.communities)), _FEWEST_SEEDS)
-        for move in sorted(splits_and_additions(editor, n_seeds, thrift), key=appeal, reverse=True):
+        for move in sorted(splits_and_additions(editor, n_seeds, price_share), key=appeal, reverse=True):
             if len(editor.communities) < target:
-                editor.apply([move], 1.3 * min(move.gain, 0) - 1)
+                editor.apply([move], _ADDITION_SLACK * min(move.gain, 0) - 1)
         editor.reset(editor.listed())
 
     def _fill(self) -> None:
         """Reach the k that was asked for. Parts of real communities come before groups of stray ties."""
         supported = len(self.editor.communities)
-        for thrift in _THRIFTS:
+        for price_share in _PRICE_SHARES:
             if len(self.editor.communities) < self.fewest:
-                self._force(self.fewest, thrift, splits_first=True)
+                self._force(self.fewest, price_share, splits_first=True)
         if supported < self.fewest:
             self.n_forced = sum(move.gain > 0 for move in deletions(self.editor))
 
@@ -174,10 +184,10 @@ class Climb:
         self._begin(self._first_groups(nothing) if start is None else start)
         if self._has_room(0):
             self._keep_if_better()
-        n_idle, patience = 0, 2 + (self.problem.data.n_edges < _SMALL)
+        n_idle, patience = 0, _PATIENCE + (self.problem.data.n_edges < _EXTRA_TRY_EDGES)
         for _ in range(MOST_ROUNDS):
-            if n_idle:  # a move may pay only once nodes have followed it, so try some on credit
-                self._force(int(len(editor.communities) * _ON_CREDIT) + 1, _THRIFTS[0])
+            if n_idle:  # a move may pay only once nodes have followed it, so force some
+                self._force(int(len(editor.communities) * _OVERSHOOT) + 1, _PRICE_SHARES[0])
             self._sweep()
             self._edit()
             if n_idle:

@@ -8,7 +8,9 @@ from factions.jit.kernel import helper, inline
 from factions.jit.singles import WIDTH, Singles, expm1, greatest, least, load, log, spread, store, total
 
 _SURE = 16.0  # at this rate a tie is certain, to a float's precision
-_LEAST_RATE = 1e-14
+_LEAST_RATE, _NONE_UNTIED = 1e-14, 1e-5  # keeps squared odds within a float; a share that is only rounding
+_MOST_STEPS, _SETTLED = 8, 0.05  # judgements: the gain is flat near its top, so a rough scale loses little
+_MOST_SHRINK, _MOST_GROWTH, _FROM_ZERO = 8, 4, 0.01  # judgements: longer steps arrive sooner, or overshoot
 
 
 @inline
@@ -45,9 +47,9 @@ def best_scale(
     for vector in range(n_vectors):
         tied = tied + load(shape, vector) * load(weight, vector)
     untied = mass - total(tied)
-    if untied <= 1e-5 * mass:
+    if untied <= _NONE_UNTIED * mass:
         return cap
-    for _ in range(8):
+    for _ in range(_MOST_STEPS):
         pulls, slopes = spread(0), spread(0)
         for vector in range(n_vectors):
             along = load(shape, vector)
@@ -56,8 +58,10 @@ def best_scale(
             pulls, slopes = pulls + each, slopes + each * along * (against + spread(1))
         pull = total(pulls)
         step = pull * (pull - untied) / (untied * total(slopes) + 1e-30) if pull > 0 else -scale
-        better = min(max(scale + step, scale / 8), scale * 4 + 0.01, scale + 1, cap)
-        if abs(better - scale) < 0.05 * scale:
+        better = min(
+            max(scale + step, scale / _MOST_SHRINK), scale * _MOST_GROWTH + _FROM_ZERO, scale + 1, cap
+        )
+        if abs(better - scale) < _SETTLED * scale:
             return better
         scale = better
     return scale

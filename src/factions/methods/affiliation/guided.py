@@ -9,20 +9,12 @@ from scipy import sparse
 from factions.base.arrays import offsets
 from factions.graph.matching import match_groups
 from factions.methods.affiliation.editing import Editor
-from factions.methods.affiliation.network import Community, Problem
+from factions.methods.affiliation.network import Community, Problem, as_communities
 from factions.methods.affiliation.sweeping import sweep_matrix
 from factions.priors.knowledge import NEVER, Knowledge
 
-_ROUNDS, _SWEEPS = 4, 4
-
-
-def _columns(matrix: sparse.sparray) -> list[Community]:
-    columns = matrix.tocsc()
-    spans = (slice(*columns.indptr[column : column + 2]) for column in range(columns.shape[1]))
-    return [
-        Community(columns.indices[span].astype(np.uint32), columns.data[span].astype(np.float32))
-        for span in spans
-    ]
+_ROUNDS, _SWEEPS = 4, 4  # a judgement between time and how far the prior's effect can spread
+_FIRST_STRENGTH = 0.5  # in a group without members; a middling guess, which the rounds refit
 
 
 def _matched(editor: Editor, found: sparse.csr_array, knowledge: Knowledge) -> list[Community]:
@@ -31,20 +23,18 @@ def _matched(editor: Editor, found: sparse.csr_array, knowledge: Knowledge) -> l
     stated = sparse.csr_array(
         (np.ones(len(rows)), (knowledge.nodes[rows], groups)), (found.shape[0], knowledge.k)
     )
-    partners, communities = match_groups(stated, (found > 0).astype(float)), _columns(found)
-    spare = sorted(
-        set(range(len(communities))) - set(partners.tolist()),
-        key=lambda column: -len(communities[column].nodes),
-    )
+    partners, communities = match_groups(stated, (found > 0).astype(float)), as_communities(found, 0)
+    unmatched = set(range(len(communities))) - set(partners.tolist())
+    spare = sorted(unmatched, key=lambda column: -len(communities[column].nodes))
     started = []
-    for seed, partner in zip(_columns(stated), partners, strict=True):
+    for seed, partner in zip(as_communities(stated, 0), partners, strict=True):
         if partner < 0 and len(seed.nodes):
             near = np.union1d(seed.nodes, editor.problem.ties[seed.nodes].indices).astype(np.uint32)
             started.append(editor.grown(near)[0])
+        elif partner < 0:
+            started.append(communities[spare.pop(0)] if spare else seed)
         else:
-            started.append(
-                communities[partner if partner >= 0 else spare.pop(0)] if partner >= 0 or spare else seed
-            )
+            started.append(communities[partner])
     return started
 
 
@@ -63,16 +53,16 @@ def refit_under(
     editor = Editor(problem, random)
     communities = _matched(editor, found, knowledge)
     for group, (nodes, strengths) in enumerate(communities):
-        typical = float(strengths.mean()) if len(nodes) else 0.5
+        typical = float(strengths.mean()) if len(nodes) else _FIRST_STRENGTH
         kept = ~np.isin(nodes, knowledge.nodes[odds[:, group] <= NEVER])
         added = np.setdiff1d(knowledge.nodes[odds[:, group] > 0], nodes)
         nodes, strengths = np.r_[nodes[kept], added], np.r_[strengths[kept], np.full(len(added), typical)]
-        communities[group] = Community(
-            np.sort(nodes).astype(np.uint32), strengths[np.argsort(nodes)].astype(np.float32)
-        )
+        order = np.argsort(nodes)
+        communities[group] = Community(nodes[order].astype(np.uint32), strengths[order].astype(np.float32))
     for _ in range(_ROUNDS):
         editor.reset([community for community in communities if len(community.nodes) > 1])
-        communities = _columns(sweep_matrix(problem, communities, editor.background, _SWEEPS, random))
+        swept = sweep_matrix(problem, communities, editor.background, _SWEEPS, random)
+        communities = as_communities(swept, 0)
         editor.reset([community for community in communities if len(community.nodes) > 1])
         editor.refit_rates()
         communities = editor.refitted(communities)

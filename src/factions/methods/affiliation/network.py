@@ -2,10 +2,11 @@
 
 Both models are searched in one form. A pair meets at a rate: a background, plus the product of the two
 nodes' strengths in each community that they share. In the AGM all members of a community have the same
-strength. A tie of weight y (1 without weights) adds y ln(exp(rate) - 1) to the log-likelihood, and every
+strength. A tie of weight y (scaled to at most 1) adds y ln(exp(rate) - 1) to the log-likelihood, and every
 observed pair subtracts its rate. The objective is that, less the nats needed to list each community.
 """
 
+import itertools
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -18,9 +19,11 @@ from factions.base.arrays import Floats, Ints, offsets
 from factions.graph.adjacency import adjacency
 from factions.graph.observed import Observed
 
-STRONGEST = math.sqrt(-math.log(1e-3))  # in a clique, strengths would grow without bound
-HIDDEN = -1.0
-_FULL_TIE = 0.9  # the quantile of the weights at which a tie counts in full
+STRONGEST = math.sqrt(
+    -math.log(1e-3)
+)  # in a clique, strengths would grow without bound; this is chance 0.999
+HIDDEN = -1.0  # in place of a weight
+_FULL_TIE = 0.9  # the quantile of the weights at which a tie counts in full: a judgement against outliers
 
 
 class Prices(NamedTuple):
@@ -31,6 +34,7 @@ class Prices(NamedTuple):
     further: float  # for each of the rest
 
 
+# Judgements: lower prices find smaller communities and more overlap, and also more that are false.
 AGM_PRICES = Prices(1.0, -0.6, 1.0)
 BIGCLAM_PRICES = Prices(1.0, 0.0, 2.0)
 # With k given, the price need not rule out false communities, so it can lean less against small ones.
@@ -93,24 +97,10 @@ def new_problem(data: Observed, soft: bool, prices: Prices) -> Problem:
     listing = prices.naming * listing + prices.further * np.arange(n_nodes + 2)
     # Partial ties carry less likelihood but no less evidence, so the cost shrinks with them.
     scale = float(weight.mean()) if data.n_edges else 1.0
-    network = Network(
-        *arcs,
-        by_slot,
-        listing * scale,
-        (prices.further - prices.first) * scale,
-        np.zeros(n_nodes + 1, np.int64),
-        np.empty(0, np.uint32),
-        np.empty(0),
-    )
-    return Problem(
-        data,
-        network,
-        weight,
-        _tie_matrix(network),
-        soft,
-        data.n_pairs,
-        np.array([data.sources, data.targets], np.uint32),
-    )
+    no_prior = np.zeros(n_nodes + 1, np.int64), np.empty(0, np.uint32), np.empty(0)
+    network = Network(*arcs, by_slot, listing * scale, (prices.further - prices.first) * scale, *no_prior)
+    tie_ends = np.array([data.sources, data.targets], np.uint32)
+    return Problem(data, network, weight, _tie_matrix(network), soft, data.n_pairs, tie_ends)
 
 
 def as_matrix(communities: list[Community], n_nodes: int) -> sparse.csc_array:
@@ -121,15 +111,8 @@ def as_matrix(communities: list[Community], n_nodes: int) -> sparse.csc_array:
     return sparse.csc_array((strengths, nodes.astype(np.int64), bounds), shape=(n_nodes, len(communities)))
 
 
-def as_communities(matrix: sparse.sparray) -> list[Community]:
-    """Those of at least two nodes."""
+def as_communities(matrix: sparse.sparray, least_size: int = 2) -> list[Community]:
     columns = matrix.tocsc()
-    nodes, strengths, bounds = (
-        columns.indices.astype(np.uint32),
-        columns.data.astype(np.float32),
-        columns.indptr.tolist(),
-    )
-    spans = (
-        slice(bounds[column], bounds[column + 1]) for column in np.flatnonzero(np.diff(bounds) > 1).tolist()
-    )
-    return [Community(nodes[span], strengths[span]) for span in spans]
+    nodes, strengths = columns.indices.astype(np.uint32), columns.data.astype(np.float32)
+    spans = [slice(*ends) for ends in itertools.pairwise(columns.indptr.tolist())]
+    return [Community(nodes[span], strengths[span]) for span in spans if span.stop - span.start >= least_size]

@@ -13,10 +13,12 @@ from factions.methods.affiliation.network import STRONGEST, Community, as_matrix
 from factions.runtime.scope import time_is_up
 from factions.runtime.workers import alongside, filled
 
+# Judgements: laxer ones propose more moves, which finds a few more good ones and takes longer.
 _WORTH_MERGING = 0.15  # the ties between two communities, over the geometric mean of those inside them
-_WORTH_SPLITTING = 0.62  # the share of ties that the two sides must keep
-_SAMPLE = 10_000
+_WORTH_SPLITTING, _SMALLEST_SPLIT = 0.62, 6  # the share of ties that the two sides must keep; members
 _EXPECTED = 0.7  # a tie less surprising than this, in nats, needs no further community
+_SAMPLE = 10_000  # ties, for their median rate
+_TRACE, _NOTABLE, _SEED_RESOLUTION = 1e-3, 0.3, 2.0  # shares of a tie's and of a typical surprise; Louvain's
 
 
 def deletions(editor: Editor) -> list[Move]:
@@ -26,7 +28,7 @@ def deletions(editor: Editor) -> list[Move]:
 
 def _merge(editor: Editor, pair: tuple[int, int]) -> Move:
     one, other = (editor.communities[number] for number in pair)
-    loss, nodes = editor.lift(pair), np.union1d(one.nodes, other.nodes)
+    loss, nodes = editor.shift_numbered(pair), np.union1d(one.nodes, other.nodes)
     if editor.problem.soft:
         squares = np.zeros(len(nodes), np.float32)
         for community in (one, other):
@@ -34,7 +36,7 @@ def _merge(editor: Editor, pair: tuple[int, int]) -> Move:
         merged, worth = editor.fitted(nodes, np.sqrt(squares))
     else:
         merged, worth = editor.grown(nodes)
-    editor.lift(pair, 1)
+    editor.shift_numbered(pair, 1)
     return Move(loss + worth, pair, (merged,))
 
 
@@ -74,22 +76,23 @@ def _split(editor: Editor, number: int) -> Move | None:
     side, within = editor.sides(whole)
     if within < _WORTH_SPLITTING:
         return None
-    loss, moves = editor.stamp(whole, -1), []
+    loss, moves = editor.shift(whole, -1), []
     for way in [_grown_halves(editor, whole, side), *([_shared_halves(whole, side)] * editor.problem.soft)]:
-        # Each half is stamped before the next one grows.
-        stamped = [(half, editor.stamp(half, 1)) for half in way if len(half.nodes) > 1]
-        for half, _ in stamped:
-            editor.stamp(half, -1)
-        if len(stamped) == 2:
-            moves.append(
-                Move(loss + stamped[0][1] + stamped[1][1], (number,), (stamped[0][0], stamped[1][0]))
-            )
-    editor.stamp(whole, 1)
+        # Each half is counted before the next one grows.
+        counted = [(half, editor.shift(half, 1)) for half in way if len(half.nodes) > 1]
+        for half, _ in counted:
+            editor.shift(half, -1)
+        if len(counted) == 2:
+            (one, gain), (other, further_gain) = counted
+            moves.append(Move(loss + gain + further_gain, (number,), (one, other)))
+    editor.shift(whole, 1)
     return max(moves, key=lambda move: move.gain, default=None)
 
 
 def _splittable(editor: Editor) -> list[int]:
-    return [number for number, community in editor.communities.items() if len(community.nodes) >= 6]
+    return [
+        number for number, community in editor.communities.items() if len(community.nodes) >= _SMALLEST_SPLIT
+    ]
 
 
 def splits(editor: Editor) -> list[Move]:
@@ -101,33 +104,33 @@ def _seeds(editor: Editor, most: int, random: np.random.Generator) -> Iterator[I
     problem, data = editor.problem, editor.problem.data
     expected = _EXPECTED
     if data.n_edges >= LARGE_NETWORK and (sample := editor.rates[:: data.n_edges // _SAMPLE]).any():
-        expected -= np.log(
-            -np.expm1(-np.median(sample[sample > 0]))
-        )  # in a vast community every tie is unlikely
+        typical = np.median(sample[sample > 0])  # in a vast community every tie is unlikely
+        expected -= np.log(-np.expm1(-typical))
 
     def measure(ties: slice) -> Floats:
         nats = -np.log(-np.expm1(-editor.rates[ties] - editor.background))
-        return np.asarray(problem.weight[ties] * np.maximum(nats - expected, 1e-3 * nats + 1e-9))
+        return np.asarray(problem.weight[ties] * np.maximum(nats - expected, _TRACE * nats + 1e-9))
 
     surprise = filled(float, measure, editor.rates)
-    kept = np.flatnonzero(surprise > 0.3 * (surprise @ surprise) / surprise.sum())
+    kept = np.flatnonzero(surprise > _NOTABLE * (surprise @ surprise) / surprise.sum())
     ties = tie_matrix(replace(data, sources=data.sources[kept], targets=data.targets[kept]), surprise[kept])
-    yield from sorted(members_by_label(louvain(ties, False, random, 2.0)[0], 2), key=len, reverse=True)[:most]
+    clusters = members_by_label(louvain(ties, False, random, _SEED_RESOLUTION)[0], 2)
+    yield from sorted(clusters, key=len, reverse=True)[:most]
     priority = ties.sum(axis=1) * random.random(data.n_nodes)
     foremost = np.argpartition(-priority, min(most, data.n_nodes - 1))[:most]
     for node in sorted(foremost[priority[foremost] > 0].tolist(), key=lambda node: -priority[node]):
         yield np.append(ties.indices[ties.indptr[node] : ties.indptr[node + 1]], node).astype(np.uint32)
 
 
-def additions(editor: Editor, seeds: list[Ints], thrift: float) -> Iterator[Move]:
+def additions(editor: Editor, seeds: list[Ints], price_share: float) -> Iterator[Move]:
     known = {community.nodes.tobytes() for community in editor.communities.values()}
-    for community, worth in editor.each(lambda own, seed: own.grown(seed, thrift), seeds):
+    for community, worth in editor.each(lambda own, seed: own.grown(seed, price_share), seeds):
         if worth > -np.inf and community.nodes.tobytes() not in known:
             known.add(community.nodes.tobytes())
             yield Move(worth, (), (community,))
 
 
-def splits_and_additions(editor: Editor, most_seeds: int, thrift: float = 1.0) -> list[Move]:
+def splits_and_additions(editor: Editor, most_seeds: int, price_share: float = 1.0) -> list[Move]:
     if time_is_up():
         return []
     if editor.works_on_copies(len(_splittable(editor))):  # so the rates hold still for the seeds
@@ -135,4 +138,4 @@ def splits_and_additions(editor: Editor, most_seeds: int, thrift: float = 1.0) -
         moves, seeds = alongside(lambda: splits(editor), lambda: list(_seeds(editor, most_seeds, random)))
     else:
         moves, seeds = splits(editor), list(_seeds(editor, most_seeds, editor.random))
-    return [*moves, *additions(editor, seeds, thrift)]
+    return [*moves, *additions(editor, seeds, price_share)]

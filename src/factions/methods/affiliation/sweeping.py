@@ -5,14 +5,15 @@ from scipy import sparse
 
 from factions.base.arrays import Ints, offsets
 from factions.methods.affiliation.network import Community, Problem, as_matrix
-from factions.methods.affiliation.node_moves import Rows, Totals, adopt_rows, move_nodes, new_desk
+from factions.methods.affiliation.node_moves import Rows, Sweep, Totals, adopt_rows, move_nodes, new_scratch
 from factions.runtime.scope import check_for_stop, time_is_up
 from factions.runtime.workers import PerThread, in_threads
 
-_ROOM = 4  # for new memberships of each node
+# Judgements between a sweep's time and memory, and how much it can change.
+_ROOM, _SETTLED = 4, 0.02  # new memberships of each node; the share of the best sweep's rise that ends them
 _LARGEST_BLOCK = 2e7  # ties times memberships; a node past that is placed by the moves on communities alone
-_SLOTS_PER_CHUNK = 8000
-_BATCHES, _FEWEST_CHUNKS = 12, 2
+_BATCHES, _SLOTS_PER_CHUNK = 12, 8000  # fewer batches see staler memberships; smaller chunks cost more calls
+_FEWEST_CHUNKS, _AMPLE_CHUNKS, _MOST_JOINED = 2, 8, 16  # in a batch; past an ample number, chunks are joined
 
 
 def sweep_matrix(
@@ -44,16 +45,13 @@ def sweep_matrix(
     totals = Totals(strengths.astype(float), sizes, (strengths / np.maximum(sizes, 1)).astype(np.float32))
     slots = network.stop - network.start
     movable = (slots > 0) & (slots * counts.astype(float) <= _LARGEST_BLOCK)
-    desks = PerThread(
-        lambda: new_desk(int(slots[movable].max(initial=0)), int(counts[movable].max(initial=0)) + _ROOM, k)
-    )
-    active, first_rise = movable.copy(), 0.0
+    extents = int(slots[movable].max(initial=0)), int(counts[movable].max(initial=0)) + _ROOM, k
+    scratch, active, first_rise = PerThread(lambda: new_scratch(*extents)), movable.copy(), 0.0
+    sweep = Sweep(network, rows, proposed, totals, active, background, soft)
 
     def move(nodes: Ints, at_once: bool = False) -> float:
         check_for_stop()
-        return move_nodes(
-            nodes, network, rows, proposed, totals, active, background, soft, at_once, desks.get()
-        )
+        return move_nodes(sweep, nodes, at_once, scratch.get())
 
     for _ in range(most_sweeps if k else 0):
         nodes = random.permutation(np.flatnonzero(active & movable)).astype(np.uint32)
@@ -61,18 +59,16 @@ def sweep_matrix(
         if n_chunks < _FEWEST_CHUNKS:
             rise = move(nodes, at_once=True)
         else:
-            rise = 0.0
+            rise, n_chunks = 0.0, min(n_chunks, max(n_chunks // _MOST_JOINED, _AMPLE_CHUNKS))
             for batch in map(np.sort, np.array_split(nodes, _BATCHES)):
-                rise += sum(in_threads(move, np.array_split(batch, min(n_chunks, max(n_chunks // 16, 8)))))
-                adopt_rows(batch, network, proposed, rows, totals, active)
+                rise += sum(in_threads(move, np.array_split(batch, n_chunks)))
+                adopt_rows(sweep, batch)
                 if time_is_up():
                     break
         if soft:
             totals.typical[:] = np.maximum(totals.strength, 1e-9) / np.maximum(totals.size, 1)
         first_rise = max(first_rise, rise)
-        if rise <= 0.02 * first_rise or time_is_up():
+        if rise <= _SETTLED * first_rise or time_is_up():
             break
-    used = entries()
-    return sparse.csr_array(
-        (rows.strength[used], rows.community[used].astype(np.int64), offsets(rows.n_held)), (n_nodes, k)
-    )
+    parts = rows.strength[used := entries()], rows.community[used].astype(np.int64), offsets(rows.n_held)
+    return sparse.csr_array(parts, (n_nodes, k))

@@ -15,9 +15,9 @@ from factions.graph.adjacency import Adjacency
 from factions.jit.kernel import helper, inline, kernel
 from factions.methods.girvan_newman.hops import TAPERED, Demand, Tally
 
-_SAME_LENGTH = 1e-15
-_WIDEST_RATIO = 1e24
-_COUNT_UNIT = 2.0**400
+_SAME_LENGTH = 1e-15  # relative: a few roundings of the lengths as they were written
+_WIDEST_RATIO = 1e24  # two floats hold about 32 digits, which leaves 8 for the shortest length
+_COUNT_UNIT = 2.0**400  # the product of two counts below this is still a float
 _NONE = -1
 
 
@@ -25,6 +25,9 @@ class Metric(NamedTuple):
     length: Floats  # by edge
     widest_tie: float  # paths that differ by more than this never tie
     needs_remainders: bool  # whether an edge can be too short to change the leading float of a distance
+
+
+Measured = tuple[Adjacency, Metric, Floats]  # and the length of each slot
 
 
 def new_metric(lengths: Floats) -> Metric:
@@ -37,7 +40,7 @@ def new_metric(lengths: Floats) -> Metric:
     widest_tie = 0.5 if (lengths == np.rint(lengths)).all() else shortest / 2
     exponent = -int(np.frexp(longest)[1])  # scaling by a power of two is exact, and keeps sums finite
     scaled = np.ldexp(lengths, exponent)
-    needs_remainders = bool(scaled.min(initial=1.0) < 1e-14 * scaled.sum())
+    needs_remainders = bool(scaled.min(initial=1.0) < 1e-14 * scaled.sum())  # ten times a tie
     return Metric(scaled, float(np.ldexp(widest_tie, exponent)), needs_remainders)
 
 
@@ -189,16 +192,10 @@ def _settle(arcs: Adjacency, metric: Metric, slot_length: Floats, root: int, rou
 
 @kernel
 def credit_by_length(
-    arcs: Adjacency,
-    metric: Metric,
-    slot_length: Floats,
-    roots: Ints,
-    demand: Demand,
-    route: Route,
-    tally: Tally,
-    distances: Floats,
+    network: Measured, roots: Ints, demand: Demand, route: Route, tally: Tally, distances: Floats
 ) -> None:
     """Add the credit from these roots. `distances`, unless empty, receives those from the last root."""
+    arcs, metric, slot_length = network
     for root in roots:
         n_reached = _settle(arcs, metric, slot_length, root, route)
         root_weight = demand.root_weight[root]

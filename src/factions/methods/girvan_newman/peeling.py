@@ -14,9 +14,9 @@ from factions.methods.girvan_newman.pieces import Pieces, next_edge, nominate, s
 # Why the loop returned.
 FINISHED, PAUSED, REROUTE, RESCORE, OVERFLOW = range(5)
 
-ROUNDING = 2.3e-16
-_WORTH_THREADS = 2.5e6  # in edges times roots
-_WORK_BETWEEN_PAUSES = 1e8
+ROUNDING, ROUNDINGS_PER_REMOVAL = 2.3e-16, 8  # just over a double's epsilon; besides those of its searches
+# Judgements, in edges times roots: the overhead of Python, against idle threads and the wait for Ctrl-C.
+_WORTH_THREADS, _WORK_BETWEEN_PAUSES = 2.5e6, 1e8
 
 STEP = np.dtype(
     [
@@ -71,12 +71,7 @@ def part(graph: Pieces, edge: int, log: Log) -> bool:
 
 @kernel
 def peel(
-    graph: Pieces,
-    limits: Limits,
-    log: Log,
-    probes: tuple[Probe, Probe, Probe],
-    search: Search,
-    every_pair: Demand,
+    graph: Pieces, limits: Limits, log: Log, probes: tuple[Probe, ...], search: Search, every_pair: Demand
 ) -> int:
     """Remove edges until a limit, a pause for Ctrl-C, or a step that the caller should run on threads."""
     step, work = log.step[0], 0.0
@@ -99,12 +94,9 @@ def peel(
                 return RESCORE
             for place in range(piece.first_edge, piece.end_edge):
                 graph.scores[graph.edges[place]] = 0.0
-            piece.drift = 0.0
-            arcs, roots, targets = (
-                graph.outward,
-                graph.nodes[piece.first_node : piece.end_node],
-                spare.side[:0],
-            )
+            piece.drift = 0.0  # so the piece's next nomination stands
+            arcs, targets = graph.outward, spare.side[:0]
+            roots = graph.nodes[piece.first_node : piece.end_node]
             demand, tally = every_pair, Tally(graph.scores, unused, unused, unused)
         else:
             edge = choose(graph, limits, log)
@@ -122,7 +114,9 @@ def peel(
             if graph.directed:
                 explore(graph.outward, source, n_nodes, spare)
             n_after = list_side(after, spare.depth if graph.directed else before.depth)
-            piece.drift += ROUNDING * piece.peak * (8 + 4 * min(n_before, n_after) / LANES)
+            piece.drift += (
+                ROUNDING * piece.peak * (ROUNDINGS_PER_REMOVAL + 4 * min(n_before, n_after) / LANES)
+            )
             parted = before.depth[target] == FAR and part(graph, edge, log)
             if n_before < 0 or n_after < 0:
                 return OVERFLOW
@@ -140,10 +134,8 @@ def peel(
                 continue
             if len(roots) > LANES and len(roots) * n_edges > _WORTH_THREADS:
                 return REROUTE
-            arcs, targets = (
-                graph.inward if step.side else graph.outward,
-                targets[: len(targets) * graph.directed],
-            )
+            arcs = graph.inward if step.side else graph.outward
+            targets = targets[: len(targets) * graph.directed]
             demand = Demand(REROUTED, near.path_count, far.path_count, near.depth, far.depth)
             tally = Tally(graph.scores, unused, near.traffic, far.traffic)
 

@@ -13,8 +13,8 @@ from factions.graph.adjacency import Adjacency, adjacency
 from factions.jit.kernel import helper, kernel
 from factions.methods.girvan_newman.scores import Edges
 
-TIE = 1e-10  # scores this close, relative to their size, are equal
-_OUT = -1.0
+TIE = 1e-10  # scores this close, relative to their size, are equal; wide enough that rescoring is rare
+_OUT = -1.0  # the priority of an edge that is not in the tournament
 
 PIECE = np.dtype(
     [
@@ -105,7 +105,7 @@ def nominate(graph: Pieces, number: int) -> bool:
             runner_up = max(runner_up, min(top, score * weakness))
             if score * weakness > top:
                 top, winner = score * weakness, int(edge)
-    if piece.drift * weakest > top * TIE / 4:
+    if piece.drift * weakest > top * TIE / 4:  # two scores' errors together stay within half a tie
         return False
     if runner_up >= top * (1 - TIE):
         for edge in edges:

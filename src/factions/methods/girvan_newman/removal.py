@@ -9,7 +9,7 @@ from factions.methods.girvan_newman import peeling
 from factions.methods.girvan_newman.detours import new_probe
 from factions.methods.girvan_newman.hops import REROUTED, Demand
 from factions.methods.girvan_newman.lengths import new_metric
-from factions.methods.girvan_newman.peeling import Limits, Log
+from factions.methods.girvan_newman.peeling import ROUNDING, ROUNDINGS_PER_REMOVAL, Limits, Log
 from factions.methods.girvan_newman.pieces import TIE, new_pieces, nominate, unlink
 from factions.methods.girvan_newman.scores import Edges, exact_scores, with_unit_lengths
 from factions.methods.girvan_newman.searcher import OutOfTime, Searcher, TooManyPaths, pair_demand
@@ -33,16 +33,10 @@ class Rescoring:
     """Removes the top edge again and again, keeping every score exact."""
 
     def __init__(
-        self,
-        graph: Edges,
-        components: Ints,
-        scores: Floats,
-        weakness: Floats,
-        limits: Limits,
-        workers: Workers,
+        self, graph: Edges, piece_of: Ints, scores: Floats, weakness: Floats, limits: Limits, workers: Workers
     ) -> None:
         self._graph, self._limits, self._workers = graph, limits, workers
-        self._pieces = new_pieces(graph, components, weakness)
+        self._pieces = new_pieces(graph, piece_of, weakness)
         self._pieces.scores[:] = scores
         n_nodes, n_edges = graph.n_nodes, len(scores)
         step = np.zeros(1, peeling.STEP)
@@ -145,11 +139,10 @@ class Rescoring:
         assert searcher.metric is not None
         pieces, length = self._pieces, searcher.metric.length[edge]
         source, target = pieces.sources[edge], pieces.targets[edge]
-        into = [searcher.distances(pieces.inward, end) for end in (source, target)]
-        out_of = (
-            [searcher.distances(pieces.outward, end) for end in (source, target)] if pieces.directed else into
-        )
-        # Too many pairs is harmless, so these tests are generous.
+        into = out_of = [searcher.distances(pieces.inward, end) for end in (source, target)]
+        if pieces.directed:
+            out_of = [searcher.distances(pieces.outward, end) for end in (source, target)]
+        # Too many pairs is harmless, so these tests allow far more than rounding.
         before = np.isfinite(into[0]) & (into[0] + length <= into[1] * (1 + 1e-12))
         after = np.isfinite(out_of[1]) & (out_of[1] + length <= out_of[0] * (1 + 1e-12))
         arcs, near, far = pieces.outward, before, after
@@ -160,7 +153,8 @@ class Rescoring:
         piece = pieces.piece[pieces.piece_of[source]]
         n_edges = int(piece["end_edge"] - piece["first_edge"])
         met_twice = not pieces.directed and (near & far).any()
-        piece["drift"] += np.inf if met_twice else peeling.ROUNDING * piece["peak"] * (8 + 2 * len(roots))
+        drift = ROUNDING * piece["peak"] * (ROUNDINGS_PER_REMOVAL + 2 * len(roots))
+        piece["drift"] += np.inf if met_twice else drift
         pieces.scores[:] -= searcher.credit(arcs, roots, demand, n_edges, 0).credit
         unlink(pieces, edge)
         peeling.part(pieces, edge, self._log)

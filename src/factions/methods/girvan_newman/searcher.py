@@ -9,15 +9,8 @@ import numpy as np
 from factions.base.arrays import Floats, Ints
 from factions.graph.adjacency import Adjacency
 from factions.jit.doubles import LANES
-from factions.methods.girvan_newman.hops import (
-    EVERY_PAIR,
-    REROUTED,
-    TAPERED,
-    Demand,
-    Tally,
-    credit_by_hops,
-    new_search,
-)
+from factions.methods.girvan_newman import hops
+from factions.methods.girvan_newman.hops import EVERY_PAIR, Demand, Tally, credit_by_hops
 from factions.methods.girvan_newman.lengths import Metric, credit_by_length, new_route
 from factions.runtime.memory import require_memory
 from factions.runtime.progress import Progress
@@ -28,9 +21,10 @@ from factions.runtime.workers import PerThread, Workers
 NO_NODES = np.empty(0, np.uint32)
 _NO_DEPTHS = np.empty(0, np.int32)
 _NO_VALUES = np.empty(0)
-_CHUNKS = 24
+# Judgements: more chunks balance the threads better, and each costs a tally to clear and add.
+_CHUNKS, _LEAST_CHUNK, _MOST_CHUNK = 24, 1e6, 4e7  # the sizes are in edges times roots
 _WORTH_SENDING = 4 * _CHUNKS  # a sum in more chunks than this takes seconds
-_LEAST_CHUNK, _MOST_CHUNK = 1e6, 4e7  # in edges times roots
+_LENGTH_SLOWNESS = 16  # a search by length shares no work between roots
 
 
 class TooManyPaths(ArithmeticError):
@@ -46,7 +40,7 @@ def pair_demand(root_weight: Floats, target_weight: Floats, kind: int = EVERY_PA
 
 
 def scratch_bytes(n_nodes: int, n_edges: int) -> tuple[float, float]:
-    """What each thread uses, and what it reserves besides."""
+    """What each thread uses, and what it reserves besides: estimates from the arrays of a search and a tally."""
     return 350.0 * n_nodes + 64.0 * n_edges, 12.0 * LANES * n_nodes + 7.0 * LANES * n_edges
 
 
@@ -82,31 +76,29 @@ class Searcher:
 
     def __post_init__(self) -> None:
         used, untouched = scratch_bytes(self.n_nodes, self.n_edges)
-        advice = "Use fewer workers, or a part of the network."
-        require_memory(
-            self.workers.count * used, "Betweenness on this network", advice, self.workers.count * untouched
-        )
-        self.search = PerThread(lambda: new_search(self.n_nodes, self.n_edges))
+        count, advice = self.workers.count, "Use fewer workers, or a part of the network."
+        require_memory(count * used, "Betweenness on this network", advice, count * untouched)
+        self.search = PerThread(lambda: hops.new_search(self.n_nodes, self.n_edges))
         self._route = PerThread(lambda: new_route(self.n_nodes, self.n_edges))
 
     def _new_tally(self, kind: int) -> Tally:
-        by_node = self.n_nodes * (kind == REROUTED)
-        sizes = self.n_edges, self.n_edges * (kind == TAPERED), by_node, by_node
+        by_node = self.n_nodes * (kind == hops.REROUTED)
+        sizes = self.n_edges, self.n_edges * (kind == hops.TAPERED), by_node, by_node
         return Tally(*(np.zeros(size) for size in sizes))
 
     def distances(self, arcs: Adjacency, root: int) -> Floats:
         assert self.metric is not None
         found, nothing = np.full(self.n_nodes, np.inf), np.zeros(self.n_nodes)
         roots, demand = np.array([root], np.uint32), pair_demand(nothing, nothing)
-        tally, slot_length = self._new_tally(EVERY_PAIR), self.metric.length[arcs.edge]
-        credit_by_length(arcs, self.metric, slot_length, roots, demand, self._route.get(), tally, found)
+        network = arcs, self.metric, self.metric.length[arcs.edge]
+        credit_by_length(network, roots, demand, self._route.get(), self._new_tally(EVERY_PAIR), found)
         return found
 
     def tally(self, task: _Pass, roots: Ints) -> Tally:
         arcs, demand, tally = task.arcs, task.demand, self._new_tally(task.demand.kind)
         if self.metric is not None:
-            route = self._route.get()
-            credit_by_length(arcs, self.metric, task.slot_length, roots, demand, route, tally, _NO_VALUES)
+            network = arcs, self.metric, task.slot_length
+            credit_by_length(network, roots, demand, self._route.get(), tally, _NO_VALUES)
         elif not credit_by_hops(arcs, roots, task.targets, task.reachable, demand, self.search.get(), tally):
             raise TooManyPaths
         return tally
@@ -153,7 +145,7 @@ class Searcher:
 
     def _chunks(self, roots: Ints, costs: Ints) -> list[Ints]:
         """Runs of roots whose bounds depend on the data alone, so that sums ignore the worker count."""
-        step, slowness = (LANES, 1) if self.metric is None else (1, 16)
+        step, slowness = (LANES, 1) if self.metric is None else (1, _LENGTH_SLOWNESS)
         work = np.cumsum(costs, dtype=np.float64) * slowness
         if not len(roots) or work[-1] < 2 * _LEAST_CHUNK:
             return [roots] if len(roots) else []

@@ -18,13 +18,14 @@ from factions.models.untied import NO_PAIRS, PairList, pair_dots
 from factions.priors.knowledge import Knowledge
 from factions.runtime.scope import check_for_stop
 
-_UNTIED_PER_TIE = 20
-_MOST_ROUNDS, _STEPS = 25, 15
+# Judgements. The first four lines trade a closer fit against time.
+_UNTIED_PER_TIE, _AFFORDABLE_PAIRS = 20, 300_000  # the larger number of pairs without a tie is sampled
+_MOST_ROUNDS, _STEPS, _BLOCK_STEPS = 25, 15, 4  # and in each round, of L-BFGS and of EM
 _SETTLED_NATS = 5e-4  # for each tie
+_KAPPA_STEP, _MOST_STEPS, _PARTS = 1.0, 6, 5  # the grid for kappa; one part of the pairs is held out
 _LOG_WEIGHT_SPREAD = 0.5  # how far a learned ln W strays from kappa I, as a prior standard deviation
 _LEAST_ALPHA = 0.2  # here alpha is all that keeps shares from fitting noise
-_AFFORDABLE_PAIRS = 300_000
-_KAPPA_STEP, _MOST_STEPS = 1.0, 6
+_WIDEST_LOG_WEIGHT = 20  # keeps a wild step of the line search finite
 
 
 @dataclass
@@ -38,20 +39,15 @@ class CoupledFit:
     def __post_init__(self) -> None:
         data, k = self.plain.problem.data, self.plain.k
         keys = untied_pairs(data, max(_UNTIED_PER_TIE * data.n_edges, _AFFORDABLE_PAIRS), self.random)
-        self._ties, self._others = (
-            self.plain.problem.ties,
-            PairList(data.n_nodes, *np.divmod(keys, data.n_nodes)),
-        )
+        self._ties = self.plain.problem.ties
+        self._others = PairList(data.n_nodes, *np.divmod(keys, data.n_nodes))
         self._other_weight = (data.n_pairs - data.n_edges) / max(len(keys), 1)
         self._fixed, self._imagined = self.knowledge.mixes(data.n_nodes)
         self._room = np.maximum(1 - np.nansum(self._fixed, axis=1, keepdims=True), 0.0)
         # The free parameters of ln W, as a basis of matrices.
         cells = np.eye(k * k).reshape(-1, k, k)
-        cells = (
-            cells
-            if data.directed
-            else (cells + cells.transpose(0, 2, 1))[np.triu(np.ones((k, k))).ravel() > 0]
-        )
+        if not data.directed:
+            cells = (cells + cells.transpose(0, 2, 1))[np.triu(np.ones((k, k))).ravel() > 0]
         self._basis = cells if self.learns_matrix else cells[:0]
         self.blocks, self.trace, self.converged = self.plain.blocks, [], False  # type: ignore[var-annotated]
         self._point = np.r_[np.log(self.plain.membership() + 1e-9).ravel(), np.zeros(len(self._basis))]
@@ -66,24 +62,21 @@ class CoupledFit:
 
     def coupling(self, point: Floats | None = None) -> Floats:
         factors = (self._point if point is None else point)[self._fixed.size :]
-        return np.asarray(np.exp(np.clip(self.given + np.tensordot(factors, self._basis, 1), -20, 20)))
+        logs = self.given + np.tensordot(factors, self._basis, 1)
+        return np.asarray(np.exp(np.clip(logs, -_WIDEST_LOG_WEIGHT, _WIDEST_LOG_WEIGHT)))
 
     def _likelihood(self, mixes: Floats, coupling: Floats) -> tuple[float, Floats, Floats, list[Floats]]:
         """Also its slopes by the memberships and by ln W, and each block's expected pairs with and without a tie."""
         value, by_mixes, by_coupling, counts = 0.0, np.zeros_like(mixes), np.zeros_like(coupling), []
-        for pairs, outcome, weight in (
-            (self._ties, self.blocks, 1.0),
-            (self._others, 1 - self.blocks, self._other_weight),
-        ):
+        kinds = (self._ties, self.blocks, 1.0), (self._others, 1 - self.blocks, self._other_weight)
+        for pairs, outcome, weight in kinds:
             for matrix, factor in ((coupling * outcome, weight), (coupling, -weight)):
                 sent = mixes @ matrix
                 sums = pair_dots(sent, mixes, pairs.sources, pairs.targets) + 1e-300
                 shares = pairs.weighted(factor / sums)
                 met = shares @ mixes
-                value, by_mixes = (
-                    value + factor * np.log(sums).sum(),
-                    by_mixes + met @ matrix.T + shares.T @ sent,
-                )
+                value += factor * np.log(sums).sum()
+                by_mixes = by_mixes + met @ matrix.T + shares.T @ sent
                 counts.append(matrix * (mixes.T @ met))
                 by_coupling += counts[-1]
         return value, by_mixes, by_coupling, counts[::2]
@@ -99,7 +92,7 @@ class CoupledFit:
         return -value, -np.r_[(pull - free * pull.sum(axis=1, keepdims=True)).ravel(), by_factors]
 
     def _refit_blocks(self) -> None:
-        for _ in range(4):
+        for _ in range(_BLOCK_STEPS):
             self.blocks = self.plain.blocks_from(np.array(self._likelihood(self.mixes(), self.coupling())[3]))
 
     def run(self) -> "CoupledFit":
@@ -115,27 +108,21 @@ class CoupledFit:
 
     def chances(self, sources: Ints, targets: Ints) -> Floats:
         mixes, coupling = self.mixes(), self.coupling()
-        tied, any_way = (
-            pair_dots(mixes @ matrix, mixes, sources, targets)
-            for matrix in (coupling * self.blocks, coupling)
-        )
-        return np.asarray(tied / any_way)
+        tied = pair_dots(mixes @ (coupling * self.blocks), mixes, sources, targets)
+        return np.asarray(tied / pair_dots(mixes @ coupling, mixes, sources, targets))
 
 
 def _best_kappa(plain: Fit, knowledge: Knowledge, random: np.random.Generator) -> float:
     """By held-out pairs, walking out from 0. Fitted jointly, the memberships would absorb the coupling."""
-    fold = make_folds(plain.problem.data, 5, 1, random)[0]
+    fold = make_folds(plain.problem.data, _PARTS, 1, random)[0]
     problem = replace(plain.problem, data=fold.training, listed=NO_PAIRS, listed_blocks=False)
-    trained, seed = (
-        Fit(problem, plain.beliefs.share, random).list_likely_pairs().warm_up(),
-        random.integers(2**32),
-    )
+    trained = Fit(problem, plain.beliefs.share, random).list_likely_pairs().warm_up()
+    seed = random.integers(2**32)
 
     @functools.cache
     def score(steps: int) -> float:
-        fit = CoupledFit(
-            trained, knowledge, np.random.default_rng(seed), steps * _KAPPA_STEP * np.eye(plain.k)
-        ).run()
+        given = steps * _KAPPA_STEP * np.eye(plain.k)
+        fit = CoupledFit(trained, knowledge, np.random.default_rng(seed), given).run()
         return float(fold.scores(fit.chances(fold.sources, fold.targets)).sum())
 
     best, way = 0, 1 if score(1) >= score(-1) else -1

@@ -10,30 +10,29 @@ from scipy.special import digamma, gammaln, xlogy
 
 from factions.base.arrays import Floats, Ints, pair_keys, spans
 from factions.methods.mmsb.problem import Problem
-from factions.methods.mmsb.updates import (
-    Beliefs,
-    Field,
-    Pairs,
-    new_desk,
-    restate,
-    sweep,
-)
+from factions.methods.mmsb.updates import Beliefs, Field, Pairs, new_scratch, restate, sweep
 from factions.models.untied import moments, pair_dots, series_terms
 from factions.priors.knowledge import with_fixed_shares
 from factions.runtime.memory import require_memory
 from factions.runtime.scope import advance_task, check_for_stop, time_is_up
 from factions.runtime.workers import PerThread, by_rows, in_threads
 
-MOST_SWEEPS, _TYPICAL_SWEEPS = 150, 80
-_FIRST_ALPHA, _LEAST_ALPHA, _MOST_ALPHA = 0.1, 0.005, 1.0
-_SETTLED_SHARES = 1.5e-3  # mean total variation in one sweep
-_SETTLED_NATS = 2e-4  # for each tie
-_DENSE, _NOTABLE_SHARE, _LISTED_PER_TIE = 0.2, 0.05, 30
-_ROLE_NATS = 2.0
-_SPARSE = 0.01
-_NO_IMAGE = np.empty((0, 0, 0, 0))
+# All judgements. These trade a closer fit against time:
+MOST_SWEEPS, _TYPICAL_SWEEPS, _FIRST_BLOCK_STEPS = (
+    150,
+    80,
+    3,
+)  # the typical number only paces the progress bar
+_SETTLED_SHARES, _SETTLED_NATS = 1.5e-3, 2e-4  # in one sweep: mean total variation, and gain for each tie
+_PLATEAU_SWEEPS, _PLATEAU = 4, 10  # a warm-up ends when so many bounds lie within so many times that gain
+_DENSE, _NOTABLE_SHARE, _LISTED_PER_TIE = 0.2, 0.05, 30  # pairs with such shares of such a block are listed
+_SPARSE, _TYPICAL_SHARE = 0.01, 0.55  # for the series: blocks below which it is linear; where it is fitted
+# These trade finding mixed nodes against mixing that only fits noise:
+_FIRST_ALPHA, _LEAST_ALPHA, _MOST_ALPHA, _ROLE_NATS = 0.1, 0.005, 1.0, 2.0
+# These trade the overhead of calls against the wait for Ctrl-C, and against idle threads:
 _SLOTS_PER_CALL = 2_000_000
 _LARGE_SWEEP, _WORK_PER_CHUNK, _SLOT_OVERHEAD = 20_000_000, 1_000_000, 20  # in slots times roles
+_NO_IMAGE = np.empty((0, 0, 0, 0))
 
 
 class Fit:
@@ -42,31 +41,21 @@ class Fit:
     def __init__(self, problem: Problem, start: Any, random: np.random.Generator) -> None:
         """`start` is a table of memberships, dense or sparse."""
         n_nodes, self.k = start.shape
-        n_ways = 1 + problem.data.directed
-        require_memory(
-            8.0 * n_nodes * self.k * (2 + n_ways),
-            "The MMSB with this k",
-            "Lower k, or use bigclam.",
-        )
-        start = (
-            start.toarray().astype(float, copy=False)
-            if sparse.issparse(start)
-            else np.array(start, order="C")
-        )
+        n_bytes = 8.0 * n_nodes * self.k * (3 + problem.data.directed)  # gamma, p and its images
+        require_memory(n_bytes, "The MMSB with this k", "Lower k, or use bigclam.")
+        start = np.asarray(start.toarray(), float) if sparse.issparse(start) else np.array(start, order="C")
         self.problem, self._random = problem, random
         self._fixed, self._imagined = np.full((1, self.k), np.nan), np.zeros((1, self.k))
         if problem.knowledge is not None:
             self._fixed, self._imagined = problem.knowledge.mixes(n_nodes)
             start = with_fixed_shares(start, self._fixed)
-        self.alpha = np.array(
-            np.broadcast_to(_FIRST_ALPHA if problem.alpha is None else problem.alpha, self.k)
-        )
-        self.blocks, self._bend = np.full((self.k, self.k), min(problem.density, 0.5)), 0.5
+        self.alpha = np.full(self.k, _FIRST_ALPHA if problem.alpha is None else problem.alpha)
+        self.blocks, self._quadratic = np.full((self.k, self.k), min(problem.density, 0.5)), 0.5
         self.beliefs = Beliefs(np.zeros(start.shape), np.ascontiguousarray(start), _NO_IMAGE)
         self.trace: list[float] = []
         self.bound, self.converged, self.n_sweeps, self._moved = -math.inf, False, 0, math.inf
         self._restate(self.field(), from_shares=True)
-        for _ in range(3):
+        for _ in range(_FIRST_BLOCK_STEPS):
             self._likelihood = self._refit_blocks()
 
     @classmethod
@@ -77,17 +66,14 @@ class Fit:
         return fit
 
     def _restate(self, field: Field, from_shares: bool) -> float:
-        pairs, beliefs = self.problem.pairs, self.beliefs
-        return sum(
-            by_rows(lambda at: restate(pairs, beliefs, field, from_shares, at.start, at.stop), beliefs.share)
-        )
+        given = self.problem.pairs, self.beliefs, field, from_shares
+        return sum(by_rows(lambda at: restate(*given, at.start, at.stop), self.beliefs.share))
 
     def park(self) -> "Fit":
         """Give up the dense tables while other starts run. Most of gamma rests at alpha."""
         gamma = self.beliefs.gamma
-        cells = np.concatenate(
-            by_rows(lambda at: np.flatnonzero(gamma[at] != self.alpha) + at.start * self.k, gamma)
-        )
+        parts = by_rows(lambda at: np.flatnonzero(gamma[at] != self.alpha) + at.start * self.k, gamma)
+        cells = np.concatenate(parts)
         self._parked = cells, gamma.ravel()[cells], self._field
         del self.beliefs
         return self
@@ -113,14 +99,13 @@ class Fit:
 
     def field(self) -> Field:
         data, share, alpha = self.problem.data, self.beliefs.share, self.alpha
-        both = np.stack([self.blocks, series_terms(self.blocks, self._bend, self.problem.listed_blocks)])
+        both = np.stack([self.blocks, series_terms(self.blocks, self._quadratic, self.problem.listed_blocks)])
         matrices = np.ascontiguousarray([both.transpose(0, 2, 1), both][: 1 + data.directed])
         partners = [moments(share, flags) for flags in (data.receives, data.sends)[: len(matrices)]]
-        summed = np.array([sums.first @ way[1] for sums, way in zip(partners, matrices, strict=True)])
-        curvature = np.array(
-            [way[0].T @ sums.second @ way[0] for sums, way in zip(partners, matrices, strict=True)]
-        )
-        self._field = Field(alpha, self._at_rest(), matrices, summed, 2 * self._bend * curvature, self._bend)
+        ways, quadratic = list(zip(partners, matrices, strict=True)), self._quadratic
+        summed = np.array([sums.first @ way[1] for sums, way in ways])
+        curvature = np.array([way[0].T @ sums.second @ way[0] for sums, way in ways])
+        self._field = Field(alpha, self._at_rest(), matrices, summed, 2 * quadratic * curvature, quadratic)
         return self._field
 
     def refresh_images(self, field: Field) -> None:
@@ -139,7 +124,7 @@ class Fit:
         if problem.exact:
             tied, untied = problem.untied.tied(share, blocks), problem.untied.exact(share, blocks)
         else:
-            tied, untied = problem.untied.by_series(share, blocks, self._bend)
+            tied, untied = problem.untied.by_series(share, blocks, self._quadratic)
         return tied.value + untied.value, -blocks * tied.slope, (1 - blocks) * np.maximum(untied.slope, 0)
 
     def cell_counts(self, counts: Floats) -> Floats:
@@ -156,7 +141,7 @@ class Fit:
         blocks = counts[0] / np.maximum(counts.sum(axis=0), 1e-100)
         if problem.knowledge is not None:
             blocks = recorded * problem.knowledge.constrain(counts[0], recorded * counts.sum(axis=0))
-        # A floor of about a tenth of a tie in a block keeps every tie possible.
+        # A floor of about a tenth of a tie in a block, far below the density, keeps every tie possible.
         floor = min(0.1 * self.k**2 / problem.n_pairs, problem.density / 100)
         return np.asarray(np.clip(blocks, floor, min(recorded, 1 - 1e-6)))
 
@@ -177,43 +162,38 @@ class Fit:
         means, squares = (total / is_seen.sum() for total in moments(share, is_seen))
         mixing = (1 - squares.trace()) / max(1 - means @ means, 1e-9)
         self.alpha = np.clip(means * mixing / max(1 - mixing, 1e-9), _LEAST_ALPHA, _MOST_ALPHA)
-        by_rows(
-            lambda at: np.multiply(share[at], (gamma[at] > before) | (self.alpha >= 0.5), out=share[at]),
-            share,
-        )
+        is_kept = self.alpha >= 0.5  # from there, the prior itself favours a share
+        by_rows(lambda at: np.multiply(share[at], (gamma[at] > before) | is_kept, out=share[at]), share)
         self._restate(self._field._replace(alpha=self.alpha, at_rest=self._at_rest()), from_shares=True)
 
     def _at_rest(self) -> Floats:
-        return np.array([np.exp(np.maximum(digamma(self.alpha), -600)), gammaln(self.alpha)])
+        return np.array([np.exp(np.maximum(digamma(self.alpha), -600)), gammaln(self.alpha)])  # no underflow
 
-    def _sweep(self, pairs: Pairs, field: Field, only_rises: bool) -> float:
+    def _sweep(self, pairs: Pairs, field: Field, monotone: bool) -> float:
         """Update every node's memberships. Returns the total variation that they moved by."""
-        desks = PerThread(lambda: new_desk(self.k, int((pairs.stop - pairs.start).max())))
+        scratch = PerThread(lambda: new_scratch(self.k, int((pairs.stop - pairs.start).max())))
 
         def update(nodes: Ints) -> float:
             check_for_stop()
-            return 0.0 if time_is_up() else sweep(nodes, pairs, self.beliefs, field, only_rises, desks.get())
+            return 0.0 if time_is_up() else sweep(nodes, pairs, self.beliefs, field, monotone, scratch.get())
 
         n_nodes, work = len(pairs.draws), len(pairs.kind) * (self.k + _SLOT_OVERHEAD)
         if pairs.exact or work < _LARGE_SWEEP:
             nodes = self._random.permutation(np.flatnonzero(pairs.draws > 0)).astype(np.uint32)
-            return sum(
-                update(nodes[at])
-                for at in spans(len(nodes), _SLOTS_PER_CALL * n_nodes // (len(pairs.kind) + 1))
-            )
+            calls = spans(len(nodes), _SLOTS_PER_CALL * n_nodes // (len(pairs.kind) + 1))
+            return sum(update(nodes[at]) for at in calls)
         moved, classes = 0.0, self.problem.classes
         for nodes in (classes[turn] for turn in self._random.permutation(len(classes))):
-            moved += sum(
-                in_threads(update, [nodes[at] for at in spans(len(nodes), _WORK_PER_CHUNK * n_nodes // work)])
-            )
+            chunks = spans(len(nodes), _WORK_PER_CHUNK * n_nodes // work)
+            moved += sum(in_threads(update, [nodes[at] for at in chunks]))
         return moved
 
-    def _step(self, only_rises: bool) -> None:
+    def _step(self, monotone: bool) -> None:
         """Update the memberships, note the bound, then update the blocks."""
         pairs = self.problem.pairs._replace(fixed=self._fixed, imagined=self._imagined)
         field, alpha = self.field(), self.alpha
         self.refresh_images(field)
-        moved = self._sweep(pairs, field, only_rises)
+        moved = self._sweep(pairs, field, monotone)
         prior = len(pairs.draws) * (gammaln(alpha.sum()) - gammaln(alpha).sum())
         self.bound = self._restate(field, from_shares=False) + prior
         if self.problem.knowledge is not None:
@@ -239,29 +219,27 @@ class Fit:
 
     def warm_up(self, until_sweep: int = MOST_SWEEPS) -> "Fit":
         """Learn alpha, while nodes may cross the small barriers that the bound has around each role."""
-        bounds = [self.bound]
+        bounds, plateau = [self.bound], _PLATEAU * _SETTLED_NATS * self.problem.data.n_edges
         while self.n_sweeps < until_sweep and (self._moved > _SETTLED_SHARES or self.n_sweeps < 2):
             if self.n_sweeps and time_is_up():
                 break
             # Half the curvature of ln(1 - x), for a node half inside a typical tie's block.
             unlisted = np.minimum(self.blocks, _DENSE if len(self.problem.listed) else 1.0)
-            self._bend = 0.5 / (1 - 0.55 * float((unlisted**2).sum() / unlisted.sum())) ** 2
+            self._quadratic = 0.5 / (1 - _TYPICAL_SHARE * float((unlisted**2).sum() / unlisted.sum())) ** 2
             if self.n_sweeps:
                 self._refit_alpha()
-            self._step(only_rises=False)
+            self._step(monotone=False)
             bounds.append(self.bound)
-            if len(bounds) > 4 and np.ptp(bounds[-4:]) < 10 * _SETTLED_NATS * self.problem.data.n_edges:
+            if len(bounds) > _PLATEAU_SWEEPS and np.ptp(bounds[-_PLATEAU_SWEEPS:]) < plateau:
                 break
         return self
 
     def climb(self) -> "Fit":
         """With alpha fixed, take only steps that raise the bound."""
-        self.trace = [self.bound]
+        self.trace, settled = [self.bound], _SETTLED_NATS * max(self.problem.data.n_edges, 1)
         while not self.converged and len(self.trace) <= MOST_SWEEPS and not time_is_up():
-            self._step(only_rises=True)
-            self.converged = bool(
-                self.bound - self.trace[-1] <= _SETTLED_NATS * max(self.problem.data.n_edges, 1)
-            )
+            self._step(monotone=True)
+            self.converged = bool(self.bound - self.trace[-1] <= settled)
             self.trace.append(self.bound)
         return self
 

@@ -9,22 +9,19 @@ from factions.base.arrays import Flags, Floats, Ints, offsets
 from factions.graph.adjacency import adjacency
 from factions.graph.observed import Observed
 from factions.methods.mmsb.colouring import independent_classes
-from factions.methods.mmsb.updates import (
-    LEFT_OUT,
-    TIED,
-    UNTIED,
-    Pairs,
-)
+from factions.methods.mmsb.updates import LEFT_OUT, TIED, UNTIED, Pairs
 from factions.models.untied import NO_PAIRS, PairList, Untied
 from factions.priors.knowledge import Knowledge
 from factions.runtime.memory import require_memory
 
+_BYTES_PER_PAIR = 70.0  # an estimate of the peak while every pair is listed, most of it 64-bit indices
+
 
 def _list_pairs(data: Observed, exact: bool, listed: Ints) -> Pairs:
-    n_nodes, n_ways = data.n_nodes, 1 + data.directed
+    n_nodes, n_pairs = data.n_nodes, (1 + data.directed) * data.n_nodes**2
     ends = [(data.sources, data.targets, TIED), (data.hidden_sources, data.hidden_targets, LEFT_OUT)]
     if exact:
-        require_memory(70.0 * n_ways * n_nodes**2, "The exact form", "Pass exact=False (--no-exact).")
+        require_memory(_BYTES_PER_PAIR * n_pairs, "The exact form", "Pass exact=False (--no-exact).")
         kinds = np.where(np.outer(data.sends, data.receives), UNTIED, LEFT_OUT).astype(np.uint8)
         np.fill_diagonal(kinds, LEFT_OUT)
         for sources, targets, kind in ends:
@@ -37,33 +34,22 @@ def _list_pairs(data: Observed, exact: bool, listed: Ints) -> Pairs:
     else:
         selves = np.flatnonzero(data.sends)
         ends += [(*np.divmod(listed, n_nodes), UNTIED), (selves, selves, LEFT_OUT)]
-        sources, targets = (
-            np.concatenate([np.asarray(part[end], np.uint32) for part in ends]) for end in (0, 1)
-        )
+        sources = np.concatenate([np.asarray(part[0], np.uint32) for part in ends])
+        targets = np.concatenate([np.asarray(part[1], np.uint32) for part in ends])
         start, stop, neighbour, edge = adjacency(n_nodes, sources, targets, both_ways=True)
-        slot_kind = np.repeat(
-            np.array([kind for *_, kind in ends], np.uint8), [len(part[0]) for part in ends]
-        )[edge]
+        slot_kind = np.concatenate([np.full(len(part), kind, np.uint8) for part, _, kind in ends])[edge]
         way = sources[edge] == neighbour if data.directed else np.zeros(len(edge), bool)
         # A node's pair with itself ends its slots, twice over: once for each way, or once too often.
         if data.directed:
             way[stop[selves] - 2] = False
         else:
             stop[selves] -= 1
-    draws = data.sends * (data.receives.sum() - 1.0) + data.directed * data.receives * (
-        data.sends.sum() - data.sends
-    )
+    draws = data.sends * (data.receives.sum() - 1.0)
+    draws += data.directed * data.receives * (data.sends.sum() - data.sends)
     draws -= np.bincount(np.r_[data.hidden_sources, data.hidden_targets], minlength=n_nodes)
     slots = neighbour.astype(np.uint32), way.astype(np.uint8), slot_kind.astype(np.uint8)
-    return Pairs(
-        start,
-        stop,
-        *slots,
-        np.column_stack([data.sends, data.receives]),
-        draws,
-        exact,
-        *np.empty((2, 0, 0)),
-    )
+    takes_part = np.column_stack([data.sends, data.receives])
+    return Pairs(start, stop, *slots, takes_part, draws, exact, *np.empty((2, 0, 0)))
 
 
 def n_parameters(k: int, assortative: bool, directed: bool) -> int:

@@ -13,7 +13,12 @@ from factions.graph.observed import Observed
 from factions.graph.overlaps import incidence
 from factions.runtime.workers import by_rows
 
-_SPARE_DIRECTIONS, _STEPS = 10, 10
+# Judgements between the quality of a start and its time, or between noise and detail.
+_SPARE_DIRECTIONS, _STEPS, _CORNER_ROUNDS, _ROUNDS = 10, 10, 6, 10  # for the embedding; then for k-means
+_CENTRES_PER_ROLE, _NODES_PER_CENTRE, _SHRINKAGE = 4, 5, 0.2  # a small cluster is more likely to be noise
+_LEAST_MIX = 0.3  # of a node's largest share
+_TRIES, _SMALL_GROUP = 5, 8  # resolutions; a group under 1 / this of an even share does not count
+_OVERSHOOT, _RESOLUTION_POWER, _LARGEST_STEP = 1.1, 1.3, 10  # groups multiply more slowly than the resolution
 
 
 def _pure(labels: Ints, k: int) -> sparse.csr_array:
@@ -22,10 +27,10 @@ def _pure(labels: Ints, k: int) -> sparse.csr_array:
 
 def _corners(points: Floats, k: int, random: np.random.Generator) -> sparse.csr_array:
     """Mixed nodes lie between pure ones in the embedding. Find its k corners, and read off the mixes."""
-    n_centres = min(4 * k, max(len(points) // 5, k))
-    members = incidence(np.arange(len(points)), cluster(points, n_centres, 6, random), len(points), n_centres)
+    n_centres = min(_CENTRES_PER_ROLE * k, max(len(points) // _NODES_PER_CENTRE, k))
+    members = _pure(cluster(points, n_centres, _CORNER_ROUNDS, random), n_centres)
     sizes = members.sum(axis=0)[:, None]
-    centres = members.T @ points / (sizes + 0.2 * sizes.mean())  # a small cluster is more likely to be noise
+    centres = members.T @ points / (sizes + _SHRINKAGE * sizes.mean())
     left, corners = centres.copy(), []
     for _ in range(k):  # successive projection (Araujo et al. 2001)
         lengths = (left**2).sum(axis=1)
@@ -35,7 +40,7 @@ def _corners(points: Floats, k: int, random: np.random.Generator) -> sparse.csr_
 
     def mixes_of(rows: slice) -> sparse.csr_array:
         mixes = np.maximum(points[rows] @ to_mixes, 0) + 1e-9
-        mixes *= mixes >= 0.3 * mixes.max(axis=1, keepdims=True)
+        mixes *= mixes >= _LEAST_MIX * mixes.max(axis=1, keepdims=True)
         return sparse.csr_array(mixes / mixes.sum(axis=1, keepdims=True))
 
     return sparse.vstack(by_rows(mixes_of, points), "csr")
@@ -44,17 +49,16 @@ def _corners(points: Floats, k: int, random: np.random.Generator) -> sparse.csr_
 def _dense_groups(ties: sparse.csr_array, data: Observed, k: int, random: np.random.Generator) -> Ints:
     """Louvain's k largest groups. Each of the rest joins the one that it has most ties to, or else any."""
     resolution = first_resolution(data.n_edges, k)
-    for _ in range(5):
+    for _ in range(_TRIES):
         labels = louvain(ties, data.directed, random, resolution)[0]
         sizes = np.bincount(labels)
-        if (n_large := int((sizes > len(labels) / (8 * k)).sum())) >= k:
+        if (n_large := int((sizes > len(labels) / (_SMALL_GROUP * k)).sum())) >= k:
             break
-        resolution *= min((1.1 * k / max(n_large, 1)) ** 1.3, 10)
-    members = incidence(np.arange(len(labels)), labels, len(labels), len(sizes))
+        resolution *= min((_OVERSHOOT * k / max(n_large, 1)) ** _RESOLUTION_POWER, _LARGEST_STEP)
     largest = np.argsort(-sizes, kind="stable")[:k]
     if len(sizes) == len(largest):
         return np.argsort(largest)[labels]
-    between = ties_between(ties, members)
+    between = ties_between(ties, _pure(labels, len(sizes)))
     links = (between + between.T)[:, largest].toarray() / sizes[largest]
     home = np.argmax(links + 1e-12 * random.random(links.shape), axis=1)
     home[largest] = np.arange(len(largest))
@@ -74,6 +78,6 @@ def first_memberships(
     del embedding
     yield _corners(points, k, random)
     if not assortative:
-        yield _pure(cluster(points, k, 10, random), k)
+        yield _pure(cluster(points, k, _ROUNDS, random), k)
         degrees = ties.sum(axis=0) + ties.sum(axis=1) + random.random(data.n_nodes)
         yield _pure(np.argsort(np.argsort(degrees)) * k // data.n_nodes, k)

@@ -17,9 +17,12 @@ from factions.jit.vectors import prefetch
 
 TIED, LEFT_OUT, UNTIED = range(3)
 CHANCE, SERIES = range(2)
-_LIKELY = 0.3  # a pair without a tie that was this likely is too informative to linearise
-_AHEAD = 3  # slots whose partners' images are fetched in advance
-_MOST_STEPS, _SETTLED = 10, 2e-3
+# Judgements. The first two lines trade the accuracy of a node's update against its time.
+_LIKELY, _NEGLIGIBLE = 0.3, 1e-6  # an untied pair this likely is not linearised; a share that adds no cost
+_MOST_STEPS, _SETTLED, _MOST_NEWTON_STEPS, _SUMS_TO_ONE = 10, 2e-3, 50, 1.0001  # for EM; for its multiplier
+_ENTRY_NATS, _VANISHING_TIES = 0.5, 0.02  # a role enters above this slope and leaves below so much of a tie
+_INERTIA = 0.01  # ties imagined at the present shares, which keep a node without any from swinging
+_AHEAD, _LINE = 3, 8  # slots whose partners' images are fetched in advance; doubles in a cache line
 
 
 class Pairs(NamedTuple):
@@ -51,11 +54,11 @@ class Field(NamedTuple):
     at_rest: Floats  # by role: exp(digamma), and the rest of the node's term, when gamma is alpha
     matrices: Floats  # by way and kind: B and M, with the partner's role first
     summed: Floats  # M p, over all partners
-    curvature: Floats  # the sum of (B p)(B p)' over all partners, times twice the bend
-    bend: float
+    curvature: Floats  # the sum of (B p)(B p)' over all partners, times twice the next
+    quadratic: float  # the series' coefficient of the squared chance
 
 
-class Desk(NamedTuple):
+class Scratch(NamedTuple):
     by_role: Floats
     roles: Ints
     items: Ints  # the slots that enter in full
@@ -67,21 +70,19 @@ class Desk(NamedTuple):
 COST, _PULL, _SPREAD, _SHARE, _COUNT, _GAMMA, _NEW = range(7)
 
 
-def new_desk(k: int, widest: int) -> Desk:
+def new_scratch(k: int, widest: int) -> Scratch:
     by_item = np.zeros((k, widest + 1)), np.zeros(widest + 1), np.zeros(widest + 1)
-    return Desk(np.zeros((7, k)), np.zeros(k, np.uint32), np.zeros(widest + 1, np.uint32), *by_item)
+    return Scratch(np.zeros((7, k)), np.zeros(k, np.uint32), np.zeros(widest + 1, np.uint32), *by_item)
 
 
 @helper
 def _digamma(value: float) -> float:
     shifted = 0.0
-    while value < 12:
+    while value < 12:  # from there, the asymptotic series is good to a double's precision
         shifted, value = shifted - 1 / value, value + 1
     inverse = 1 / (value * value)
-    series = inverse * (
-        1 / 12 - inverse * (1 / 120 - inverse * (1 / 252 - inverse * (1 / 240 - inverse / 132)))
-    )
-    return shifted + math.log(value) - 0.5 / value - series
+    series = 1 / 12 - inverse * (1 / 120 - inverse * (1 / 252 - inverse * (1 / 240 - inverse / 132)))
+    return shifted + math.log(value) - 0.5 / value - inverse * series
 
 
 @helper
@@ -92,17 +93,14 @@ def node_term(gamma: Floats, field: Field, draws: float, share: Floats) -> float
         share[role], own = field.at_rest[0, role], field.at_rest[1, role]
         if gamma[role] != field.alpha[role]:
             digamma = _digamma(gamma[role])
-            share[role], own = (
-                math.exp(digamma),
-                math.lgamma(gamma[role]) + (field.alpha[role] - gamma[role]) * digamma,
-            )
+            share[role] = math.exp(digamma)
+            own = math.lgamma(gamma[role]) + (field.alpha[role] - gamma[role]) * digamma
         term, scale = term + own, scale + share[role]
         total, prior_total = total + gamma[role], prior_total + field.alpha[role]
     for role in range(len(gamma)):
         share[role] /= scale
-    return (
-        term + draws * math.log(scale) - math.lgamma(total) + (total - prior_total - draws) * _digamma(total)
-    )
+    term = term + draws * math.log(scale) - math.lgamma(total)
+    return term + (total - prior_total - draws) * _digamma(total)
 
 
 @helper
@@ -142,14 +140,10 @@ def add(total: Floats, part: Floats, factor: float) -> None:
 
 
 @summing_kernel
-def survey(pairs: Pairs, beliefs: Beliefs, field: Field, node: int, desk: Desk) -> int:
+def linearise(pairs: Pairs, beliefs: Beliefs, field: Field, node: int, scratch: Scratch) -> int:
     """List the node's informative pairs with their pull on each role, and linearise the rest as a cost."""
-    share, cost, pull, spread = (
-        beliefs.share[node],
-        desk.by_role[COST],
-        desk.by_role[_PULL],
-        desk.by_role[_SPREAD],
-    )
+    share, by_role = beliefs.share[node], scratch.by_role
+    cost, pull, spread = by_role[COST], by_role[_PULL], by_role[_SPREAD]
     k, n_items, n_kinds = len(share), 0, beliefs.image.shape[2]
     sign = 1.0 if n_kinds > SERIES else -1.0
     for role in range(k):
@@ -158,18 +152,18 @@ def survey(pairs: Pairs, beliefs: Beliefs, field: Field, node: int, desk: Desk) 
         if pairs.takes_part[node, way]:
             add(cost, field.summed[way], -1.0)
             for role in range(k):
-                if share[role] > 1e-6:
+                if share[role] > _NEGLIGIBLE:
                     add(cost, field.curvature[way, role], share[role])
     for slot in range(pairs.start[node], pairs.stop[node]):
         other, way, kind = pairs.neighbour[slot], pairs.way[slot], pairs.kind[slot]
         if slot + _AHEAD < pairs.stop[node] and not pairs.exact:
-            for line in range(0, n_kinds * k, 8):
+            for line in range(0, n_kinds * k, _LINE):
                 coming = int(pairs.neighbour[slot + _AHEAD]) * len(field.summed) + pairs.way[slot + _AHEAD]
                 prefetch(beliefs.image, coming * n_kinds * k + line)
         chances = beliefs.image[other, way, CHANCE]
         chance = dot(share, chances)
         if not pairs.exact:
-            series, bent = beliefs.image[other, way, n_kinds - 1], 2 * field.bend * chance
+            series, bent = beliefs.image[other, way, n_kinds - 1], 2 * field.quadratic * chance
             for role in range(k):
                 cost[role] += sign * series[role] - bent * chances[role]
         if kind == TIED or (kind == UNTIED and chance > _LIKELY):
@@ -177,7 +171,7 @@ def survey(pairs: Pairs, beliefs: Beliefs, field: Field, node: int, desk: Desk) 
             for role in range(k):
                 surplus = base + slope * chances[role] - 1
                 pull[role], spread[role] = pull[role] + surplus, spread[role] + surplus * surplus
-            desk.items[n_items] = slot
+            scratch.items[n_items] = slot
             n_items += 1
         elif kind == UNTIED:
             add(cost, chances, 1 / (1 - chance))
@@ -191,12 +185,12 @@ def _normalise(counts: Floats, costs: Floats, n_roles: int) -> None:
     for role in range(n_roles):
         multiplier = max(multiplier, counts[role] - costs[role])
     total = 1.0
-    for _ in range(50):
+    for _ in range(_MOST_NEWTON_STEPS):
         total = slope = 0.0
         for role in range(n_roles):
             inverse = 1 / max(multiplier + costs[role], counts[role])
             total, slope = total + counts[role] * inverse, slope + counts[role] * inverse * inverse
-        if total < 1.0001:
+        if total < _SUMS_TO_ONE:
             break
         multiplier += total * (total - 1) / slope
     total = 0.0
@@ -208,65 +202,62 @@ def _normalise(counts: Floats, costs: Floats, n_roles: int) -> None:
 
 
 @summing_kernel
-def _solve(pairs: Pairs, beliefs: Beliefs, field: Field, node: int, n_items: int, desk: Desk) -> bool:
+def _solve(pairs: Pairs, beliefs: Beliefs, field: Field, node: int, n_items: int, scratch: Scratch) -> bool:
     """EM over the roles that the node has, or that would raise its likelihood. False if there is only one."""
-    share, by_role, roles = beliefs.share[node], desk.by_role, desk.roles
+    share, by_role, roles = beliefs.share[node], scratch.by_role, scratch.roles
     cost, pull, shares, counts = by_role[COST], by_role[_PULL], by_role[_SHARE], by_role[_COUNT]
-    fixed, imagined = (
-        pairs.fixed[node * (len(pairs.fixed) > 1)],
-        pairs.imagined[node * (len(pairs.fixed) > 1)],
-    )
+    row = node * (len(pairs.fixed) > 1)
+    fixed, imagined = pairs.fixed[row], pairs.imagined[row]
     present_cost, n_roles, total, room = dot(share, cost), 0, 0.0, 1.0
     for role in range(len(share)):
         if not math.isnan(fixed[role]):
             room -= fixed[role]
             continue
         gain, holds = pull[role] - cost[role] + present_cost, beliefs.gamma[node, role] > field.alpha[role]
-        if holds or gain > 0.5 or field.alpha[role] + imagined[role] >= 0.5:
+        if holds or gain > _ENTRY_NATS or field.alpha[role] + imagined[role] >= 0.5:
             entry = min(max(gain / (by_role[_SPREAD, role] + 1), 1 / (n_items + 2)), 0.5)
             roles[n_roles], shares[n_roles] = role, share[role] if holds else entry
             n_roles, total = n_roles + 1, total + shares[n_roles]
     if n_roles < 2:
         return False
     for item in range(n_items):
-        slot, least = desk.items[item], math.inf
-        chances, sign = (
-            beliefs.image[pairs.neighbour[slot], pairs.way[slot], CHANCE],
-            pairs.kind[slot] == TIED,
-        )
+        slot, least = scratch.items[item], math.inf
+        chances = beliefs.image[pairs.neighbour[slot], pairs.way[slot], CHANCE]
+        tied = pairs.kind[slot] == TIED
         for place in range(n_roles):
-            desk.values[place, item] = chances[roles[place]] if sign else 1 - chances[roles[place]]
-            least = min(least, desk.values[place, item])
-        desk.floors[item] = least  # what every role shares says nothing, and would only slow EM down
+            scratch.values[place, item] = chances[roles[place]] if tied else 1 - chances[roles[place]]
+            least = min(least, scratch.values[place, item])
+        scratch.floors[item] = least  # what every role shares says nothing, and would only slow EM down
         for place in range(n_roles):
-            desk.values[place, item] -= least
+            scratch.values[place, item] -= least
         if room < 1:  # the free shares are solved as if they summed to one
             for role in range(len(share)):
                 if fixed[role] > 0:
-                    desk.floors[item] += fixed[role] * (chances[role] if sign else 1 - chances[role]) / room
+                    chance = chances[role] if tied else 1 - chances[role]
+                    scratch.floors[item] += fixed[role] * chance / room
     for place in range(n_roles):
         shares[place] /= total
 
-    ratios, costs, vanishing = desk.ratios[:n_items], pull, max(0.5 / pairs.draws[node], 0.02 / (n_items + 1))
+    ratios, costs = scratch.ratios[:n_items], pull
+    vanishing = min(max(0.5 / pairs.draws[node], _VANISHING_TIES / (n_items + 1)), 0.5 / n_roles)
     for _ in range(_MOST_STEPS):
         for item in range(n_items):
-            ratios[item] = desk.floors[item]
+            ratios[item] = scratch.floors[item]
         for place in range(n_roles):
-            add(ratios, desk.values[place], shares[place])
+            add(ratios, scratch.values[place], shares[place])
         for item in range(n_items):
             ratios[item] = 1 / ratios[item]
         for place in range(n_roles):
             lean = field.alpha[roles[place]] + imagined[roles[place]] - 0.5
-            counts[place] = shares[place] * (dot(ratios, desk.values[place]) + 0.01) + max(lean, 0.0) + 1e-12
+            ties = dot(ratios, scratch.values[place]) + _INERTIA
+            counts[place] = shares[place] * ties + max(lean, 0.0) + 1e-12
             costs[place] = room * cost[roles[place]] - min(lean, 0.0) / max(shares[place], 1e-12)
         _normalise(counts, costs, n_roles)
         change = 0.0
         for place in range(n_roles):
             change += abs(counts[place] - shares[place])
             lean = field.alpha[roles[place]] + imagined[roles[place]] - 0.5
-            shares[place] = (
-                counts[place] if counts[place] > min(vanishing, 0.5 / n_roles) or lean >= 0 else 0.0
-            )
+            shares[place] = counts[place] if counts[place] > vanishing or lean >= 0 else 0.0
         if change < _SETTLED:
             break
     new, total = by_role[_NEW], 0.0
@@ -295,23 +286,25 @@ def _likelihood_rise(pairs: Pairs, beliefs: Beliefs, node: int, new: Floats, cos
 
 
 @kernel
-def sweep(nodes: Ints, pairs: Pairs, beliefs: Beliefs, field: Field, only_rises: bool, desk: Desk) -> float:
+def sweep(
+    nodes: Ints, pairs: Pairs, beliefs: Beliefs, field: Field, monotone: bool, scratch: Scratch
+) -> float:
     """Update some nodes in turn. Returns the total variation that their memberships moved by."""
-    moved, new, gamma = 0.0, desk.by_role[_NEW], desk.by_role[_GAMMA]
+    moved, new, gamma = 0.0, scratch.by_role[_NEW], scratch.by_role[_GAMMA]
     row = beliefs.image[0].size
     for place in range(len(nodes)):
         node, coming = nodes[place], nodes[min(place + 1, len(nodes) - 1)]
         for slot in range(pairs.start[coming], min(pairs.stop[coming], pairs.start[coming] + _AHEAD)):
-            for line in range(0, row * (not pairs.exact), 8):
+            for line in range(0, row * (not pairs.exact), _LINE):
                 prefetch(beliefs.image, int(pairs.neighbour[slot]) * row + line)
-        if not _solve(pairs, beliefs, field, node, survey(pairs, beliefs, field, node, desk), desk):
+        if not _solve(pairs, beliefs, field, node, linearise(pairs, beliefs, field, node, scratch), scratch):
             continue
         share, draws = beliefs.share[node], pairs.draws[node]
         to_gamma(new, field.alpha, draws, gamma)
         rise = node_term(gamma, field, draws, new)
-        if only_rises:
-            rise += _likelihood_rise(pairs, beliefs, node, new, desk.by_role[COST])
-            if not rise - node_term(beliefs.gamma[node], field, draws, share) > 1e-7:
+        if monotone:
+            rise += _likelihood_rise(pairs, beliefs, node, new, scratch.by_role[COST])
+            if not rise - node_term(beliefs.gamma[node], field, draws, share) > 1e-7:  # more than rounding
                 continue
         for role in range(len(new)):
             step = new[role] - share[role]
