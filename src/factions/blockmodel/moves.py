@@ -1,7 +1,7 @@
 """Sweeps: offering each node, or each whole group, the groups on its shortlist."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ _ROUNDING, _HOPELESS = 1e-9, 10  # nats: a saving that is none, and an excess th
 # How far below the best quick score a group is still costed, in nats. Wider margins miss fewer moves and take
 # longer; these are judgements. Ties widen it, since the home group's rates include the mover's own.
 _MARGIN, _PER_TEMPERATURE, _PER_COLUMN, _PER_TIE = 1, 4, 0.6, 0.05
+_int64: Any = np.int64  # any other type of integer, or a literal, would compile the helpers again
 
 
 class Offers(NamedTuple):
@@ -75,7 +76,7 @@ def move_nodes(
             refresh(rules, tables, blocks, screen)
         n_moves, least_margin = 0, _PER_TEMPERATURE / inverse_temperature + _MARGIN
         for node in range(first, end):
-            home = np.int64(blocks.label[node])
+            home = _int64(blocks.label[node])
             if blocks.totals[home, SIZE] == 1:  # only a merge may empty a group
                 continue
             gather_node(ties, rules, blocks, node, mover)
@@ -85,9 +86,9 @@ def move_nodes(
                 continue
             chosen = 0
             for sign in (-1, 1):
-                _transfer(state, np.int64(options[chosen]), sign)
+                _transfer(state, _int64(options[chosen]), sign)
                 if sign < 0:
-                    join_costs(state, options, costs[:count], np.int64(0))
+                    join_costs(state, options, costs[:count], _int64(0))
                     chosen = _choose(costs[:count], inverse_temperature, seed)
             if chosen:
                 blocks.label[node], change, n_moves = options[chosen], change + costs[chosen], n_moves + 1
@@ -97,7 +98,7 @@ def move_nodes(
 @kernel
 def weigh_nodes(state: State, offers: Offers, first: int, end: int) -> None:
     for node in range(first, end):
-        home, options, costs = np.int64(state.blocks.label[node]), offers.group[node], offers.cost[node]
+        home, options, costs = _int64(state.blocks.label[node]), offers.group[node], offers.cost[node]
         options[0], costs[0] = home, 0.0
         if state.blocks.totals[home, SIZE] > 1:
             gather_node(state.ties, state.rules, state.blocks, node, state.mover)
@@ -105,7 +106,7 @@ def weigh_nodes(state: State, offers: Offers, first: int, end: int) -> None:
             for sign in (-1, 1):
                 _transfer(state, home, sign)
                 if sign < 0:
-                    join_costs(state, options, costs, np.int64(0))
+                    join_costs(state, options, costs, _int64(0))
 
 
 @kernel

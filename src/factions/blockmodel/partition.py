@@ -6,7 +6,16 @@ import numpy as np
 
 from factions.base.arrays import Floats, Ints, even_spans, spans
 from factions.blockmodel import moves
-from factions.blockmodel.blocks import PAIRS, TIES, Blocks, finish_tally, new_blocks, relabel, tally_nodes
+from factions.blockmodel.blocks import (
+    PAIRS,
+    TIES,
+    Blocks,
+    Mover,
+    finish_tally,
+    new_blocks,
+    relabel,
+    tally_nodes,
+)
 from factions.blockmodel.costs import State, partition_cost, rough_partitions
 from factions.blockmodel.counting import precise_log_partitions
 from factions.blockmodel.moves import Offers, new_offers
@@ -97,7 +106,7 @@ class Partition:
 
     def _state_for_a_thread(self, blocks: Blocks) -> State:
         check_for_stop()
-        mover, screen = self._mover._make(map(np.zeros_like, self._mover)), self._state.screen
+        mover, screen = Mover(*map(np.zeros_like, self._mover)), self._state.screen
         screen = screen._replace(score=screen.score.copy(), rank=screen.rank.copy())
         return self._state._replace(blocks=Blocks(*map(np.copy, blocks)), mover=mover, screen=screen)
 

@@ -42,12 +42,16 @@ def new_workspace(n_nodes: int, n_edges: int) -> Workspace:
     return Workspace(
         np.zeros(n_edges),
         np.zeros(1),
-        *np.zeros((2, n_nodes), np.float32),
+        np.zeros(n_nodes, np.float32),
+        np.zeros(n_nodes, np.float32),
         np.zeros(n_nodes, np.int32),
-        *np.zeros((2, n_nodes + 1), np.uint32),
+        np.zeros(n_nodes + 1, np.uint32),
+        np.zeros(n_nodes + 1, np.uint32),
         np.zeros(room + n_nodes, np.uint32),  # one node's unobserved pairs wait here too
         np.zeros((room, 2), np.uint32),
-        *np.zeros((3, room), np.float32),
+        np.zeros(room, np.float32),
+        np.zeros(room, np.float32),
+        np.zeros(room, np.float32),
     )
 
 

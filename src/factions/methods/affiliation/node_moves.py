@@ -77,12 +77,17 @@ def new_scratch(widest: int, most_memberships: int, k: int) -> Scratch:
     width, options = -(-widest // WIDTH) * WIDTH + WIDTH, most_memberships + CANDIDATES
     return Scratch(
         np.zeros((options + 1, width), np.float32),
-        *np.zeros((3, width), np.float32),
+        np.zeros(width, np.float32),
+        np.zeros(width, np.float32),
+        np.zeros(width, np.float32),
         np.zeros(k, np.uint32),
         np.zeros((k, 2), np.float32),
         np.zeros(k + 1, np.uint32),
         np.zeros(options, np.uint32),
-        *np.zeros((4, options)),
+        np.zeros(options),
+        np.zeros(options),
+        np.zeros(options),
+        np.zeros(options),
         np.zeros(1, np.int64),
     )
 
