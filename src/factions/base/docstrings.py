@@ -1,4 +1,4 @@
-"""The descriptions of parameters that several public functions share."""
+"""The descriptions of parameters and attributes that several public docstrings share."""
 
 import re
 import textwrap
@@ -36,6 +36,43 @@ _SHARED = {
     Seconds after which the best result so far is returned, marked as not converged.""",
     "progress": """progress : bool, optional
     By default, long work shows a bar in a terminal or notebook. False prints nothing at all.""",
+    "result_attributes": """graph : Graph
+    The network, with any pairs that were marked as unobserved.
+options : Options
+    The method's options as they were given. `settings` has them as a mapping.
+seed : int
+    The seed that was given or drawn.
+group_names, group_numbers : tuple or None
+    What a prior or an alignment called and numbered the groups. Read them through `names` and `labels`.
+version : str
+    The version of factions that made the fit.
+timed_out : bool
+    Whether the time limit stopped the search.
+input_paths : tuple of str
+    The files that were read besides the graph's own. Saving and exporting never overwrite them.""",
+    "fitted_attributes": """converged : bool
+    Whether the fit had stopped improving.
+tried : pandas.DataFrame
+    The table of which `selection` is a copy.
+chosen_by : {"bic", "cv", "evidence", "guarded"} or None
+    The rule that picked k; "guarded" is the best BIC among the values that held-out pairs support.
+    None if k was given, or the search itself found it.
+guided_k : int or None
+    The number of groups in the refit under a prior, if there was one.
+prior_notes : tuple of str
+    Where the ties disagree with the prior.""",
+    "overlapping_attributes": """threshold : float
+    The membership from which a node counts as a member.
+objective_trace : numpy.ndarray
+    The values of `trace`.
+column_order : numpy.ndarray or None
+    The order of the fit's own groups, its columns, if they were named or aligned. `group_names` follows it.""",
+    "affiliation_attributes": """epsilon : float
+    The chance of a tie between nodes that share no community.
+n_unsupported : int
+    How many communities were kept only to reach the k that was asked for.
+member_nodes, member_columns, member_strengths : numpy.ndarray
+    For each fitted membership: the node's position, the fit's own number for the group, and the strength.""",
 }
 
 

@@ -2,7 +2,7 @@
 
 import os
 import textwrap
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from factions.base.seam import above
 from factions.base.words import shown
@@ -10,6 +10,11 @@ from factions.base.words import shown
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+FigureKind = Literal[
+    "network", "matrix", "blocks", "membership", "triangle", "dendrogram", "explanation",
+    "selection", "convergence", "stability", "fit", "null", "ranking", "comparison",
+]  # fmt: skip
 
 
 def for_terminal(text: str, width: int | None = None) -> str:
@@ -38,8 +43,33 @@ class Plottable:
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(str(self))
 
-    def plot(self, kind: str | None = None, *, ax: "Axes | None" = None, **options: Any) -> "Figure":
-        """Draw a figure, into `ax` if given. Without `kind`, it is the most telling one."""
+    def plot(self, kind: FigureKind | None = None, *, ax: "Axes | None" = None, **options: Any) -> "Figure":
+        """Draw a figure. It needs no display, and changes neither pyplot nor `rcParams`.
+
+        Parameters
+        ----------
+        kind : str, optional
+            By default, the most telling one. A graph has "network" and "matrix". A result adds "blocks" and
+            "membership", and where they apply "triangle", "dendrogram", "selection" and "convergence". An
+            assessment has "null", "blocks", "matrix" and "network". Every other answer has one figure.
+        ax : matplotlib.axes.Axes, optional
+            The axes to draw into. By default a new figure is made.
+        **options
+            Every kind takes `title`. "network" also takes `labels` (name every node, or none), `legend`,
+            and `seed` for another layout.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            The whole figure. Its `savefig` writes a file.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> figure = fx.example("textbook").plot("matrix", title="Ties")
+        >>> figure.axes[0].get_title("left")
+        'Ties'
+        """
         figure: Figure = above("display.figures:plot")(self, kind, ax=ax, **options)
         return figure
 
@@ -49,5 +79,18 @@ class Plottable:
 
 class Reportable(Plottable):
     def report(self, path: str | os.PathLike[str]) -> None:
-        """Write one HTML file that works offline."""
+        """Write a report with its figures and tables, as one HTML file that works offline.
+
+        Parameters
+        ----------
+        path : path
+            Where to write it. The name ends in .html.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> import pathlib, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     fx.sbm(fx.example("textbook"), k=1).report(pathlib.Path(folder, "groups.html"))
+        """
         above("display.report.page:write_report")(self, path)

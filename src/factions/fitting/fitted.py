@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 import pandas as pd
 
+from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import group_counts
 from factions.base.records import require
 from factions.base.words import counted, listed, series
@@ -17,18 +18,31 @@ from factions.fitting.result import Result, only_value, range_in_words
 from factions.graph.graph import Graph
 from factions.graph.observed import Observed, observe
 from factions.models.base import Model
-from factions.priors.prior import Prior
+from factions.priors.prior import Pattern, Prior
 
-# How the chooser picked k. "guarded" is the best BIC among the values that held-out pairs support.
-Rule = Literal["bic", "cv", "evidence", "guarded"]
+Rule = Literal["bic", "cv", "evidence", "guarded"]  # how the chooser picked k
+FoundPattern = Literal[Pattern, "mixed", "none"]
 LARGEST_MATRIX_SHOWN = 8  # groups; a wider table would wrap in a terminal
 _BIC = "the Bayesian information criterion (Schwarz 1978)"
 _HELD_OUT = "the likelihood of held-out pairs of nodes"
 
 
+@with_shared_parameters
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class FittedResult(Result):
-    """Communities that come with a fitted model."""
+    """Communities that come with a fitted model, which can be sampled, checked and asked for likely ties.
+
+    Attributes
+    ----------
+    $result_attributes $fitted_attributes
+
+    Examples
+    --------
+    >>> import factions as fx
+    >>> result = fx.sbm(fx.example("karate"), k=2)
+    >>> isinstance(result, fx.FittedResult), result.model.sample().n_nodes
+    (True, 34)
+    """
 
     _references: ClassVar[Mapping[str, str]] = {
         "Schwarz 1978": "Schwarz, G. (1978). Estimating the dimension of a model. "
@@ -40,8 +54,8 @@ class FittedResult(Result):
     options: FitOptions
     converged: Annotated[bool, "converged"]
     tried: Annotated[pd.DataFrame, "tried"]
-    chosen_by: Annotated[Rule | None, "chosen_by"] = None  # None if k was given, or the search found it
-    guided_k: Annotated[int | None, "guided_k"] = None  # the number of groups in a refit under the prior
+    chosen_by: Annotated[Rule | None, "chosen_by"] = None
+    guided_k: Annotated[int | None, "guided_k"] = None
     prior_notes: Annotated[tuple[str, ...], "prior_notes"] = ()
 
     def _check(self) -> None:
@@ -63,7 +77,7 @@ class FittedResult(Result):
     @property
     @abstractmethod
     def model(self) -> Model:
-        """The fitted distribution."""
+        """The fitted distribution, a `factions.models.Model`."""
 
     @cached_property
     def _observed(self) -> Observed:
@@ -71,7 +85,7 @@ class FittedResult(Result):
 
     @cached_property
     def log_likelihood(self) -> float:
-        """Of the observed pairs under `.model`, in nats."""
+        """The log-likelihood of the observed pairs under `model`, a float in nats."""
         return self.model._log_likelihood(self._observed)
 
     @property
@@ -85,7 +99,7 @@ class FittedResult(Result):
 
     @property
     def bic(self) -> float:
-        """2 ln L less the number of parameters times ln m. Higher is better."""
+        """The BIC, a float: 2 ln L less the number of parameters times ln m, for m ties. Higher is better."""
         return 2 * self.log_likelihood - self._n_parameters * math.log(max(self._observed.n_edges, 2))
 
     @property
@@ -95,7 +109,7 @@ class FittedResult(Result):
 
     @property
     def selection(self) -> pd.DataFrame:
-        """A row for each k that was tried."""
+        """A DataFrame with a row for each k that was tried, and the criteria by which it was judged."""
         return self.tried.copy()
 
     def _figures(self) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from factions.base.arrays import Flags, Floats, Ints, offsets
+from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import number
 from factions.base.records import require, require_positions
 from factions.base.words import counted, listed
@@ -17,15 +18,29 @@ from factions.fitting.fitted import FittedResult
 from factions.fitting.result import Meaning, Members
 
 
+@with_shared_parameters
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class OverlappingResult(FittedResult):
-    """The fit's own groups are its *columns*. The threshold turns them into communities."""
+    """Communities of which a node can be in several, or in none.
+
+    The fit's own groups are its *columns*. The threshold turns them into communities.
+
+    Attributes
+    ----------
+    $result_attributes $fitted_attributes $overlapping_attributes
+
+    Examples
+    --------
+    >>> import factions as fx
+    >>> cliques = [(a, b) for low in (0, 9) for a in range(low, low + 10) for b in range(low, a)]
+    >>> fx.bigclam(cliques, k=2).shared
+    (9,)
+    """
 
     _membership_is: ClassVar[Meaning] = "strength"
 
     threshold: Annotated[float, "threshold"]
     objective_trace: Annotated[Floats, "objective_trace"]
-    # Set when columns were named or aligned. `group_names` then follows this order.
     column_order: Annotated[Ints | None, "column_order"] = None
 
     def _check(self) -> None:
@@ -115,23 +130,41 @@ class OverlappingResult(FittedResult):
         return labels
 
     def with_threshold(self, threshold: float) -> Self:
-        """The same fit, in which a community holds the nodes whose membership reaches the threshold."""
+        """Change the membership from which a node counts as a member, without fitting again.
+
+        Parameters
+        ----------
+        threshold : float
+            From 0 to 1. Communities that become empty, or the same as another, are dropped.
+
+        Returns
+        -------
+        OverlappingResult
+            A copy of the same class.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> result = fx.bigclam(fx.example("karate"), k=2)
+        >>> len(result.with_threshold(0.5).unassigned) > len(result.unassigned)
+        True
+        """
         return replace(self, threshold=number("threshold", threshold, 0, 1))
 
     @property
     def trace(self) -> pd.Series:
-        """The objective after each round of the search, in nats."""
+        """A Series of the objective after each round of the search, in nats."""
         return pd.Series(self.objective_trace, name="objective", copy=True).rename_axis("round")
 
     @property
     def shared(self) -> tuple[Any, ...]:
-        """The nodes in several communities, those in most first."""
+        """A tuple of the nodes in several communities, those in most first."""
         counts = np.bincount(self._members.node, minlength=self.graph.n_nodes)
         return tuple(self.graph.ids.take(np.argsort(-counts, kind="stable")[: (counts > 1).sum()]).tolist())
 
     @property
     def unassigned(self) -> tuple[Any, ...]:
-        """The nodes in no community."""
+        """A tuple of the nodes in no community."""
         return tuple(self.graph.ids[self._strongest < 0].tolist())
 
     def _outcome(self) -> str:

@@ -14,6 +14,7 @@ import pandas as pd
 
 from factions._version import __version__
 from factions.base.arrays import Floats, Ints, offsets
+from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import InputError
 from factions.base.records import Recorded, require
 from factions.base.seam import above
@@ -54,9 +55,24 @@ def range_in_words(k: GroupCount) -> str:
     return f" from {min(k)} to {max(k)}" + (f" in steps of {abs(k.step)}" if abs(k.step) > 1 else "")
 
 
+@with_shared_parameters
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Result(Reportable, Grouped, Recorded):
-    """Communities found in a graph."""
+    """Communities found in a graph: what every method returns. It is immutable.
+
+    Print it for a summary. `communities`, `labels` and `to_frame` give the groups.
+
+    Attributes
+    ----------
+    $result_attributes
+
+    Examples
+    --------
+    >>> import factions as fx
+    >>> result = fx.sbm(fx.example("karate"), k=2)
+    >>> isinstance(result, fx.Result), result.k, len(result.labels)
+    (True, 2, 34)
+    """
 
     _tag = "result"
     _references: ClassVar[Mapping[str, str]] = {}  # what `_account` may cite, by the words that cite it
@@ -67,11 +83,10 @@ class Result(Reportable, Grouped, Recorded):
     options: Options
     seed: Annotated[int, "seed"]
     group_names: Annotated[tuple[Any, ...] | None, "group_names"] = None
-    # Their values in `.labels`, where an alignment left gaps for groups that have gone.
     group_numbers: Annotated[tuple[int, ...] | None, "group_numbers"] = None
-    version: Annotated[str, "version"] = __version__  # of factions, when it made the fit
+    version: Annotated[str, "version"] = __version__
     timed_out: Annotated[bool, "timed_out"] = False
-    input_paths: Annotated[tuple[str, ...], "input_paths"] = ()  # besides the graph's own
+    input_paths: Annotated[tuple[str, ...], "input_paths"] = ()
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
@@ -94,7 +109,7 @@ class Result(Reportable, Grouped, Recorded):
 
     @property
     def settings(self) -> Mapping[str, Any]:
-        """The method's name, its options and the seed."""
+        """A read-only mapping of the method's name, its options and the seed."""
         return MappingProxyType({"method": self.options.method, **vars(self.options), "seed": self.seed})
 
     @property
@@ -166,12 +181,12 @@ class Result(Reportable, Grouped, Recorded):
 
     @cached_property
     def k(self) -> int:
-        """The number of communities."""
+        """The number of communities, an int."""
         return int(self._members.community.max(initial=-1)) + 1
 
     @property
     def names(self) -> tuple[Any, ...]:
-        """A name for each community."""
+        """A tuple with a name for each community: from a prior or an alignment, or else its number."""
         return self.group_names or tuple(range(self.k))
 
     @property
@@ -187,9 +202,26 @@ class Result(Reportable, Grouped, Recorded):
         """The same result, with these of its communities first to last."""
 
     def align(self, other: Any) -> Self:
-        """The same communities, with the labels, names and colours of an earlier result or of known groups.
+        """Give the communities the order, labels, names and colours of the groups that they overlap most.
 
         A community without a counterpart comes after the rest, under a new number.
+
+        Parameters
+        ----------
+        other : Result, mapping, list of sets or path
+            An earlier result, or known groups.
+
+        Returns
+        -------
+        Result
+            A copy of the same class, with the same communities.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> result = fx.sbm(fx.example("karate"), k=2)
+        >>> result.align(result.graph.truth).names
+        ('Mr. Hi', 'Officer')
         """
         earlier = read_grouping(other, "other")
         reference, n_nodes = earlier.on(self.graph.ids), self.graph.n_nodes
@@ -230,17 +262,17 @@ class Result(Reportable, Grouped, Recorded):
 
     @cached_property
     def communities(self) -> tuple[frozenset[Any], ...]:
-        """Each community's nodes: largest first, unless they were named or aligned."""
+        """A tuple with a frozenset of node ids for each community: largest first, unless named or aligned."""
         return tuple(map(frozenset, self._member_lists()))
 
     @property
     def labels(self) -> pd.Series:
-        """By node, the number of its strongest community; -1 for none."""
+        """A Series by node: the number of its strongest community, or -1 for none."""
         return pd.Series(self._as_labels(self._strongest), self.graph.ids.rename("node"), name="community")
 
     @property
     def membership(self) -> pd.DataFrame:
-        """Nodes by communities, in [0, 1]."""
+        """A DataFrame of nodes by communities, in [0, 1]. It is refused if it cannot fit in memory."""
         shape = self.graph.n_nodes, self.k
         require_memory(8.0 * shape[0] * shape[1], "The membership matrix", "Use .to_frame() instead.")
         return pd.DataFrame(
@@ -253,7 +285,21 @@ class Result(Reportable, Grouped, Recorded):
         return matrix
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each membership: node, community, membership. A node in none has community -1."""
+        """List the memberships in a long table, which is cheap at any size.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each membership: `node`, `community` (its name) and `membership`. A node in no
+            community has one row, with community -1.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> result = fx.sbm(fx.example("karate"), k=2)
+        >>> list(result.to_frame())
+        ['node', 'community', 'membership']
+        """
         members, outsiders = self._members, np.flatnonzero(self._strongest < 0)
         nodes = np.concatenate([members.node, outsiders])
         order, names = np.argsort(nodes, kind="stable"), as_index([*self.names, -1])
@@ -268,7 +314,20 @@ class Result(Reportable, Grouped, Recorded):
         )
 
     def to_dict(self) -> dict[str, Any]:
-        """The result as plain data: what `--json` prints."""
+        """Give the result as plain data: what `--json` prints.
+
+        Returns
+        -------
+        dict
+            The keys graph, settings, version, k, names, communities and doubts, and the method's own figures.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> result = fx.sbm(fx.example("karate"), k=2)
+        >>> result.to_dict()["graph"]["n_edges"]
+        78
+        """
         graph = self.graph
         facts = {name: getattr(graph, name) for name in ("n_nodes", "n_edges", "directed", "weighted")}
         return {
@@ -299,7 +358,20 @@ class Result(Reportable, Grouped, Recorded):
         return lines
 
     def summary(self) -> str:
-        """In plain words: what was read, what was fitted, what was found, and what to doubt."""
+        """Say in plain words what was read, what was fitted, what was found, and what to doubt.
+
+        Returns
+        -------
+        str
+            Several lines, which `print(result)` also shows.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> result = fx.sbm(fx.example("karate"), k=2)
+        >>> "Communities:" in result.summary()
+        True
+        """
         sections = [self.graph.summary(), "\n  ".join(self._findings())]
         for title, lines in (("Communities:", self._roster()), ("How far to trust it:", self._doubts())):
             if lines:
@@ -307,15 +379,60 @@ class Result(Reportable, Grouped, Recorded):
         return "\n\n".join(sections)
 
     def methods(self) -> str:
-        """A methods paragraph for a paper, followed by the references that it cites."""
+        """Write a methods paragraph for a paper.
+
+        Returns
+        -------
+        str
+            The data, the method and its settings, followed by the references that it cites.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> result = fx.sbm(fx.example("karate"), k=2)
+        >>> "34 nodes" in result.methods()
+        True
+        """
         return str(above("archive.paragraph:methods")(self))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a lossless archive, which `factions.load` reads."""
+        """Write an archive of the whole result, with its graph and settings, which `factions.load` reads.
+
+        Parameters
+        ----------
+        path : path
+            Where to write it, by custom with the extension .factions. It is written whole or not at all.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> import pathlib, tempfile
+        >>> result = fx.sbm(fx.example("karate"), k=2)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     result.save(pathlib.Path(folder, "club.factions"))
+        """
         above("archive.saving:save")(self, path)
 
     def export(self, path: str | os.PathLike[str]) -> None:
-        """Write a file for other tools. Its extension picks the format."""
+        """Write a file for other tools, whole or not at all, and never over an input.
+
+        Parameters
+        ----------
+        path : path
+            Its extension picks the format: .csv, .tsv, .parquet or .xlsx for the table of `to_frame`;
+            .graphml or .gexf for the network with its memberships; .txt or .cmty for a community to a line;
+            .json for `to_dict`; .factions for the archive.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> import pathlib, tempfile
+        >>> result = fx.sbm(fx.example("karate"), k=2)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     result.export(path := pathlib.Path(folder, "groups.txt"))
+        ...     len(path.read_text().splitlines())
+        2
+        """
         above("archive.exporting:export")(self, path)
 
     def __repr__(self) -> str:

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from factions.base.arrays import Floats, Ints
+from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import number
 from factions.base.records import require_numbers, require_positions, require_sorted_pairs
 from factions.base.words import counted
@@ -21,6 +22,7 @@ from factions.graph.matrices import tie_matrix
 from factions.graph.overlaps import incidence
 from factions.models.affiliation import AGM, BigCLAM
 
+_MOST_STRENGTH = 1e100  # far above any fit's, and its square still fits in a float
 _REFERENCES = {
     **OverlappingResult._references,
     "Blondel et al. 2008": "Blondel, V. D., Guillaume, J.-L., Lambiotte, R., & Lefebvre, E. (2008). "
@@ -47,7 +49,7 @@ class _AffiliationResult(OverlappingResult):
         require_positions(self.member_nodes, n_members, n_nodes)
         require_positions(self.member_columns, n_members, n_nodes + n_members)
         require_sorted_pairs(self.member_nodes, self.member_columns, n_nodes + n_members)
-        require_numbers(self.member_strengths, (n_members,), 0, 1e100)
+        require_numbers(self.member_strengths, (n_members,), 0, _MOST_STRENGTH)
         number("epsilon", self.epsilon, 0, 1)
         super()._check()
 
@@ -105,9 +107,29 @@ class _AffiliationResult(OverlappingResult):
         return doubts
 
 
+@with_shared_parameters
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class AGMResult(_AffiliationResult):
-    """Overlapping communities with yes-or-no members, as `agm` finds them."""
+    """Overlapping communities with yes-or-no members, as `agm` finds them.
+
+    A node's label is the community of its own that holds most of its neighbours.
+
+    Attributes
+    ----------
+    $affiliation_attributes $result_attributes $fitted_attributes $overlapping_attributes
+
+    References
+    ----------
+    Yang & Leskovec (2012), Community-affiliation graph model for overlapping network community detection.
+
+    Examples
+    --------
+    >>> import factions as fx
+    >>> cliques = [(a, b) for low in (0, 9) for a in range(low, low + 10) for b in range(low, a)]
+    >>> result = fx.agm(cliques, k=2)
+    >>> result.shared, result.p.round(2).tolist()
+    ((9,), [1.0, 1.0])
+    """
 
     @property
     def _fitted(self) -> Members:
@@ -121,13 +143,14 @@ class AGMResult(_AffiliationResult):
 
     @property
     def p(self) -> pd.Series:
-        """For each community, the chance that it ties two of its members."""
+        """A Series by community: the chance that it ties two of its members."""
         rates = np.zeros(self._n_columns)
         rates[self.member_columns] = self.member_strengths**2
         return pd.Series(-np.expm1(-rates[self._columns]), list(self.names), name="p")
 
     @cached_property
     def model(self) -> AGM:
+        """The fitted distribution, a `factions.models.AGM`."""
         members = self._members
         cover = Grouping(
             self.graph.ids, members.node, members.community, as_index(np.arange(self.k)), None, True
@@ -151,9 +174,28 @@ class AGMResult(_AffiliationResult):
         return {"p": self.p.tolist(), "epsilon": self.epsilon} | super()._figures()
 
 
+@with_shared_parameters
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class BigCLAMResult(_AffiliationResult):
-    """Overlapping communities with graded members, as `bigclam` finds them."""
+    """Overlapping communities with graded members, as `bigclam` finds them.
+
+    For a strength F, `membership` is 1 - exp(-F^2): the chance that the community ties two such members.
+
+    Attributes
+    ----------
+    $affiliation_attributes $result_attributes $fitted_attributes $overlapping_attributes
+
+    References
+    ----------
+    Yang & Leskovec (2013), Overlapping community detection at scale: a nonnegative matrix factorization
+    approach.
+
+    Examples
+    --------
+    >>> import factions as fx
+    >>> fx.bigclam(fx.example("karate"), k=2).model.strengths.shape
+    (34, 2)
+    """
 
     @cached_property
     def _fitted(self) -> Members:
@@ -161,6 +203,7 @@ class BigCLAMResult(_AffiliationResult):
 
     @cached_property
     def model(self) -> BigCLAM:
+        """The fitted distribution, a `factions.models.BigCLAM`. Its `strengths` are F."""
         columns = np.argsort(self._all_columns(self._n_columns))[self.member_columns]
         shape = self.graph.n_nodes, self._n_columns
         strengths = sparse.csr_array((self.member_strengths, (self.member_nodes, columns)), shape)

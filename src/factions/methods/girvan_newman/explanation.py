@@ -6,18 +6,39 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from factions.base.docstrings import with_shared_parameters
 from factions.base.showing import Plottable
 from factions.base.words import counted, shown
 from factions.graph.graph import Graph
 from factions.graph.ids import locate
 from factions.io.reading import as_graph
 
-_ROWS_SHOWN = 100
+_ROWS_SHOWN = 100  # a judgement: any exercise worked by hand fits, and a large network floods no terminal
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation(Plottable):
-    """`nodes` has each node's level, path count and credit; `edges` has each edge's kind and credit."""
+    """One root's share of edge betweenness, step by step, as `explain_betweenness` gives it.
+
+    Attributes
+    ----------
+    graph : Graph
+        The network.
+    root : node id
+        Where the search began.
+    nodes : pandas.DataFrame
+        By node, nearest first: `level`, `path_count` and `credit`.
+    edges : pandas.DataFrame
+        Each edge's `source`, `target`, `kind` and `credit`. The kinds are "parent-to-child", "within a
+        level", "unreached", and in a directed graph "back to an earlier level".
+
+    Examples
+    --------
+    >>> import factions as fx
+    >>> steps = fx.explain_betweenness(fx.example("textbook"), root="E")
+    >>> int(steps.levels["G"]), int(steps.path_counts["G"])
+    (2, 2)
+    """
 
     graph: Graph
     root: Any
@@ -26,26 +47,56 @@ class Explanation(Plottable):
 
     @property
     def levels(self) -> pd.Series:
+        """A Series by node: its hops from the root, or -1 if the root cannot reach it."""
         return self.nodes["level"].copy()
 
     @property
     def path_counts(self) -> pd.Series:
+        """A Series by node: the number of shortest paths to it from the root."""
         return self.nodes["path_count"].copy()
 
     @property
     def node_credits(self) -> pd.Series:
+        """A Series by node: 1 plus the credit of the edges to its children. NaN for the root; 0 if unreached."""
         return self.nodes["credit"].copy()
 
     @property
     def edge_credits(self) -> pd.Series:
-        """By parent and child."""
+        """A Series by parent and child: the part of the child's credit that goes to their edge."""
         return self.edges[self.edges["kind"] == "parent-to-child"].set_index(["source", "target"])["credit"]
 
     def to_dict(self) -> dict[str, Any]:
+        """Give the steps as plain data: what `--json` prints.
+
+        Returns
+        -------
+        dict
+            The root, and the rows of `nodes` and `edges` as lists of dicts.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> list(fx.explain_betweenness(fx.example("textbook"), root="E").to_dict())
+        ['root', 'nodes', 'edges']
+        """
         nodes, edges = self.nodes.reset_index().to_dict("records"), self.edges.to_dict("records")
         return {"root": self.root, "nodes": nodes, "edges": edges}
 
     def summary(self) -> str:
+        """Set out the steps in words and tables.
+
+        Returns
+        -------
+        str
+            The rules, with up to 100 rows of each table.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> fx.explain_betweenness(fx.example("textbook"), root="E").summary().splitlines()[0]
+        'Shortest paths from E, by hops.'
+        """
+
         def table(rows: pd.DataFrame) -> str:
             return str(
                 rows.to_string(index=False, max_rows=_ROWS_SHOWN, float_format="{:g}".format, na_rep="-")
@@ -86,14 +137,30 @@ def _search(neighbours: list[list[int]], root: int) -> tuple[list[int], list[int
     return level, path_count, credit
 
 
+@with_shared_parameters
 def explain_betweenness(g: Any, root: Any) -> Explanation:
-    """The levels, path counts and credits of a breadth-first search from one root.
+    """Work out the levels, path counts and credits of a breadth-first search from one root.
 
+    Parameters
+    ----------
+    $g
+    root : node id
+        The node to search from. Paths are measured in hops.
+
+    Returns
+    -------
+    Explanation
+        The steps, to print or plot.
+
+    References
+    ----------
+    Leskovec, Rajaraman & Ullman (2014), Mining of Massive Datasets, chapter 10.
+
+    Examples
+    --------
     >>> import factions as fx
     >>> float(fx.explain_betweenness(fx.example("textbook"), root="E").edge_credits["E", "D"])
     4.5
-
-    Leskovec, Rajaraman & Ullman, Mining of Massive Datasets, chapter 10.
     """
     graph = as_graph(g)
     start = int(locate(graph.ids, [root], "root")[0])

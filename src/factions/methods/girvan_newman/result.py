@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from factions.base.arrays import Floats, Ints, largest_first
+from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import InputError, group_counts
 from factions.base.records import require, require_numbers, require_positions
 from factions.base.words import counted, shown
@@ -21,6 +22,7 @@ from factions.methods.girvan_newman.chance import chance_modularity
 from factions.methods.girvan_newman.options import GirvanNewmanOptions
 from factions.methods.girvan_newman.scores import rounded
 
+_DIGITS = 12  # a judgement: enough to tell scores apart, and few enough to hide rounding error
 _REFERENCES = {
     "Brandes 2001": "Brandes, U. (2001). A faster algorithm for betweenness centrality. "
     "Journal of Mathematical Sociology, 25(2), 163-177.",
@@ -58,9 +60,34 @@ def best_cut(dendrogram: Dendrogram, allowed: range | None) -> int:
     return int(counts[np.argmax(dendrogram.modularity_at(counts))]) if len(counts) else dendrogram.most
 
 
+@with_shared_parameters
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class GirvanNewmanResult(Result):
-    """The removals of the Girvan-Newman method, and one cut of the dendrogram that they make."""
+    """The removals of the Girvan-Newman method, and one cut of the dendrogram that they make.
+
+    Attributes
+    ----------
+    removed_edges, removed_betweenness : numpy.ndarray
+        In the order of removal: each edge's position in the graph, and its betweenness. See `removals`.
+    n_groups : int
+        The number of communities at this cut.
+    places : numpy.ndarray or None
+        After an alignment, the position of each community, taken largest first.
+    recut : int, range, "auto" or None
+        What `cut` was given, if this result came from it.
+    $result_attributes
+
+    References
+    ----------
+    Girvan & Newman (2002), Community structure in social and biological networks.
+
+    Examples
+    --------
+    >>> import factions as fx
+    >>> result = fx.girvan_newman(fx.example("karate"))
+    >>> result.k, round(result.modularity, 3)
+    (5, 0.401)
+    """
 
     _references = _REFERENCES
 
@@ -68,8 +95,8 @@ class GirvanNewmanResult(Result):
     removed_edges: Annotated[Ints, "removed_edges"]
     removed_betweenness: Annotated[Floats, "removed_betweenness"]
     n_groups: Annotated[int, "n_groups"]
-    places: Annotated[Ints | None, "places"] = None  # of the communities, taken largest first
-    recut: Annotated[GroupCount | None, "recut"] = None  # what `cut` was given
+    places: Annotated[Ints | None, "places"] = None
+    recut: Annotated[GroupCount | None, "recut"] = None
 
     def _check(self) -> None:
         for k in (self.options.k, self.recut or "auto"):
@@ -99,7 +126,7 @@ class GirvanNewmanResult(Result):
 
     @property
     def converged(self) -> bool:
-        """False if the time limit stopped the removals."""
+        """True unless the time limit stopped the removals."""
         return not self.timed_out
 
     @property
@@ -121,13 +148,16 @@ class GirvanNewmanResult(Result):
 
     @property
     def modularity(self) -> float:
-        """Of these communities, using strengths and direction. NaN if the graph has no edges."""
+        """The modularity of these communities, a float that uses strengths and direction. NaN without edges."""
         return float(self._dendrogram.modularity_at(self.n_groups))
 
     @property
     def removals(self) -> pd.DataFrame:
-        """Edges in the order removed. With strengths, `score` is betweenness over strength."""
-        betweenness = rounded(self.removed_betweenness, 12)
+        """A DataFrame of the edges in the order removed, with their `betweenness`.
+
+        With strengths it also has `score`, which is betweenness over strength.
+        """
+        betweenness = rounded(self.removed_betweenness, _DIGITS)
         table = self.graph.edge_table(self.removed_edges, betweenness=betweenness)
         if self._strengths is not None:
             table["score"] = betweenness / self._strengths[self.removed_edges]
@@ -135,7 +165,7 @@ class GirvanNewmanResult(Result):
 
     @property
     def cuts(self) -> pd.DataFrame:
-        """Every cut that was reached: k, the removals that it took, and its modularity."""
+        """A DataFrame of every cut that was reached: `k`, the `removals` that it took, and its `modularity`."""
         tree = self._dendrogram
         counts = np.arange(tree.fewest, tree.most + 1)
         removals = [tree.removals_for(k) for k in counts.tolist()]
@@ -148,7 +178,26 @@ class GirvanNewmanResult(Result):
         )
 
     def cut(self, k: GroupCount) -> "GirvanNewmanResult":
-        """The same dendrogram cut into k communities, without running anything again."""
+        """Cut the same dendrogram elsewhere, without running anything again.
+
+        Parameters
+        ----------
+        k : int, range or "auto"
+            The number of communities, or the values among which to take the highest modularity. A run that
+            stopped early can be cut only as far as it went.
+
+        Returns
+        -------
+        GirvanNewmanResult
+            A copy with the new communities, and without the names of any alignment.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> result = fx.girvan_newman(fx.example("textbook"))
+        >>> [sorted(group) for group in result.cut(2).communities]
+        [['D', 'E', 'F', 'G'], ['A', 'B', 'C']]
+        """
         allowed = group_counts(k, self.graph.n_nodes)
         if (
             allowed is not None
@@ -167,7 +216,10 @@ class GirvanNewmanResult(Result):
 
     @property
     def linkage(self) -> Floats:
-        """The whole dendrogram for `scipy.cluster.hierarchy`. Leaf i is `graph.nodes[i]`."""
+        """The whole dendrogram, as an array for `scipy.cluster.hierarchy`. Leaf i is `graph.nodes[i]`.
+
+        A join's height is its rank. A run that stopped early has no linkage.
+        """
         if self._dendrogram.most < self.graph.n_nodes:
             raise self._stopped_early()
         return self._dendrogram.linkage()
@@ -217,7 +269,7 @@ class GirvanNewmanResult(Result):
             f"Random graphs with the same degrees reach a modularity of about {chance.mean:.2f}, "
             f"and seldom over {chance.ceiling:.2f} ({chance.copies} tried)"
         )
-        if self.modularity > chance.ceiling + 1e-9:
+        if self.modularity > chance.ceiling + 1e-9:  # rounding error must not break a draw
             return f"{evidence}: these communities are stronger than chance."
         return f"{evidence}: chance does as well, so this cut is no evidence of real groups."
 

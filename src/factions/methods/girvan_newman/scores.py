@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from factions.base.arrays import Floats, Ints
+from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import whole_number
 from factions.base.seeds import Seed
 from factions.fitting.running import Run
@@ -19,7 +20,8 @@ from factions.runtime.memory import how_many_fit, require_memory
 from factions.runtime.progress import Progress
 from factions.runtime.workers import Workers
 
-_BYTES_PER_EDGE = 150.0  # at the peak of a scoring pass
+_BYTES_PER_EDGE = 150.0  # at the peak of a scoring pass; more would refuse networks that fit
+_MOST_DIGITS = 40  # before the point; a count of pairs of nodes has far fewer
 
 
 class Edges(NamedTuple):
@@ -32,7 +34,9 @@ class Edges(NamedTuple):
 
 def rounded(scores: Floats, digits: int = 13) -> Floats:
     """Without their last bits, equal scores that were summed in different orders compare equal."""
-    scale = (10.0 ** (digits - 1 - np.arange(40)))[np.log10(np.maximum(scores, 1.0)).astype(np.int64)]
+    scale = (10.0 ** (digits - 1 - np.arange(_MOST_DIGITS)))[
+        np.log10(np.maximum(scores, 1.0)).astype(np.int64)
+    ]
     tidy: Floats = np.rint(np.maximum(scores, 0.0) * scale) / scale
     return tidy
 
@@ -148,6 +152,7 @@ def _sampled_scores(
     return scores, np.sqrt(variance)
 
 
+@with_shared_parameters
 def edge_betweenness(
     g: Any,
     length: str | None = None,
@@ -158,16 +163,33 @@ def edge_betweenness(
     executor: Any = None,
     progress: bool | None = None,
 ) -> pd.DataFrame:
-    """For each edge, the sum over pairs of nodes of the share of their shortest paths that use it.
+    """Score each edge by the sum, over pairs of nodes, of the share of their shortest paths that use it.
 
-    Pairs are ordered in a directed graph. Paths are measured in hops, or by the column named in `length`.
-    With `samples`, only that many roots are searched, and a `standard_error` column is added.
+    Pairs are ordered in a directed graph. Weights play no part.
 
+    Parameters
+    ----------
+    $g
+    length : str, optional
+        The column of edge lengths, all above zero, by which to measure paths. By default, hops.
+    samples : int, optional
+        Search from only so many roots in each biconnected block, at least 2, for an unbiased estimate.
+    $seed $workers $executor $progress
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each edge: `source`, `target` and `betweenness`, and with `samples` a `standard_error`.
+
+    References
+    ----------
+    Brandes (2001), A faster algorithm for betweenness centrality.
+
+    Examples
+    --------
     >>> import factions as fx
     >>> fx.edge_betweenness(fx.example("textbook")).betweenness.tolist()
     [5.0, 1.0, 5.0, 12.0, 4.5, 4.0, 4.5, 1.5, 1.5]
-
-    Brandes (2001), A faster algorithm for betweenness centrality.
     """
     run = Run.of(seed, workers, progress, executor)
     with run.started(g, "edge_betweenness") as graph:

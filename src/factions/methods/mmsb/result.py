@@ -4,18 +4,19 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, cast
 
 import numpy as np
 import pandas as pd
 from scipy.special import entr
 
 from factions.base.arrays import Flags, Floats
+from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import InputError, number
 from factions.base.records import require, require_numbers
 from factions.base.words import counted, listed, shown
 from factions.blockmodel.naming import MEANINGS, name_pattern
-from factions.fitting.fitted import LARGEST_MATRIX_SHOWN
+from factions.fitting.fitted import LARGEST_MATRIX_SHOWN, FoundPattern
 from factions.fitting.overlapping import OverlappingResult
 from factions.fitting.result import Members, only_value
 from factions.graph.ids import locate
@@ -28,7 +29,8 @@ from factions.priors.knowledge import resolve
 from factions.runtime.workers import by_rows
 
 _CELLS_AT_ONCE = 1 << 22  # bounds the table of ties by pairs of roles to 32 MB
-_NEARLY_ALL = 0.9  # of the nodes
+_NEARLY_ALL = 0.9  # of the nodes; a judgement between missing a catch-all role and doubting a large group
+_MOST_MIXED_SHOWN = 3  # as many as fit on a line
 _REFERENCES = {
     **OverlappingResult._references,
     "Airoldi et al. 2008": "Airoldi, E. M., Blei, D. M., Fienberg, S. E., & Xing, E. P. (2008). "
@@ -36,17 +38,47 @@ _REFERENCES = {
 }
 
 
+@with_shared_parameters
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class MMSBResult(OverlappingResult):
-    """Each node's mix of roles, as `mmsb` finds it."""
+    """Each node's mix of roles, as `mmsb` finds it.
+
+    The rows of `membership` sum to 1. A community holds the nodes whose strongest role it is, and those whose
+    share reaches the threshold. A *column* is a role in the fit's own order, even one that has no members.
+
+    Attributes
+    ----------
+    exact : bool
+        Whether the fit visited every pair, instead of using the bound that is linear in the edges.
+    mixes, gamma : numpy.ndarray
+        Nodes by columns: the shares, and the parameters of their variational Dirichlet posterior.
+    tie_chances : numpy.ndarray
+        Columns by columns: the block matrix times (1 - sparsity).
+    column_alpha : numpy.ndarray
+        The Dirichlet parameter, by column.
+    column_coupling : numpy.ndarray or None
+        Columns by columns: the weights of pairs of roles, if a prior coupled them.
+    $result_attributes $fitted_attributes $overlapping_attributes
+
+    References
+    ----------
+    Airoldi, Blei, Fienberg & Xing (2008), Mixed membership stochastic blockmodels.
+
+    Examples
+    --------
+    >>> import factions as fx
+    >>> result = fx.mmsb(fx.example("sampson"), k=3, restarts=1)
+    >>> result.membership.shape, result.pattern
+    ((18, 3), 'assortative')
+    """
 
     _membership_is, _references = "mix", _REFERENCES
     _evidence_words, _evidence_column = "the variational bound", "bound"
 
     options: MMSBOptions
-    mixes: Annotated[Floats, "mixes"]  # nodes by columns
+    mixes: Annotated[Floats, "mixes"]
     gamma: Annotated[Floats, "gamma"]
-    tie_chances: Annotated[Floats, "tie_chances"]  # by columns: (1 - sparsity) B
+    tie_chances: Annotated[Floats, "tie_chances"]
     column_alpha: Annotated[Floats, "column_alpha"]
     exact: Annotated[bool, "exact"]
     column_coupling: Annotated[Floats | None, "column_coupling"] = None
@@ -96,7 +128,7 @@ class MMSBResult(OverlappingResult):
 
     @property
     def role_coupling(self) -> pd.DataFrame:
-        """W: the weight of each pair of roles. All ones unless the prior coupled them."""
+        """A DataFrame of W, the weight of each pair of roles. It is all ones unless the prior coupled them."""
         return self._table(self._role_weights[np.ix_(self._columns, self._columns)])
 
     @cached_property
@@ -126,6 +158,25 @@ class MMSBResult(OverlappingResult):
         return matrix
 
     def with_threshold(self, threshold: float) -> Self:
+        """Change the share from which a node counts as a member, without fitting again.
+
+        Parameters
+        ----------
+        threshold : float
+            From 0 to 1. A node always stays in its strongest role. A value so low that two roles get the
+            same members is refused.
+
+        Returns
+        -------
+        MMSBResult
+            A copy with the new communities.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> fx.mmsb(fx.example("sampson"), k=3, restarts=1).with_threshold(0.6).shared
+        ()
+        """
         changed = super().with_threshold(threshold)
         if changed.k < min(self.k, len(np.unique(self.mixes.argmax(axis=1)))):
             raise InputError(
@@ -139,6 +190,7 @@ class MMSBResult(OverlappingResult):
 
     @cached_property
     def model(self) -> MMSB:
+        """The fitted distribution, a `factions.models.MMSB`."""
         order, sparsity = self._all_columns(len(self.column_alpha)), self.options.sparsity
         blocks = np.minimum(self.tie_chances[np.ix_(order, order)] / (1 - sparsity), 1.0)
         options: dict[str, Any] = {
@@ -154,32 +206,51 @@ class MMSBResult(OverlappingResult):
 
     @property
     def blocks(self) -> pd.DataFrame:
-        """B: the chance of a tie from the row's role to the column's, before sparsity."""
+        """A DataFrame of B: the chance of a tie from the row's role to the column's, before sparsity."""
         return self._table(self.model.blocks)
 
     @property
     def alpha(self) -> pd.Series:
+        """A Series by role: the Dirichlet parameter. The lower it is, the more nodes keep to one role."""
         return pd.Series(self.column_alpha[self._columns], list(self.names), name="alpha")
 
     @cached_property
-    def pattern(self) -> str:
-        """assortative, disassortative, ordered, core-periphery, mixed, or none for one role."""
-        sizes, level = (
-            self.mixes.sum(axis=0)[self._columns],
-            self.tie_chances[np.ix_(self._columns, self._columns)],
-        )
+    def pattern(self) -> FoundPattern:
+        """The shape of the block matrix, as a word.
+
+        It is "assortative", "disassortative", "ordered", "core-periphery", "mixed", or "none" for one role.
+        """
+        sizes = self.mixes.sum(axis=0)[self._columns]
+        level = self.tie_chances[np.ix_(self._columns, self._columns)]
         pairs = np.outer(sizes, sizes) / 2
-        return name_pattern(level, np.sqrt(level * pairs + 1) / pairs, sizes)
+        return cast(FoundPattern, name_pattern(level, np.sqrt(level * pairs + 1) / pairs, sizes))
 
     @property
     def mixedness(self) -> pd.Series:
-        """The entropy of each node's memberships: 0 for one role, 1 for all alike."""
+        """A Series by node: the entropy of its memberships, scaled to 0 for one role and 1 for all alike."""
         spread = np.concatenate(by_rows(lambda at: entr(self.mixes[at]).sum(axis=1), self.mixes))
         spread /= math.log(max(self._n_columns, 2))
         return pd.Series(spread, self.graph.ids.rename("node"), name="mixedness")
 
     def intervals(self, level: float = 0.9) -> pd.DataFrame:
-        """A row for each node and community: membership, with the `low` and `high` ends of its interval."""
+        """Give a credible interval for every membership. A fit with coupled roles has none.
+
+        Parameters
+        ----------
+        level : float, default 0.9
+            The probability that each interval holds, between 0 and 1.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each `node` and `community`, with `membership` and the interval's `low` and `high` ends.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> fx.mmsb(fx.example("sampson"), k=3, restarts=1).intervals(0.8).shape
+        (54, 5)
+        """
         if not 0 < number("level", level) < 1:
             raise InputError(f"level must be between 0 and 1, such as 0.9, not {level!r}.")
         if self.column_coupling is not None:
@@ -214,7 +285,24 @@ class MMSBResult(OverlappingResult):
         return np.asarray(joint / joint.sum(axis=(1, 2), keepdims=True))
 
     def roles(self, source: Any, target: Any) -> pd.DataFrame:
-        """Given a tie from source to target, the chance of each pair of roles: the source's by the target's."""
+        """Give the chance of each pair of roles, supposing that there is a tie from one node to another.
+
+        Parameters
+        ----------
+        source, target : node id
+            The tie's two ends. It need not be in the network.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The source's roles by the target's. The cells sum to 1.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> fx.mmsb(fx.example("sampson"), k=3, restarts=1).roles("Amand", "Basil").shape
+        (3, 3)
+        """
         ends = locate(self.graph.ids, [source, target], "roles")
         return self._table(self._joint_roles(ends[:1], ends[1:])[0]).rename_axis(
             index="source", columns="target"
@@ -222,7 +310,7 @@ class MMSBResult(OverlappingResult):
 
     @property
     def tie_roles(self) -> pd.DataFrame:
-        """For every tie, the likeliest pair of roles at its two ends, and that pair's probability."""
+        """A DataFrame of every tie, with its likeliest `source_role` and `target_role` and their `probability`."""
         graph, step = self.graph, max(_CELLS_AT_ONCE // self.k**2, 1)
         cells, chances = np.zeros(graph.n_edges, np.int64), np.zeros(graph.n_edges)
         for first in range(0, graph.n_edges, step):
@@ -266,7 +354,7 @@ class MMSBResult(OverlappingResult):
             )
         most_mixed = ", ".join(
             f"{shown(node)} ({value:.2f})"
-            for node, value in self.mixedness[self.graph.degrees > 0].nlargest(3).items()
+            for node, value in self.mixedness[self.graph.degrees > 0].nlargest(_MOST_MIXED_SHOWN).items()
         )
         lines += [
             f"A node is a member of its strongest role, and of any from {self.threshold:g}.",
@@ -287,10 +375,8 @@ class MMSBResult(OverlappingResult):
                 f"Role {shown(self.names[sizes.argmax()])} is the strongest for {sizes.max():,} of "
                 f"{sizes.sum():,} nodes: the others may only mark a few unusual nodes. Try one role to a node."
             )
-        chances, density = (
-            self.tie_chances[np.ix_(self._columns, self._columns)],
-            data.n_edges / max(data.n_pairs, 1),
-        )
+        chances = self.tie_chances[np.ix_(self._columns, self._columns)]
+        density = data.n_edges / max(data.n_pairs, 1)
         stated = self.options.prior.members if self.options.prior else {}
         for role in np.flatnonzero(np.maximum(chances, chances.T).max(axis=1) < density):
             name = self.names[role]

@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, cast
 
 import numpy as np
 import pandas as pd
 
 from factions.base.arrays import Floats, Ints
+from factions.base.docstrings import with_shared_parameters
 from factions.base.records import require, require_numbers, require_positions
 from factions.base.seam import above
 from factions.base.words import counted, series
@@ -22,13 +23,15 @@ from factions.blockmodel.naming import (
     only_separates_degrees,
 )
 from factions.blockmodel.values import normal_scores
-from factions.fitting.fitted import LARGEST_MATRIX_SHOWN, FittedResult
+from factions.fitting.fitted import LARGEST_MATRIX_SHOWN, FittedResult, FoundPattern
 from factions.fitting.result import Members
 from factions.methods.sbm.options import Family, SBMOptions, Structure
 from factions.methods.sbm.search import MOST_GROUPS
 from factions.models.sbm import SBM, check_weights
 
-_UNSURE = 0.9
+_UNSURE = 0.9  # a judgement: higher would flag nearly every node, and lower would hide real doubt
+_NOTICEABLE_NATS = 0.5  # a judgement: a smaller lead of rejected groups is not worth a sentence
+_CLEAR_CHI_SQUARE = 10  # for each cell; chance gives about 1, so by judgement ties then outrank weights
 _REFERENCES = {
     **FittedResult._references,
     "Decelle et al. 2011": "Decelle, A., Krzakala, F., Moore, C., & Zdeborová, L. (2011). "
@@ -57,9 +60,48 @@ _FAMILY_WORDS = {
 }
 
 
+@with_shared_parameters
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class SBMResult(FittedResult):
-    """Groups with the same pattern of ties, as `sbm` finds them."""
+    """Groups with the same pattern of ties, as `sbm` finds them.
+
+    `membership` is each node's probability of each group.
+
+    Attributes
+    ----------
+    family : {"bernoulli", "poisson", "normal", "lognormal"}
+        The model of ties and weights that was fitted.
+    degree_corrected : bool
+        Whether each node has a propensity of its own.
+    structure : {"general", "assortative"}
+        The form of the block matrix that was fitted.
+    description_length : float
+        The nats that state the partition in `labels`, the model and the network. Lower is better.
+    one_group_length : float
+        The same with all nodes in one group.
+    margins : mapping of str to float
+        For each choice that was made, how many nats longer the best description without it is.
+    labels_are_most_probable : bool
+        Whether `labels` is each node's most probable group, instead of the single best partition.
+    group_of : numpy.ndarray
+        By node, the position of its group in `communities`.
+    share_nodes, share_groups, share_values : numpy.ndarray
+        The rows, columns and values of the entries of `membership` above zero.
+    guided_blocks : numpy.ndarray or None
+        The densities or mean counts, if a prior shaped them.
+    $result_attributes $fitted_attributes
+
+    References
+    ----------
+    Peixoto (2017), Nonparametric Bayesian inference of the microcanonical stochastic block model.
+
+    Examples
+    --------
+    >>> import factions as fx
+    >>> result = fx.sbm([(a, b) for a in range(10) for b in range(10, 20)])
+    >>> result.density.to_numpy().tolist()
+    [[0.0, 1.0], [1.0, 0.0]]
+    """
 
     _membership_is, _evidence_words = "probability", "description length"
     _references = _REFERENCES
@@ -73,13 +115,10 @@ class SBMResult(FittedResult):
     family: Annotated[Family, "family"]
     degree_corrected: Annotated[bool, "degree_corrected"]
     structure: Annotated[Structure, "structure"]
-    # By the choice that was made: how many nats longer the best description without it is.
     margins: Annotated[Mapping[str, float], "margins"]
     one_group_length: Annotated[float, "one_group_length"]
     labels_are_most_probable: Annotated[bool, "labels_are_most_probable"]
-    guided_blocks: Annotated[Floats | None, "guided_blocks"] = (
-        None  # the densities or mean counts, where a prior shaped them
-    )
+    guided_blocks: Annotated[Floats | None, "guided_blocks"] = None
 
     def _check(self) -> None:
         n_nodes, n_shares = self.graph.n_nodes, len(self.share_nodes)
@@ -139,6 +178,7 @@ class SBMResult(FittedResult):
 
     @cached_property
     def model(self) -> SBM:
+        """The fitted distribution, a `factions.models.SBM`."""
         cells = Cells(self._observed, self.group_of, self.structure == "assortative")
         return estimate(self.graph.ids, cells, self.family, self.degree_corrected, self.guided_blocks)
 
@@ -147,12 +187,15 @@ class SBMResult(FittedResult):
 
     @property
     def density(self) -> pd.DataFrame:
-        """The share of observed pairs that are tied, from the row's group to the column's."""
+        """A DataFrame of the share of observed pairs that are tied, from the row's group to the column's."""
         return self._table(ratio(self._cells.ties, self._cells.pairs))
 
     @property
     def blocks(self) -> pd.DataFrame:
-        """The block matrix as observed: the density, the mean count of a pair, or the mean weight of a tie."""
+        """The block matrix, a DataFrame: by family, the density, a pair's mean count or a tie's mean weight.
+
+        It is as observed, except where a prior shaped the densities or counts.
+        """
         cells, weights = self._cells, self._observed.weights
         if self.guided_blocks is not None and "normal" not in self.family:
             return self._table(self.guided_blocks.copy())
@@ -180,11 +223,15 @@ class SBMResult(FittedResult):
         by_weights = -(cells.ties * np.log(self._scores[1])).sum()
         expected = cells.pairs * ratio(cells.ties.sum(), cells.pairs.sum())
         by_ties = ratio((cells.ties - expected) ** 2, expected).sum()
-        return bool(by_weights > by_ties and by_ties < 10 * self.k**2)
+        return bool(by_weights > by_ties and by_ties < _CLEAR_CHI_SQUARE * self.k**2)
 
     @cached_property
-    def pattern(self) -> str:
-        """assortative, disassortative, ordered, core-periphery, mixed, or none for one group."""
+    def pattern(self) -> FoundPattern:
+        """The shape of the block matrix, as a word.
+
+        It is "assortative", "disassortative", "ordered", "core-periphery", "mixed", or "none" for one group.
+        If the groups differ mainly in their ties' weights, it describes those.
+        """
         cells, weights = self._cells, self._observed.weights
         if self._weights_lead:
             means, variances = self._scores
@@ -194,17 +241,20 @@ class SBMResult(FittedResult):
         else:
             counts = cells.sums(weights) if self.family == "poisson" else cells.ties
             level, error = ratio(counts, cells.pairs), ratio(np.sqrt(counts + 1), cells.pairs, 1.0)
-        return name_pattern(level, error, np.bincount(self.group_of))
+        return cast(FoundPattern, name_pattern(level, error, np.bincount(self.group_of)))
 
     @cached_property
     def separates_degrees(self) -> bool:
-        """Whether the groups do little more than separate high degrees from low."""
+        """True if the groups do little more than separate high degrees from low."""
         ends = self._cells.ties + np.diag(self._cells.ties.diagonal()) * (not self.graph.directed)
         return not self._weights_lead and only_separates_degrees(self.group_of, self.graph.degrees, ends)
 
     @cached_property
     def assortative_alternative(self) -> "SBMResult":
-        """The best degree-corrected fit with two or more groups that are denser inside."""
+        """The best degree-corrected `SBMResult` with two or more groups that are denser inside.
+
+        It is a second fit, made on first use.
+        """
         k = range(2, min(int(self._observed.receives.sum()), MOST_GROUPS) + 1)
         form: dict[str, Any] = {"family": self.family, "degree_corrected": True, "structure": "assortative"}
         found: SBMResult = above("methods.sbm.fit:sbm")(self.graph, k, **form, seed=self.seed, progress=False)
@@ -265,7 +315,7 @@ class SBMResult(FittedResult):
             f", {abs(gain):,.1f} {'shorter' if gain > 0 else 'longer'} than one group's" if self.k > 1 else ""
         )
         lines.append(f"Description length {self.description_length:,.1f} nats{versus}.")
-        if min(self.margins.values(), default=0.0) < -0.5 and self.k == 1:
+        if min(self.margins.values(), default=0.0) < -_NOTICEABLE_NATS and self.k == 1:
             lines.append(
                 "Groups by degree would be a little shorter, but a smooth spread of degrees does as well."
             )
@@ -317,7 +367,7 @@ class SBMResult(FittedResult):
         choices |= {"family": "the model of weights"} if self.family != "bernoulli" else {}
         if chosen := [words for name, words in choices.items() if getattr(self.options, name) == "auto"]:
             yield f"The software chose {series(chosen)} from the data."
-        if self.k == 1 and min(self.margins.values(), default=0.0) < -0.5:
+        if self.k == 1 and min(self.margins.values(), default=0.0) < -_NOTICEABLE_NATS:
             yield "Groups with a slightly shorter description were rejected, as they only separated degrees."
         if self.labels_are_most_probable or self.guided_k is not None:
             yield "Nodes were assigned to groups by belief propagation (Decelle et al. 2011)."
