@@ -111,7 +111,7 @@ def test_a_damaged_archive_is_refused_or_works(method, write):
         assert len(result.labels) == result.graph.n_nodes == len(set(result.to_frame().node))
         assert f"{result.graph.n_edges} edges" in result.methods()
         assert result._findings() and result.membership.shape[1] == result.k and reproduce(result)
-    assert refused > ROUNDS
+    assert ROUNDS < refused < 2 * ROUNDS + 30  # some damage is harmless, so both outcomes were seen
 
 
 @pytest.mark.parametrize("name", RELEASED)

@@ -121,6 +121,8 @@ def test_every_update_equals_a_recomputation(form):
     labels = partition.labels
     assert partition.cost == pytest.approx(recomputed(labels), abs=1e-7)
     for offers, moved in ((partition.weigh_nodes(4), np.arange(60)), (partition.weigh_merges(), labels)):
-        for mover, option in np.argwhere(np.isfinite(offers.cost))[:40]:
+        offered = np.argwhere(np.isfinite(offers.cost))
+        assert len(offered) >= 4
+        for mover, option in offered[:40]:
             after = recomputed(np.where(moved == mover, offers.group[mover, option], labels))
             assert offers.cost[mover, option] == pytest.approx(after - partition.cost, abs=1e-7)

@@ -42,7 +42,7 @@ def test_the_cache_notices_an_edit_in_another_file(package):
 def test_kernels_run_where_no_cache_can_be_written(package):
     blocked = package / "__pycache__"
     blocked.write_text("a file where the folder should be")
-    assert call_probe(package, HOME=str(blocked), XDG_CACHE_HOME=str(blocked))[0] == "1"
+    assert call_probe(package, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == ("1", False)
 
 
 def test_processes_that_compile_at_once_keep_their_signatures_apart(package):

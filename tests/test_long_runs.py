@@ -64,7 +64,8 @@ def test_a_killed_run_resumes_to_the_same_result(shell, tmp_path, command, n_nod
     shell(*words, "--save", "whole.factions")
     # Every pause is saved, so that the test need not wait for one.
     program = (
-        "import factions.runtime.checkpoint as c, factions.cli as f; c._SECONDS_BETWEEN_STATES = 0; f.main()"
+        "from unittest.mock import patch; from factions.cli import main;"
+        "patch('factions.runtime.tasks._SECONDS_BETWEEN_STATES', 0).start(); main()"
     )
     with subprocess.Popen([sys.executable, "-c", program, *words, "--checkpoint=run", "--workers=1"]) as run:
         while len(records(tmp_path / "run")) < 2 and run.poll() is None:

@@ -23,7 +23,8 @@ def test_the_shell_lists_nodes(result, tmp_path, kind):
     result.save(tmp_path / "fit.factions")
     listed = shell("load", tmp_path / "fit.factions", "--list", kind).stdout.splitlines()
     assert listed and listed == list(getattr(result, kind))
-    assert shell("load", tmp_path / "fit.factions", "--list", kind, "--json").exit_code
+    refused = shell("load", tmp_path / "fit.factions", "--list", kind, "--json")
+    assert refused.exit_code == 2 and "--list only prints the nodes" in refused.stderr
 
 
 @pytest.mark.parametrize("extension", ["csv", "json", "xlsx", "parquet"])

@@ -81,14 +81,14 @@ def test_answers_have_reports(write, tmp_path, no_figures):
     graph = fx.example("karate")
     sides = write(pd.Series(graph.truth).rename_axis("node").rename("group").to_csv(), "sides.csv")
     ranking = fx.assess(graph, {"parity": {node: node % 2 for node in graph.nodes}, "sides": graph.truth})
-    comparison = fx.compare(graph, k=2)
+    comparison = fx.compare(graph.edges.assign(weight=1 + np.arange(graph.n_edges) % 3), k=2)
     for answer, expected in [
         (fx.assess(graph, sides), ["'sides.csv' explains the ties", "Density of ties"]),
         (
             ranking,
             ["1 of 2 groupings explains", ranking["parity"].verdict, "not corrected", "groups of 'sides'"],
         ),
-        (comparison, [comparison.verdict, "Weights were set aside." * graph.weighted, "degree_only"]),
+        (comparison, [comparison.verdict, "Weights were set aside.", "degree_only"]),
     ]:
         answer.report(tmp_path / "out.html")
         page = (tmp_path / "out.html").read_text(encoding="utf-8")

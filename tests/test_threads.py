@@ -40,9 +40,11 @@ def planted(**options):
 
 @pytest.mark.parametrize("method", ["sbm", "mmsb", "agm", "bigclam"])
 @pytest.mark.parametrize("directed", [False, True])
-def test_shared_fits_find_the_groups_and_ignore_the_worker_count(method, directed):
-    graph = planted(directed=directed)
+def test_shared_fits_find_the_groups_and_ignore_the_worker_count(method, directed, monkeypatch):
+    graph, submit, shared = planted(directed=directed), workers.Workers._submit, []
+    monkeypatch.setattr(workers.Workers, "_submit", lambda *call: shared.append(1) or submit(*call))
     one, three = (getattr(fx, method)(graph, 4, restarts=1, workers=count) for count in (1, 3))
+    assert shared, "no work went to a thread"
     assert one.to_frame().equals(three.to_frame())
     assert one.log_likelihood == three.log_likelihood
     assert fx.score(one, graph.truth).f1 > 0.9
