@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from factions.base.arrays import Flags, Ints, contains, pair_keys
+from factions.base.arrays import Ints
 from factions.base.errors import InputError, whole_number
 from factions.base.seeds import Seed
 from factions.base.showing import Plottable
@@ -66,15 +66,9 @@ class FitCheck(Plottable):
         return "\n  ".join([*lines, *table_lines(self.table), *self.advice.values(), *self.notes])
 
 
-def _is_observed(real: Observed, sources: Ints, targets: Ints) -> Flags:
-    hidden = np.sort(pair_keys(real.hidden_sources, real.hidden_targets, real.n_nodes, real.directed))
-    is_hidden = contains(hidden, pair_keys(sources, targets, real.n_nodes, real.directed))
-    return np.asarray(real.sends[sources] & real.receives[targets] & ~is_hidden)
-
-
 def _as_observed(drawn: Graph, real: Observed) -> Observed:
     """A draw without the pairs that were never measured in the real network."""
-    kept = _is_observed(real, drawn.sources, drawn.targets)
+    kept = real.is_observed(drawn.sources, drawn.targets)
     return replace(real, sources=drawn.sources[kept], targets=drawn.targets[kept], weights=None)
 
 
@@ -82,9 +76,7 @@ def _measured(data: Observed, nodes: Ints) -> dict[str, float]:
     """A tie to a non-respondent is not known to be unreturned, so reciprocity leaves it out."""
     found = statistics(data, nodes)
     if data.directed:
-        found["reciprocity"] *= data.n_edges / max(
-            int(_is_observed(data, data.targets, data.sources).sum()), 1
-        )
+        found["reciprocity"] *= data.n_edges / max(int(data.is_observed(data.targets, data.sources).sum()), 1)
     return found
 
 

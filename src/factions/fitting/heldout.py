@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from factions.base.arrays import Flags, Floats, Ints, pair_keys
+from factions.base.arrays import Flags, Floats, Ints
 from factions.graph.observed import Observed
 
 _UNTIED_PER_TIE = 10
@@ -35,12 +35,8 @@ class Fold:
 
 def untied_pairs(data: Observed, wanted: int, random: np.random.Generator) -> Ints:
     """The keys of about so many observed pairs without a tie, in random order; all of them, if that is few more."""
-    n_nodes, senders, receivers = data.n_nodes, np.flatnonzero(data.sends), np.flatnonzero(data.receives)
-    if data.n_pairs <= 3 * (wanted + data.n_edges):
-        sources, targets = (axis.ravel() for axis in np.meshgrid(senders, receivers))
-    else:
-        sources, targets = random.choice(senders, wanted), random.choice(receivers, wanted)
-    return random.permutation(data.untied_among(pair_keys(sources, targets, n_nodes, data.directed)))
+    are_few = data.n_pairs <= 3 * (wanted + data.n_edges)
+    return random.permutation(data.untied_among(data.candidate_pairs(None if are_few else wanted, random)))
 
 
 def make_folds(data: Observed, n_parts: int, n_folds: int, random: np.random.Generator) -> list[Fold]:

@@ -1,9 +1,10 @@
 """What every model offers."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,8 @@ from factions.graph.graph import Graph
 from factions.graph.groupings import as_grouping
 from factions.graph.ids import as_index, canonical_order, find, locate
 from factions.graph.notes import Note
-from factions.graph.observed import Observed, observe
+from factions.graph.observed import Observed, can_be_tied, observe
+from factions.graph.sides import Sides
 from factions.graph.unobserved import as_pairs
 from factions.io.reading import as_graph
 from factions.priors.knowledge import Knowledge, resolve
@@ -90,11 +92,30 @@ def drawn_blocks(blocks: Floats, knowledge: Knowledge, directed: bool, random: n
     return fixed_only.constrain(np.where(is_soft, draws, blocks), np.ones(blocks.shape))
 
 
+def _sides_of(ids: pd.Index, given: Any) -> Sides | None:
+    if isinstance(given, Graph):
+        if given.side_of is None:
+            return None
+        at = slice(None) if given.ids is ids else locate(given.ids, ids, "sides")
+        first, second = given.side_names
+        return Sides((first, second), given.side_of[at], None if given.own_ids is None else given.own_ids[at])
+    if not isinstance(given, Mapping | pd.Series):
+        raise InputError("sides takes a mapping from each node to its side, or a network with two modes.")
+    values = pd.Series(list(given.values())) if isinstance(given, Mapping) else given
+    side_of, names = pd.factorize(values)
+    at = find(as_index(list(given.keys())), ids)
+    if len(names) != 2 or (at < 0).any() or (side_of < 0).any():
+        raise InputError("sides must put every node of the model on one of exactly two sides.")
+    first, second = map(str, names)
+    return Sides((first, second), side_of[at].astype(np.int8))
+
+
 class Model(ABC):
     """A distribution over networks on fixed nodes, in which pairs are independent."""
 
     _title: ClassVar[str]
     _ignores_direction: ClassVar[bool] = False
+    _sides: Sides | None = None
 
     def __init__(self, ids: pd.Index, directed: bool) -> None:
         one_of("directed", directed, (True, False))
@@ -105,6 +126,34 @@ class Model(ABC):
     @property
     def nodes(self) -> tuple[Any, ...]:
         return tuple(self._ids.tolist())
+
+    @property
+    def _side(self) -> Ints | None:
+        return None if self._sides is None else self._sides.side_of
+
+    def with_sides(self, sides: Any) -> Self:
+        """Give the same model for two modes, in which no pair within a side can be tied.
+
+        Parameters
+        ----------
+        sides : mapping, pandas.Series or Graph
+            Each node's side, under two names; or a network that has the model's nodes, to take its sides.
+
+        Returns
+        -------
+        Model
+            A copy, whose samples have two modes.
+
+        Examples
+        --------
+        >>> from factions.models import SBM
+        >>> model = SBM([3], [[0.5]]).with_sides({0: "plant", 1: "plant", 2: "insect"})
+        >>> model.edge_probability([(0, 1), (0, 2)]).round(3).tolist()
+        [0.0, 0.5]
+        """
+        model = copy.copy(self)
+        model._sides = _sides_of(self._ids, sides)
+        return model
 
     @abstractmethod
     def _probability(self, sources: Ints, targets: Ints) -> Floats: ...
@@ -147,7 +196,7 @@ class Model(ABC):
         """For each pair of node ids, the chance of a tie from the first to the second."""
         ends = locate(self._ids, [end for pair in as_pairs("pairs", pairs) for end in pair], "pairs")
         sources, targets = ends[::2], ends[1::2]
-        return np.where(sources == targets, 0.0, self._probability(sources, targets))
+        return np.where(can_be_tied(sources, targets, self._side), self._probability(sources, targets), 0.0)
 
     def log_likelihood(self, g: Any) -> float:
         """In nats, over the observed pairs. A node of the model that the graph lacks has no ties."""
@@ -160,16 +209,42 @@ class Model(ABC):
         position = find(self._ids, graph.ids)
         if (position < 0).any():
             return self._with_nodes(graph.ids[position < 0]).log_likelihood(graph)
+        data = observe(graph)
+        if self._side is None and data.side is not None and graph.n_nodes < len(self._ids):
+            raise InputError(
+                "The network has two modes and lacks nodes of the model. Use with_sides on the model."
+            )
+        if self._side is not None:
+            side = self._side[position]
+            if not can_be_tied(data.sources, data.targets, side).all():
+                return -np.inf
+            across = can_be_tied(data.hidden_sources, data.hidden_targets, side)
+            data = replace(
+                data, hidden_sources=data.hidden_sources[across], hidden_targets=data.hidden_targets[across]
+            )
         with np.errstate(divide="ignore"):  # an impossible network has log-likelihood -inf
-            return self._log_likelihood(observe(graph).renumbered(position, len(self._ids)))
+            return self._log_likelihood(data.renumbered(position, len(self._ids), self._side))
 
     def sample(self, seed: int = 0) -> Graph:
         """Draw a network, in time linear in its edges. Its `.truth` holds the planted groups."""
         keys, weights = self._draw(np.random.default_rng(whole_number("seed", seed, 0)))
         sources, targets = (end.astype(np.int32) for end in np.divmod(keys, len(self._ids)))
         origin = Origin(f"a sample of the {self._title} (seed {seed})", self._notes())
-        return Graph(
+        graph = Graph(
             self._ids, sources, targets, self.directed, weights, known_groups=self._truth(), origin=origin
+        )
+        if self._sides is None:
+            return graph
+        names, side_of, own_ids = self._sides
+        across = can_be_tied(sources, targets, side_of)
+        return replace(
+            graph,
+            sources=sources[across],
+            targets=targets[across],
+            weights=None if weights is None else weights[across],
+            side_of=side_of,
+            side_names=names,
+            own_ids=own_ids,
         )
 
     def __repr__(self) -> str:

@@ -20,6 +20,10 @@ class Pools(NamedTuple):
     weight: Floats
     n_pools: int
 
+    def by_side(self, side: Ints) -> "Pools":
+        """Pool p becomes 2p for its members of side 0, and 2p + 1 for the others."""
+        return self._replace(pool=2 * self.pool + side[self.node], n_pools=2 * self.n_pools)
+
 
 class _Urns:
     def __init__(self, pools: Pools) -> None:
@@ -55,11 +59,17 @@ def draw_meetings(
     n_nodes: int,
     directed: bool,
     random: np.random.Generator,
+    side: Ints | None = None,
 ) -> tuple[Ints, Ints]:
     """The sorted keys of the pairs that met, and how often. A patch is two pools and a rate.
 
     Patches are over ordered pairs, so an undirected model lists both orders and each gets half the rate.
+    With each node's `side`, only nodes of different sides meet.
     """
+    if side is not None:
+        senders, receivers = senders.by_side(side), receivers.by_side(1 - side)
+        halves = (np.r_[2 * pool, 2 * pool + 1] for pool in patches[:2])
+        patches = next(halves), next(halves), np.tile(patches[2], 2)
     left, right = _Urns(senders), _Urns(receivers)
     from_pool, to_pool, rate = patches
     rate = np.minimum(rate, 1e15) / (1 if directed else 2)
