@@ -66,6 +66,8 @@ def shell_words(name: str, value: Any) -> list[str] | None:
         return [_flag(name if value else "undirected" if name == "directed" else f"no_{name}")]
     if isinstance(value, range):
         return [_flag(name), f"{min(value)}-{max(value)}"] if abs(value.step) == 1 else None
+    if name == "k" and isinstance(value, tuple):
+        return ["-k", ",".join(map(str, value))]
     return None if isinstance(value, tuple | None) else [_flag(name), str(value)]
 
 

@@ -1,7 +1,7 @@
 """The one error that bad input raises, and the checks on options that raise it."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -36,6 +36,11 @@ def group_counts(k: Any, n_nodes: int) -> range | None:
         return None
     if isinstance(k, Integral) and not isinstance(k, bool):
         k = range(int(k), int(k) + 1)
+    if isinstance(k, tuple) and len(k) == 2:
+        raise InputError(
+            f"k={k!r} counts the groups on each of two sides, which only a block model keeps apart. "
+            "Give one number, or a range."
+        )
     if not isinstance(k, range) or not k:
         raise InputError(f'k must be a whole number, a range that is not empty, or "auto", not {k!r}.')
     allowed = k if k.step > 0 else k[::-1]
@@ -44,3 +49,20 @@ def group_counts(k: Any, n_nodes: int) -> range | None:
     if allowed[-1] > n_nodes:
         raise InputError(f"k = {allowed[-1]} is more than the network's {n_nodes} nodes. Choose a smaller k.")
     return allowed
+
+
+def side_counts(k: tuple[Any, ...], sizes: Sequence[int] | None) -> tuple[int, int]:
+    """The number of groups for each side. `sizes` counts the sides' nodes, if there are two modes."""
+    if sizes is None:
+        raise InputError(
+            f"k={k!r} counts the groups on each of two sides, and this network has one mode. "
+            "Give one number or a range, or read it with two_mode=True (--two-mode)."
+        )
+    if len(k) != 2:
+        raise InputError(f"k takes one number for each of the two sides, not {k!r}.")
+    first, second = (whole_number("Each side's k", count, 1) for count in k)
+    if first > sizes[0] or second > sizes[1]:
+        raise InputError(
+            f"k={k!r} is more than the sides' {sizes[0]} and {sizes[1]} nodes. Choose a smaller k."
+        )
+    return first, second

@@ -21,7 +21,9 @@ def together(*decorators: Decorator) -> Decorator:
     )
 
 
-def group_count(text: str) -> int | range | str:
+def group_count(text: str) -> int | range | tuple[int, int] | str:
+    if match := re.fullmatch(r"(\d+), ?(\d+)", text):
+        return int(match[1]), int(match[2])
     if match := re.fullmatch(r"(\d+)(?:-|\.\.|:)(\d+)", text):
         if int(match[1]) > int(match[2]):
             raise click.BadParameter(
@@ -38,7 +40,7 @@ k_option = click.option(
     type=group_count,
     default="auto",
     metavar="K",
-    help="Communities: a number, a range such as 2-8, or auto.",
+    help="Communities: a number, a range such as 2-8, or auto. For a block model's two sides: 3,4.",
 )
 
 

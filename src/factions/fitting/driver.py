@@ -9,7 +9,7 @@ from dataclasses import fields, replace
 from typing import Any
 
 from factions._version import __version__
-from factions.base.errors import InputError, group_counts
+from factions.base.errors import InputError, group_counts, side_counts
 from factions.base.words import listed
 from factions.fitting.choosing import Setting, choose_k
 from factions.fitting.fitted import FittedResult, Rule
@@ -87,8 +87,9 @@ def _free_fit(
         return result
     wants_folds = rule == "cv" or (method.candidates is not None and not has_weights)
     folds = tenfold(data.observed, run.random(0)) if wants_folds else []
+    fewest = 2 if method.splits_sides and data.observed.side is not None else 1
     return choose_k(
-        Setting(method, data, options, run, folds), allowed or range(1, data.graph.n_nodes + 1), rule
+        Setting(method, data, options, run, folds), allowed or range(fewest, data.graph.n_nodes + 1), rule
     )
 
 
@@ -96,6 +97,9 @@ def _fit_model(method: ModelMethod[Any, Any], data: Data, options: FitOptions, r
     graph, prior = data.graph, Prior() if options.prior is None else options.prior
     if not isinstance(prior, Prior):
         raise InputError("prior takes fx.Prior(...), such as fx.Prior(members={node: group}).")
+    if isinstance(options.k, tuple) and method.splits_sides:
+        data = replace(data, side_k=side_counts(options.k, data.observed.side_sizes))
+        options = replace(options, k=sum(options.k))
     options, asked = method.demands(prior, options), data.allowed(options.k)
     allowed = asked if options.prior is None else _allowed(options.k, prior, graph)
     require_choice_of_k(options.criterion, allowed)
@@ -119,7 +123,7 @@ def _fit_model(method: ModelMethod[Any, Any], data: Data, options: FitOptions, r
         prior.k is not None or prior.matrix_size or asked is not None
     )
     k = _as_k(allowed) if is_narrowed and options.prior is not None else options.k
-    return replace(result, options=replace(options, k=k))
+    return replace(result, options=replace(options, k=data.side_k or k))
 
 
 def fit_within(method: Method[Own, Found], data: Data, options: Own, run: Run) -> Found:

@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import pandas as pd
 
 from factions.base.docstrings import with_shared_parameters
-from factions.base.errors import group_counts
+from factions.base.errors import group_counts, side_counts
 from factions.base.records import require
 from factions.base.words import counted, listed, series
 from factions.fitting.options import FitOptions
@@ -59,7 +59,10 @@ class FittedResult(Result):
     prior_notes: Annotated[tuple[str, ...], "prior_notes"] = ()
 
     def _check(self) -> None:
-        group_counts(self.options.k, self.graph.n_nodes)
+        if isinstance(self.options.k, tuple):
+            side_counts(self.options.k, self._observed.side_sizes)
+        else:
+            group_counts(self.options.k, self.graph.n_nodes)
         require(isinstance(self.options.prior, Prior | None) and self.tried["k"].dtype.kind == "i")
         require(len(self.tried) and (self.guided_k is None or self.guided_k > 0))
         super()._check()
@@ -72,7 +75,8 @@ class FittedResult(Result):
         return self.k
 
     def _options_to_repeat(self, graph: Graph) -> FitOptions:
-        return replace(self.options, k=self.guided_k or self._k_to_repeat, criterion="auto", start=False)
+        k = self.options.k if isinstance(self.options.k, tuple) else self.guided_k or self._k_to_repeat
+        return replace(self.options, k=k, criterion="auto", start=False)
 
     @property
     @abstractmethod
@@ -139,6 +143,8 @@ class FittedResult(Result):
     def _choice_of_k(self, own_rule: str) -> str:
         """For the methods paragraph. `own_rule` is what the method's search goes by."""
         k, prior = self.options.k, self.options.prior
+        if isinstance(k, tuple):
+            return f"The numbers of groups on the two sides were fixed at {k[0]:,} and {k[1]:,}."
         if (fixed := only_value(k)) is not None:
             return f"The number of groups was fixed at {fixed:,}."
         guarded = (

@@ -29,6 +29,8 @@ Fitted = TypeVar("Fitted", bound=FittedResult)
 class Data:
     graph: Graph
     start: Any = None  # as the method's `read_start` gave it
+    # From k=(3, 4): the groups on each side. The options that a fit is given then hold their sum.
+    side_k: tuple[int, int] | None = None
 
     @cached_property
     def observed(self) -> Observed:
@@ -76,6 +78,7 @@ class ModelMethod(Method[OwnFit, Fitted]):
     refit: Callable[[Fitted, Knowledge, Run], Fitted]
     run_bytes: Callable[[Observed, int], float]  # of one fit with this k
     takes_direction: bool = True
+    splits_sides: bool = False  # whether each group lies on one of two sides, so that k may be a pair
     read_start: Callable[[Any, Graph], Any] = starting_groups
     # For a fit that takes only a single k: the values to choose among.
     candidates: Callable[[Data, OwnFit], range] | None = None

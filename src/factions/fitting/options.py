@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from factions.priors.prior import Prior
 
 Value = TypeVar("Value")
-GroupCount = int | range | Literal["auto"]
+# A pair is for a method that keeps two sides in separate groups: the number on each.
+GroupCount = int | range | tuple[int, int] | Literal["auto"]
 Criterion = Literal["auto", "cv", "bic"]
 
 

@@ -46,6 +46,8 @@ class Members(NamedTuple):
 
 
 def only_value(k: GroupCount) -> int | None:
+    if isinstance(k, tuple):
+        return sum(k)
     return k if isinstance(k, int) else k[0] if isinstance(k, range) and len(k) == 1 else None
 
 

@@ -51,6 +51,11 @@ class Observed:
         return len(self.sources)
 
     @property
+    def side_sizes(self) -> list[int] | None:
+        """With two modes, how many nodes of each side were observed."""
+        return None if self.side is None else np.bincount(self.side[self.receives], minlength=2).tolist()
+
+    @property
     def ends(self) -> list[tuple[Flags, Flags]]:
         """Senders and receivers. Every observed pair, and its reverse if undirected, is in exactly one product."""
         if self.side is None:
