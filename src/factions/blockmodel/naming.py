@@ -1,9 +1,11 @@
 """A block matrix's pattern, in words."""
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 from scipy.special import xlogy
 
-from factions.base.arrays import Floats, Ints
+from factions.base.arrays import Flags, Floats, Ints
 
 MEANINGS = {
     "none": "no group differs from another",
@@ -19,11 +21,21 @@ WEIGHT_MEANINGS = MEANINGS | {
     "ordered": "the groups lie in a sequence, and the heavier ties follow it",
     "core-periphery": "ties are heaviest in a core, and lightest among the outer groups",
 }
+TWO_MODE_MEANINGS = MEANINGS | {
+    "none": "no group differs from another on its side",
+    "assortative": "modules, in which a group is tied mainly to its own partners on the other side",
+    "core-periphery": "nested, with the outer groups of each side tied mainly to the other side's core",
+}
 # Judgements: stricter ones name fewer patterns wrongly, and call more of them mixed.
-_MOST, _MOST_CELLS = 0.75, 0.95  # the shares of nodes, and of steps away from a core, that must fit a pattern
+_NEARLY_ALL = 0.85  # the share of groups, and of nodes, that must fit a pattern: one group in seven may not
+_CORE_PULL = 0.5  # an outer group is tied to the core at least this densely, for each unit of its own density
 _NOISE, _LEAST_STEP = 3.0, 10  # a difference must pass so many standard errors, and 1 / this of the range
 _DOWN_PER_UP, _INSIDE_PER_DOWN = 5, 4  # in a hierarchy: the least and the most of these ratios of ties
-_DEGREE_AGREEMENT, _LITTLE_INFORMATION = 0.7, 0.2  # for classes of degree: beyond chance, and nats for a tie
+_DEGREE_AGREEMENT = 0.7  # beyond chance, between groups and classes of degree
+_LITTLE_NATS, _LITTLE_SHARE = (
+    0.2,
+    0.3,
+)  # what one end's group tells of the other's: in all, and of its entropy
 
 
 def _follows_a_sequence(level: Floats, error: Floats) -> bool:
@@ -46,57 +58,108 @@ def _follows_a_sequence(level: Floats, error: Floats) -> bool:
     return bool(counts.max() == 3 and np.linalg.matrix_rank(np.diag(counts) - links) == k - 1)
 
 
-def _is_hierarchy(level: Floats) -> bool:
+def _nearly_all(fits: Flags, sizes: Floats) -> bool:
+    return bool(len(fits) and min(fits.mean(), sizes[fits].sum() / sizes.sum()) >= _NEARLY_ALL)
+
+
+def _is_hierarchy(level: Floats, sizes: Floats) -> bool:
     """Whether ties between groups nearly all run one way along some order."""
     order = np.argsort(level.sum(axis=0) - level.sum(axis=1))
     ranked = level[np.ix_(order, order)]
-    down, up = np.triu(ranked, 1).sum(), np.tril(ranked, -1).sum()
-    return bool(down > _DOWN_PER_UP * up and down > np.trace(ranked) / _INSIDE_PER_DOWN)
+    down, up = (way.sum(axis=0) + way.sum(axis=1) for way in (np.triu(ranked, 1), np.tril(ranked, -1)))
+    is_steep = down.sum() > _DOWN_PER_UP * up.sum() and down.sum() / 2 > np.trace(ranked) / _INSIDE_PER_DOWN
+    return bool(is_steep) and _nearly_all(down > up, sizes[order])
+
+
+def _falls_from_core(level: Floats, error: Floats, row_sizes: Floats, column_sizes: Floats) -> bool:
+    """Whether, with the busiest groups first, each row falls away from the first column."""
+    rows, columns = np.argsort(-(level @ column_sizes)), np.argsort(-(row_sizes @ level))
+    ranked, slack = level[np.ix_(rows, columns)], _NOISE * error[np.ix_(rows, columns)]
+    falls = (np.diff(ranked) <= np.hypot(slack[:, 1:], slack[:, :-1])).all(axis=1)
+    # Small groups have errors so wide that anything falls within them.
+    falls &= ranked[:, 0] >= _CORE_PULL * np.where(ranked > slack / _NOISE, ranked, 0).max(axis=1)
+    has_core = (ranked[0] - ranked[-1, -1] > np.hypot(slack[0], slack[-1, -1])).any()
+    return bool(has_core) and _nearly_all(falls, row_sizes[rows])
 
 
 def levels_differ(level: Floats, error: Floats) -> bool:
     return bool((level - _NOISE * error).max() > (level + _NOISE * error).min())
 
 
-def name_pattern(level: Floats, error: Floats, sizes: Ints) -> str:
-    """`level` is how strongly each pair of groups is tied, from 0 up, and `error` its standard error."""
-    k, share = len(sizes), sizes / sizes.sum()
-    if k == 1:
+def _two_mode_pattern(level: Floats, error: Floats, row_sizes: Floats, column_sizes: Floats) -> str:
+    """Of a rectangle: the groups of one side by those of the other."""
+    if level.size <= 1:
         return "none"
-    if _is_hierarchy(level):
+    if _falls_from_core(level, error, row_sizes, column_sizes) and _falls_from_core(
+        level.T, error.T, column_sizes, row_sizes
+    ):
+        return "core-periphery"
+    # Each group joins its strongest partner, and so modules form.
+    n_rows, k = len(level), sum(level.shape)
+    partners = np.r_[n_rows + level.argmax(axis=1), level.argmax(axis=0)]
+    n_modules, module = connected_components(csr_array((np.ones(k), (np.arange(k), partners)), (k, k)), False)
+    is_inside = module[:n_rows, None] == module[n_rows:]
+    inside, outside = np.where(is_inside, level, 0), np.where(is_inside, 0, level + error)
+    fits = np.concatenate([inside.max(axis=way) > outside.max(axis=way) for way in (1, 0)])
+    return "assortative" if n_modules > 1 and _nearly_all(fits, np.r_[row_sizes, column_sizes]) else "mixed"
+
+
+def name_pattern(level: Floats, error: Floats, sizes: Floats, group_side: Ints | None = None) -> str:
+    """The pattern that holds for nearly every group, or else "mixed". Groups without ties have no say.
+
+    `level` is how strongly each pair of groups is tied, from 0 up, and `error` its standard error. Give
+    `group_side` if each group lies on one of two sides; TWO_MODE_MEANINGS then explains the word.
+    """
+    if len(sizes) == 1:
+        return "none"
+    tied = np.flatnonzero(level.any(axis=0) | level.any(axis=1))
+    if len(tied) > 1:
+        level, error, sizes = level[np.ix_(tied, tied)], error[np.ix_(tied, tied)], sizes[tied]
+        group_side = None if group_side is None else group_side[tied]
+    if group_side is None and _is_hierarchy(level, sizes):
         return "ordered"
     level, error = (level + level.T) / 2, (error + error.T) / 2
-    inside, between = level.diagonal(), ~np.eye(k, dtype=bool)
-    outside = (level * between) @ share / (1 - share)
-
-    core_first = np.ix_(*[np.argsort(-(level @ share))] * 2)
-    ranked, slack = level[core_first], _NOISE * error[core_first]
-    falls = ranked[:, 1:] - ranked[:, :-1] <= np.hypot(slack[:, 1:], slack[:, :-1])
-    has_core = (ranked[0] - ranked[-1, -1] > np.hypot(slack[0], slack[-1, -1])).any()
-    if has_core and falls.mean() >= _MOST_CELLS:
+    if group_side is not None:
+        rows, columns = group_side == 0, group_side == 1
+        return _two_mode_pattern(
+            level[rows][:, columns], error[rows][:, columns], sizes[rows], sizes[columns]
+        )
+    if _falls_from_core(level, error, sizes, sizes):
         return "core-periphery"
+    inside, between = level.diagonal(), level * ~np.eye(len(sizes), dtype=bool)
+    outside = between @ sizes / (sizes.sum() - sizes)
     # In a chain, a middle group may be tied to its neighbours as closely as to itself.
     cohesive = inside + _NOISE * np.sqrt(2) * error.diagonal() > outside
-    if share[cohesive].sum() >= _MOST and _follows_a_sequence(level, error):
+    if _nearly_all(cohesive, sizes) and _follows_a_sequence(level, error):
         return "ordered"
-    if share[inside > outside].sum() >= _MOST:
+    if _nearly_all(inside > between.max(axis=1), sizes):
         return "assortative"
-    return "disassortative" if share[inside < outside].sum() >= _MOST else "mixed"
+    return "disassortative" if _nearly_all(inside < outside, sizes) else "mixed"
 
 
-def only_separates_degrees(labels: Ints, degrees: Ints, ties: Floats) -> bool:
+def _entropy(shares: Floats) -> float:
+    return float(-xlogy(shares, shares).sum())
+
+
+def only_separates_degrees(labels: Ints, degrees: Ints, ties: Floats, side: Ints | None = None) -> bool:
     """Whether ranking by degree gives nearly the same groups, and their ties say little more.
 
-    `ties` counts the ends of ties, by the groups at both ends.
+    `ties` counts the ends of ties, by the groups at both ends. With each node's `side`, every group lies on one
+    side, and degrees are ranked within it.
     """
-    sizes = np.bincount(labels)
-    if len(sizes) == 1 or not ties.any():
+    sizes, side = np.bincount(labels), np.zeros(len(labels), np.int8) if side is None else side
+    side_sizes, group_side = np.bincount(side), np.zeros(len(sizes), np.int8)
+    group_side[labels] = side
+    if len(sizes) == np.count_nonzero(side_sizes) or not ties.any():
         return False
-    by_mean = np.argsort(np.bincount(labels, degrees) / sizes)
-    by_degree = np.repeat(by_mean, sizes[by_mean])
-    by_chance = ((sizes / len(labels)) ** 2).sum()
-    matches = (labels[np.argsort(degrees, kind="stable")] == by_degree).mean()
+    by_mean = np.lexsort((np.bincount(labels, degrees) / sizes, group_side))
+    matches = (labels[np.lexsort((degrees, side))] == np.repeat(by_mean, sizes[by_mean])).mean()
+    by_chance = (sizes**2 / side_sizes[group_side]).sum() / len(labels)
+    if side.any():
+        ties = (ties + ties.T)[group_side == 0][:, group_side == 1]
     joint = ties / ties.sum()
-    apart = sum(xlogy(side, side).sum() for side in (joint.sum(0), joint.sum(1)))
+    entropies = _entropy(joint.sum(axis=0)), _entropy(joint.sum(axis=1))
+    # A small group has little entropy, so its ties can say all there is to say in a few nats.
+    little = min(_LITTLE_NATS, _LITTLE_SHARE * max(entropies))
     follows_degree = matches - by_chance >= _DEGREE_AGREEMENT * (1 - by_chance)
-    return bool(follows_degree and xlogy(joint, joint).sum() - apart < _LITTLE_INFORMATION)
+    return bool(follows_degree and sum(entropies) - _entropy(joint) < little)
