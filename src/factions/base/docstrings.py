@@ -60,7 +60,10 @@ chosen_by : {"bic", "cv", "evidence", "guarded"} or None
 guided_k : int or None
     The number of groups in the refit under a prior, if there was one.
 prior_notes : tuple of str
-    Where the ties disagree with the prior.""",
+    Where the ties disagree with the prior.
+small_world : mapping of str to float or None
+    If closed triangles alone could give groups this strong: the network's "clustering", the groups'
+    "modularity", and that in "drawn" networks without groups.""",
     "overlapping_attributes": """threshold : float
     The membership from which a node counts as a member.
 objective_trace : numpy.ndarray

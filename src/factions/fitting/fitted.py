@@ -57,6 +57,7 @@ class FittedResult(Result):
     chosen_by: Annotated[Rule | None, "chosen_by"] = None
     guided_k: Annotated[int | None, "guided_k"] = None
     prior_notes: Annotated[tuple[str, ...], "prior_notes"] = ()
+    small_world: Annotated[Mapping[str, float] | None, "small_world"] = None
 
     def _check(self) -> None:
         if isinstance(self.options.k, tuple):
@@ -65,6 +66,7 @@ class FittedResult(Result):
             group_counts(self.options.k, self.graph.n_nodes)
         require(isinstance(self.options.prior, Prior | None) and self.tried["k"].dtype.kind == "i")
         require(len(self.tried) and (self.guided_k is None or self.guided_k > 0))
+        require(self.small_world is None or set(self.small_world) == {"clustering", "modularity", "drawn"})
         super()._check()
 
     def _cut_short(self) -> Self:
@@ -196,4 +198,12 @@ class FittedResult(Result):
             if at_top or self.k == min(allowed) > 1:
                 beyond = "larger" if at_top else "smaller"
                 doubts.append(f"The best k is at the edge of the range given: a {beyond} one may fit better.")
+        if self.small_world is not None:
+            doubts.append(
+                "Closed triangles alone could give groups this strong. Small-world networks without groups, drawn "
+                "with these degrees and this clustering ({clustering:.2f}), have a modularity of {drawn:.2f} "
+                "against {modularity:.2f} here. The groups may be patches of a continuum.".format(
+                    **self.small_world
+                )
+            )
         return doubts
