@@ -22,16 +22,17 @@ from factions.runtime.memory import require_memory
 
 _MANIFEST = "factions.json"
 # Only small archives are compressed. That is faster, and lets loading refuse any that expands too far.
-_MOST_COMPRESSED, _MOST_EXPANSION = 8_000_000, 50
-_MEMORY_PER_JSON_BYTE = 12
-_SPARE_RANGE = 1_000_000
+_MOST_COMPRESSED, _MOST_EXPANSION = 8_000_000, 50  # bytes, and times; judgements between disk and safety
+_MEMORY_PER_JSON_BYTE = 12  # an allowance for parsed objects; more would refuse archives that fit
+_SPARE_RANGE, _RANGE_PER_BYTE = 1_000_000, 4  # values in ranges: ample for any k, yet bounded by the file
+_HEADER_BYTES = 256  # an allowance for an array's header, which NumPy usually pads to 128
 
 
 def save(result: Result, path: str | os.PathLike[str]) -> None:
     arrays: list[Array] = []
     manifest = {"format": FORMAT, "version": __version__, "result": encode(result, arrays)}
     text = json.dumps(manifest, allow_nan=False).encode()
-    is_small = len(text) + sum(values.nbytes + 256 for values in arrays) <= _MOST_COMPRESSED
+    is_small = len(text) + sum(values.nbytes + _HEADER_BYTES for values in arrays) <= _MOST_COMPRESSED
     compression = zipfile.ZIP_DEFLATED if is_small else zipfile.ZIP_STORED
     with (
         whole_file(path, result._inputs) as stream,
@@ -55,7 +56,7 @@ def _open_manifest(archive: zipfile.ZipFile, name: str, n_bytes: int) -> Any:
             f"it would expand to over {_MOST_EXPANSION} times its size."
         )
     require_memory(expanded + _MEMORY_PER_JSON_BYTE * listing.file_size, name, "Open it on a larger machine.")
-    room = _SPARE_RANGE + 4 * expanded
+    room = _SPARE_RANGE + _RANGE_PER_BYTE * expanded
 
     def bounded(value: dict[str, Any]) -> Any:
         """A range takes a few bytes, and may be listed in full later. Real ones are values of k."""
@@ -93,7 +94,33 @@ def _rebuild(archive: zipfile.ZipFile, manifest: Any) -> Result:
 
 
 def load(path: str | os.PathLike[str]) -> Result:
-    """Read a result that `.save(path)` wrote, with its graph and settings."""
+    """Read a result that `.save(path)` wrote, with its graph and settings. Nothing in the file is run.
+
+    Parameters
+    ----------
+    path : path
+        The archive.
+
+    Returns
+    -------
+    Result
+        Of the class that was saved.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be read, is damaged, or is in a newer format.
+
+    Examples
+    --------
+    >>> import factions as fx
+    >>> import pathlib, tempfile
+    >>> result = fx.sbm(fx.example("karate"), k=2)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     result.save(path := pathlib.Path(folder, "club.factions"))
+    ...     fx.load(path).communities == result.communities
+    True
+    """
     file = Path(path).expanduser()
     try:
         stream = file.open("rb")

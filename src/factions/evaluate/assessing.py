@@ -14,6 +14,7 @@ import pandas as pd
 from scipy.special import betaincinv
 
 from factions.base.arrays import Floats, Ints
+from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import InputError, whole_number
 from factions.base.seeds import Seed
 from factions.base.showing import Reportable
@@ -32,8 +33,8 @@ from factions.graph.observed import observe
 from factions.io.groups import read_grouping_on
 from factions.runtime.files import Inputs
 
-_LEVEL = 0.05
-_MOST_GROUPS_SHOWN, _MISFITS_SHOWN = 4, 5
+_LEVEL = 0.05  # the customary balance of false alarms and missed groupings
+_MOST_GROUPS_SHOWN, _MISFITS_SHOWN = 4, 5  # so that a summary fits on a screen
 _FIGURES = (
     *("name", "k", "n_nodes", "n_unlabelled", "explains", "p_value"),
     *("evidence", "evidence_against_free_fit", "share"),
@@ -42,7 +43,31 @@ _FIGURES = (
 
 @dataclass(frozen=True, eq=False)
 class Assessment(Reportable):
-    """`evidence` is the nats that the grouping saves against no groups, given the degrees."""
+    """Whether a stated grouping explains the ties, as `assess` gives it.
+
+    Attributes
+    ----------
+    name : str
+        The attribute, file or key that held the grouping, or else "groups".
+    p_value : float
+        From shuffling the labels among nodes of similar degree.
+    evidence : float
+        The nats that the grouping saves against no groups, given the degrees. It is negative if the grouping
+        does not pay for its block matrix.
+    separates_degrees : bool
+        Whether the grouping only separates high degrees from low.
+    n_nodes, n_unlabelled : int
+        The nodes that were tested, and those left out for having no label.
+    names : tuple
+        The groups' names.
+
+    Examples
+    --------
+    >>> import factions as fx
+    >>> answer = fx.assess(fx.example("karate"), "club", permutations=99)
+    >>> answer.names, answer.p_value
+    (('Mr. Hi', 'Officer'), 0.01)
+    """
 
     name: str
     p_value: float
@@ -65,19 +90,22 @@ class Assessment(Reportable):
 
     @property
     def n_permutations(self) -> int:
+        """The number of shuffles that were tried, an int. The test stops once 20 do as well as the grouping."""
         return len(self._shuffled)
 
     @property
     def k(self) -> int:
+        """The number of groups, an int."""
         return len(self.names)
 
     @property
     def explains(self) -> bool:
+        """True if p is below 0.05, and the grouping does more than separate high degrees from low."""
         return self.p_value < _LEVEL and not self.separates_degrees
 
     @property
     def free_fit(self) -> FittedResult:
-        """The best degree-corrected block model of the same ties, fitted on first use."""
+        """A `FittedResult`: the best degree-corrected block model of the same ties, fitted on first use."""
         return self._ties.free_fit
 
     @property
@@ -86,20 +114,27 @@ class Assessment(Reportable):
 
     @cached_property
     def evidence_against_free_fit(self) -> float:
-        """Negative if the free fit does better, even after it pays to say who is in which group."""
+        """The nats saved against `free_fit`, a float.
+
+        It is negative if the free fit does better, even after it pays to say who is in which group.
+        """
         labels = self._free_labels
         return self.evidence - self._ties.gain(labels) + partition_nats(labels) - partition_nats(0 * labels)
 
     @cached_property
     def share(self) -> float:
-        """The evidence as a share of what the free fit's groups would have, had they been stated."""
+        """A float in [0, 1]: the evidence over what the free fit's groups would have, had they been stated."""
         if self.evidence <= 0 or self.separates_degrees:
             return 0.0
         return self.evidence / max(self._ties.gain(self._free_labels), self.evidence)
 
     @property
     def blocks(self) -> pd.DataFrame:
-        """For each pair of groups, the density of ties with its 95% Jeffreys interval."""
+        """A DataFrame with a row for each pair of groups.
+
+        It has `from`, `to`, `ties`, `pairs`, the `density` with its 95% Jeffreys interval from `low` to
+        `high`, and for a weighted network `mean_weight`.
+        """
         data, names = self._ties.data, pd.Index(self.names, tupleize_cols=False)
         cells = Cells(data, self._labels, False)
         cell = np.nonzero(np.ones((self.k, self.k)) if data.directed else np.tri(self.k).T)
@@ -122,7 +157,10 @@ class Assessment(Reportable):
 
     @cached_property
     def misfits(self) -> pd.DataFrame:
-        """The nodes that would fit another group better, worst first, with the log odds in favour of that group."""
+        """A DataFrame of the nodes that would fit another group better, worst first.
+
+        It has `node`, `group`, `better_group`, and as `gain` the log odds in favour of that group.
+        """
         better, gains = better_groups(self._ties.data, self._labels, self._ties.weighted)
         # The odds favour larger groups, which alone would list the members of a small one, even those without ties.
         log_sizes = np.log(np.bincount(self._labels))
@@ -139,6 +177,7 @@ class Assessment(Reportable):
 
     @property
     def verdict(self) -> str:
+        """A sentence that says whether the grouping explains the ties."""
         name = f"'{shown(self.name, 200)}'"
         if self.separates_degrees:
             return f"{name} does not explain the ties: it only separates high degrees from low."
@@ -158,15 +197,41 @@ class Assessment(Reportable):
 
     @property
     def table(self) -> pd.DataFrame:
-        """One row of figures."""
+        """A DataFrame with one row of the main figures, as in `Ranking.table`."""
         return pd.DataFrame([{name: getattr(self, name) for name in _FIGURES}])
 
     def to_dict(self) -> dict[str, Any]:
+        """Give the assessment as plain data: what `--json` prints.
+
+        Returns
+        -------
+        dict
+            The verdict and the figures, with `blocks` and `misfits` as lists of rows.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> fx.assess(fx.example("karate"), "club", permutations=99).to_dict()["explains"]
+        True
+        """
         figures = *_FIGURES, "verdict", "n_permutations", "separates_degrees"
         tables = {name: getattr(self, name).to_dict("records") for name in ("blocks", "misfits")}
         return {name: getattr(self, name) for name in figures} | tables
 
     def summary(self) -> str:
+        """Set out the assessment in words.
+
+        Returns
+        -------
+        str
+            The verdict, the evidence, the densities of up to four groups, and the worst misfits.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> fx.assess(fx.example("karate"), "club", permutations=99).summary().splitlines()[0]
+        "'club' explains the ties (p = 0.01)."
+        """
         lines = [
             self.verdict,
             self._network_line,
@@ -190,7 +255,24 @@ class Assessment(Reportable):
 
 @dataclass(frozen=True, eq=False)
 class Ranking(Reportable):
-    """Several assessments, by falling evidence. Index it by name or by place."""
+    """Several groupings of one network, as `assess` ranks them. Index it by name or by place.
+
+    Its p-values are not corrected for testing several groupings.
+
+    Attributes
+    ----------
+    assessments : tuple of Assessment
+        By falling evidence, with those that only separate degrees last.
+
+    Examples
+    --------
+    >>> import factions as fx
+    >>> karate = fx.example("karate")
+    >>> groupings = {"parity": {node: node % 2 for node in karate.nodes}, "club": karate.truth}
+    >>> ranking = fx.assess(karate, groupings, permutations=99)
+    >>> ranking[0].name, ranking["parity"].explains
+    ('club', False)
+    """
 
     assessments: tuple[Assessment, ...]
 
@@ -208,12 +290,39 @@ class Ranking(Reportable):
 
     @property
     def table(self) -> pd.DataFrame:
+        """A DataFrame with a row of figures for each grouping, best first."""
         return pd.concat([entry.table for entry in self.assessments], ignore_index=True)
 
     def to_dict(self) -> dict[str, Any]:
+        """Give the ranking as plain data: what `--json` prints.
+
+        Returns
+        -------
+        dict
+            Under "assessments", each one's own `to_dict`, best first.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> len(fx.assess(fx.example("karate"), ["club"], permutations=99).to_dict()["assessments"])
+        1
+        """
         return {"assessments": [entry.to_dict() for entry in self.assessments]}
 
     def summary(self) -> str:
+        """Set out the ranking in words.
+
+        Returns
+        -------
+        str
+            The table, and each grouping's verdict.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> fx.assess(fx.example("karate"), ["club"], permutations=99).summary().splitlines()[0]
+        'Groupings, by their evidence in nats:'
+        """
         lines = ["Groupings, by their evidence in nats:", *table_lines(self.table)]
         lines += [*(entry.verdict for entry in self.assessments), self.assessments[0]._network_line]
         if len({entry._ties for entry in self.assessments}) > 1:
@@ -300,6 +409,7 @@ def _assess(graph: Graph, groups: Any, permutations: int, run: Run) -> Assessmen
     return Ranking(tuple(sorted(found, key=lambda entry: (entry.separates_degrees, -entry.evidence))))
 
 
+@with_shared_parameters
 def assess(
     g: Any,
     groups: Any,
@@ -312,9 +422,27 @@ def assess(
 ) -> Assessment | Ranking:
     """Test whether a grouping explains the ties, beyond what the nodes' degrees do.
 
-    `groups` is a node attribute's name, a mapping or Series of labels, or a file. A list of names, or a
-    dict from name to mapping, gives a ranking. `permutations` is the most that the test tries.
+    Parameters
+    ----------
+    $g
+    groups : str, mapping, Series, path, list or dict
+        A node attribute's name, labels by node, or a file of node and group. Nodes without a label are left
+        out. To rank several groupings, give a list of names or files, or a dict from name to labels.
+    permutations : int, default 999
+        The most shuffles to try. The test stops early once 20 do as well as the grouping.
+    $seed $workers $executor $progress
 
+    Returns
+    -------
+    Assessment or Ranking
+        The p-value, the evidence and the nodes that fit badly; for several groupings, a ranking of those.
+
+    References
+    ----------
+    Besag & Clifford (1991), for stopping the test early.
+
+    Examples
+    --------
     >>> import factions as fx
     >>> karate = fx.example("karate")
     >>> fx.assess(karate, karate.truth).explains

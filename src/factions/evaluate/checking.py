@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from factions.base.arrays import Ints
+from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import InputError, whole_number
 from factions.base.seeds import Seed
 from factions.base.showing import Plottable
@@ -21,9 +22,9 @@ from factions.models.base import Model
 from factions.runtime.memory import require_memory
 from factions.runtime.tasks import Shared
 
-_DRAW_EDGES, _FEWEST_DRAWS, _MOST_DRAWS = 1_000_000, 20, 100
-_BYTES_PER_EDGE = 140.0
-_CLEAR_SPREADS, _LEAST_GAP = 3.0, 0.1
+_DRAW_EDGES, _FEWEST_DRAWS, _MOST_DRAWS = 1_000_000, 20, 100  # judgements between time and a steady range
+_BYTES_PER_EDGE, _BYTES_PER_NODE = 140.0, 40.0  # allowed for a draw; more would refuse networks that fit
+_CLEAR_SPREADS, _LEAST_GAP = 3.0, 0.1  # judgements: a failure must be both beyond chance and large
 # Draws add their own noise to fitted degrees, so real degrees that are more even are no fault.
 _FAIL_ONLY_HIGH = ("degree_spread", "largest_degree")
 _TRY_DEGREES = "Try a model with degree correction, or with graded members."
@@ -38,7 +39,30 @@ _ADVICE = {
 
 @dataclass(frozen=True, eq=False)
 class FitCheck(Plottable):
-    """`table` sets each statistic of the real network beside its mean and 95% range in the draws."""
+    """Whether a fitted model produces networks like the real one, as `check_fit` gives it.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        For each `statistic`: its `real` value, its mean in the draws (`drawn`), their 95% range from `low`
+        to `high`, and whether it `fails`.
+    failures : tuple of str
+        The statistics outside that range, and over three standard deviations and 10% from the mean. Degrees
+        fail only if they vary more than in the draws.
+    n_draws : int
+        The number of networks drawn.
+    notes : tuple of str
+        What was not checked, or only sampled.
+    seed : int
+        The seed that was given or drawn.
+
+    Examples
+    --------
+    >>> import factions as fx
+    >>> result = fx.sbm(fx.example("karate"), k=2)
+    >>> fx.check_fit(result, draws=5).table["statistic"].tolist()
+    ['degree_spread', 'largest_degree', 'clustering', 'path_length']
+    """
 
     table: pd.DataFrame = field(repr=False)
     failures: tuple[str, ...]
@@ -48,20 +72,49 @@ class FitCheck(Plottable):
 
     @property
     def advice(self) -> dict[str, str]:
-        """For each failure, the assumption at fault and what to try."""
+        """A dict from each failure to the assumption at fault, and what to try."""
         return {name: _ADVICE[name] for name in self.failures}
 
     @property
     def verdict(self) -> str:
+        """A sentence that names the failures, if there are any."""
         if self.failures:
             return f"The model does not reproduce: {', '.join(self.failures).replace('_', ' ')}."
         return "The model passes every check."
 
     def to_dict(self) -> dict[str, Any]:
+        """Give the check as plain data: what `--json` prints.
+
+        Returns
+        -------
+        dict
+            The verdict, failures, advice, n_draws and notes, and the table as a list of rows.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> result = fx.sbm(fx.example("karate"), k=2)
+        >>> fx.check_fit(result, draws=5).to_dict()["n_draws"]
+        5
+        """
         figures = "verdict", "failures", "advice", "n_draws", "notes"
         return {name: getattr(self, name) for name in figures} | {"table": self.table.to_dict("records")}
 
     def summary(self) -> str:
+        """Set out the check in words.
+
+        Returns
+        -------
+        str
+            The verdict, the table, the advice and the notes.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> result = fx.sbm(fx.example("karate"), k=2)
+        >>> "against 5 drawn" in fx.check_fit(result, draws=5).summary()
+        True
+        """
         lines = [self.verdict, f"The real network, against {self.n_draws:,} drawn from the fit:"]
         return "\n  ".join([*lines, *table_lines(self.table), *self.advice.values(), *self.notes])
 
@@ -102,7 +155,7 @@ def _check_fit(result: FittedResult, draws: int | None, run: Run) -> FitCheck:
     random = np.random.default_rng(run.seed)
     nodes = random.permutation(np.flatnonzero(real.receives))
     seeds, shared = random.integers(2**62, size=draws).tolist(), Shared((model, real, nodes))
-    draw_bytes = _BYTES_PER_EDGE * real.n_edges + 40.0 * real.n_nodes
+    draw_bytes = _BYTES_PER_EDGE * real.n_edges + _BYTES_PER_NODE * real.n_nodes
     require_memory(draw_bytes, "Checking this fit", "Use a larger machine.")
     faster = "Ask for fewer draws (draws=, --draws)."
     drawn = pd.DataFrame(
@@ -120,6 +173,7 @@ def _check_fit(result: FittedResult, draws: int | None, run: Run) -> FitCheck:
     return FitCheck(table, failures, draws, tuple(note for note in notes if notes[note]), run.seed)
 
 
+@with_shared_parameters
 def check_fit(
     r: Result,
     *,
@@ -131,8 +185,21 @@ def check_fit(
 ) -> FitCheck:
     """Compare degrees, clustering, reciprocity and path lengths with those of networks drawn from the fit.
 
-    `draws` is 100 on small networks, falling to 20.
+    Parameters
+    ----------
+    r : FittedResult
+        A result with a model.
+    draws : int, optional
+        How many networks to draw, at least 2. By default 100 up to 10,000 edges, falling to 20.
+    $seed $workers $executor $progress
 
+    Returns
+    -------
+    FitCheck
+        Each statistic beside its range in the draws, the failures, and what to try.
+
+    Examples
+    --------
     >>> import factions as fx
     >>> "clustering" in fx.check_fit(fx.sbm(fx.example("lesmis"), k=1)).failures
     True

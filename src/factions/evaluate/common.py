@@ -32,7 +32,7 @@ def as_fitted(value: Any, question: str) -> FittedResult:
 
 
 def table_lines(table: pd.DataFrame) -> list[str]:
-    def figure(value: float) -> str:
+    def figure(value: float) -> str:  # three significant digits, and never an exponent for a large value
         return f"{value:,.1f}" if abs(value) >= 100 else f"{value:.3g}"
 
     return ["  " + line for line in table.to_string(index=False, float_format=figure).split("\n")]

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from factions.base.arrays import Flags, Floats
+from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import InputError, group_counts, one_of
 from factions.base.seeds import Seed
 from factions.base.showing import Reportable
@@ -30,12 +31,12 @@ from factions.runtime.memory import require_memory
 from factions.runtime.tasks import Shared
 
 BASELINE = "degree_only"
-_FEWEST_TIES = 10
-_EDGES_ALL_HELD_OUT = 500  # up to here every tie is held out once
-_FOLD_EDGES, _MOST_FOLDS = 6000, 3
-_MOST_GUIDED = 32
-_CLEAR_ERRORS = 2.0
-_BYTES_PER_TIE, _BYTES_PER_SHARE = 800.0, 128.0  # the held-out pairs and the fits; tables of nodes by groups
+_FEWEST_TIES = 10  # two for each of five folds, the fewest that have a spread
+_FIVEFOLD_EDGES = 500  # up to here every tie is held out once; a judgement between noise and five fits' time
+_FOLD_EDGES, _MOST_FOLDS = 6000, 3  # beyond that, tenths are held out; the same judgement sets how many
+_MOST_GUIDED = 32  # groups; a judgement between missing a larger k and the time of a fit at each value
+_CLEAR_ERRORS = 2.0  # standard errors: the customary 95%
+_BYTES_PER_TIE, _BYTES_PER_SHARE = 800.0, 128.0  # allowed for folds and fits; more would refuse what fits
 
 
 class Prediction(NamedTuple):
@@ -46,7 +47,26 @@ class Prediction(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Comparison(Reportable):
-    """`table` has a row for each model, best first. `leaders` are those within two errors of the best."""
+    """The models and a degree-only baseline, ranked on held-out pairs, as `compare` gives them.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        A row for each `model`, best first: its held-out `log_likelihood` in nats with its `standard_error`,
+        its `gap` to the best with the paired `gap_error`, `auc`, the median `k` over folds, and `seconds`.
+    leaders : tuple of str
+        The models within two standard errors of the best.
+    n_folds, n_held_out : int
+        The number of folds, and of ties held out in all of them.
+    notes : tuple of str
+        What was set aside or cut short.
+
+    Examples
+    --------
+    >>> import factions as fx
+    >>> "degree_only" in fx.compare(fx.example("karate"), k=1).table["model"].tolist()
+    True
+    """
 
     table: pd.DataFrame = field(repr=False)
     leaders: tuple[str, ...]
@@ -62,10 +82,12 @@ class Comparison(Reportable):
 
     @property
     def winner(self) -> str | None:
+        """The name of the only leader, or None if there are several."""
         return self.leaders[0] if len(self.leaders) == 1 else None
 
     @property
     def verdict(self) -> str:
+        """A sentence that names the winner, or the models that are level."""
         if self.winner == BASELINE:
             return "Degrees alone predict held-out pairs best: no model's groups help."
         if self.winner:
@@ -76,10 +98,36 @@ class Comparison(Reportable):
         return f"There is no clear winner: {', '.join(self.leaders)} are level.{no_help}"
 
     def to_dict(self) -> dict[str, Any]:
+        """Give the comparison as plain data: what `--json` prints.
+
+        Returns
+        -------
+        dict
+            The verdict, winner, leaders, n_folds, n_held_out and notes, and the table as a list of rows.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> fx.compare(fx.example("karate"), k=1).to_dict()["n_held_out"]
+        78
+        """
         figures = "verdict", "winner", "leaders", "n_folds", "n_held_out", "notes"
         return {name: getattr(self, name) for name in figures} | {"table": self.table.to_dict("records")}
 
     def summary(self) -> str:
+        """Set out the comparison in words.
+
+        Returns
+        -------
+        str
+            The verdict, the table and the notes.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> "78 ties in 5 folds" in fx.compare(fx.example("karate"), k=1).summary()
+        True
+        """
         held = f"Held out {counted(self.n_held_out, 'tie')} in {counted(self.n_folds, 'fold')}"
         lines = [self.verdict, f"{held}, with pairs that have none. Log-likelihoods are in nats:"]
         return "\n  ".join([*lines, *table_lines(self.table), *self.notes])
@@ -102,7 +150,7 @@ def predict(graph: Graph, fold: Fold, k: GroupCount, criterion: Criterion, run: 
         is_guided, began = method.candidates is not None and k == "auto", time.perf_counter()
         allowed: Any = _likely_counts([entry.k for entry in found.values()]) if is_guided else k
         options = method.options(k=allowed, criterion=criterion if only_value(allowed) is None else "auto")
-        if is_guided and fold.training.n_edges <= _EDGES_ALL_HELD_OUT and criterion == "auto":
+        if is_guided and fold.training.n_edges <= _FIVEFOLD_EDGES and criterion == "auto":
             # Ten folds within each of five would take ten times as long as all the rest.
             result = choose_k(Setting(method, data, replace(options, restarts=1), run, []), allowed, "bic")
         else:
@@ -158,7 +206,7 @@ def _compare(given: Graph, criterion: Criterion, k: GroupCount, run: Run) -> Com
             f"This network has {data.n_edges:,} and {round(data.n_pairs) - data.n_edges:,}."
         )
     n_folds = int(np.clip(_FOLD_EDGES // data.n_edges, 1, _MOST_FOLDS))
-    n_parts, n_folds = (5, 5) if data.n_edges <= _EDGES_ALL_HELD_OUT else (10, n_folds)
+    n_parts, n_folds = (5, 5) if data.n_edges <= _FIVEFOLD_EDGES else (10, n_folds)
     roles = max(group_counts(k, data.n_nodes) or [1])
     require_memory(
         _BYTES_PER_TIE * data.n_edges + _BYTES_PER_SHARE * roles * data.n_nodes,
@@ -188,6 +236,7 @@ def _compare(given: Graph, criterion: Criterion, k: GroupCount, run: Run) -> Com
     return Comparison(table, leaders, n_folds, n_held_out, tuple(filter(notes.get, notes)), given, settings)
 
 
+@with_shared_parameters
 def compare(
     g: Any,
     criterion: Criterion = "auto",
@@ -200,12 +249,27 @@ def compare(
 ) -> Comparison:
     """Score every model and a degree-only baseline on the same held-out pairs.
 
-    Each fit chooses k from its training pairs alone, by `criterion`: "bic", "cv", or "auto" for its own rule.
+    Each fit chooses k from its training pairs alone. Weights are set aside. The network needs at least 10
+    observed ties, and as many pairs without one.
 
+    Parameters
+    ----------
+    $g $criterion
+    k : int, range or "auto", default "auto"
+        The number of groups for every model, or the values for each to choose among.
+    $seed $workers $executor $progress
+
+    Returns
+    -------
+    Comparison
+        The models, best first, and which of them are level.
+
+    Examples
+    --------
     >>> import factions as fx
-    >>> two_sides = fx.models.SBM([30, 30], [[0.02, 0.7], [0.7, 0.02]]).sample()
-    >>> "sbm" in fx.compare(two_sides, k=2).leaders
-    True
+    >>> two_sides = [(a, b) for a in range(10) for b in range(10, 20)]
+    >>> "degree_only" in fx.compare(two_sides, k=2).leaders
+    False
     """
     one_of("criterion", criterion, get_args(Criterion))
     run = Run.of(seed, workers, progress, executor)

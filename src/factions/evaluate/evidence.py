@@ -24,7 +24,7 @@ from factions.methods.sbm.result import SBMResult
 from factions.methods.sbm.search import MOST_GROUPS as MOST_GROUPS
 from factions.runtime.memory import require_memory
 
-_BYTES_PER_EDGE = 130.0  # at the peak of one description length
+_BYTES_PER_EDGE = 130.0  # at the peak of one description length; more would refuse networks that fit
 
 
 def partition_nats(labels: Ints) -> float:

@@ -13,11 +13,11 @@ from factions.runtime.progress import Progress
 from factions.runtime.scope import check_for_stop
 from factions.runtime.tasks import Shared, spread
 
-_SMALLEST_STRATUM = 8
-_ENOUGH_AS_GOOD = 20
-_BATCH = 10
-_CLEAR_LEAD = 3.0  # nats
-_ROUNDING = 1e-6
+_SMALLEST_STRATUM = 8  # nodes; a judgement between matching degrees closely and having labels to swap
+_ENOUGH_AS_GOOD = 20  # gives p an error of about 1 / sqrt(20) of itself; more would take more shuffles
+_BATCH = 10  # shuffles to a task; a judgement between the cost of a task and the work wasted after a stop
+_CLEAR_LEAD = 3.0  # nats: odds of 20 to 1, to match a test at 5%
+_ROUNDING = 1e-6  # nats; a shuffle that differs only by rounding error does as well
 
 
 def _similar_degrees(degrees: Ints) -> Ints:

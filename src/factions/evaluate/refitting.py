@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from factions.base.arrays import Floats, Ints
+from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import InputError, whole_number
 from factions.base.seeds import Seed
 from factions.base.showing import Plottable
@@ -27,18 +28,54 @@ from factions.runtime.memory import require_memory
 from factions.runtime.scope import within
 from factions.runtime.tasks import Shared
 
-_DROPPED = 0.1
-_RUN_BYTES_PER_EDGE, _KEPT_BYTES_PER_EDGE = 250.0, 16.0
-_RUN_EDGES, _FEWEST_RUNS, _MOST_RUNS = 30_000, 3, 10
-_SAME, _PARTLY = 0.9, 0.6
-_SHAKY = 0.75
-_FRAGMENT, _BULK = 2, 0.75  # a lone node or a pair; and the share of members that makes one group the whole
-_COMMUNITIES_SHOWN = 10
+_DROPPED = 0.1  # of the edges; a judgement: enough to upset chance groups, and too few to erase real ones
+_RUN_BYTES_PER_EDGE, _KEPT_BYTES_PER_EDGE = 250.0, 16.0  # allowances; more would refuse networks that fit
+_RUN_EDGES, _FEWEST_RUNS, _MOST_RUNS = 30_000, 3, 10  # judgements between time and a steady mean
+_SAME, _PARTLY = 0.9, 0.6  # agreement; judgements that let a few nodes move, or a minority of them
+_SHAKY = 0.75  # a judgement: a node that moves in over a quarter of the runs is worth naming
+_FRAGMENT, _BULK = 2, 0.75  # by judgement, a lone node or a pair is no group, and this share is the whole
+_COMMUNITIES_SHOWN = 10  # so that a summary fits on a screen
 
 
 @dataclass(frozen=True, eq=False)
 class Stability(Plottable):
-    """`agreement` is 1 if every refit finds the same groups, and about 0 if they match only by chance."""
+    """Whether other seeds and resampled edges find the same groups, as `stability` gives it.
+
+    Stable is not the same as real: the degrees of a random graph can give the same split each time.
+
+    Attributes
+    ----------
+    agreement : float
+        The lower of the next two: 1 if every refit finds the same groups, and about 0 if they match only by
+        chance. From 0.9 the groups count as stable, and below 0.6 as unstable.
+    restart_agreement : float or None
+        The mean omega index between the result and refits with other seeds. None for a deterministic method.
+    resample_agreement : float
+        The same for refits with a tenth of the edges dropped.
+    only_crumbs : bool
+        Whether one community holds at least 75% of the members and no other has more than two. A random
+        network sheds such fragments just as reliably, so `agreement` is then 0.
+    runs : pandas.DataFrame
+        Each refit's `kind`, `seed`, `k` and `agreement`.
+    nodes : pandas.DataFrame
+        For each `node`: its `community`, the mean Jaccard `agreement` of its memberships, its `consensus`,
+        and the share of runs in `support` of that.
+    communities : pandas.DataFrame
+        For each `community`: its `size`, and the mean Jaccard `agreement` with its match.
+    consensus_communities : tuple of frozenset
+        For each community, the nodes that at least half of the runs put in it.
+    rivals : tuple of Result
+        Refits with other seeds that agree below 0.9 with the result and with each other.
+    seed : int
+        The seed that was given or drawn.
+
+    Examples
+    --------
+    >>> import factions as fx
+    >>> result = fx.sbm(fx.example("karate"), k=2)
+    >>> fx.stability(result, runs=1).runs["kind"].tolist()
+    ['restart', 'resample']
+    """
 
     agreement: float
     restart_agreement: float | None
@@ -55,11 +92,12 @@ class Stability(Plottable):
 
     @property
     def consensus(self) -> pd.Series:
-        """By node, the label of the community that the runs put it in most often; -1 for none."""
+        """A Series by node: the label of the community that the runs put it in most often, or -1 for none."""
         return self.nodes.set_index("node")["consensus"].rename("community")
 
     @property
     def verdict(self) -> str:
+        """A sentence that calls the groups stable, partly stable or unstable."""
         if self.only_crumbs:
             return (
                 "The groups count as unstable, with agreement 0: they are one large group and a few lone nodes "
@@ -70,12 +108,40 @@ class Stability(Plottable):
         return f"The groups are {word}: agreement {self.agreement:.2f}, where chance gives 0 and identity 1."
 
     def to_dict(self) -> dict[str, Any]:
+        """Give the answer as plain data: what `--json` prints.
+
+        Returns
+        -------
+        dict
+            The verdict and the figures, each table as a list of rows, and each rival as lists of members.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> result = fx.sbm(fx.example("karate"), k=2)
+        >>> len(fx.stability(result, runs=1).to_dict()["nodes"])
+        34
+        """
         figures = "verdict", "agreement", "restart_agreement", "resample_agreement", "only_crumbs"
         tables = {name: getattr(self, name).to_dict("records") for name in ("runs", "communities", "nodes")}
         rivals = {"rivals": [rival._member_lists() for rival in self.rivals]}
         return {name: getattr(self, name) for name in figures} | tables | rivals
 
     def summary(self) -> str:
+        """Set out the answer in words.
+
+        Returns
+        -------
+        str
+            The verdict, the least stable communities, and the nodes that often move.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> result = fx.sbm(fx.example("karate"), k=2)
+        >>> "10% of the edges dropped" in fx.stability(result, runs=1).summary()
+        True
+        """
         runs = counted(int((self.runs["kind"] == "resample").sum()), "run")
         lines = [
             self.verdict,
@@ -189,15 +255,13 @@ def _stability(result: Result, runs: int | None, run: Run) -> Stability:
         "support": support,
     }
     sizes = reference.sum(axis=0).astype(np.int64)
-    only_crumbs = bool(
-        result.k > 1 and np.sort(sizes)[-2] <= _FRAGMENT and sizes.max() >= _BULK * sizes.sum()
-    )
+    is_one_group = result.k > 1 and np.sort(sizes)[-2] <= _FRAGMENT and sizes.max() >= _BULK * sizes.sum()
     majority = (votes >= 0.5).T.tocsr()
     return Stability(
-        0.0 if only_crumbs else min(means.values()),
+        0.0 if is_one_group else min(means.values()),
         means.get("restart"),
         means["resample"],
-        only_crumbs,
+        bool(is_one_group),
         table,
         pd.DataFrame(nodes),
         pd.DataFrame({"community": list(result.names), "size": sizes, "agreement": by_community}),
@@ -211,6 +275,7 @@ def _stability(result: Result, runs: int | None, run: Run) -> Stability:
     )
 
 
+@with_shared_parameters
 def stability(
     r: Result,
     *,
@@ -220,10 +285,22 @@ def stability(
     executor: Any = None,
     progress: bool | None = None,
 ) -> Stability:
-    """Refit a result at its own k, `runs` times with other seeds and as often with a tenth of the edges dropped.
+    """Refit a result at its own k, with other seeds and with a tenth of the edges dropped.
 
-    `.agreement` is the lower of the two kinds' means. `runs` is 10 on small networks, falling to 3.
+    Parameters
+    ----------
+    $r
+    runs : int, optional
+        The number of refits of each kind. By default 10 up to 3,000 edges, falling to 3.
+    $seed $workers $executor $progress
 
+    Returns
+    -------
+    Stability
+        How well the refits agree with the result: overall, by community and by node.
+
+    Examples
+    --------
     >>> import factions as fx
     >>> planted = fx.models.planted_sbm(90, 3, mean_degree=20, contrast=30).sample()
     >>> fx.stability(fx.sbm(planted), runs=2).agreement

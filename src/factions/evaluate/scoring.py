@@ -15,27 +15,72 @@ from factions.graph.groupings import Grouping
 from factions.graph.ids import as_index, find
 from factions.io.groups import read_grouping
 
-_GOOD_MATCH = 0.5
+_GOOD_MATCH = 0.5  # the F1 of two equal groups that share half their nodes; it only words the summary
 
 
 @dataclass(frozen=True)
 class Scores:
-    """1 is perfect agreement. `nmi` and `ari` are None where a node has several groups and no strongest."""
+    """How well two groupings agree, as `score` gives it. Every score is 1 for perfect agreement.
+
+    Attributes
+    ----------
+    nmi, ari : float or None
+        Mutual information over the mean of the two entropies, and the adjusted Rand index. They are None
+        where a node has several groups and no strongest.
+    onmi : float
+        Overlapping NMI, over the larger entropy.
+    f1 : float
+        Each group's F1 with its best match, averaged on each side and then over the two.
+    omega : float
+        Agreement on how many groups each pair shares, corrected for chance.
+    covered_f1 : float
+        F1 over only the nodes in a known group.
+    n_nodes, n_covered : int
+        The nodes that were scored, and how many of them are in a known group.
+    n_left_out : int
+        Grouped nodes of which the truth says nothing.
+    n_absent : int
+        Nodes in the truth's groups that the network lacks.
+    n_unscored : int
+        Found groups made up of nodes that were left out.
+    matches : pandas.DataFrame
+        Every group of either side beside its best match, best first: `truth`, `found`, `truth_size`,
+        `found_size`, `common` and `f1`.
+
+    Examples
+    --------
+    >>> import factions as fx
+    >>> fx.score([{1, 2, 3}, {4}], [{1, 2}, {3, 4}]).matches["common"].tolist()
+    [2, 1]
+    """
 
     nmi: float | None
     ari: float | None
     onmi: float
     f1: float
     omega: float
-    covered_f1: float  # over only the nodes in a known group
+    covered_f1: float
     n_nodes: int
     n_covered: int
-    n_left_out: int  # grouped nodes of which the truth says nothing
-    n_absent: int  # nodes in the truth's groups that the network lacks
-    n_unscored: int  # found groups made up of nodes that were left out
+    n_left_out: int
+    n_absent: int
+    n_unscored: int
     matches: pd.DataFrame = field(repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
+        """Give the scores as plain data: what `--json` prints.
+
+        Returns
+        -------
+        dict
+            Every attribute but `matches`.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> fx.score([{1, 2}, {3, 4}], [{3, 4}, {1, 2}]).to_dict()["f1"]
+        1.0
+        """
         return {entry.name: getattr(self, entry.name) for entry in fields(self) if entry.name != "matches"}
 
     def _coverage_lines(self) -> list[str]:
@@ -60,6 +105,19 @@ class Scores:
         return f"Matched with an F1 of at least {_GOOD_MATCH}: {known} known groups, and {found} found ones."
 
     def summary(self) -> str:
+        """Set out the scores, and say which nodes they cover.
+
+        Returns
+        -------
+        str
+            A line for each score, and how many groups found a good match.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> fx.score([{1, 2}, {3, 4}], [{3, 4}, {1, 2}]).summary().splitlines()[0]
+        'Compared on 4 nodes.'
+        """
         titles = {"nmi": "NMI", "ari": "Adjusted Rand", "onmi": "Overlapping NMI", "f1": "Best-match F1"}
         lines = [f"Compared on {counted(self.n_nodes, 'node')}.", *self._coverage_lines()]
         for name, title in (titles | {"omega": "Omega index"}).items():
@@ -94,12 +152,28 @@ def _matches(
 
 
 def score(found: Any, truth: Any, *, covered_only: bool | None = None) -> Scores:
-    """Compare two groupings: results, mappings from node to group, lists of sets, or files.
+    """Measure how well found groups agree with known ones. Either side may overlap.
 
-    A node that labels omit is unknown, and is left out. One that a list of sets omits is in no group, as in the
-    literature. `covered_only=True` scores only the nodes in a known group, and `False` scores all.
-    NMI and adjusted Rand always use only the nodes that the truth puts in a group.
+    Parameters
+    ----------
+    found, truth : Result, mapping, Series, list, DataFrame or path
+        A result; labels by node; a list of sets; a table of node and group; or a file of groups.
+    covered_only : bool, optional
+        True scores only the nodes in a known group, and False scores all. By default, a node that labels
+        omit is unknown and is left out, while one that a list of sets omits is in no group, as in the
+        literature. NMI and adjusted Rand always use only the nodes in a known group.
 
+    Returns
+    -------
+    Scores
+        NMI, adjusted Rand, overlapping NMI, best-match F1 and the omega index, and which group matches which.
+
+    References
+    ----------
+    McDaid, Greene & Hurley (2011), for overlapping NMI.
+
+    Examples
+    --------
     >>> import factions as fx
     >>> fx.score([{1, 2}, {3, 4}], {1: "a", 2: "a", 3: "b"}).nmi
     1.0

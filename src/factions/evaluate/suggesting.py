@@ -20,10 +20,11 @@ from factions.models.base import Model
 from factions.models.mmsb import MMSB
 from factions.models.sbm import SBM
 
-_EXACT_NODES = 2000
-_CANDIDATES = 2_000_000  # of each kind
-_STRONGEST = 60
-_PAIRS_AT_ONCE = 50_000
+_EXACT_NODES = 2000  # up to here every pair is scored, which costs no more than the candidates would
+_CANDIDATES = 2_000_000  # of each kind; a judgement between missing a likely pair, and time and memory
+_STRONGEST = 60  # nodes from each group; a judgement between depth in a block and the number of blocks
+_PAIRS_AT_ONCE = 50_000  # a judgement between the memory for their neighbours and the cost of a call
+_FULL_RATE = 1e9  # stands for a full block's infinite rate: above any other, and safe to multiply
 
 
 def _factors(model: Model) -> tuple[sparse.csc_array, sparse.coo_array, sparse.csc_array]:
@@ -39,7 +40,7 @@ def _factors(model: Model) -> tuple[sparse.csc_array, sparse.coo_array, sparse.c
         assert isinstance(model, AGM | BigCLAM)
         sending, rates, receiving = model._members, sparse.diags_array(model._rates), model._members
     cells = sparse.coo_array(rates)
-    cells.data = np.minimum(cells.data, 1e9)  # a full block's rate is infinite
+    cells.data = np.minimum(cells.data, _FULL_RATE)
     return sparse.csc_array(sending), cells, sparse.csc_array(receiving)
 
 
@@ -83,12 +84,27 @@ def _common_neighbours(ties: sparse.csr_array, sources: Ints, targets: Ints) -> 
 
 
 def suggest_edges(r: Result, top: int = 20) -> pd.DataFrame:
-    """The `top` likeliest pairs without a recorded tie: source, target and probability.
+    """List the likeliest pairs without a recorded tie, unobserved pairs included.
 
-    Unobserved pairs are included. Equal chances go by common neighbours, and then by node order. Above
-    2,000 nodes only candidates are scored, so a likely pair can be missed.
+    Equal chances go by common neighbours, and then by node order. Above 2,000 nodes only candidates are
+    scored, so a likely pair can be missed.
 
-    >>> import itertools, factions as fx
+    Parameters
+    ----------
+    r : FittedResult
+        A result with a model.
+    top : int, default 20
+        The most pairs to list.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each pair, likeliest first: `source`, `target` and the model's `probability`.
+
+    Examples
+    --------
+    >>> import factions as fx
+    >>> import itertools
     >>> cliques = [*itertools.combinations(range(8), 2), *itertools.combinations(range(8, 16), 2)]
     >>> fx.suggest_edges(fx.sbm(cliques[1:]), top=1)[["source", "target"]].to_numpy().tolist()
     [[0, 1]]

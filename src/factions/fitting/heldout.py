@@ -8,9 +8,9 @@ import numpy as np
 from factions.base.arrays import Flags, Floats, Ints
 from factions.graph.observed import Observed
 
-_UNTIED_PER_TIE = 10
-_FEW_EDGES = 3000  # up to here, every tie is held out once
-_NEVER_SURE = 1e-12
+_UNTIED_PER_TIE = 10  # pairs sampled; a judgement between the noise of a score and the time to get it
+_TENFOLD_EDGES = 3000  # up to here, every tie is held out once; a judgement between noise and ten fits' time
+_NEVER_SURE = 1e-12  # keeps the log of a wrong certainty finite, well clear of rounding error
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Fold:
 
 def untied_pairs(data: Observed, wanted: int, random: np.random.Generator) -> Ints:
     """The keys of about so many observed pairs without a tie, in random order; all of them, if that is few more."""
-    are_few = data.n_pairs <= 3 * (wanted + data.n_edges)
+    are_few = data.n_pairs <= 3 * (wanted + data.n_edges)  # so draws would often repeat, or hit a tie
     return random.permutation(data.untied_among(data.candidate_pairs(None if are_few else wanted, random)))
 
 
@@ -45,10 +45,8 @@ def make_folds(data: Observed, n_parts: int, n_folds: int, random: np.random.Gen
     pool = untied_pairs(data, _UNTIED_PER_TIE * data.n_edges, random)
     n_untied, folds = max(data.n_pairs - data.n_edges, 1), []
     for held, keys in zip(ties, np.array_split(pool, n_parts), strict=False):
-        sources, targets = (
-            np.r_[data.sources[held], keys // data.n_nodes],
-            np.r_[data.targets[held], keys % data.n_nodes],
-        )
+        sources = np.r_[data.sources[held], keys // data.n_nodes]
+        targets = np.r_[data.targets[held], keys % data.n_nodes]
         training = replace(
             data,
             sources=np.delete(data.sources, held),
@@ -65,7 +63,7 @@ def make_folds(data: Observed, n_parts: int, n_folds: int, random: np.random.Gen
 
 def tenfold(data: Observed, random: np.random.Generator) -> list[Fold]:
     """Tenths of the ties: all ten for a small network, and fewer as it grows."""
-    return make_folds(data, 10, int(np.clip(10 * _FEW_EDGES // max(data.n_edges, 1), 1, 10)), random)
+    return make_folds(data, 10, int(np.clip(10 * _TENFOLD_EDGES // max(data.n_edges, 1), 1, 10)), random)
 
 
 def standard_error(scores: Sequence[Floats], folds: Sequence[Fold]) -> float:
@@ -75,7 +73,7 @@ def standard_error(scores: Sequence[Floats], folds: Sequence[Fold]) -> float:
 
 
 def degree_only_chances(fold: Fold) -> Floats:
-    """The baseline in which a pair's chance follows only its two nodes' degrees."""
+    """The baseline in which a pair's chance follows only its two nodes' degrees, each plus a half to avoid 0."""
     data = fold.training
     sent, received = (np.bincount(end, minlength=data.n_nodes) + 0.5 for end in (data.sources, data.targets))
     if not data.directed:

@@ -83,6 +83,10 @@ class OverlappingResult(FittedResult):
 
     @property
     def names(self) -> tuple[Any, ...]:
+        """A tuple with a name for each community: from a prior or an alignment, or else its number.
+
+        Among named communities, one that only a change of threshold brought out is "other" and its column.
+        """
         if self.column_order is None or self.group_names is None:
             return tuple(range(self.k))
         named = dict(zip(self.column_order.tolist(), self.group_names, strict=True))

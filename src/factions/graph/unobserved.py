@@ -26,10 +26,26 @@ def as_pairs(name: str, values: Any) -> tuple[tuple[Any, Any], ...]:
 
 @dataclass(frozen=True)
 class Unobserved(Recorded):
-    """Pairs that a fit leaves out of its likelihood.
+    """Pairs that were never measured. A fit leaves them out of its likelihood, with any tie recorded there.
 
-    `pairs` lists single pairs. Every pair that involves one of `nodes` is unobserved. So is every tie
-    sent by one of `senders`, such as the people who did not answer a survey.
+    Combine two with `|`.
+
+    Parameters
+    ----------
+    pairs : iterable of pairs of node ids, or DataFrame, optional
+        Single pairs. In a directed graph, each is one direction.
+    nodes : iterable of node ids, optional
+        Every pair with one of these nodes is unobserved.
+    senders : iterable of node ids, optional
+        So is every tie that one of these could have sent, as with people who did not answer a survey. In an
+        undirected graph either end can report a tie, so only pairs of two such nodes are left out.
+
+    Examples
+    --------
+    >>> import factions as fx
+    >>> unobserved = fx.Unobserved(pairs=[(0, 1)]) | fx.Unobserved(nodes=[11])
+    >>> "34 unobserved pairs" in fx.sbm(fx.example("karate"), k=2, unobserved=unobserved).summary()
+    True
     """
 
     _tag = "unobserved"

@@ -16,13 +16,17 @@ from factions.graph.ids import locate
 from factions.jit.kernel import kernel
 from factions.priors.prior import Prior
 
-NEVER = -1e6  # the log-odds of what the prior rules out
+NEVER = -1e6  # the log-odds of what the prior rules out: beyond any evidence, but finite so that sums work
+_ROUNDING = 1e-9  # counts as 0: far above the error in a sum of shares, and below any that a user would state
+_MOST_SWEEPS, _SETTLED = 20_000, 1e-15  # of pooling; a judgement on time, and the precision of a float
+_MOST_GIVE = 1e3  # a judgement: more weighs a nearly empty cell more exactly, but pooling settles more slowly
+_CONTRADICTION = 1e-4  # a judgement: more than unfinished pooling leaves, and less than a user would mean
 
 
 @kernel
 def _pool(values: Floats, give: Floats, higher: Ints, lower: Ints, tension: Floats) -> None:
     """Weighted isotonic regression by Hildreth's method. A cell with no give stays where it is."""
-    for _ in range(20_000):
+    for _ in range(_MOST_SWEEPS):
         largest = 0.0
         for rule in range(len(higher)):
             high, low = higher[rule], lower[rule]
@@ -31,7 +35,7 @@ def _pool(values: Floats, give: Floats, higher: Ints, lower: Ints, tension: Floa
                 tension[rule] += step
                 values[high], values[low] = values[high] + step * give[high], values[low] - step * give[low]
                 largest = max(largest, abs(step) * (give[high] + give[low]))
-        if largest < 1e-15:
+        if largest < _SETTLED:
             break
 
 
@@ -72,7 +76,7 @@ class Knowledge:
 
     def _require_room(self, advice: str) -> None:
         totals, is_open = np.nansum(self.shares, axis=1), np.isnan(self.shares) & ~self.excluded
-        for row in np.flatnonzero((totals > 1 + 1e-9) | ((totals < 1 - 1e-9) & ~is_open.any(axis=1))):
+        for row in np.flatnonzero((totals > 1 + _ROUNDING) | ((totals < 1 - _ROUNDING) & ~is_open.any(1))):
             node = shown(self.ids[self.nodes[row]])
             if totals[row] > 1:
                 raise InputError(
@@ -85,18 +89,16 @@ class Knowledge:
         self._require_room("This model gives each node one group.")
         is_open = np.isnan(self.shares) & ~self.excluded
         rest = np.maximum(1 - np.nansum(self.shares, axis=1), 0) / np.maximum(is_open.sum(axis=1), 1)
-        chances, is_hard = (
-            np.where(is_open, rest[:, None], np.nan_to_num(self.shares)),
-            np.isinf(self.strength)[:, None],
-        )
-        hard = np.where(chances > 1e-9, np.log(np.maximum(chances, 1e-9)), NEVER)
+        chances = np.where(is_open, rest[:, None], np.nan_to_num(self.shares))
+        is_hard = np.isinf(self.strength)[:, None]
+        hard = np.where(chances > _ROUNDING, np.log(np.maximum(chances, _ROUNDING)), NEVER)
         soft = np.where(is_hard, 0.0, self.strength[:, None]) * chances
         return np.where(self.excluded, NEVER, np.where(is_hard, hard, soft))
 
     def member_odds(self) -> Floats:
         """For a model with separate communities: what the prior adds to the log-odds of each membership."""
         shares, is_hard = np.nan_to_num(self.shares, nan=0.5), np.isinf(self.strength)[:, None]
-        inner = np.clip(shares, 1e-9, 1 - 1e-9)
+        inner = np.clip(shares, _ROUNDING, 1 - _ROUNDING)
         hard = np.where(shares % 1 == 0, NEVER * (1 - 2 * shares), np.log(inner / (1 - inner)))
         soft = np.where(is_hard, 0.0, self.strength[:, None]) * (2 * shares - 1)
         return np.where(self.excluded, NEVER, np.where(is_hard, hard, soft))
@@ -106,7 +108,7 @@ class Knowledge:
         self._require_room("Give shares that sum to 1 at most.")
         fixed, imagined = np.full((n_nodes, self.k), np.nan), np.zeros((n_nodes, self.k))
         is_hard = np.isinf(self.strength)[:, None]
-        is_full = is_hard & (np.nansum(self.shares, axis=1, keepdims=True) > 1 - 1e-9)
+        is_full = is_hard & (np.nansum(self.shares, axis=1, keepdims=True) > 1 - _ROUNDING)
         stated = np.where(is_full, np.nan_to_num(self.shares), np.where(is_hard, self.shares, np.nan))
         fixed[self.nodes] = np.where(self.excluded, 0.0, stated)
         imagined[self.nodes] = np.where(is_hard, 0.0, self.strength[:, None]) * np.nan_to_num(self.shares)
@@ -116,15 +118,15 @@ class Knowledge:
         """The likeliest block matrix under the prior, from each cell's numbers of ties and of pairs."""
         is_fixed, mean = np.isinf(self.block_weight), np.nan_to_num(self.block_mean)
         imagined = np.where(is_fixed, 0.0, self.block_weight)
-        weight = np.maximum(pairs + imagined, 1e-9)
+        weight = np.maximum(pairs + imagined, _ROUNDING)
         blocks = np.where(is_fixed, mean, (ties + imagined * mean) / weight)
         if self.pattern is not None and self.k > 1:
             higher, lower = _pattern_rules(self.pattern, self.k)
             weight = weight * (1 + np.eye(self.k) * (not self.directed))  # the others stand in two cells each
-            give = np.where(is_fixed, 0.0, np.minimum(weight.max() / weight, 1e3)).ravel()
+            give = np.where(is_fixed, 0.0, np.minimum(weight.max() / weight, _MOST_GIVE)).ravel()
             is_symmetric, blocks = np.array_equal(blocks, blocks.T), np.ascontiguousarray(blocks)
             _pool(blocks.ravel(), give, higher, lower, np.zeros(len(higher)))
-            if (blocks.flat[lower] > blocks.flat[higher] + 1e-4).any():
+            if (blocks.flat[lower] > blocks.flat[higher] + _CONTRADICTION).any():
                 raise InputError(f"The prior's fixed blocks contradict its pattern, '{self.pattern}'.")
             blocks = np.maximum((blocks + blocks.T) / 2 if is_symmetric else blocks, 0.0)
         return np.where(is_fixed, mean, blocks)
@@ -201,11 +203,8 @@ def resolve(
             f"The prior both puts '{shown(ids[nodes[row]])}' in '{shown(group_names[group])}' and excludes it."
         )
 
-    mean, firmness, coupling = (
-        matrix("blocks", prior.blocks or {}, np.nan),
-        prior.block_strength,
-        prior.role_coupling,
-    )
+    mean = matrix("blocks", prior.blocks or {}, np.nan)
+    firmness, coupling = prior.block_strength, prior.role_coupling
     weight: Any = matrix("block_strength", firmness, np.inf) if isinstance(firmness, Mapping) else firmness
     if (
         isinstance(firmness, Mapping)

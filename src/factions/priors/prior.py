@@ -16,6 +16,7 @@ from factions.base.words import counted, shown
 Pattern = Literal["assortative", "disassortative", "ordered", "core-periphery"]
 PATTERNS = get_args(Pattern)
 ESTIMATED_COUPLINGS = ("estimate", "estimate-matrix")
+_MOST_COUPLING = 20  # a log-weight; by judgement, far past any plausible one and far short of overflow
 
 
 def _plain(value: Any) -> Any:
@@ -105,7 +106,7 @@ def _coupling(value: Any) -> Any:
     if value is None or isinstance(value, str):
         return value
     if np.ndim(value) == 0 and not isinstance(value, Mapping):
-        return number("role_coupling", value, -20, 20)
+        return number("role_coupling", value, -_MOST_COUPLING, _MOST_COUPLING)
     cells = _cells("role_coupling", value, math.inf)
     if not all(cells.values()):
         raise InputError("Every weight in role_coupling must be above 0.")
@@ -120,16 +121,43 @@ def _firmness(strength: Any) -> str:
 
 @dataclass(frozen=True)
 class Prior(Recorded):
-    """Knowledge to combine with the ties, in any combination.
+    """What you know or believe before a fit, in any combination. A part that a model cannot use is refused.
 
-    `k` is a number, a range, weights by value, or the groups' names. `members` maps a node to a group, a list
-    of groups, or shares by group; it holds exactly unless a `strength` makes it a belief. `excluded` maps a
-    node to groups that it is not in. `blocks` fixes cells of the block matrix, unless `block_strength` makes
-    them prior means. `pattern` constrains that matrix, and `role_coupling` a pair's choice of roles.
+    Groups keep your order: that of the names in `k`, or else of first mention. Numbers below k are positions.
 
+    Parameters
+    ----------
+    k : int, range, mapping or list, optional
+        The number of groups, the values to choose among, weights such as `{2: 1, 3: 4}`, or the groups' names.
+    members : mapping, optional
+        By node: a group, a list of groups, or shares such as `{"a": 0.3}`. They hold exactly, unless a
+        `strength` is given.
+    excluded : mapping, optional
+        By node: a group or groups that it is not in. This is always exact.
+    strength : float or mapping, optional
+        For all `members`, or by node. It makes them beliefs, worth so many nats of log-odds or, in a model of
+        mixed membership, so many ties.
+    blocks : matrix or mapping, optional
+        Fixed cells of the block matrix: chances of a tie, or mean counts. A matrix has None or NaN for a free
+        cell, and also sets k. A mapping goes from a pair of groups to a value.
+    block_strength : float, matrix or mapping, optional
+        It turns the fixed cells into prior means, worth so many pairs.
+    pattern : {"assortative", "disassortative", "ordered", "core-periphery"}, optional
+        Inequalities that the block matrix must keep.
+    role_coupling : float, matrix, "estimate" or "estimate-matrix", optional
+        In a model of mixed membership, the weight of each pair of roles. A number kappa makes a shared role
+        exp(kappa) times as likely.
+
+    Attributes
+    ----------
+    matrix_size : int or None
+        The k that a whole matrix implies.
+
+    Examples
+    --------
     >>> import factions as fx
     >>> prior = fx.Prior(k=2, members={0: "Mr. Hi", 33: "Officer"})
-    >>> fx.bigclam(fx.example("karate"), prior=prior).names
+    >>> fx.sbm(fx.example("karate"), prior=prior).names
     ('Mr. Hi', 'Officer')
     """
 
@@ -143,9 +171,7 @@ class Prior(Recorded):
     block_strength: Annotated[Any, "block_strength"] = None
     pattern: Annotated[Pattern | None, "pattern"] = None
     role_coupling: Annotated[Any, "role_coupling"] = None
-    matrix_size: Annotated[int | None, "matrix_size"] = field(
-        default=None, kw_only=True, repr=False
-    )  # the k that a whole matrix implies
+    matrix_size: Annotated[int | None, "matrix_size"] = field(default=None, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
         members = _members(self.members)
@@ -184,7 +210,7 @@ class Prior(Recorded):
 
     @property
     def named_groups(self) -> list[Any]:
-        """In the user's order."""
+        """A list of the groups that it names, in your order."""
         if isinstance(self.k, list):
             return self.k
         names = [group for shares in self.members.values() for group in shares]
@@ -198,20 +224,34 @@ class Prior(Recorded):
 
     @property
     def shapes_blocks(self) -> bool:
+        """True if it has `blocks` or a `pattern`."""
         return self.blocks is not None or self.pattern is not None
 
     @property
     def k_weights(self) -> Mapping[int, float]:
+        """A mapping from values of k to their weights. It is empty unless `k` gave weights."""
         return self.k if isinstance(self.k, Mapping) else {}
 
     @property
     def needs_refit(self) -> bool:
-        """Whether it says more than how many groups there are."""
+        """True if it says more than how many groups there are."""
         about_groups = self.members or self.excluded or isinstance(self.k, list)
         return bool(about_groups or self.shapes_blocks or self.role_coupling is not None)
 
     def described(self) -> Iterator[str]:
-        """Its parts, for a methods paragraph."""
+        """Word its parts for a methods paragraph.
+
+        Yields
+        ------
+        str
+            A phrase for each part that was given.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> list(fx.Prior(k=3).described())
+        ['the number of groups']
+        """
         if self.k is not None:
             yield "the groups' names" if isinstance(self.k, list) else "the number of groups"
         if self.members:
@@ -228,7 +268,25 @@ class Prior(Recorded):
             yield f"a coupling between the roles of a pair ({'estimated' if isinstance(coupling, str) else how})"
 
     def refuse(self, model: str, *options: str) -> None:
-        """A prior that a model cannot use is never ignored."""
+        """Raise an error if it has a part that a model cannot use, so that no part is ever ignored.
+
+        Parameters
+        ----------
+        model : str
+            The model, as the message should name it.
+        *options : str
+            The parts that the model cannot use.
+
+        Raises
+        ------
+        InputError
+            If one of those parts was given.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> fx.Prior(k=3).refuse("This model", "blocks", "pattern")
+        """
         for option in options:
             if getattr(self, option) is not None:
                 raise InputError(
