@@ -8,6 +8,7 @@ from scipy.optimize import linear_sum_assignment
 import factions as fx
 from benchmarks.harness import heading, row, timed
 from factions.models import planted_mmsb
+from factions.priors.prior import PATTERNS
 
 
 def aligned(found, planted):
@@ -40,7 +41,7 @@ def planted_patterns():
         "Held, 0.1 to 0.9",
     )
     heading("Planted memberships: the worst of three seeds, directed and not", *columns)
-    for pattern, (n, degree) in itertools.product(fx.models.patterns.PATTERNS, ((1000, 40), (200, 50))):
+    for pattern, (n, degree) in itertools.product(PATTERNS, ((1000, 40), (200, 50))):
         outcomes = []
         for directed, seed in itertools.product((False, True), range(3)):
             k = 2 if pattern == "core-periphery" else 3

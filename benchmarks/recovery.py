@@ -6,6 +6,7 @@ import numpy as np
 
 import factions as fx
 from benchmarks.harness import heading, row
+from factions.priors.prior import PATTERNS
 
 RATIOS = (0.8, 1.0, 1.1, 1.2, 1.3, 1.4, 1.5, 1.6, 1.8, 2.0, 2.4)
 
@@ -66,9 +67,7 @@ def planted():
     heading("Planted groups, defaults", "Family", "Graphs", "Right k and pattern", "Lowest NMI")
     for family in ("bernoulli", "poisson", "normal"):
         outcomes = []
-        for pattern, directed, seed in itertools.product(
-            fx.models.patterns.PATTERNS, (False, True), range(3)
-        ):
+        for pattern, directed, seed in itertools.product(PATTERNS, (False, True), range(3)):
             k, degree = (2, 60) if pattern == "core-periphery" else (4, 100)
             model = fx.models.planted_sbm(1000, k, degree, pattern=pattern, family=family, directed=directed)
             graph = model.sample(seed)

@@ -12,8 +12,8 @@ from factions.graph.observed import observe, with_unobserved
 from factions.methods.mmsb import inference
 from factions.methods.mmsb.problem import Problem
 from factions.models import MMSB, planted_mmsb
-from factions.models.patterns import PATTERNS
 from factions.models.untied import Untied
+from factions.priors.prior import PATTERNS
 
 GAPS = fx.Unobserved(pairs=[(0, 1), (2, 5)], nodes=[6], senders=[3, 4])
 

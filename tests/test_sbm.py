@@ -7,7 +7,7 @@ import pytest
 
 import factions as fx
 from factions.models import SBM, planted_partition, planted_sbm
-from factions.models.patterns import PATTERNS
+from factions.priors.prior import PATTERNS
 
 
 @pytest.mark.parametrize(

@@ -144,3 +144,14 @@ def test_sizes_that_do_not_fit_the_blocks(blocks, message):
 def test_log_normal_weights_cannot_be_infinite():
     with pytest.raises(fx.InputError, match="logarithms"):
         SBM([3], [[1000]], family="lognormal").sample()
+
+
+@pytest.mark.parametrize("name", ["planted_mmsb", "planted_agm", "planted_bigclam", "SBM"])
+@pytest.mark.parametrize("source", [lambda: None, lambda: np.random.default_rng(1)])
+def test_a_drawn_seed_is_kept_and_repeats_the_model_and_its_sample(name, source):
+    arguments = (90, [[0.3, 0.1], [0.1, 0.3]]) if name == "SBM" else (90, 3, 8)
+    model = getattr(fx.models, name)(*arguments, seed=source())
+    graph = model.sample(source())
+    seed = int(graph.summary().split("(seed ")[1].split(")")[0])
+    assert getattr(fx.models, name)(*arguments, seed=model.seed).sample(seed).edges.equals(graph.edges)
+    assert not getattr(fx.models, name)(*arguments).sample(seed).edges.equals(graph.edges)

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -79,11 +79,11 @@ member_nodes, member_columns, member_strengths : numpy.ndarray
 }
 
 
-def with_shared_parameters(function: Function) -> Function:
+def with_shared_parameters(function: Function, shared: Mapping[str, str] = _SHARED) -> Function:
     """Replace each line such as `$seed $workers` in the docstring by those parameters' descriptions."""
 
     def described(line: re.Match[str]) -> str:
-        return textwrap.indent("\n".join(_SHARED[name[1:]] for name in line[2].split()), line[1])
+        return textwrap.indent("\n".join(shared[name[1:]] for name in line[2].split()), line[1])
 
     function.__doc__ = re.sub(r"(?m)^( *)(\$\w+(?: \$\w+)*)$", described, function.__doc__ or "")
     return function

@@ -7,7 +7,19 @@ from typing import Any
 
 
 class InputError(ValueError):
-    """A file, value or option cannot be used. The message names the cause and the remedy."""
+    """A file, value or option cannot be used. The message names the cause and the remedy.
+
+    It is a `ValueError`. The shell prints the message, and exits with status 2.
+
+    Examples
+    --------
+    >>> import factions as fx
+    >>> try:
+    ...     fx.sbm([("a", "b"), ("b", "c")], k=5)
+    ... except fx.InputError as error:
+    ...     print(error)
+    k = 5 is more than the network's 3 nodes. Choose a smaller k.
+    """
 
 
 def whole_number(name: str, value: Any, minimum: int) -> int:

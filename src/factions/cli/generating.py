@@ -93,7 +93,7 @@ _pattern_options = together(
     "--degree-spread", default=0.0, help="The standard deviation of log propensities.  [default: 0]"
 )
 @draws_network
-def generate_sbm(gap: float | None, pattern: str, contrast: float, **options: Any) -> Any:
+def generate_sbm(gap: float | None, pattern: Any, contrast: float, **options: Any) -> Any:
     """Equal groups with a block pattern."""
     if gap is None:
         return fx.models.planted_sbm(pattern=pattern, contrast=contrast, **options)

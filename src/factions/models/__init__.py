@@ -1,4 +1,14 @@
-"""Probability distributions over networks. Each can be sampled and evaluated without any fit."""
+"""Probability distributions over networks. Each can be sampled and evaluated without any fit.
+
+A fit's `model` is one of these. The `planted_` functions make one with known groups, to test a method on.
+
+Examples
+--------
+>>> import factions as fx
+>>> g = fx.models.planted_sbm(60, 2, mean_degree=12, contrast=20).sample()
+>>> round(fx.score(fx.sbm(g), g.truth).nmi, 2)
+1.0
+"""
 
 # ruff: noqa: E402
 from factions.base.address_space import load_libraries
@@ -9,8 +19,8 @@ from factions.models.affiliation import AGM, BigCLAM
 from factions.models.base import Model
 from factions.models.covers import planted_agm, planted_bigclam
 from factions.models.mmsb import MMSB, planted_mmsb
-from factions.models.patterns import block_pattern, planted_partition, planted_sbm
-from factions.models.sbm import SBM
+from factions.models.patterns import block_pattern
+from factions.models.sbm import SBM, PlantedSBM, planted_partition, planted_sbm
 
 __all__ = [
     "AGM",
@@ -18,6 +28,7 @@ __all__ = [
     "SBM",
     "BigCLAM",
     "Model",
+    "PlantedSBM",
     "block_pattern",
     "planted_agm",
     "planted_bigclam",

@@ -10,15 +10,19 @@ from scipy.special import expit
 
 from factions.base.arrays import Floats, Ints, offsets
 from factions.base.errors import InputError, number
+from factions.base.seeds import Seed
 from factions.graph.groupings import as_grouping
 from factions.graph.observed import Observed
 from factions.graph.overlaps import incidence, pairs_by_shared_groups
 from factions.models.base import Model, checked, listed_nodes, node_rows
+from factions.models.docstrings import with_model_parameters
 from factions.models.sampling import Pools, draw_meetings, rate_of
 from factions.priors.prior import Prior
 from factions.runtime.memory import require_memory
 
-_PAIRS_AT_ONCE = 1 << 19
+_PAIRS_AT_ONCE = 1 << 19  # more would spread SciPy's overhead further, but need larger copies of rows
+# Untied pairs are a difference of large sums. Below this share of a community's pairs, they are rounding error.
+_ROUNDING = 1e-12
 
 
 class _Affiliations(Model):
@@ -27,20 +31,27 @@ class _Affiliations(Model):
     _ignores_direction = True
 
     def __init__(
-        self, ids: pd.Index, members: sparse.csr_array, rates: Floats, epsilon: float, directed: bool
+        self,
+        ids: pd.Index,
+        members: sparse.csr_array,
+        rates: Floats,
+        epsilon: float,
+        directed: bool,
+        seed: Seed,
     ) -> None:
-        super().__init__(ids, directed)
+        super().__init__(ids, directed, seed)
         self.k, self.epsilon = members.shape[1], number("epsilon", epsilon, 0, 1)
         self._members, self._rates, self._background = members, rates, float(rate_of(np.array(self.epsilon)))
 
-    def _keep(self, prior: Prior | None, seed: int) -> None:
+    def _keep(self, prior: Prior | None) -> None:
         """Draw the memberships that a prior speaks of. A newcomer has its community's mean strength."""
         if prior is None:
             return
-        known, random = self._known(prior, self.k, seed)
+        known, random = self._known(prior, self.k)
         prior.refuse(f"The {self._title}", "blocks", "pattern", "role_coupling")
         rows, groups = np.nonzero(~np.isnan(known.shares) | known.excluded)
         joins = random.random(len(rows)) < expit(known.member_odds()[rows, groups])
+        # The tiny terms give an empty community a mean strength of 1.
         typical = (self._members.sum(axis=0) + 1e-9) / ((self._members > 0).sum(axis=0) + 1e-9)
         members = self._members.tolil()
         for node, group, is_member in zip(known.nodes[rows], groups, joins, strict=True):
@@ -63,7 +74,7 @@ class _Affiliations(Model):
         masses = masses / (1 if data.directed else 2)
         untied = masses - self._shared(data.sources, data.targets, None)
         untied -= self._shared(data.hidden_sources, data.hidden_targets, None)
-        has_room = untied > 1e-12 * masses  # a clique has none, and its rate may be infinite
+        has_room = untied > _ROUNDING * masses  # a clique has none, and its rate may be infinite
         return float((self._rates[has_room] * untied[has_room]).sum())
 
     def _background_pairs(self, data: Observed) -> float:
@@ -102,12 +113,36 @@ class _Affiliations(Model):
         return list(self.communities)
 
 
+@with_model_parameters
 class AGM(_Affiliations):
     """A pair is tied with probability 1 - prod(1 - p) over the communities that it shares, or else `epsilon`.
 
-    `communities` is a list of sets, and `p` one probability or one for each. `nodes` lists every node, those
-    in no community too.
+    Parameters
+    ----------
+    communities : list of sets, or mapping
+        The members of each community. They may overlap.
+    p : float, array_like or mapping
+        The chance that a community ties two of its members: one, or one for each, in order or by name.
+    epsilon : float, default 1e-8
+        The chance of a tie in a pair that shares no community. The default adds almost no ties, and leaves no
+        network impossible; it may be 0.
+    nodes : iterable or int, optional
+        Every node, those in no community too. Without it, a network's other nodes are in no community.
+    $directed $prior $seed
 
+    Attributes
+    ----------
+    p : numpy.ndarray
+        One for each community.
+    epsilon : float
+        As given.
+
+    References
+    ----------
+    Yang & Leskovec (2012), Community-affiliation graph model for overlapping network community detection.
+
+    Examples
+    --------
     >>> from factions.models import AGM
     >>> AGM([{1, 2, 3}, {2, 3}], [0.5, 0.5], epsilon=0).edge_probability([(1, 2), (2, 3)]).tolist()
     [0.5, 0.75]
@@ -124,7 +159,7 @@ class AGM(_Affiliations):
         nodes: Any = None,
         directed: bool = False,
         prior: Prior | None = None,
-        seed: int = 0,
+        seed: Seed = 0,
     ) -> None:
         cover = as_grouping(communities, "communities")
         self._lists_all_nodes = nodes is not None
@@ -137,8 +172,8 @@ class AGM(_Affiliations):
             raise InputError(f"p needs one number, or one for each of the {cover.k:,} communities.")
         self.p = np.broadcast_to(chances, cover.k)
         members = incidence(cover.node, cover.group, len(cover.ids), cover.k)
-        super().__init__(cover.ids, members, rate_of(self.p), epsilon, directed)
-        self._keep(prior, seed)
+        super().__init__(cover.ids, members, rate_of(self.p), epsilon, directed, seed)
+        self._keep(prior)
 
     def _with_nodes(self, ids: pd.Index) -> Model:
         if self._lists_all_nodes:
@@ -168,12 +203,27 @@ class AGM(_Affiliations):
         return np.asarray(keys[self._share_none(*np.divmod(keys, len(self._ids)))])
 
 
+@with_model_parameters
 class BigCLAM(_Affiliations):
     """A pair is tied with probability 1 - (1 - epsilon) exp(-F_u . F_v), for strengths F >= 0.
 
-    `strengths` is nodes by communities: a DataFrame, a mapping from node to row, or a dense or sparse
-    matrix, whose rows `nodes` may name.
+    Parameters
+    ----------
+    strengths : pandas.DataFrame, mapping, array_like or sparse matrix
+        F, with a row for each node and a column for each community.
+    epsilon : float, default 1e-8
+        Every pair's chance of a tie apart from the communities. The default adds almost no ties, and leaves no
+        network impossible; it may be 0.
+    nodes : iterable or int, optional
+        The ids of a matrix's rows; by default their numbers.
+    $directed $prior $seed
 
+    References
+    ----------
+    Yang & Leskovec (2013), Overlapping community detection at scale: a nonnegative matrix factorization approach.
+
+    Examples
+    --------
     >>> from factions.models import BigCLAM
     >>> BigCLAM([[1, 0], [1, 2], [0, 0]], epsilon=0).edge_probability([(0, 1), (0, 2)]).round(3).tolist()
     [0.632, 0.0]
@@ -189,21 +239,22 @@ class BigCLAM(_Affiliations):
         nodes: Any = None,
         directed: bool = False,
         prior: Prior | None = None,
-        seed: int = 0,
+        seed: Seed = 0,
     ) -> None:
         ids, rows = node_rows("strengths", strengths, nodes)
         members = sparse.csr_array(rows, dtype=np.float64)
         members.eliminate_zeros()
-        super().__init__(ids, members, np.ones(members.shape[1]), epsilon, directed)
-        self._keep(prior, seed)
+        super().__init__(ids, members, np.ones(members.shape[1]), epsilon, directed, seed)
+        self._keep(prior)
 
     @property
     def sparse_strengths(self) -> sparse.csr_array:
-        """Rows are in the order of `.nodes`."""
+        """F as a sparse matrix, for a large network. Rows are in the order of `nodes`."""
         return self._members.copy()
 
     @property
     def strengths(self) -> pd.DataFrame:
+        """F as a table of nodes by communities."""
         require_memory(
             8.0 * len(self._ids) * self.k, "The table of strengths", "Use .sparse_strengths instead."
         )

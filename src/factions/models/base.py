@@ -4,7 +4,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from scipy import sparse
 
 from factions.base.arrays import Floats, Ints, frozen
 from factions.base.errors import InputError, one_of, whole_number
+from factions.base.seeds import Seed, drawn_seed
 from factions.base.words import counted, listed
 from factions.graph.data import Origin
 from factions.graph.graph import Graph
@@ -24,6 +25,11 @@ from factions.graph.unobserved import as_pairs
 from factions.io.reading import as_graph
 from factions.priors.knowledge import Knowledge, resolve
 from factions.priors.prior import Prior
+
+
+def random_for(use: Literal["groups", "prior"], seed: int) -> np.random.Generator:
+    """A stream of its own for each use, so that the ties drawn with the same seed are independent of both."""
+    return np.random.default_rng([seed, 1 if use == "groups" else 2])
 
 
 def checked(name: str, values: Any, low: float = -np.inf, high: float = np.inf) -> Floats:
@@ -74,7 +80,7 @@ def block_matrix(name: str, values: Any, k: int, directed: bool, low: float, hig
         raise InputError(
             f"{name} must be {k} by {k}, a row and a column for each group, not of shape {matrix.shape}."
         )
-    if not directed and not np.allclose(matrix, matrix.T, rtol=1e-9, atol=0):
+    if not directed and not np.allclose(matrix, matrix.T, rtol=1e-9, atol=0):  # equal but for rounding
         raise InputError(
             f"{name} must be symmetric in an undirected model. For an asymmetric one, pass directed=True."
         )
@@ -111,20 +117,43 @@ def _sides_of(ids: pd.Index, given: Any) -> Sides | None:
 
 
 class Model(ABC):
-    """A distribution over networks on fixed nodes, in which pairs are independent."""
+    """A distribution over networks on fixed nodes, in which pairs are independent.
 
+    It is not made directly: use one of its subclasses, or a fit's `model`.
+
+    Attributes
+    ----------
+    nodes : tuple
+        The node ids, in canonical order.
+    k : int
+        The number of groups.
+    directed : bool
+        Whether each direction of a pair is drawn separately.
+    seed : int
+        The number that drew whatever the arguments left open.
+
+    Examples
+    --------
+    >>> import factions as fx
+    >>> model = fx.sbm(fx.example("karate"), 2).model
+    >>> isinstance(model, fx.models.Model), model.sample().n_nodes
+    (True, 34)
+    """
+
+    k: int
     _title: ClassVar[str]
     _ignores_direction: ClassVar[bool] = False
     _sides: Sides | None = None
 
-    def __init__(self, ids: pd.Index, directed: bool) -> None:
+    def __init__(self, ids: pd.Index, directed: bool, seed: Seed) -> None:
         one_of("directed", directed, (True, False))
         if not len(ids):
             raise InputError("A model needs at least one node.")
-        self._ids, self.directed = ids, directed
+        self._ids, self.directed, self.seed = ids, directed, drawn_seed(seed)
 
     @property
     def nodes(self) -> tuple[Any, ...]:
+        """The node ids, in canonical order."""
         return tuple(self._ids.tolist())
 
     @property
@@ -168,17 +197,14 @@ class Model(ABC):
     @abstractmethod
     def _truth(self) -> Any: ...
 
-    def _known(
-        self, prior: Prior, k: int, seed: int, names: Any = None
-    ) -> tuple[Knowledge, np.random.Generator]:
+    def _known(self, prior: Prior, k: int, names: Any = None) -> tuple[Knowledge, np.random.Generator]:
         """A prior over this model's nodes and groups, and the random numbers to draw what it leaves open."""
         if not isinstance(prior, Prior):
             raise InputError("prior takes fx.Prior(...).")
         counts = len(prior.k) if isinstance(prior.k, list) else prior.k
         if counts is not None and k not in ([counts] if isinstance(counts, int) else counts):
             raise InputError(f"The model has {k} groups, which the prior's k does not allow.")
-        random = np.random.default_rng([whole_number("seed", seed, 0), 2])
-        return resolve(prior, self._ids, k, self.directed, names), random
+        return resolve(prior, self._ids, k, self.directed, names), random_for("prior", self.seed)
 
     def _with_nodes(self, ids: pd.Index) -> "Model":
         """The same model over more nodes, where that has a meaning."""
@@ -188,18 +214,67 @@ class Model(ABC):
         return ()
 
     def truth_table(self) -> pd.DataFrame:
-        """The planted groups, a row for each membership."""
+        """The planted groups, a row for each membership.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns `node` and `group`.
+
+        Examples
+        --------
+        >>> from factions.models import SBM
+        >>> model = SBM({"a": 0, "b": 0, "c": 1}, [[0.9, 0.1], [0.1, 0.9]])
+        >>> model.truth_table().to_numpy().tolist()
+        [['a', 0], ['b', 0], ['c', 1]]
+        """
         truth = as_grouping(self._truth(), "truth")
         return pd.DataFrame({"node": truth.ids.take(truth.node), "group": truth.names.take(truth.group)})
 
     def edge_probability(self, pairs: Any) -> Floats:
-        """For each pair of node ids, the chance of a tie from the first to the second."""
+        """For each pair of node ids, the chance of a tie from the first to the second.
+
+        Parameters
+        ----------
+        pairs : iterable of pairs
+            Ids of the model's nodes. A node is never tied to itself.
+
+        Returns
+        -------
+        numpy.ndarray
+            A probability for each pair, in their order.
+
+        Examples
+        --------
+        >>> from factions.models import SBM
+        >>> model = SBM({"a": 0, "b": 0, "c": 1}, [[0.9, 0.1], [0.1, 0.9]])
+        >>> model.edge_probability([("a", "b"), ("a", "c")]).round(3).tolist()
+        [0.9, 0.1]
+        """
         ends = locate(self._ids, [end for pair in as_pairs("pairs", pairs) for end in pair], "pairs")
         sources, targets = ends[::2], ends[1::2]
         return np.where(can_be_tied(sources, targets, self._side), self._probability(sources, targets), 0.0)
 
     def log_likelihood(self, g: Any) -> float:
-        """In nats, over the observed pairs. A node of the model that the graph lacks has no ties."""
+        """The log of the chance of a network, over its observed pairs.
+
+        Parameters
+        ----------
+        g : Graph, path or network
+            A `Graph`, or anything that `read` takes. A node of the model that it lacks has no ties.
+
+        Returns
+        -------
+        float
+            In nats; minus infinity if the model cannot give this network.
+
+        Examples
+        --------
+        >>> from factions.models import SBM
+        >>> model = SBM({"a": 0, "b": 0, "c": 1}, [[0.9, 0.1], [0.1, 0.9]])
+        >>> round(model.log_likelihood([("a", "b")]), 3)  # three pairs, each with chance 0.9
+        -0.316
+        """
         graph = as_graph(g)
         if graph.directed != self.directed and not (graph.directed and self._ignores_direction):
             kinds = ("directed", "undirected") if self.directed else ("undirected", "directed")
@@ -225,9 +300,28 @@ class Model(ABC):
         with np.errstate(divide="ignore"):  # an impossible network has log-likelihood -inf
             return self._log_likelihood(data.renumbered(position, len(self._ids), self._side))
 
-    def sample(self, seed: int = 0) -> Graph:
-        """Draw a network, in time linear in its edges. Its `.truth` holds the planted groups."""
-        keys, weights = self._draw(np.random.default_rng(whole_number("seed", seed, 0)))
+    def sample(self, seed: Seed = 0) -> Graph:
+        """Draw a network, in time linear in its edges.
+
+        Parameters
+        ----------
+        seed : int, numpy.random.Generator or None, default 0
+            Draws the ties. From a generator or None a number is drawn, and the network's summary names it.
+
+        Returns
+        -------
+        Graph
+            On all the model's nodes. Its `truth` holds the planted groups.
+
+        Examples
+        --------
+        >>> from factions.models import SBM
+        >>> g = SBM([3, 2], [[1, 0], [0, 1]]).sample()
+        >>> g.n_edges, g.truth
+        (4, {0: 0, 1: 0, 2: 0, 3: 1, 4: 1})
+        """
+        seed = drawn_seed(seed)
+        keys, weights = self._draw(np.random.default_rng(seed))
         sources, targets = (end.astype(np.int32) for end in np.divmod(keys, len(self._ids)))
         origin = Origin(f"a sample of the {self._title} (seed {seed})", self._notes())
         graph = Graph(

@@ -8,17 +8,24 @@ import pandas as pd
 
 from factions.base.arrays import Flags, Floats, Ints, frozen
 from factions.base.errors import InputError, number, whole_number
+from factions.base.seeds import Seed, drawn_seed
 from factions.graph.observed import Observed
-from factions.models.base import Model, block_matrix, checked, drawn_blocks, node_rows
+from factions.models.base import Model, block_matrix, checked, drawn_blocks, node_rows, random_for
+from factions.models.docstrings import with_model_parameters
 from factions.models.patterns import block_pattern, equal_groups, scaled_to_degree
 from factions.models.sampling import Pools, draw_meetings
 from factions.models.untied import Untied, pair_dots
 from factions.priors.knowledge import with_fixed_shares
-from factions.priors.prior import Prior
+from factions.priors.prior import Pattern, Prior
 
 MEMBER_FROM = 0.1  # a smaller share in a role does not make a node a member, unless it is the node's largest
-_MOST_PAIRS = 1e8  # that a likelihood visits one by one
-_CELLS_AT_ONCE = 1 << 22
+_ALPHA = 0.1  # by default: most nodes lean to one role, so the roles can be found, and many still mix
+# A likelihood visits every pair if there are at most so many, or so many for each tie. Beyond both, it gives
+# up exactness for the series, which takes time linear in the ties.
+_MOST_PAIRS, _PAIRS_PER_TIE = 1e8, 100
+_PAIRS_PER_MEETING = 20  # up to this, visiting every pair is taken to be cheaper than drawing meetings
+_CELLS_AT_ONCE = 1 << 22  # pairs in one matrix product: fewer calls against 32 MB for each temporary
+_SUM_TOLERANCE = 1e-6  # admits shares that were stored in single precision, but not a slip of the pen
 
 
 def check_sparsity(sparsity: Any) -> float:
@@ -38,12 +45,39 @@ def check_alpha(alpha: Any, k: int) -> Floats:
     return np.broadcast_to(values, k)
 
 
+@with_model_parameters
 class MMSB(Model):
     """For each pair, both nodes draw a role from their memberships; the tie has chance (1 - sparsity) B[roles].
 
-    `membership` is nodes by roles, with rows that sum to one: a DataFrame, a mapping or a matrix. Or it is a
-    number of nodes, whose rows are drawn from Dirichlet(`alpha`) with `seed`.
+    Parameters
+    ----------
+    membership : pandas.DataFrame, mapping, array_like or int
+        Nodes by roles, with rows that sum to one. Or a number of nodes, whose rows are drawn.
+    blocks : array_like
+        B, the chance of a tie between each two roles: k by k, and symmetric unless `directed`.
+    alpha : float or array_like, optional
+        The Dirichlet parameter of drawn rows: one, or one for each role. By default 0.1.
+    $sparsity $directed
+    nodes : iterable or int, optional
+        The ids of a matrix's rows; by default their numbers.
+    role_coupling : float or array_like, optional
+        Weights W on each pair of roles, which make a tie's chance p' (W * B) q / p' W q for memberships p and
+        q. A number kappa means exp(kappa) on the diagonal and 1 elsewhere.
+    $prior $seed
 
+    Attributes
+    ----------
+    blocks, role_coupling : numpy.ndarray
+        B and W, each k by k.
+    alpha : numpy.ndarray or None
+        One for each role; None if rows were given without it.
+
+    References
+    ----------
+    Airoldi, Blei, Fienberg & Xing (2008), Mixed membership stochastic blockmodels.
+
+    Examples
+    --------
     >>> from factions.models import MMSB
     >>> MMSB([[1, 0], [0.5, 0.5]], [[0.75, 0.25], [0.25, 0.5]]).edge_probability([(0, 1)]).tolist()
     [0.5]
@@ -62,18 +96,19 @@ class MMSB(Model):
         nodes: Any = None,
         role_coupling: Any = None,
         prior: Prior | None = None,
-        seed: int = 0,
+        seed: Seed = 0,
     ) -> None:
+        seed = drawn_seed(seed)
         if isinstance(membership, int | np.integer):
             weights = check_alpha(
-                0.1 if alpha is None else alpha, len(np.atleast_1d(checked("blocks", blocks)))
+                _ALPHA if alpha is None else alpha, len(np.atleast_1d(checked("blocks", blocks)))
             )
-            random, alpha = np.random.default_rng([whole_number("seed", seed, 0), 1]), weights
+            random, alpha = random_for("groups", seed), weights
             membership = random.dirichlet(weights, whole_number("The number of nodes", membership, 1))
         ids, rows = node_rows("membership", membership, nodes)
-        super().__init__(ids, directed)
+        super().__init__(ids, directed, seed)
         rows = rows if isinstance(rows, np.ndarray) else rows.toarray()
-        if (off := np.abs(rows.sum(axis=1) - 1) > 1e-6).any():
+        if (off := np.abs(rows.sum(axis=1) - 1) > _SUM_TOLERANCE).any():
             node = int(np.argmax(off))
             raise InputError(
                 f"Memberships must sum to one, and those of '{ids[node]}' sum to {rows[node].sum():g}."
@@ -81,12 +116,13 @@ class MMSB(Model):
         self._rows, self.k, self.sparsity = frozen(rows), rows.shape[1], check_sparsity(sparsity)
         self.alpha = None if alpha is None else check_alpha(alpha, self.k)
         self.blocks = block_matrix("blocks", blocks, self.k, directed, 0, 1)
-        coupling = self._known(Prior(role_coupling=role_coupling), self.k, seed)[0].coupling
+        coupling = self._known(Prior(role_coupling=role_coupling), self.k)[0].coupling
         if prior is not None:
-            known, random = self._known(prior, self.k, seed)
+            known, random = self._known(prior, self.k)
             fixed, imagined = known.mixes(len(ids))
             believed, rows = imagined.any(axis=1), np.array(rows)
-            draws = random.gamma(imagined[believed] + (0.1 if self.alpha is None else self.alpha)) + 1e-300
+            # With a tiny alpha every draw of a row can underflow, and the row must not sum to 0.
+            draws = random.gamma(imagined[believed] + (_ALPHA if self.alpha is None else self.alpha)) + 1e-300
             rows[believed] = draws / draws.sum(axis=1, keepdims=True)
             self._rows, coupling = (
                 frozen(with_fixed_shares(rows, fixed)),
@@ -102,6 +138,7 @@ class MMSB(Model):
 
     @property
     def membership(self) -> pd.DataFrame:
+        """Each node's share in each role."""
         return pd.DataFrame(self._rows, self._ids.rename("node"), copy=True)
 
     def _members(self) -> Flags:
@@ -111,6 +148,19 @@ class MMSB(Model):
         return [frozenset(self._ids[members].tolist()) for members in self._members().T]
 
     def truth_table(self) -> pd.DataFrame:
+        """Each node's strongest role, and any other in which its share is at least 0.1.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns `node`, `group` and `membership`.
+
+        Examples
+        --------
+        >>> from factions.models import MMSB
+        >>> MMSB([[0.95, 0.05], [0.5, 0.5]], 0.5).truth_table()["node"].tolist()
+        [0, 1, 1]
+        """
         nodes, roles = np.nonzero(self._members())
         return pd.DataFrame(
             {"node": self._ids.take(nodes), "group": roles, "membership": self._rows[nodes, roles]}
@@ -123,12 +173,13 @@ class MMSB(Model):
         return np.minimum(chances, 1.0)
 
     def _log_likelihood(self, data: Observed) -> float:
-        if self._is_coupled or data.n_nodes**2 <= max(_MOST_PAIRS, 100 * data.n_edges):
+        if self._is_coupled or data.n_nodes**2 <= max(_MOST_PAIRS, _PAIRS_PER_TIE * data.n_edges):
             untied = Untied(data).exact(
                 self._rows, self._chances, self.role_coupling if self._is_coupled else None
             )
             return float(np.log(self._probability(data.sources, data.targets)).sum() + untied.value)
-        tied, untied = Untied(data).by_series(self._rows, np.minimum(self._chances, 1 - 1e-9), 0.5)
+        chances = np.minimum(self._chances, 1 - 1e-9)  # the series takes ln(1 - B)
+        tied, untied = Untied(data).by_series(self._rows, chances, bend=0.5)
         return tied.value + untied.value
 
     def _draw_every_pair(self, random: np.random.Generator) -> Ints:
@@ -147,14 +198,11 @@ class MMSB(Model):
 
     def _draw(self, random: np.random.Generator) -> tuple[Ints, Floats | None]:
         """Meetings at a rate a little above each pair's chance, thinned down to it."""
-        n_nodes, densest, sizes = (
-            len(self._ids),
-            min(float(self._chances.max()), 1 - 1e-12),
-            self._rows.sum(axis=0),
-        )
+        n_nodes, sizes = len(self._ids), self._rows.sum(axis=0)
+        densest = min(float(self._chances.max()), 1 - 1e-12)  # a certain tie would need an infinite rate
         boost = -math.log1p(-densest) / densest if densest else 1.0
         ceiling = self._chances * self.role_coupling / self.role_coupling.min()  # of any pair's chance
-        if n_nodes**2 <= 20 * boost * (sizes @ ceiling @ sizes):
+        if n_nodes**2 <= _PAIRS_PER_MEETING * boost * (sizes @ ceiling @ sizes):
             return self._draw_every_pair(random), None
         nodes, roles = np.nonzero(self._rows)
         pools, cells = Pools(roles, nodes, self._rows[nodes, roles], self.k), np.nonzero(self._chances)
@@ -165,20 +213,44 @@ class MMSB(Model):
         return keys[random.random(len(keys)) * met < self._probability(sources, targets)], None
 
 
+@with_model_parameters
 def planted_mmsb(
     n: int,
     k: int,
     mean_degree: float,
     *,
-    alpha: float = 0.1,
-    pattern: str = "assortative",
+    alpha: float = _ALPHA,
+    pattern: Pattern = "assortative",
     contrast: float = 10.0,
     sparsity: float = 0.0,
     directed: bool = False,
     prior: Prior | None = None,
-    seed: int = 0,
+    seed: Seed = 0,
 ) -> MMSB:
-    """Dirichlet memberships, with blocks in a pattern whose highest is `contrast` times its lowest."""
+    """A mixed membership model with Dirichlet memberships, and blocks in a pattern.
+
+    Parameters
+    ----------
+    $n $k $mean_degree
+    alpha : float, default 0.1
+        The Dirichlet parameter. The larger it is, the more each node mixes roles.
+    $pattern $contrast $sparsity $directed $prior $seed
+
+    Returns
+    -------
+    MMSB
+        The model. Its `sample` draws a network.
+
+    References
+    ----------
+    Airoldi, Blei, Fienberg & Xing (2008), Mixed membership stochastic blockmodels.
+
+    Examples
+    --------
+    >>> from factions.models import planted_mmsb
+    >>> planted_mmsb(100, 2, mean_degree=10, contrast=9).blocks.round(3).tolist()
+    [[0.18, 0.02], [0.02, 0.18]]
+    """
     equal_groups(n, k)
     recorded, shape = (
         1 - check_sparsity(sparsity),

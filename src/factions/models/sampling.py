@@ -11,6 +11,10 @@ import numpy as np
 from factions.base.arrays import Floats, Ints, members_by_label, offsets, pair_keys, run_starts
 from factions.runtime.memory import require_memory
 
+# An infinite rate is a certain tie. This one is as good as certain, and within what NumPy's Poisson can draw.
+_HIGHEST_RATE = 1e15
+_BYTES_PER_MEETING = 60  # an allowance for its two ends, its key, and the copies made in sorting and counting
+
 
 class Pools(NamedTuple):
     """Weighted sets of nodes, an entry for each member."""
@@ -72,13 +76,15 @@ def draw_meetings(
         patches = next(halves), next(halves), np.tile(patches[2], 2)
     left, right = _Urns(senders), _Urns(receivers)
     from_pool, to_pool, rate = patches
-    rate = np.minimum(rate, 1e15) / (1 if directed else 2)
+    rate = np.minimum(rate, _HIGHEST_RATE) / (1 if directed else 2)
     expected, n_pairs = (
         rate * left.total[from_pool] * right.total[to_pool],
         left.size[from_pool] * right.size[to_pool],
     )
     require_memory(
-        60 * np.minimum(expected, n_pairs).sum(), "This sample", "Lower the number of nodes or edges."
+        _BYTES_PER_MEETING * np.minimum(expected, n_pairs).sum(),
+        "This sample",
+        "Lower the number of nodes or edges.",
     )
     dense = expected > n_pairs  # then it is cheaper to visit each pair
 
@@ -99,7 +105,9 @@ def draw_meetings(
         np.arange(len(patch)) - offsets(n_pairs * dense)[patch], right.size[to_pool[patch]]
     )
     row, column = row + left.bounds[from_pool[patch]], column + right.bounds[to_pool[patch]]
-    meetings = random.poisson(np.minimum(rate[patch] * left.weight[row] * right.weight[column], 1e15))
+    meetings = random.poisson(
+        np.minimum(rate[patch] * left.weight[row] * right.weight[column], _HIGHEST_RATE)
+    )
     met = (meetings > 0) & (left.node[row] != right.node[column])
     dense_keys = pair_keys(left.node[row[met]], right.node[column[met]], n_nodes, directed)
     distinct, which = np.unique(np.concatenate([keys, dense_keys]), return_inverse=True)

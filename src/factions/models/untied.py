@@ -13,8 +13,9 @@ from factions.jit.vectors import prefetch
 from factions.runtime.workers import summed_by_rows
 
 NO_PAIRS = np.empty(0, np.int64)
-_CELLS_AT_ONCE = 1 << 20
-_AHEAD = 4  # pairs whose rows are fetched in advance
+_CELLS_AT_ONCE = 1 << 20  # pairs in one matrix product: fewer calls against temporaries that leave the cache
+_AHEAD = 4  # pairs whose rows are fetched in advance: enough to hide the wait, and few enough to stay cached
+_CACHE_LINE = 8  # doubles
 
 
 @summing_kernel
@@ -65,7 +66,7 @@ def _weigh_partners(
         own, over, plain, times = left[source], sums[0, source], sums[1, source], sums[2, source]
         for pair in range(bounds[source], bounds[source + 1]):
             coming = int(targets[min(pair + _AHEAD, len(targets) - 1)]) * width
-            for line in range(0, width, 8):
+            for line in range(0, width, _CACHE_LINE):
                 prefetch(right, coming + line)
             other, chance = right[targets[pair]], 0.0
             for role in range(width):
@@ -150,6 +151,7 @@ class Untied:
             misses.ravel()[cells] = 1.0
             value += float(np.log(misses).sum())
             misses.ravel()[cells] = np.inf
+            # The floor keeps the slope finite where the model is certain of a tie that is absent.
             slope += sending[rows].T @ (1 / np.maximum(misses, 1e-100)) @ receiving
         return Sum(value * self._share, slope * self._share)
 
