@@ -17,6 +17,7 @@ SIZES = {
 
 
 def compare(igraph, title, graph, length=None):
+    fx.edge_betweenness(graph, length)  # compiles the kernels for this kind of network
     one, table = timed(fx.edge_betweenness, graph, length, workers=1)
     two, _ = timed(fx.edge_betweenness, graph, length, workers=2)
     if igraph is None:
