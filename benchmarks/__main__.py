@@ -14,6 +14,7 @@ SUITES = [
     "overlapping",
     "mixed",
     "mixed_recovery",
+    "traps",
     "questions",
     "reading",
     "reports",
@@ -31,6 +32,7 @@ def main() -> int:
     )
     parser.add_argument("--data", type=Path, help="a folder of networks; without it, seeded synthetic graphs")
     parser.add_argument("--only", nargs="+", metavar="NAME", help="run just these networks or methods")
+    parser.add_argument("--seeds", type=int, default=20, help="networks for each cell of the traps table")
     parser.add_argument("--graph-tool", metavar="PYTHON", help="a Python that has graph-tool")
     parser.add_argument("--figure", metavar="PNG", help="draw the accuracy near the detectability limit")
     parser.add_argument("--bigclam", metavar="PROGRAM", help="SNAP's bigclam")
