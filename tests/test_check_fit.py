@@ -8,7 +8,7 @@ import pytest
 import factions as fx
 from factions import models
 from factions.evaluate import suggesting
-from factions.evaluate.statistics import statistics
+from factions.evaluate.statistics import statistics, weight_statistics
 from factions.graph.observed import observe
 
 FITS = fx.sbm, fx.mmsb, fx.agm, fx.bigclam
@@ -95,3 +95,29 @@ def test_shell(shell):
     for command in ("check-fit", "suggest-edges"):
         run = shell(command, "cut.factions")
         assert run.exit_code == 2 and "has no model" in run.stderr
+
+
+def test_weights_that_follow_activity_are_noticed():
+    random, ties = np.random.default_rng(0), PLANTED.edges
+    activity = random.normal(0, 1, 90)
+    plain, busy = (
+        observe(fx.read(ties.assign(weight=random.lognormal(logs, 0.5, len(ties)))))
+        for logs in (0, activity[ties["source"]] + activity[ties["target"]])
+    )
+    assert abs(weight_statistics(plain, 1.0)["weight_activity"]) < 0.15
+    values, ends = np.arcsinh(busy.weights), np.column_stack([busy.sources, busy.targets])
+    others = [
+        sum(values[(ends == node).any(axis=1) & (np.arange(len(ends)) != tie)].mean() for node in pair)
+        for tie, pair in enumerate(ends)
+    ]
+    assert list(weight_statistics(busy, 1.0).values()) == pytest.approx(
+        [values.std(), np.corrcoef(values, others)[0, 1]]
+    )
+
+
+def test_weights_are_checked_if_the_model_draws_them():
+    ties = PLANTED.edges
+    counts = fx.read(ties.assign(weight=np.random.default_rng(0).geometric(0.1, len(ties))))
+    assert "weight_spread" in fx.check_fit(fx.sbm(counts, 1, family="poisson"), draws=10).failures
+    assert "weight_spread" not in fx.check_fit(fx.sbm(counts, 3, family="lognormal"), draws=10).failures
+    assert "draws no weights" in fx.check_fit(fx.sbm(counts, 3, family="bernoulli"), draws=2).summary()

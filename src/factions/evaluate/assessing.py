@@ -15,22 +15,20 @@ from scipy.special import betaincinv
 
 from factions.base.arrays import Floats, Ints
 from factions.base.docstrings import with_shared_parameters
-from factions.base.errors import InputError, whole_number
+from factions.base.errors import whole_number
 from factions.base.seeds import Seed
 from factions.base.showing import Reportable
-from factions.base.words import counted, listed, shown
+from factions.base.words import counted, shown
 from factions.blockmodel.estimates import Cells, ratio
 from factions.evaluate.common import table_lines
-from factions.evaluate.evidence import MOST_GROUPS, Evidence, partition_nats
+from factions.evaluate.evidence import Evidence, partition_nats
+from factions.evaluate.labelling import labelling, several_groupings, source_of, split_by_side
 from factions.evaluate.misfits import better_groups
 from factions.evaluate.permuting import degree_strata, permutation_test
 from factions.fitting.fitted import FittedResult
-from factions.fitting.result import Result
 from factions.fitting.running import Run
 from factions.graph.graph import Graph
-from factions.graph.groupings import Grouping
 from factions.graph.observed import observe
-from factions.io.groups import read_grouping_on
 from factions.runtime.files import Inputs
 
 _LEVEL = 0.05  # the customary balance of false alarms and missed groupings
@@ -110,7 +108,13 @@ class Assessment(Reportable):
 
     @property
     def _free_labels(self) -> Ints:
-        return np.asarray(self.free_fit._strongest[self._ties.kept])
+        return split_by_side(np.maximum(self.free_fit._strongest[self._ties.kept], 0), self._ties.data.side)
+
+    @cached_property
+    def _blocks(self) -> tuple[Ints, Ints]:
+        """Each node's block, which is its group on its own side; and a member of each block."""
+        blocks = split_by_side(self._labels, self._ties.data.side)
+        return blocks, np.unique(blocks, return_index=True)[1]
 
     @cached_property
     def evidence_against_free_fit(self) -> float:
@@ -118,8 +122,10 @@ class Assessment(Reportable):
 
         It is negative if the free fit does better, even after it pays to say who is in which group.
         """
-        labels = self._free_labels
-        return self.evidence - self._ties.gain(labels) + partition_nats(labels) - partition_nats(0 * labels)
+        labels, side = self._free_labels, self._ties.data.side
+        parts = [labels] if side is None else [labels[side == 0], labels[side == 1]]
+        stating = sum(partition_nats(part - part.min()) - partition_nats(0 * part) for part in parts)
+        return self.evidence - self._ties.gain(labels) + stating
 
     @cached_property
     def share(self) -> float:
@@ -133,11 +139,18 @@ class Assessment(Reportable):
         """A DataFrame with a row for each pair of groups.
 
         It has `from`, `to`, `ties`, `pairs`, the `density` with its 95% Jeffreys interval from `low` to
-        `high`, and for a weighted network `mean_weight`.
+        `high`, and for a weighted network `mean_weight`. With two modes it also has `from_side` and `to_side`,
+        and only pairs between the sides.
         """
-        data, names = self._ties.data, pd.Index(self.names, tupleize_cols=False)
-        cells = Cells(data, self._labels, False)
-        cell = np.nonzero(np.ones((self.k, self.k)) if data.directed else np.tri(self.k).T)
+        data, (blocks, member) = self._ties.data, self._blocks
+        cells, names = (
+            Cells(data, blocks, False),
+            pd.Index(self.names, tupleize_cols=False)[self._labels[member]],
+        )
+        possible = (
+            np.ones((cells.k, cells.k)) if data.side is None else data.side[member, None] != data.side[member]
+        )
+        cell = np.nonzero(possible if data.directed else np.triu(possible))
         ties, pairs = cells.ties[cell], cells.pairs[cell]
         low, high = (betaincinv(ties + 0.5, pairs - ties + 0.5, tail) for tail in (0.025, 0.975))
         table = pd.DataFrame(
@@ -153,6 +166,9 @@ class Assessment(Reportable):
         )
         if data.weights is not None:
             table["mean_weight"] = ratio(cells.sums(data.weights)[cell], ties, np.nan)
+        if data.side is not None:
+            for place, (end, at) in enumerate(zip(("from_side", "to_side"), cell, strict=True)):
+                table.insert(2 * place, end, pd.Index(self._graph.side_names).take(data.side[member[at]]))
         return table
 
     @cached_property
@@ -161,18 +177,16 @@ class Assessment(Reportable):
 
         It has `node`, `group`, `better_group`, and as `gain` the log odds in favour of that group.
         """
-        better, gains = better_groups(self._ties.data, self._labels, self._ties.weighted)
+        blocks, member = self._blocks
+        better, gains = better_groups(self._ties.data, blocks, self._ties.weighted)
         # The odds favour larger groups, which alone would list the members of a small one, even those without ties.
-        log_sizes = np.log(np.bincount(self._labels))
-        listable = np.flatnonzero(gains > np.maximum(log_sizes[better] - log_sizes[self._labels] + 1e-6, 0))
+        log_sizes = np.log(np.bincount(blocks))
+        listable = np.flatnonzero(gains > np.maximum(log_sizes[better] - log_sizes[blocks] + 1e-6, 0))
         worst = listable[np.argsort(-gains[listable], kind="stable")]
-        return pd.DataFrame(
-            {
-                "node": self._ties.graph.ids[self._ties.kept].take(worst),
-                "group": [self.names[group] for group in self._labels[worst]],
-                "better_group": [self.names[group] for group in better[worst]],
-                "gain": gains[worst],
-            }
+        return self._graph._node_table(np.flatnonzero(self._ties.kept)[worst]).assign(
+            group=[self.names[group] for group in self._labels[worst]],
+            better_group=[self.names[group] for group in self._labels[member[better[worst]]]],
+            gain=gains[worst],
         )
 
     @property
@@ -232,11 +246,12 @@ class Assessment(Reportable):
         >>> fx.assess(fx.example("karate"), "club", permutations=99).summary().splitlines()[0]
         "'club' explains the ties (p = 0.01)."
         """
+        where = " on the same side" * (self._graph.side_of is not None)
         lines = [
             self.verdict,
             self._network_line,
             f"{self.k:,} groups over {counted(self.n_nodes, 'node')}; {self.n_permutations:,} shuffles among "
-            f"nodes of {'equal' if self.separates_degrees else 'similar'} degree.",
+            f"nodes of {'equal' if self.separates_degrees else 'similar'} degree{where}.",
         ]
         if self.n_unlabelled:
             lines.append(f"Left out {counted(self.n_unlabelled, 'node')} without a label.")
@@ -330,80 +345,36 @@ class Ranking(Reportable):
         return "\n  ".join([*lines, "The p-values are not corrected for testing several groupings."])
 
 
-def _several(graph: Graph, groups: Any) -> dict[str, Any] | None:
-    """The groupings by name, unless `groups` is a single one."""
-    if isinstance(groups, Mapping) and groups:
-        if all(isinstance(entry, Mapping | pd.Series | Result | os.PathLike) for entry in groups.values()):
-            return {str(name): entry for name, entry in groups.items()}
-    elif isinstance(groups, list | tuple) and groups:
-        is_text = all(isinstance(entry, str | os.PathLike) for entry in groups)
-        if is_text and len(groups) != graph.n_nodes:  # else a label for each node
-            return {str(entry): entry for entry in groups}
-    return None
-
-
-def _source(graph: Graph, groups: Any) -> str | Path | None:
-    if isinstance(groups, str) and groups in graph.attributes:
-        return groups
-    return Path(groups) if isinstance(groups, str | os.PathLike) else None
-
-
-def _labels(graph: Graph, name: str, groups: Any) -> tuple[Ints, Grouping]:
-    if isinstance(groups, str):
-        attributes = graph.attributes
-        if groups in attributes:
-            groups = attributes[groups]
-        elif not os.path.exists(Path(groups).expanduser()):  # noqa: PTH110 (any text, however long)
-            known = listed(list(attributes)) or "none"
-            raise InputError(
-                f"groups: '{shown(groups)}' is neither a node attribute nor a file. The attributes are: {known}."
-            )
-    grouping = read_grouping_on(groups, name, graph.ids)
-    if grouping.labels is None:
-        raise InputError(f"'{shown(name)}' puts a node in several groups. Give each node one label.")
-    return grouping.labels, grouping
-
-
 def _assess(graph: Graph, groups: Any, permutations: int, run: Run) -> Assessment | Ranking:
     observed = observe(graph)
     shared: dict[bytes, Evidence] = {}  # groupings of the same nodes share one free fit
 
     def one(name: str, given: Any) -> Assessment:
-        all_labels, grouping = _labels(graph, name, given)
-        kept = (all_labels >= 0) & observed.receives
-        if not kept.any():
-            raise InputError(f"'{shown(name)}' labels none of the nodes. Check that both use the same ids.")
-        used, labels = np.unique(all_labels[kept], return_inverse=True)
-        if not 2 <= len(used) <= min(MOST_GROUPS, len(labels) - 1):
-            raise InputError(
-                f"'{shown(name)}' makes {counted(len(used), 'group')} of {counted(len(labels), 'node')}. "
-                f"A test needs from 2 to {MOST_GROUPS:,} groups, and fewer groups than nodes."
-            )
-        if not (kept[observed.sources] & kept[observed.targets]).any():
-            raise InputError(f"The nodes that '{shown(name)}' labels have no ties among them to explain.")
+        kept, labels, names, n_unlabelled, inputs = labelling(graph, observed, name, given)
         if kept.tobytes() not in shared:
             shared[kept.tobytes()] = Evidence(graph, kept, run)
         ties = shared[kept.tobytes()]
-        strata, separates = degree_strata(ties, labels)
-        p_value, shuffled = permutation_test(ties, labels, strata, permutations)
+        blocks = split_by_side(labels, ties.data.side)
+        strata, separates = degree_strata(ties, blocks)
+        p_value, shuffled = permutation_test(ties, blocks, strata, permutations)
         return Assessment(
             name,
             p_value,
-            ties.gain(labels),
+            ties.gain(blocks),
             separates,
             n_nodes=len(labels),
-            n_unlabelled=int((all_labels < 0).sum()),
-            names=tuple(grouping.names.take(used).tolist()),
+            n_unlabelled=n_unlabelled,
+            names=names,
             _labels=labels,
             _ties=ties,
             _shuffled=shuffled,
             _graph=graph,
-            _source=_source(graph, given),
-            _label_inputs=grouping.inputs,
+            _source=source_of(graph, given),
+            _label_inputs=inputs,
             _settings={"permutations": permutations, "seed": run.seed},
         )
 
-    if (several := _several(graph, groups)) is None:
+    if (several := several_groupings(graph, groups)) is None:
         return one(str(groups) if isinstance(groups, str | os.PathLike) else "groups", groups)
     found = [one(name, given) for name, given in several.items()]
     return Ranking(tuple(sorted(found, key=lambda entry: (entry.separates_degrees, -entry.evidence))))

@@ -1,7 +1,7 @@
 """Whether a fitted model produces networks like the real one."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from factions.base.errors import InputError, whole_number
 from factions.base.seeds import Seed
 from factions.base.showing import Plottable
 from factions.evaluate.common import as_fitted, table_lines
-from factions.evaluate.statistics import CLUSTERING_NODES, PATH_ROOTS, statistics
+from factions.evaluate.statistics import CLUSTERING_NODES, PATH_ROOTS, statistics, weight_statistics
 from factions.fitting.fitted import FittedResult
 from factions.fitting.result import Result
 from factions.fitting.running import Run
@@ -32,6 +32,9 @@ _ADVICE = {
     "degree_spread": f"Degrees vary more than the model allows. {_TRY_DEGREES}",
     "largest_degree": f"The model cannot produce the largest hub. {_TRY_DEGREES}",
     "clustering": "Triangles do not form as independent ties would. Try a larger k, or overlapping communities.",
+    "four_cycles": "Nodes do not share partners as independent ties would make them. Try a larger k.",
+    "weight_spread": "Weights do not vary as the model's family says. Try another family.",
+    "weight_activity": "A tie's weight does not follow its ends' other weights as it does in the model.",
     "reciprocity": "A tie and its return are not independent. Try reading the network as undirected.",
     "path_length": "Distances differ: the ties may follow space or a hierarchy. Try a larger k.",
 }
@@ -73,13 +76,13 @@ class FitCheck(Plottable):
     @property
     def advice(self) -> dict[str, str]:
         """A dict from each failure to the assumption at fault, and what to try."""
-        return {name: _ADVICE[name] for name in self.failures}
+        return {name: _ADVICE[_kind(name)] for name in self.failures}
 
     @property
     def verdict(self) -> str:
         """A sentence that names the failures, if there are any."""
         if self.failures:
-            return f"The model does not reproduce: {', '.join(self.failures).replace('_', ' ')}."
+            return f"The model does not reproduce: {', '.join(map(in_words, self.failures))}."
         return "The model passes every check."
 
     def to_dict(self) -> dict[str, Any]:
@@ -116,32 +119,53 @@ class FitCheck(Plottable):
         True
         """
         lines = [self.verdict, f"The real network, against {self.n_draws:,} drawn from the fit:"]
-        return "\n  ".join([*lines, *table_lines(self.table), *self.advice.values(), *self.notes])
+        return "\n  ".join(
+            [*lines, *table_lines(self.table), *dict.fromkeys(self.advice.values()), *self.notes]
+        )
 
 
-def _as_observed(drawn: Graph, real: Observed) -> Observed:
-    """A draw without the pairs that were never measured in the real network."""
-    kept = real.is_observed(drawn.sources, drawn.targets)
-    return replace(real, sources=drawn.sources[kept], targets=drawn.targets[kept], weights=None)
+class _Yardstick(NamedTuple):
+    """How the real network and each draw are measured alike."""
+
+    real: Observed
+    nodes: Ints  # in random order
+    side_names: tuple[str, ...]
+    unit: float  # of weight
+
+    def measure(self, data: Observed) -> dict[str, float]:
+        return statistics(data, self.nodes, self.side_names) | weight_statistics(data, self.unit)
+
+    def as_observed(self, drawn: Graph) -> Observed:
+        """A draw without the pairs that were never measured in the real network."""
+        kept = self.real.is_observed(drawn.sources, drawn.targets)
+        weights = None if drawn.weights is None else drawn.weights[kept]
+        return replace(self.real, sources=drawn.sources[kept], targets=drawn.targets[kept], weights=weights)
 
 
-def _measured(data: Observed, nodes: Ints) -> dict[str, float]:
-    """A tie to a non-respondent is not known to be unreturned, so reciprocity leaves it out."""
-    found = statistics(data, nodes)
-    if data.directed:
-        found["reciprocity"] *= data.n_edges / max(int(data.is_observed(data.targets, data.sources).sum()), 1)
-    return found
+def _typical_weight(data: Observed) -> float:
+    sizes = np.empty(0) if data.weights is None else abs(data.weights[data.weights != 0])
+    return float(np.median(sizes)) if len(sizes) else 1.0
 
 
-def _draw(shared: Shared[tuple[Model, Observed, Ints]], seed: int) -> dict[str, float]:
-    model, real, nodes = shared.value
-    return _measured(_as_observed(model.sample(seed), real), nodes)
+def _draw(shared: Shared[tuple[Model, _Yardstick]], seed: int) -> dict[str, float]:
+    model, yardstick = shared.value
+    return yardstick.measure(yardstick.as_observed(model.sample(seed)))
+
+
+def _kind(name: str) -> str:
+    """A statistic's name, without the side that it is of."""
+    return name.partition(" ")[0]
+
+
+def in_words(name: str) -> str:
+    return _kind(name).replace("_", " ") + name.removeprefix(_kind(name))
 
 
 def _row(name: str, real: float, drawn: pd.Series) -> dict[str, Any]:
     mean, (low, high) = drawn.mean(), drawn.quantile([0.025, 0.975])
-    gap = real - mean if name in _FAIL_ONLY_HIGH else abs(real - mean)
-    fails = gap > max(_CLEAR_SPREADS * drawn.std(), _LEAST_GAP * mean) and not low <= real <= high
+    gap = real - mean if _kind(name) in _FAIL_ONLY_HIGH else abs(real - mean)
+    scale = 1.0 if _kind(name) == "weight_activity" else mean  # a correlation's mean can be 0
+    fails = gap > max(_CLEAR_SPREADS * drawn.std(), _LEAST_GAP * scale) and not low <= real <= high
     return {"statistic": name, "real": real, "drawn": mean, "low": low, "high": high, "fails": bool(fails)}
 
 
@@ -154,20 +178,25 @@ def _check_fit(result: FittedResult, draws: int | None, run: Run) -> FitCheck:
     draws = affordable if draws is None else whole_number("draws", draws, 2)
     random = np.random.default_rng(run.seed)
     nodes = random.permutation(np.flatnonzero(real.receives))
-    seeds, shared = random.integers(2**62, size=draws).tolist(), Shared((model, real, nodes))
+    yardstick = _Yardstick(real, nodes, result.graph.side_names, _typical_weight(real))
+    seeds, shared = random.integers(2**62, size=draws).tolist(), Shared((model, yardstick))
     draw_bytes = _BYTES_PER_EDGE * real.n_edges + _BYTES_PER_NODE * real.n_nodes
     require_memory(draw_bytes, "Checking this fit", "Use a larger machine.")
     faster = "Ask for fewer draws (draws=, --draws)."
     drawn = pd.DataFrame(
         run.each("Drawing networks", _draw, shared, seeds, faster=faster, bytes_each=draw_bytes)
     )
-    table = pd.DataFrame([_row(name, value, drawn[name]) for name, value in _measured(real, nodes).items()])
+    measured = yardstick.measure(real)
+    table = pd.DataFrame(
+        [_row(name, value, drawn[name]) for name, value in measured.items() if name in drawn]
+    )
     notes = {
         "The model sets direction aside, so reciprocity was not checked.": result.graph.directed
         != model.directed,
-        "Weights were not checked.": result.graph.weighted,
+        "The model draws no weights, so they were not checked.": result.graph.weighted
+        and "weight_spread" not in drawn,
         f"Paths were measured from {PATH_ROOTS} sampled nodes.": len(nodes) > PATH_ROOTS,
-        f"Clustering was measured at {CLUSTERING_NODES:,} sampled nodes.": len(nodes) > CLUSTERING_NODES,
+        f"Cycles were measured at {CLUSTERING_NODES:,} sampled nodes.": len(nodes) > CLUSTERING_NODES,
     }
     failures = tuple(table["statistic"][table["fails"]])
     return FitCheck(table, failures, draws, tuple(note for note in notes if notes[note]), run.seed)
@@ -183,7 +212,7 @@ def check_fit(
     executor: Any = None,
     progress: bool | None = None,
 ) -> FitCheck:
-    """Compare degrees, clustering, reciprocity and path lengths with those of networks drawn from the fit.
+    """Compare degrees, clustering, reciprocity, paths and weights with those of networks drawn from the fit.
 
     Parameters
     ----------

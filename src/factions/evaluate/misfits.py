@@ -22,7 +22,7 @@ def _by_far_group(data: Observed, values: Floats | None, members: sparse.csr_arr
 
 
 def better_groups(data: Observed, labels: Ints, weighted: bool) -> tuple[Ints, Floats]:
-    """For each node, its likeliest group, and the log odds of that group against its own."""
+    """For each node, its likeliest group, and the log odds of that group against its own. It stays on its side."""
     sizes = np.bincount(labels)
     members = incidence(np.arange(data.n_nodes), labels, data.n_nodes, len(sizes))
     counts = _by_far_group(data, None, members)
@@ -47,6 +47,8 @@ def better_groups(data: Observed, labels: Ints, weighted: bool) -> tuple[Ints, F
         fits = counts[rows] @ per_tie.T + scores[rows] @ per_score.T + np.log(sizes)
         own_tie, own_score = terms(cell_ties[own] - ties, cell_scores[own] - sums)  # without the node itself
         at_home = (ties * own_tie + sums * own_score).sum(axis=1) + np.log(sizes[own])
+        if data.side is not None:
+            fits[data.side[rows, None] != (data.side @ members > 0)] = -np.inf
         fits[np.arange(len(own)), own] = at_home
         best[rows], gains[rows] = fits.argmax(axis=1), fits.max(axis=1) - at_home
     return best, gains.round(9)

@@ -1,4 +1,4 @@
-"""The permutation test of a grouping. Labels are swapped only among nodes of similar degree."""
+"""The permutation test of a grouping. Labels are swapped only among nodes of one side and similar degree."""
 
 from contextlib import closing
 from itertools import chain
@@ -35,15 +35,19 @@ def degree_strata(evidence: Evidence, labels: Ints) -> tuple[Ints, bool]:
     """Each node's stratum, and whether the grouping only separates degrees; the strata are then exact."""
     data = evidence.data
     sent, received = (np.bincount(end, minlength=data.n_nodes) for end in (data.sources, data.targets))
+    side = np.zeros(data.n_nodes, np.int8) if data.side is None else data.side
     ties = Cells(data, labels, False).ties
     ends = ties + np.diag(ties.diagonal()) * (not data.directed)
     # Among equal degrees, node order would pass for a ranking by degree.
     order = np.random.default_rng(0).permutation(data.n_nodes)
     for degrees in [sent + received, sent, received][: 3 if data.directed else 1]:
-        separates = only_separates_degrees(labels[order], degrees[order], ends)
+        separates = only_separates_degrees(labels[order], degrees[order], ends, side[order])
         if separates and evidence.gain_from_weights(labels) < _CLEAR_LEAD:
-            return degrees, True
-    return _similar_degrees(sent + received), False
+            return 2 * degrees + side, True
+    strata = np.empty(data.n_nodes, np.int64)
+    for own in np.unique(side):
+        strata[side == own] = 2 * _similar_degrees((sent + received)[side == own]) + own
+    return strata, False
 
 
 def _shuffles(shared: Shared[tuple[Evidence, Ints, Ints]], turns: range) -> list[float]:

@@ -215,10 +215,19 @@ def _tally(
     return np.mean(by_node, axis=0), np.mean(by_community, axis=0), votes / (len(covers) + 1)
 
 
+def _agreement(one: sparse.csr_array, other: sparse.csr_array, side: Ints | None) -> float:
+    """With two modes, it is the mean over the sides that either divides, so the sides themselves earn nothing."""
+    if side is None:
+        return omega_index(one, other)
+    parts = [(one[side == own], other[side == own]) for own in (0, 1)]
+    divided = [part for part in parts if any((cover.sum(axis=0) % cover.shape[0]).any() for cover in part)]
+    return float(np.mean([omega_index(*part) for part in divided])) if divided else 1.0
+
+
 def _rivals(result: Result, restarts: list[Result]) -> tuple[Result, ...]:
     distinct = [result]
     for refit in restarts:
-        if all(omega_index(_cover(refit), _cover(other)) < _SAME for other in distinct):
+        if all(_agreement(_cover(refit), _cover(other), result.graph.side_of) < _SAME for other in distinct):
             distinct.append(refit)
     return tuple(distinct[1:])
 
@@ -240,7 +249,7 @@ def _stability(result: Result, runs: int | None, run: Run) -> Stability:
             "kind": kinds,
             "seed": [refit.seed for refit in refits],
             "k": [refit.k for refit in refits],
-            "agreement": [omega_index(reference, cover) for cover in covers],
+            "agreement": [_agreement(reference, cover, graph.side_of) for cover in covers],
         }
     )
     means = table.groupby("kind")["agreement"].mean().to_dict()
@@ -248,7 +257,6 @@ def _stability(result: Result, runs: int | None, run: Run) -> Stability:
     support = votes.max(axis=1).toarray().ravel()
     placed = (support >= 0.5) | (reference.sum(axis=1) > 0)
     nodes = {
-        "node": graph.ids,
         "community": result._as_labels(result._strongest),
         "agreement": by_node,
         "consensus": result._as_labels(np.where(placed, votes.argmax(axis=1), -1)),
@@ -263,7 +271,7 @@ def _stability(result: Result, runs: int | None, run: Run) -> Stability:
         means["resample"],
         bool(is_one_group),
         table,
-        pd.DataFrame(nodes),
+        graph._node_table().assign(**nodes),
         pd.DataFrame({"community": list(result.names), "size": sizes, "agreement": by_community}),
         tuple(
             frozenset(graph.ids[row].tolist()) for row in np.split(majority.indices, majority.indptr[1:-1])

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from factions.base.arrays import Floats, Ints, contains, distinct, pair_keys
+from factions.base.arrays import Floats, Ints, distinct, pair_keys
 from factions.base.errors import whole_number
 from factions.evaluate.common import as_fitted
 from factions.fitting.result import Result
+from factions.graph.graph import Graph
 from factions.graph.matrices import tie_matrix
 from factions.graph.observed import observe
 from factions.graph.overlaps import incidence
@@ -44,20 +45,35 @@ def _factors(model: Model) -> tuple[sparse.csc_array, sparse.coo_array, sparse.c
     return sparse.csc_array(sending), cells, sparse.csc_array(receiving)
 
 
-def _strongest(side: sparse.csc_array, count: int) -> list[Ints]:
+def _factors_by_side(model: Model, side: Ints) -> tuple[sparse.csc_array, sparse.coo_array, sparse.csc_array]:
+    """Each group comes twice: its senders on one side with its receivers on the other, and the reverse."""
+    sending, cells, receiving = _factors(model)
+    sending, receiving = (
+        sparse.hstack([factor.multiply((side == own)[:, None]) for own in order], format="csc")
+        for factor, order in ((sending, (0, 1)), (receiving, (1, 0)))
+    )
+    for factor in (sending, receiving):
+        factor.eliminate_zeros()
+    return sending, sparse.block_diag([cells, cells], format="coo"), receiving
+
+
+def _strongest(factor: sparse.csc_array, count: int) -> list[Ints]:
     """For each group. Among equals, those who also belong elsewhere come first: they may share two groups."""
-    overall = side.sum(axis=1)
-    nodes, values = (np.split(entries, side.indptr[1:-1]) for entries in (side.indices, side.data))
+    overall = factor.sum(axis=1)
+    nodes, values = (np.split(entries, factor.indptr[1:-1]) for entries in (factor.indices, factor.data))
     return [
         some[np.lexsort((-overall[some], -part))[:count]] for some, part in zip(nodes, values, strict=True)
     ]
 
 
-def _candidates(model: Model, ties: sparse.csr_array, top: int) -> Ints:
-    """Pairs of the strongest nodes of the densest blocks, and two-step neighbours of the likeliest senders."""
+def _candidates(model: Model, ties: sparse.csr_array, side: Ints | None, top: int) -> Ints:
+    """Pairs of the strongest nodes of the densest blocks, and the likeliest senders' nearest possible partners.
+
+    Those are two steps away, or with two modes three.
+    """
     n_nodes, width = ties.shape[0], _STRONGEST + 2 * math.isqrt(top)
-    sending, cells, receiving = _factors(model)
-    most_sent, most_received = (side.max(axis=0).toarray().ravel() for side in (sending, receiving))
+    sending, cells, receiving = _factors(model) if side is None else _factors_by_side(model, side)
+    most_sent, most_received = (factor.max(axis=0).toarray().ravel() for factor in (sending, receiving))
     reach = cells.data * most_received[cells.col]
     densest = np.argsort(-reach * most_sent[cells.row], kind="stable")[: _CANDIDATES // width**2 + 1]
     senders, receivers = _strongest(sending, width), _strongest(receiving, width)
@@ -68,11 +84,27 @@ def _candidates(model: Model, ties: sparse.csr_array, top: int) -> Ints:
     best_reach = np.zeros(cells.shape[0])
     np.maximum.at(best_reach, cells.row, reach)
     order = np.argsort(-(sending @ best_reach), kind="stable")
-    paths = np.cumsum((ties @ ties.sum(axis=1))[order])
-    sources = order[: np.searchsorted(paths, _CANDIDATES) + 1]
-    near = (ties[sources] @ ties).tocoo()
+    paths = ties @ ties.sum(axis=1)
+    paths = paths if side is None else ties @ paths
+    sources = order[: np.searchsorted(np.cumsum(paths[order]), _CANDIDATES) + 1]
+    near = (ties[sources] @ ties if side is None else ties[sources] @ ties @ ties).tocoo()
     keys.append(pair_keys(sources[near.row], near.col, n_nodes, model.directed))
     return distinct(np.concatenate(keys))
+
+
+def _pair_table(graph: Graph, sources: Ints, targets: Ints) -> pd.DataFrame:
+    """With two modes, an undirected pair starts on the first side, and each end has its side and own id."""
+    if graph.side_of is not None and not graph.directed:
+        is_turned = graph.side_of[sources] == 1
+        sources, targets = np.where(is_turned, targets, sources), np.where(is_turned, sources, targets)
+    ends = {"source": graph._node_table(sources), "target": graph._node_table(targets)}
+    return pd.DataFrame(
+        {
+            end if column == "node" else f"{end}_{column}": table[column]
+            for column in ends["source"]
+            for end, table in ends.items()
+        }
+    )
 
 
 def _common_neighbours(ties: sparse.csr_array, sources: Ints, targets: Ints) -> Floats:
@@ -86,8 +118,9 @@ def _common_neighbours(ties: sparse.csr_array, sources: Ints, targets: Ints) -> 
 def suggest_edges(r: Result, top: int = 20) -> pd.DataFrame:
     """List the likeliest pairs without a recorded tie, unobserved pairs included.
 
-    Equal chances go by common neighbours, and then by node order. Above 2,000 nodes only candidates are
-    scored, so a likely pair can be missed.
+    Equal chances go by common neighbours (with two modes, by the product of degrees), and then by node order.
+    Above 2,000 nodes, or 2 million pairs between two sides, only candidates are scored, so a likely pair
+    can be missed.
 
     Parameters
     ----------
@@ -99,7 +132,8 @@ def suggest_edges(r: Result, top: int = 20) -> pd.DataFrame:
     Returns
     -------
     pandas.DataFrame
-        A row for each pair, likeliest first: `source`, `target` and the model's `probability`.
+        A row for each pair, likeliest first: `source`, `target` and the model's `probability`. With two
+        modes it also has each end's side and, if the sides' ids clash, its own id.
 
     Examples
     --------
@@ -111,15 +145,18 @@ def suggest_edges(r: Result, top: int = 20) -> pd.DataFrame:
     """
     result, top = as_fitted(r, "suggest_edges"), whole_number("top", top, 1)
     graph, model, n_nodes = result.graph, result.model, result.graph.n_nodes
-    ties = tie_matrix(observe(replace(graph, unobserved=Unobserved())).undirected())
-    keys = np.arange(n_nodes**2) if n_nodes <= _EXACT_NODES else _candidates(model, ties, top)
-    recorded = np.sort(pair_keys(graph.sources, graph.targets, n_nodes, model.directed))
-    sources, targets = np.divmod(keys[~contains(recorded, keys)], n_nodes)
-    is_pair = sources != targets if model.directed else sources < targets
-    sources, targets = sources[is_pair], targets[is_pair]
+    data = observe(replace(graph, unobserved=Unobserved()))
+    data = data if model.directed else data.undirected()
+    ties = tie_matrix(data.undirected())
+    are_few = data.n_pairs <= _EXACT_NODES**2 / (1 if data.directed else 2)
+    keys = data.candidate_pairs() if are_few else _candidates(model, ties, data.side, top)
+    sources, targets = np.divmod(data.untied_among(keys), n_nodes)
     chances = model._probability(sources, targets)
     level = chances.round(12)  # rounding error must not break a draw
     best = np.flatnonzero(level >= np.sort(level)[-top:].min(initial=1.0))
-    best = best[np.lexsort((-_common_neighbours(ties, sources[best], targets[best]), -level[best]))[:top]]
-    ends = {"source": graph.ids.take(sources[best]), "target": graph.ids.take(targets[best])}
-    return pd.DataFrame(ends | {"probability": chances[best]})
+    if data.side is None:
+        closeness = _common_neighbours(ties, sources[best], targets[best])
+    else:
+        closeness = graph.degrees[sources[best]] * graph.degrees[targets[best]].astype(float)
+    best = best[np.lexsort((-closeness, -level[best]))[:top]]
+    return _pair_table(graph, sources[best], targets[best]).assign(probability=chances[best])

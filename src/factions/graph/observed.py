@@ -92,10 +92,10 @@ class Observed:
         is_open = can_be_tied(sources, targets, self.side) & self.sends[sources] & self.receives[targets]
         return np.asarray(is_open & ~is_hidden)
 
-    def candidate_pairs(self, wanted: int | None, random: np.random.Generator) -> Ints:
-        """The keys of so many pairs of `ends`, drawn evenly, or with None of all. `untied_among` sifts them."""
+    def candidate_pairs(self, wanted: int | None = None, random: np.random.Generator | None = None) -> Ints:
+        """The keys of so many pairs of `ends`, drawn evenly, or else of all. `untied_among` sifts them."""
         products = [(np.flatnonzero(senders), np.flatnonzero(receivers)) for senders, receivers in self.ends]
-        if wanted is None:
+        if wanted is None or random is None:
             pairs = [[axis.ravel() for axis in np.meshgrid(*product)] for product in products]
         else:
             sizes = np.array([len(senders) * len(receivers) for senders, receivers in products], float)
