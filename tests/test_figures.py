@@ -28,6 +28,7 @@ from factions.display.palette import NO_GROUP, group_colours
 from factions.evaluate.checking import FitCheck
 from factions.fitting.result import Members
 from factions.graph.observed import observe
+from factions.graph.overlaps import incidence
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")  # missing glyphs, collapsed layouts
 
@@ -226,7 +227,8 @@ def test_matrix_marks_each_tie_and_each_unobserved_pair():
 def test_ties_and_pairs_of_overlapping_sets():
     graph, sets = fx.read(cliques(2, 4)), [range(5), range(3, 8)]
     tied = {frozenset(pair) for pair in cliques(2, 4)}
-    ties, pairs = ties_and_pairs(observe(graph), np.r_[0:5, 3:8], np.repeat([0, 1], 5), 2)
+    cover = incidence(np.r_[0:5, 3:8], np.repeat([0, 1], 5), 8, 2)
+    ties, pairs = ties_and_pairs(observe(graph), cover, cover)
     for row, column in np.ndindex(2, 2):
         listed = [
             frozenset(pair) for pair in itertools.product(sets[row], sets[column]) if pair[0] != pair[1]
@@ -265,9 +267,10 @@ def test_the_null_figure_shows_the_shuffles_that_were_tested():
 
 def test_large_mixed_memberships_are_drawn_without_listing_every_share(monkeypatch, tmp_path):
     result = fx.mmsb(fx.example("sampson"), k=4, restarts=1)
+    # First, as its import would otherwise copy a patched limit, and keep it for later tests.
+    monkeypatch.setattr("factions.display.report.network.MOST_NODES", 10)
     for limit, value in ("groups._MOST_SHARES", 10), ("network.MOST_NODES", 10):
         monkeypatch.setattr(f"factions.display.drawing.{limit}", value)
-    monkeypatch.setattr("factions.display.report.network.MOST_NODES", 10)
     monkeypatch.setattr(type(result), "_shares", property(lambda _: pytest.fail("Listed every share.")))
     result.report(tmp_path / "out.html")
     heights = [np.ptp(path.vertices[:, 1]) for path in part(result.plot("membership"), "bars").get_paths()]

@@ -4,7 +4,7 @@ from typing import Any
 
 from factions.display.drawing.fits import is_one_search
 from factions.display.drawing.groups import groups_of
-from factions.display.drawing.matrices import MOST_CELLS
+from factions.display.drawing.matrices import MOST_CELLS, matrix_shape
 from factions.display.drawing.network import is_drawn_as_groups
 from factions.fitting.result import Result
 from factions.graph.graph import Graph
@@ -44,12 +44,16 @@ _PIES = {
 
 
 def _describe_matrix(subject: Any) -> str:
-    marks = "Each mark is a tie from the row's node to the column's."
-    if groups_of(subject).graph.n_nodes > MOST_CELLS:
+    graph, marks = groups_of(subject).graph, "Each mark is a tie from the row's node to the column's."
+    order = _CAPTIONS["matrix"]
+    if graph.side_of is not None:
+        marks = "Rows are one side and columns the other, and each mark is a tie."
+        order = (
+            "Nodes are sorted by group and then by degree. A dense block is two groups that are closely tied."
+        )
+    if max(matrix_shape(graph)) > MOST_CELLS:
         marks = "Each cell pools several nodes, and is darker with more ties."
-    return (
-        f"{marks} {'Nodes with most ties come first.' if isinstance(subject, Graph) else _CAPTIONS['matrix']}"
-    )
+    return f"{marks} {'Nodes with most ties come first.' if isinstance(subject, Graph) else order}"
 
 
 def describe(subject: Any, kind: str) -> str:
@@ -62,6 +66,8 @@ def describe(subject: Any, kind: str) -> str:
             "One search added, split, merged and removed communities. Each point is its last state with that "
             "many, so a low one may only be early; the dashed line is where it ended."
         )
+    if kind == "blocks" and groups_of(subject).graph.side_of is not None:
+        return "Each cell shows how strongly the row's group is tied to the column's, across the two sides."
     if kind != "network":
         return _CAPTIONS[kind]
     if is_drawn_as_groups(subject):

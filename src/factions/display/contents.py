@@ -14,7 +14,7 @@ import pandas as pd
 
 from factions.base.words import counted, listed, shown
 from factions.display.palette import group_colours
-from factions.display.profiles import profiles
+from factions.display.profiles import keeps_sides_apart, on_sides, profiles
 from factions.evaluate.assessing import Assessment, Ranking
 from factions.evaluate.checking import FitCheck
 from factions.evaluate.comparing import Comparison
@@ -86,8 +86,10 @@ def _passages(lines: list[str]) -> list[str]:
 
 
 def _size(graph: Graph) -> list[tuple[str, str]]:
+    sizes = [] if graph.side_of is None else np.bincount(graph.side_of, minlength=2).tolist()
     return [
         ("nodes", f"{graph.n_nodes:,}"),
+        *((f"of '{shown(name)}'", f"{size:,}") for name, size in zip(graph.side_names, sizes, strict=False)),
         ("directed edges" if graph.directed else "edges", f"{graph.n_edges:,}"),
     ]
 
@@ -98,13 +100,19 @@ def _overview(result: Result) -> list[str]:
         return []
     span = f"{sizes.min():,} to " * bool(sizes.min() < sizes.max()) + counted(int(sizes.max()), "node")
     sentence = f"The communities have {span} each."
-    if not graph.n_edges:
+    if not graph.n_edges or keeps_sides_apart(result):
         return [sentence]
     one, other = result._strongest[graph.sources], result._strongest[graph.targets]
+    if graph.side_of is not None:  # then chance keeps each end of a tie on its side
+        one, other = np.where(graph.side_of[graph.sources] == 0, (one, other), (other, one))
     which = "strongest " * bool(sizes.sum() > (result._strongest >= 0).sum())
     share = np.mean((one == other) & (one >= 0))
     sent, received = (np.bincount(end[end >= 0], minlength=result.k) / graph.n_edges for end in (one, other))
-    chance = sent @ received if graph.directed else np.square((sent + received) / 2).sum()
+    chance = (
+        sent @ received
+        if graph.directed or graph.side_of is not None
+        else np.square((sent + received) / 2).sum()
+    )
     return [
         f"{sentence} {share:.0%} of the ties join nodes with the same {which}community; "
         f"about {chance:.0%} would if the ties were rewired at random."
@@ -114,13 +122,18 @@ def _overview(result: Result) -> list[str]:
 def community_table(result: Result, most: int) -> Table:
     found, colours, names = profiles(result, most), group_colours(result._numbers), result.names
     columns = [("Community", False), ("Size", True), ("Ties inside", True), ("Top members", False)]
+    side = on_sides(result.graph, result._members, result.k).argmax(axis=0)
+    if are_apart := keeps_sides_apart(result):
+        columns[2] = "Side", False
     if any(profile.traits for profile in found):
         columns.append(("Typical attributes", False))
     rows = [
         [
             Cell(shown(names[group], _LONGEST_CELL), group=(group, colours[group])),
             _cell(size),
-            Cell("" if math.isnan(inside) else f"{inside:.0%}", round(inside, 4)),
+            _cell(result.graph.side_names[side[group]])
+            if are_apart
+            else Cell("" if math.isnan(inside) else f"{inside:.0%}", round(inside, 4)),
             Cell(top_members),
             Cell(traits),
         ][: len(columns)]
@@ -130,7 +143,9 @@ def community_table(result: Result, most: int) -> Table:
         "Ties inside is the share of its members' ties that go to other members. "
         "Top members have the most such ties, weighted by their membership."
     )
-    return Table("Communities", note, columns, rows, result.k)
+    return Table(
+        "Communities", "Top members have the most ties." if are_apart else note, columns, rows, result.k
+    )
 
 
 @singledispatch
@@ -186,7 +201,7 @@ def _of_assessment(found: Assessment, most: int) -> Contents:
             found.misfits,
             most,
             "Gain is the log odds in favour of the better group.",
-            ("node", "group", "better_group"),
+            ("node", "id", "group", "better_group"),
         ),
     ]
     graph = found._graph

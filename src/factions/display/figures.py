@@ -16,6 +16,7 @@ from factions.base.words import shown
 from factions.display.captions import describe
 from factions.display.drawing import answers, fits, matrices, memberships, network, style, trees
 from factions.display.drawing.groups import groups_of
+from factions.display.profiles import keeps_sides_apart
 from factions.evaluate.assessing import Assessment, Ranking
 from factions.evaluate.checking import FitCheck
 from factions.evaluate.comparing import Comparison
@@ -80,7 +81,7 @@ def _result_kinds(result: Result) -> dict[str, bool]:
     if isinstance(result, OverlappingResult):
         tells["convergence"] = len(result.objective_trace) > 1
     # A layout pulls tied nodes together, so it hides groups whose ties go elsewhere.
-    is_hidden = k > 1 and result._ties_leave_groups
+    is_hidden = k > 1 and (result._ties_leave_groups or keeps_sides_apart(result))
     is_crowded = graph.n_nodes > network.MOST_NODES and not 1 < k <= _MOST_GROUPS_AS_DISCS
     return {"matrix": True} | tells if is_hidden or is_crowded else tells
 
@@ -119,6 +120,10 @@ def _new_axes(subject: Any, kind: str) -> Axes:
     _, width, height = KINDS[kind]
     if kind == "dendrogram":
         height = max(height, 2.3 + 0.09 * min(trees.n_leaves(subject), trees.MOST_LEAVES))
+    elif kind == "matrix" and (graph := groups_of(subject).graph).side_of is not None:
+        width, height = matrices.matrix_inches(graph)
+    elif kind == "fit":
+        height = max(height, 0.65 * len(subject.table))
     elif kind == "ranking":
         height = max(height, 1.0 + 0.25 * min(len(subject), answers.MOST_ROWS))
     elif kind == "explanation":

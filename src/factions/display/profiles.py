@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from factions.base.arrays import Floats, Ints, offsets
+from factions.base.arrays import Flags, Floats, Ints, offsets
 from factions.base.words import shown
 from factions.fitting.result import Members, Result
+from factions.graph.graph import Graph
 
 _TOP_MEMBERS, _MOST_TRAITS = 5, 3
 _FEW_VALUES = 8  # up to here, numbers are codes for categories
@@ -21,6 +22,19 @@ class Profile(NamedTuple):
     inside: float  # the share of its members' ties that go to other members
     top_members: str
     traits: str
+
+
+def on_sides(graph: Graph, members: Members, k: int) -> Flags:
+    """Sides by groups: whether the group has members there. With one mode, every group is on both."""
+    present = np.full((2, k), graph.side_of is None)
+    if graph.side_of is not None:
+        present[graph.side_of[members.node], members.community] = True
+    return present
+
+
+def keeps_sides_apart(result: Result) -> bool:
+    """Whether there are two modes and no community joins them, so that no tie is inside one."""
+    return result.k > 0 and not on_sides(result.graph, result._members, result.k).all(axis=0).any()
 
 
 def quantities(column: pd.Series) -> Floats | None:
@@ -92,7 +106,8 @@ def profiles(result: Result, most: int) -> list[Profile]:
     sizes, inside = np.bincount(community), _ties_inside(result)
     all_ties = np.bincount(community, graph.degrees[node])
     share = np.bincount(community, inside) / np.where(all_ties > 0, all_ties, np.nan)
-    ranked, starts = node[np.lexsort((-value, -inside * value, community))], offsets(sizes)
+    standing = inside if inside.any() else graph.degrees[node]  # as when each group keeps to one of two sides
+    ranked, starts = node[np.lexsort((-value, -standing * value, community))], offsets(sizes)
     traits, ids = _traits(result, sizes), graph.nodes
 
     def profile(group: int) -> Profile:

@@ -293,7 +293,8 @@ class Result(Reportable, Grouped, Recorded):
         -------
         pandas.DataFrame
             A row for each membership: `node`, `community` (its name) and `membership`. A node in no
-            community has one row, with community -1.
+            community has one row, with community -1. With two modes, `side` follows, and then the node's
+            own `id` if the sides share some.
 
         Examples
         --------
@@ -305,15 +306,14 @@ class Result(Reportable, Grouped, Recorded):
         members, outsiders = self._members, np.flatnonzero(self._strongest < 0)
         nodes = np.concatenate([members.node, outsiders])
         order, names = np.argsort(nodes, kind="stable"), as_index([*self.names, -1])
-        return pd.DataFrame(
-            {
-                "node": self.graph.ids.take(nodes[order]),
-                "community": names.take(
-                    np.concatenate([members.community, np.full(len(outsiders), -1)])[order]
-                ),
-                "membership": np.concatenate([members.value, np.zeros(len(outsiders))])[order],
-            }
-        )
+        table = self.graph._node_table(nodes[order])
+        table.insert(1, "community", names.take(np.r_[members.community, np.full(len(outsiders), -1)][order]))
+        table.insert(2, "membership", np.r_[members.value, np.zeros(len(outsiders))][order])
+        return table
+
+    def _membership_table(self) -> pd.DataFrame:
+        """`membership` for a file: the columns that name a node, and then one for each community."""
+        return pd.concat([self.graph._node_table(), self.membership.reset_index(drop=True)], axis=1)
 
     def to_dict(self) -> dict[str, Any]:
         """Give the result as plain data: what `--json` prints.
@@ -322,6 +322,7 @@ class Result(Reportable, Grouped, Recorded):
         -------
         dict
             The keys graph, settings, version, k, names, communities and doubts, and the method's own figures.
+            With two modes, "nodes" lists each node with its side, as `to_frame` does.
 
         Examples
         --------
@@ -341,7 +342,7 @@ class Result(Reportable, Grouped, Recorded):
             "names": self.names,
             "communities": self._member_lists(),
             "doubts": self._doubts(),
-        }
+        } | ({} if graph.side_of is None else {"nodes": graph._node_table().to_dict("records")})
 
     def _remarks(self) -> list[str]:
         """What the summary says of each community after its size."""

@@ -11,7 +11,7 @@ from factions.base.words import counted
 from factions.display.drawing import style
 from factions.display.palette import NO_GROUP, group_colours
 from factions.evaluate.assessing import Assessment, Ranking
-from factions.evaluate.checking import FitCheck
+from factions.evaluate.checking import FitCheck, in_words
 from factions.evaluate.common import MODELS
 from factions.evaluate.comparing import BASELINE, Comparison
 from factions.evaluate.refitting import Stability
@@ -76,7 +76,8 @@ def draw_fit_check(ax: Axes, check: FitCheck) -> None:
         used.add(verdict)
         part.plot(row["real"], 0, clip_on=False, gid=row["statistic"], **_REAL[verdict])
         style.tidy(part, spines=["bottom"])
-        _name_rows(part, [row["statistic"].replace("_", " ").capitalize()])
+        words = in_words(row["statistic"])
+        _name_rows(part, [style.label(words[0].upper() + words[1:], 32)])
         part.get_yticklabels()[0].set_color(colour)
         part.use_sticky_edges = False
         part.margins(x=0.1)

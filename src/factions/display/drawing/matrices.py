@@ -1,19 +1,22 @@
 """The adjacency matrix in the order of the groups, and the matrix of blocks."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, LogNorm, Normalize, to_rgba
 from matplotlib.ticker import LogLocator, NullFormatter
+from scipy import sparse
 
 from factions.base.arrays import Floats, Ints
 from factions.blockmodel.estimates import ratio
 from factions.display.drawing import style
 from factions.display.drawing.groups import Groups, groups_of
+from factions.display.profiles import on_sides
 from factions.fitting.result import Result
+from factions.graph.graph import Graph
 from factions.graph.matrices import tie_matrix
 from factions.graph.observed import Observed, observe
 from factions.graph.overlaps import incidence
@@ -24,22 +27,40 @@ _MOST_BLOCKS, _MOST_COMMUNITIES = (
     200,
     40,
 )  # the blocks of a block model are the model itself, so more are shown
+_NAME_POINTS = 6.3  # the room that a name needs beside the next
+_MOST_OBLONG, _MOST_INCHES = (
+    3.5,
+    9.0,
+)  # of a two-mode matrix: judgements between legible names and a page's shape
 _SHADES = ListedColormap(colormaps["bone_r"](np.linspace(0.06, 0.95, 256)))
 _DOTS = ListedColormap(colormaps["bone_r"](np.linspace(0.25, 1.0, 256)))
 
 
-def ties_and_pairs(data: Observed, node: Ints, part: Ints, n_parts: int) -> tuple[Floats, Floats]:
-    """The observed ties and ordered pairs from each set of nodes to each. Sets may overlap."""
-    cover = incidence(node, part, data.n_nodes, n_parts)
-    ties = (cover.T @ tie_matrix(data) @ cover).toarray()
-    hidden = (cover[data.hidden_sources].T @ cover[data.hidden_targets]).toarray()
-    selves = cover[np.flatnonzero(data.sends & data.receives)]
-    pairs = np.outer(data.sends @ cover, data.receives @ cover) - (selves.T @ selves).toarray()
-    return ties, pairs - (hidden if data.directed else hidden + hidden.T)
+class _Edge(NamedTuple):
+    """The rows or the columns of a matrix."""
+
+    groups: Ints  # of each in turn
+    names: Any = None
+    title: str = ""
 
 
-def _scale_bar(ax: Axes, image: Any, title: str, size: int) -> None:
-    bounds = 1.04 * size, 0.25 * size, 0.028 * size, 0.5 * size
+def ties_and_pairs(
+    data: Observed, rows: sparse.csr_array, columns: sparse.csr_array
+) -> tuple[Floats, Floats]:
+    """The observed ties and ordered pairs from some sets of nodes to others, given as nodes by sets."""
+    ties, pairs = (rows.T @ tie_matrix(data) @ columns).toarray(), np.zeros((rows.shape[1], columns.shape[1]))
+    for senders, receivers in data.ends:
+        selves = np.flatnonzero(senders & receivers)
+        pairs += np.outer(senders @ rows, receivers @ columns) - (rows[selves].T @ columns[selves]).toarray()
+    hidden = data.hidden_sources, data.hidden_targets
+    for sources, targets in (hidden, hidden[::-1])[: 2 - data.directed]:
+        pairs -= (rows[sources].T @ columns[targets]).toarray()
+    return ties, pairs
+
+
+def _scale_bar(ax: Axes, image: Any, title: str, shape: tuple[int, ...]) -> None:
+    (height, width), long = shape, _longer_side(shape)
+    bounds = width + 0.04 * long, 0.25 * height, 0.028 * long, 0.5 * height
     bar = ax.figure.colorbar(image, cax=ax.inset_axes(bounds, transform=ax.transData))
     style.tidy(bar.ax, y=title, spines=())
     if isinstance(image.norm, LogNorm):
@@ -50,77 +71,138 @@ def _scale_bar(ax: Axes, image: Any, title: str, size: int) -> None:
     style.readable_numbers(bar.ax.yaxis)
 
 
-def _frame(ax: Axes, groups: Groups, ordered: Ints, names: Any, note: str) -> None:
-    """Bands of colour above and beside a square with a unit for each entry of `ordered`."""
-    size, room = max(len(ordered), 1), 0.75 * style.size_in_points(ax).min()
-    band = size * 0.022 * bool(groups.k)
+def _aspect(shape: tuple[int, ...]) -> float:
+    """A cell's height over its width: square, unless the matrix would be a thin strip."""
+    slope = max(shape[0], 1) / max(shape[1], 1)
+    return float(np.clip(slope, 1 / _MOST_OBLONG, _MOST_OBLONG) / slope)
+
+
+def _longer_side(shape: tuple[int, ...]) -> float:
+    """In widths of a cell."""
+    return max(shape[0] * _aspect(shape), shape[1], 1)
+
+
+def _cell_width(ax: Axes, shape: tuple[int, ...], share: float) -> float:
+    """In points, if the matrix may take this share of the axes."""
+    across, down = share * style.size_in_points(ax)
+    return float(min(across / max(shape[1], 1), down / (max(shape[0], 1) * _aspect(shape))))
+
+
+def _frame(ax: Axes, groups: Groups, rows: _Edge, columns: _Edge, note: str) -> None:
+    """Bands of colour, names and titles above and beside a matrix with a unit for each row and column."""
+    shape = height, width = max(len(rows.groups), 1), max(len(columns.groups), 1)
+    aspect, cell = _aspect(shape), _cell_width(ax, shape, 0.75)
+    band = _longer_side(shape) * 0.022 * bool(groups.k)
     style.bare(ax, note).xaxis.tick_top()
-    for side in "xy":
-        if groups.k:
-            groups.strip(ax, side, ordered, room, band)
-        if names is not None and size * 6.3 <= room:
-            style.name_ticks(ax, side, np.arange(size) + 0.5, names, size, room)
-    ax.plot([0, size, size, 0, 0], [0, 0, size, size, 0], color=style.FAINT, lw=0.7, clip_on=False)
-    right = size * (1.25 if ax.child_axes else 1)  # the scale bar stays within the axes
-    ax.set(xlim=(-1.25 * band, right), ylim=(size, -1.25 * band), aspect="equal")
+    for axis, edge, unit, thickness in (
+        ("x", columns, cell, band / aspect),
+        ("y", rows, cell * aspect, band),
+    ):
+        size = len(edge.groups)
+        if groups.k and size:
+            groups.strip(ax, axis, edge.groups, unit * size, thickness)
+        if edge.names is not None and size and unit >= _NAME_POINTS:
+            style.name_ticks(ax, axis, np.arange(size) + 0.5, edge.names, size, unit * size)
+    ax.plot([0, width, width, 0, 0], [0, 0, height, height, 0], color=style.FAINT, lw=0.7, clip_on=False)
+    right = width + 0.25 * _longer_side(shape) * bool(ax.child_axes)  # the scale bar stays within the axes
+    ax.set(xlim=(-1.25 * band, right), ylim=(height, -1.25 * band / aspect), aspect=aspect)
+    if rows.title:
+        middle = (1.25 * band + width / 2) / (1.25 * band + right)
+        ax.set_ylabel(style.label(rows.title, 40), **style.plain(style.TEXT))
+        ax.set_title(style.label(columns.title, 40), x=middle, **style.plain(style.TEXT))
 
 
-def _tie_colours(groups: Groups, data: Observed, place: Ints) -> Floats:
+def _tie_colours(groups: Groups, data: Observed, rows: Ints, columns: Ints) -> Floats:
     one, other = groups.strongest[data.sources], groups.strongest[data.targets]
     colours = np.where(((one == other) & (one >= 0))[:, None], groups.colours[one], to_rgba("#555555"))
     if data.weights is not None and (heaviest := abs(data.weights).max(initial=0)):
         colours[:, 3] = 0.25 + 0.75 * np.sqrt(abs(data.weights) / heaviest)
-    cells = np.zeros((data.n_nodes, data.n_nodes, 4))
-    cells[place[data.sources], place[data.targets]] = colours
-    if not data.directed:
-        cells[place[data.targets], place[data.sources]] = colours
-    return cells
+    edges = tie_matrix(data, np.arange(1.0, data.n_edges + 1))[rows][:, columns].toarray().astype(np.int64)
+    return np.asarray(np.vstack([np.zeros(4), colours])[edges])
+
+
+def matrix_shape(graph: Graph) -> tuple[int, int]:
+    """With two modes, the first side has the rows and the second the columns."""
+    n_columns = graph.n_nodes if graph.side_of is None else int(graph.side_of.sum())
+    return graph.n_nodes - n_columns * (graph.side_of is not None), n_columns
+
+
+def matrix_inches(graph: Graph) -> tuple[float, float]:
+    """The size of a figure of two modes: shaped like its matrix, with room to name every node if they are few."""
+    shape = matrix_shape(graph)
+    wanted = max(shape) * 1.05 * _NAME_POINTS / 72
+    cell = (max(wanted, 4.2) if wanted <= _MOST_INCHES else 5.0) / _longer_side(shape)
+    return max(shape[1] * cell / 0.75, 4.0), max(shape[0] * cell * _aspect(shape) / 0.75, 3.0) + 0.8
+
+
+def _pooled(nodes: Ints, n_nodes: int) -> tuple[sparse.csr_array, int]:
+    """Nodes by the cells along an edge, and how many nodes a cell holds."""
+    per_cell = 1 if len(nodes) <= MOST_CELLS else math.ceil(len(nodes) / (0.6 * MOST_CELLS))
+    cells = np.arange(len(nodes)) // per_cell
+    return incidence(nodes, cells, n_nodes, math.ceil(len(nodes) / per_cell)), per_cell
 
 
 def draw_matrix(ax: Axes, subject: Any) -> None:
     groups = groups_of(subject)
     graph, data, order = groups.graph, observe(groups.graph), groups.order(groups.graph.degrees)
-    n_nodes, place = graph.n_nodes, np.argsort(order)
-    per_cell = 1 if n_nodes <= MOST_CELLS else math.ceil(n_nodes / (0.6 * MOST_CELLS))
-    counts = np.bincount(place // per_cell)
-    ties, pairs = ties_and_pairs(data, np.arange(n_nodes), place // per_cell, len(counts))
-    reach = len(counts) * per_cell
-    placing: dict[str, Any] = {"extent": (0, reach, reach, 0), "interpolation": "none", "origin": "upper"}
-    notes = ["Rows send ties to columns."] * graph.directed
+    rows, columns, titles, notes = order, order, ["", ""], ["Rows send ties to columns."] * graph.directed
+    if data.side is not None:
+        rows, columns, titles = (
+            order[data.side[order] == 0],
+            order[data.side[order] == 1],
+            list(graph.side_names),
+        )
+        data, notes = data.undirected(), ["A tie may run either way."] * graph.directed
+    (by_row, tall), (by_column, wide) = _pooled(rows, graph.n_nodes), _pooled(columns, graph.n_nodes)
+    ties, pairs = ties_and_pairs(data, by_row, by_column)
+    extent = 0, ties.shape[1] * wide, ties.shape[0] * tall, 0
+    placing: dict[str, Any] = {"extent": extent, "interpolation": "none", "origin": "upper"}
     if graph.unobserved:
-        possible = np.outer(counts, counts) - np.diag(counts)
+        possible = np.outer(by_row.sum(axis=0), by_column.sum(axis=0)) - (by_row.T @ by_column).toarray()
         tint = np.tile(to_rgba(UNOBSERVED), (*pairs.shape, 1))
         tint[..., 3] = ratio(possible - pairs, possible)
         ax.imshow(tint, gid="unobserved", **placing)
         notes.append("Peach cells were not observed.")
-    if per_cell == 1:
-        ax.imshow(_tie_colours(groups, data, place), gid="ties", **placing)
+    if tall == wide == 1 and ties.size:
+        ax.imshow(_tie_colours(groups, data, rows, columns), gid="ties", **placing)
     elif data.n_edges:
         density = np.ma.masked_equal(ratio(ties, pairs), 0)
         high = density.max()
         scale = LogNorm(min(np.quantile(density.compressed(), 0.02), high / 10), high)
-        _scale_bar(
-            ax, ax.imshow(density, _DOTS, scale, gid="ties", **placing), "Share of pairs tied", n_nodes
-        )
-        notes.append(f"Each cell pools {per_cell:,} by {per_cell:,} nodes.")
+        image = ax.imshow(density, _DOTS, scale, gid="ties", **placing)
+        _scale_bar(ax, image, "Share of pairs tied", matrix_shape(graph))
+        notes.append(f"Each cell pools {tall:,} by {wide:,} nodes.")
     if groups.k <= _MOST_OUTLINED:
-        bounds = np.flatnonzero(np.diff(groups.strongest[order])) + 1
-        for rule in (ax.hlines, ax.vlines):
-            rule(bounds, 0, n_nodes, color=style.MUTED, lw=0.4, alpha=0.5)
-    _frame(ax, groups, groups.strongest[order], graph.ids.take(order), " ".join(notes))
+        for rule, along, across in ((ax.hlines, rows, columns), (ax.vlines, columns, rows)):
+            bounds = np.flatnonzero(np.diff(groups.strongest[along])) + 1
+            rule(bounds, 0, len(across), color=style.MUTED, lw=0.4, alpha=0.5)
+    ids = graph.ids if graph.own_ids is None else graph.own_ids
+    left, top = (
+        _Edge(groups.strongest[nodes], ids.take(nodes), title)
+        for nodes, title in zip((rows, columns), titles, strict=True)
+    )
+    _frame(ax, groups, left, top, " ".join(notes))
 
 
-def block_values(subject: Any) -> tuple[Floats, str]:
-    """For the first groups: a value for each pair of them, NaN if there is none, and what it measures."""
-    if isinstance(subject, Result) and (own := subject._block_figure()):
-        return own[0][:_MOST_BLOCKS, :_MOST_BLOCKS], own[1]
-    groups = groups_of(subject)
-    node, group, _ = groups.members
-    k = min(groups.k, _MOST_COMMUNITIES)
-    kept = group < k
-    return ratio(
-        *ties_and_pairs(observe(groups.graph), node[kept], group[kept], k), np.nan
-    ), "Share of pairs tied"
+def block_values(subject: Any) -> tuple[Floats, str, Ints, Ints]:
+    """A value for pairs of the first groups, NaN if there is none; what it measures; its rows; its columns.
+
+    With two modes, rows are the groups on the first side and columns those on the second. Directed ties run
+    both ways, so their matrix stays square, and a cell within one side has no value.
+    """
+    groups, own = groups_of(subject), subject._block_figure() if isinstance(subject, Result) else None
+    graph, most = groups.graph, _MOST_BLOCKS if own else _MOST_COMMUNITIES
+    side, present = None if graph.directed else graph.side_of, on_sides(graph, groups.members, groups.k)
+    rows, columns = (np.arange(groups.k) if side is None else np.flatnonzero(present[at]) for at in (0, 1))
+    rows, columns = rows[:most], columns[:most]
+    if own is None:
+        node, group, _ = groups.members
+        kept = [slice(None) if side is None else side[node] == at for at in (0, 1)]
+        senders, receivers = (incidence(node[some], group[some], graph.n_nodes, groups.k) for some in kept)
+        shares = ratio(*ties_and_pairs(observe(graph), senders[:, rows], receivers[:, columns]), np.nan)
+        return shares, "Share of pairs tied", rows, columns
+    values = own[0][np.ix_(rows, columns)]
+    return np.where(present[:, rows].T @ present[::-1, columns], values, np.nan), own[1], rows, columns
 
 
 def _short(value: float) -> str:
@@ -130,10 +212,10 @@ def _short(value: float) -> str:
 
 
 def draw_blocks(ax: Axes, subject: Any) -> None:
-    groups, (values, title) = groups_of(subject), block_values(subject)
-    k, known = len(values), values[np.isfinite(values)]
+    groups, (values, title, rows, columns) = groups_of(subject), block_values(subject)
+    k, known = max(values.shape), values[np.isfinite(values)]
     high, positive = abs(known).max(initial=0) or 1.0, known[known > 0]
-    has_numbers, is_signed = 0.8 * style.size_in_points(ax).min() / k >= 19, bool((known < 0).any())
+    has_numbers, is_signed = _cell_width(ax, values.shape, 0.8) >= 19, bool((known < 0).any())
     scale = Normalize(-high if is_signed else 0, high)
     if (
         len(positive)
@@ -143,8 +225,10 @@ def draw_blocks(ax: Axes, subject: Any) -> None:
     ):
         scale = LogNorm(max(positive.min(), high / 1e4), high)
     shades = colormaps["RdBu"] if is_signed else _SHADES
-    image = ax.imshow(values, shades, scale, extent=(0, k, k, 0), interpolation="none", origin="upper")
-    _scale_bar(ax, image, title, k)
+    image = ax.imshow(
+        values, shades, scale, extent=(0, len(columns), len(rows), 0), interpolation="none", origin="upper"
+    )
+    _scale_bar(ax, image, title, values.shape)
     for row, column in np.argwhere(np.isfinite(values)) if has_numbers else []:
         value = values[row, column]
         ink = style.ink_on(shades(scale(value))) if value else style.INK
@@ -152,5 +236,7 @@ def draw_blocks(ax: Axes, subject: Any) -> None:
         text = f"{value:.2g}" if k <= 6 and abs(value) < 10 else _short(value)
         ax.text(column + 0.5, row + 0.5, text, ha="center", va="center", **look)
     notes = ["Rows send ties to columns."] * groups.graph.directed
-    notes += [f"The first {k} of {groups.k:,} groups."] * (k < groups.k)
-    _frame(ax, groups, np.arange(k), None, " ".join(notes))
+    n_shown = len(np.union1d(rows, columns))
+    notes += [f"The first {n_shown} of {groups.k:,} groups."] * (n_shown < groups.k)
+    titles = ("", "") if groups.graph.side_of is None or groups.graph.directed else groups.graph.side_names
+    _frame(ax, groups, _Edge(rows, None, titles[0]), _Edge(columns, None, titles[1]), " ".join(notes))

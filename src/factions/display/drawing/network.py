@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import EllipseCollection, LineCollection, PolyCollection
+from matplotlib.collections import Collection, EllipseCollection, LineCollection, PolyCollection
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 from scipy.spatial import KDTree
 
-from factions.base.arrays import Floats, Ints
+from factions.base.arrays import Flags, Floats, Ints
 from factions.base.errors import one_of
 from factions.base.words import counted
 from factions.display.drawing import style
@@ -37,20 +37,33 @@ def is_drawn_as_groups(subject: Any) -> bool:
     return isinstance(subject, Result) and subject.graph.n_nodes > MOST_NODES and subject.k > 1
 
 
-def _add_key(ax: Axes, groups: Groups) -> float:
+def _add_key(ax: Axes, groups: Groups, shows_sides: bool) -> float:
     """Returns the width that it takes."""
-    n_listed = min(groups.k, _MOST_IN_KEY, max(int(style.size_in_points(ax)[1] / 12) - 2, 1))
+    n_listed = min(
+        groups.k, _MOST_IN_KEY, max(int(style.size_in_points(ax)[1] / 12) - 2 - 2 * shows_sides, 1)
+    )
     rows = [
         (groups.colours[at], f"{style.label(groups.names[at])} ({groups.sizes[at]:,})")
         for at in range(n_listed)
     ]
     if groups.k > n_listed:
         rows.append(("none", f"{groups.k - n_listed:,} more"))
-    if outside := int((groups.strongest < 0).sum()):
+    if groups.k and (outside := int((groups.strongest < 0).sum())):
         rows.append((groups.colours[-1], f"none ({outside:,})"))
     dots = [Line2D([], [], ls="", marker="o", ms=7, mew=0, color=colour) for colour, _ in rows]
     texts = [text for _, text in rows]
-    heading = {"title": "Group (nodes)", "title_fontsize": style.SMALL, "alignment": "left"}
+    if shows_sides and groups.graph.side_of is not None:
+        sizes = np.bincount(groups.graph.side_of, minlength=2)
+        dots += [Line2D([], [], ls="", marker=shape, ms=6, mfc="white", color=style.INK) for shape in "os"]
+        texts += [
+            f"{style.label(name)} ({size:,})"
+            for name, size in zip(groups.graph.side_names, sizes, strict=True)
+        ]
+    heading = {
+        "title": "Group (nodes)" if groups.k else "Side (nodes)",
+        "title_fontsize": style.SMALL,
+        "alignment": "left",
+    }
     style.key(ax, dots, texts, loc="center right", handlelength=1, borderaxespad=0, **heading)
     return max(max(map(style.text_width, texts)) + 22, 62)
 
@@ -63,11 +76,25 @@ def _fitted(points: Floats, room: Floats, margin: Floats) -> Floats:
     return np.asarray(room / 2 + (points - (low + high) / 2) * np.minimum(scales, _STRETCH * scales.min()))
 
 
-def _add_discs(ax: Axes, discs: _Discs) -> _Discs:
+def _outline(turns: Floats, is_square: Flags) -> Floats:
+    """Points at these angles on a unit circle or, in the rows that ask for it, on a square of the same area."""
+    points = np.stack([np.sin(turns), np.cos(turns)], axis=2)
+    stretch = np.sqrt(np.pi) / 2 / abs(points).max(axis=2, keepdims=True)
+    return np.asarray(points * np.where(is_square[:, None, None], stretch, 1))
+
+
+def _add_discs(ax: Axes, discs: _Discs, side: Ints | None = None) -> _Discs:
+    """With two modes, the second side's are squares."""
     points, radii, fills = discs
     placing: dict[str, Any] = {"units": "xy", "offsets": points, "offset_transform": ax.transData}
     look: dict[str, Any] = {"fc": fills, "ec": "white", "lw": min(radii.min() / 9, 0.8), "zorder": 2}
-    drawn = EllipseCollection(2 * radii, 2 * radii, 0, gid="nodes", **placing, **look)
+    drawn: Collection
+    if side is None:
+        drawn = EllipseCollection(2 * radii, 2 * radii, 0, gid="nodes", **placing, **look)
+    else:
+        shapes = _outline(np.tile(np.linspace(0, 2 * np.pi, 33), (2, 1)), np.array([False, True]))
+        corners: Any = points[:, None] + radii[:, None, None] * shapes[side]
+        drawn = PolyCollection(corners, gid="nodes", **look)
     drawn.set_rasterized(len(points) > style.MOST_VECTORS)
     ax.add_collection(drawn, autolim=False)
     return discs
@@ -81,7 +108,11 @@ def _slices(ax: Axes, groups: Groups, points: Floats, radii: Floats) -> None:
     node, group, value = node[kept], group[kept], value[kept]
     share = value / np.bincount(node, value)[node]
     turns = 2 * np.pi * (stacked(node, share)[:, None] + share[:, None] * np.linspace(0, 1, 32))
-    arcs = np.stack([np.sin(turns), np.cos(turns)], axis=2) * radii[node, None, None]
+    side = groups.graph.side_of
+    arcs = (
+        _outline(turns, np.zeros(len(node), bool) if side is None else side[node] == 1)
+        * radii[node, None, None]
+    )
     corners: Any = points[node, None] + np.pad(arcs, ((0, 0), (1, 0), (0, 0)))
     look = {"fc": groups.colours[group], "lw": 0, "zorder": 3, "rasterized": len(node) > style.MOST_VECTORS}
     ax.add_collection(PolyCollection(corners, gid="slices", **look), autolim=False)
@@ -146,13 +177,15 @@ def _draw_nodes(ax: Axes, groups: Groups, room: Floats, labels: bool | None, see
     sources, targets = graph.sources[edges], graph.targets[edges]
     _ties(ax, points[sources], points[targets], widths, radii[targets] if has_arrows else None)
     fills = groups.colours[groups.strongest] if groups.k else np.tile((0.3, 0.3, 0.3, 1), (n_nodes, 1))
-    discs = _add_discs(ax, _Discs(points, radii, fills))
+    discs = _add_discs(ax, _Discs(points, radii, fills), graph.side_of)
     if groups.k > 1:
         _slices(ax, groups, points, radii)
     if has_names:
         is_whole = labels or n_nodes <= _ALL_NAMES
         named = np.argsort(-graph.degrees, kind="stable")[: MOST_NODES if is_whole else _HUB_NAMES]
-        n_left_out = _name(ax, discs, named, graph.ids, room, bool(labels))
+        n_left_out = _name(
+            ax, discs, named, graph.ids if graph.own_ids is None else graph.own_ids, room, bool(labels)
+        )
         if len(named) < n_nodes:
             notes.append("Only nodes with many ties are named.")
         elif n_left_out:
@@ -193,7 +226,9 @@ def draw_network(
     one_of("labels", labels, (None, True, False))
     groups, whole = groups_of(subject), style.size_in_points(ax)
     ax.set(xlim=(0, whole[0]), ylim=(0, whole[1]), aspect="equal")
-    room = whole - (min(_add_key(ax, groups), whole[0] / 2) if legend and groups.k else 0, 0)
+    shows_sides = groups.graph.side_of is not None and not is_drawn_as_groups(subject)
+    has_key = legend and (groups.k or shows_sides)
+    room = whole - (min(_add_key(ax, groups, shows_sides), whole[0] / 2) if has_key else 0, 0)
     if is_drawn_as_groups(subject):
         notes = _draw_groups(ax, subject, groups, room, labels, seed)
     else:

@@ -118,8 +118,10 @@ def _cuts(result: Result) -> dict[str, Any] | None:
 
 def _by_node(result: Result) -> dict[str, Any]:
     graph = result.graph
+    sizes = 0.7 + 0.9 * np.sqrt(graph.degrees / max(graph.degrees.max(), 1))
     return {
-        "marks": _marks(layout(graph), 0.7 + 0.9 * np.sqrt(graph.degrees / max(graph.degrees.max(), 1))),
+        "marks": _marks(layout(graph), sizes)
+        | ({} if graph.side_of is None else {"isSquare": graph.side_of.tolist()}),
         "links": _links(graph.sources, graph.targets, graph.weights, graph.directed),
         "cuts": _cuts(result),
     }
@@ -147,9 +149,12 @@ def network_data(result: Result, is_in_csv: bool) -> dict[str, Any] | None:
     if not (result.k if large else graph.n_nodes):
         return None
     attributes = [] if large else [_attribute(name, column) for name, column in graph.attributes.items()]
-    nodes = {"degrees": graph.degrees.tolist(), "attributes": attributes}
+    if graph.sides is not None and not large:
+        attributes.insert(0, _attribute("side", graph.sides))
+    nodes: dict[str, Any] = {"degrees": graph.degrees.tolist(), "attributes": attributes}
     if large and is_in_csv:
         shares = {"counts": np.bincount(result._members.node, minlength=graph.n_nodes).tolist()}
+        nodes["csvColumns"] = 2 + graph._node_table(slice(0)).shape[1]
     else:
         nodes["names"], shares = list(map(str, graph.nodes)), _shares(result)
     return (_by_group(result) if large else _by_node(result)) | {

@@ -48,8 +48,14 @@ def _network_note(groups: Result, data: dict[str, Any] | None) -> str:
         is_mixed = len(run_starts(nodes := groups_of(groups).shares.node)) < len(nodes)
         pies = " A pie shows how its membership is divided." * is_mixed
         sample = " Only a sample of the ties is drawn; choose a node to see all of its own."
+        first, second = map(shown, graph.side_names)
+        marks = (
+            "Each circle is a node"
+            if graph.side_of is None
+            else f"Circles are '{first}' and squares '{second}'"
+        )
         return (
-            f"Each circle is a node, larger with more ties.{pies} "
+            f"{marks}, larger with more ties.{pies} "
             f"Positions come from the ties alone, never from the groups.{sample * (graph.n_edges > MOST_LINKS_DRAWN)}"
         )
     size = f"With {counted(graph.n_nodes, 'node')} and {counted(graph.n_edges, 'edge')}"

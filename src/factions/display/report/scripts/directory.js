@@ -12,16 +12,17 @@ async function addDirectory(data, link) {
   const groupNamed = new Map(data.groups.names.map((name, group) => [name, group]));
   const { nodes, shares } = data;
   Object.assign(shares, { group: [], thousandths: [], isMember: [] });
-  let at = 3;
+  const width = nodes.csvColumns;
+  let at = width;
   nodes.names = shares.counts.map((count) => {
-    const rows = upTo(count).map((row) => [groupNamed.get(cells[at + 3 * row + 1]), Number(cells[at + 3 * row + 2])]);
+    const rows = upTo(count).map((row) => [groupNamed.get(cells[at + width * row + 1]), Number(cells[at + width * row + 2])]);
     for (const [group, value] of rows.sort((a, b) => b[1] - a[1])) {
       shares.group.push(group);
       shares.thousandths.push(1000 * value);
       shares.isMember.push(1);
     }
     const name = cells[at];
-    at += 3 * Math.max(count, 1);
+    at += width * Math.max(count, 1);
     return name;
   });
 }

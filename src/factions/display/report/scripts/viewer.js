@@ -6,6 +6,7 @@ const MOST_LABELS = 150;
 const PIXELS_PER_LABEL = 60;
 const LABEL_FONT = "12px system-ui, sans-serif";
 const MOST_ARROWS = 600;
+const HALF_SQUARE = Math.sqrt(Math.PI) / 2; // of a square with the area of a unit circle
 const [LEAST_ZOOM, MOST_ZOOM] = [0.5, 200];
 
 const box = (x, y, across, down = across) => ({ x, y, across, down });
@@ -169,18 +170,30 @@ class Viewer {
     const [x, y, radius, slices] = [this.x(mark), this.y(mark), this.radius(mark), this.slices[mark]];
     const total = slices.reduce((sum, [, amount]) => sum + amount, 0);
     let angle = -Math.PI / 2;
+    const isSquare = this.marks.isSquare?.[mark];
+    const outline = (reach) => {
+      const half = HALF_SQUARE * reach;
+      context.beginPath();
+      if (isSquare) context.rect(x - half, y - half, 2 * half, 2 * half);
+      else context.arc(x, y, reach, 0, 2 * Math.PI);
+    };
     context.globalAlpha = opacity;
+    if (isSquare) {
+      context.save();
+      outline(radius);
+      context.clip();
+    }
     for (const [colour, amount] of slices) {
       context.fillStyle = colour;
       context.beginPath();
       context.moveTo(x, y);
-      context.arc(x, y, radius, angle, (angle += (2 * Math.PI * amount) / total));
+      context.arc(x, y, isSquare ? 2 * radius : radius, angle, (angle += (2 * Math.PI * amount) / total));
       context.fill();
     }
+    if (isSquare) context.restore();
     context.strokeStyle = isRinged ? INK : "#fff";
     context.lineWidth = isRinged ? 2 : Math.min(1.2, radius / 6);
-    context.beginPath();
-    context.arc(x, y, radius + (isRinged ? 2 : 0), 0, 2 * Math.PI);
+    outline(radius + (isRinged ? 2 : 0));
     context.stroke();
   }
 
