@@ -343,3 +343,11 @@ def test_figures_show_in_notebooks_and_are_freed(roles):
 def test_pyplot_is_never_loaded():
     code = "import sys, factions as fx; fx.example('karate').plot(); assert 'matplotlib.pyplot' not in sys.modules"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_enmity_is_drawn_unlike_alliance():
+    graph = fx.read([("a", "b", 1), ("b", "c", -1), ("a", "c", -1)])
+    drawn = {part.get_gid(): part for part in graph.plot("network").axes[0].collections}
+    assert [len(drawn[name].get_segments()) for name in ("ties", "negative ties")] == [1, 2]
+    cells = graph.plot("matrix").axes[0].images[0].get_array()
+    assert (cells[0, 1] != cells[0, 2]).any() and (cells[1, 2] == cells[0, 2]).all()

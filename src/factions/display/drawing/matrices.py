@@ -116,6 +116,7 @@ def _tie_colours(groups: Groups, data: Observed, rows: Ints, columns: Ints) -> F
     one, other = groups.strongest[data.sources], groups.strongest[data.targets]
     colours = np.where(((one == other) & (one >= 0))[:, None], groups.colours[one], to_rgba("#555555"))
     if data.weights is not None and (heaviest := abs(data.weights).max(initial=0)):
+        colours[data.weights < 0] = to_rgba(style.ACCENT)
         colours[:, 3] = 0.25 + 0.75 * np.sqrt(abs(data.weights) / heaviest)
     edges = tie_matrix(data, np.arange(1.0, data.n_edges + 1))[rows][:, columns].toarray().astype(np.int64)
     return np.asarray(np.vstack([np.zeros(4), colours])[edges])
@@ -165,6 +166,7 @@ def draw_matrix(ax: Axes, subject: Any) -> None:
         notes.append("Peach cells were not observed.")
     if tall == wide == 1 and ties.size:
         ax.imshow(_tie_colours(groups, data, rows, columns), gid="ties", **placing)
+        notes += ["Negative ties are dark red."] * bool(data.weights is not None and (data.weights < 0).any())
     elif data.n_edges:
         density = np.ma.masked_equal(ratio(ties, pairs), 0)
         high = density.max()

@@ -118,11 +118,21 @@ def _slices(ax: Axes, groups: Groups, points: Floats, radii: Floats) -> None:
     ax.add_collection(PolyCollection(corners, gid="slices", **look), autolim=False)
 
 
-def _ties(ax: Axes, starts: Floats, stops: Floats, widths: Floats, clearance: Floats | None = None) -> None:
+def _ties(
+    ax: Axes,
+    starts: Floats,
+    stops: Floats,
+    widths: Floats,
+    clearance: Floats | None = None,
+    is_negative: bool = False,
+) -> None:
     """With arrowheads, if `clearance` gives the radius of each target."""
     alpha = float(np.clip(7 / np.sqrt(len(starts) + 1), 0.06, 0.5))
     segments: Any = np.stack([starts, stops], axis=1)
-    lines = LineCollection(segments, colors="#555555", linewidths=widths, alpha=alpha, zorder=1, gid="ties")
+    colour, dashes, name = (style.ACCENT, "--", "negative ties") if is_negative else ("#555555", "-", "ties")
+    lines = LineCollection(
+        segments, colors=colour, ls=dashes, linewidths=widths, alpha=alpha, zorder=1, gid=name
+    )
     lines.set_rasterized(len(starts) > style.MOST_VECTORS)
     ax.add_collection(lines, autolim=False)
     if clearance is not None:
@@ -130,7 +140,7 @@ def _ties(ax: Axes, starts: Floats, stops: Floats, widths: Floats, clearance: Fl
         tips, length = stops - along * clearance[:, None], np.clip(0.75 * clearance, 3, 6.5)[:, None]
         bases, across = tips - along * length, along[:, ::-1] * (0.3, -0.3) * length
         heads: Any = np.stack([tips, bases + across, bases - across], axis=1)
-        look: dict[str, Any] = {"fc": "#555555", "lw": 0, "alpha": alpha + 0.25, "zorder": 1, "gid": "arrows"}
+        look: dict[str, Any] = {"fc": colour, "lw": 0, "alpha": alpha + 0.25, "zorder": 1, "gid": "arrows"}
         ax.add_collection(PolyCollection(heads, **look), autolim=False)
 
 
@@ -174,8 +184,19 @@ def _draw_nodes(ax: Axes, groups: Groups, room: Floats, labels: bool | None, see
         widths *= 0.5 + 2.2 * np.sqrt(abs(graph.weights[edges]) / heaviest)
     has_arrows = graph.directed and graph.n_edges <= _MOST_ARROWS
     notes += ["Too many ties to show their direction."] * (graph.directed and not has_arrows)
-    sources, targets = graph.sources[edges], graph.targets[edges]
-    _ties(ax, points[sources], points[targets], widths, radii[targets] if has_arrows else None)
+    negative = np.zeros(len(edges), bool) if graph.weights is None else graph.weights[edges] < 0
+    notes += ["Negative ties are red and dashed."] * bool(negative.any())
+    for is_negative in (False, True)[: 1 + bool(negative.any())]:
+        some = negative == is_negative
+        sources, targets = graph.sources[edges[some]], graph.targets[edges[some]]
+        _ties(
+            ax,
+            points[sources],
+            points[targets],
+            widths[some],
+            radii[targets] if has_arrows else None,
+            is_negative,
+        )
     fills = groups.colours[groups.strongest] if groups.k else np.tile((0.3, 0.3, 0.3, 1), (n_nodes, 1))
     discs = _add_discs(ax, _Discs(points, radii, fills), graph.side_of)
     if groups.k > 1:

@@ -44,7 +44,9 @@ def _links(sources: Ints, targets: Ints, weights: Floats | None, directed: bool)
         "directed": directed,
         "most": MOST_LINKS_DRAWN,
     }
-    if weights is None or np.ptp(weights if len(weights) else [0]) == 0:
+    if weights is not None and (weights < 0).any():
+        links["isNegative"] = (weights < 0).astype(int).tolist()
+    if weights is None or np.ptp(abs(weights) if len(weights) else [0]) == 0:
         return links
     return links | {"widths": (0.5 + 3 * np.sqrt(abs(weights) / abs(weights).max())).round(1).tolist()}
 

@@ -48,6 +48,7 @@ def _network_note(groups: Result, data: dict[str, Any] | None) -> str:
         is_mixed = len(run_starts(nodes := groups_of(groups).shares.node)) < len(nodes)
         pies = " A pie shows how its membership is divided." * is_mixed
         sample = " Only a sample of the ties is drawn; choose a node to see all of its own."
+        pies += " Negative ties are red." * bool(data and "isNegative" in data["links"])
         first, second = map(shown, graph.side_names)
         marks = (
             "Each circle is a node"

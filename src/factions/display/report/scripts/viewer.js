@@ -1,6 +1,7 @@
 // Draws marks and links on a canvas, and keeps the camera. It knows nothing of communities.
 
 const INK = "#1c2430";
+const NEGATIVE = "#d0021b";
 const MARGIN = 34;
 const MOST_LABELS = 150;
 const PIXELS_PER_LABEL = 60;
@@ -139,9 +140,10 @@ class Viewer {
 
   drawLinks(shown, colour, opacity) {
     const { context, links } = this;
-    Object.assign(context, { strokeStyle: colour, fillStyle: colour, globalAlpha: opacity, lineWidth: 1 });
+    Object.assign(context, { globalAlpha: opacity, lineWidth: 1 });
     for (const link of shown) {
       const [source, target] = [links.sources[link], links.targets[link]];
+      context.strokeStyle = context.fillStyle = links.isNegative?.[link] ? NEGATIVE : colour;
       if (links.widths) context.lineWidth = links.widths[link];
       context.beginPath();
       context.moveTo(this.x(source), this.y(source));
