@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 
 SUITES = [
+    "communities",
+    "communities_speed",
     "betweenness",
     "dendrograms",
     "block_models",

@@ -125,8 +125,12 @@ def test_an_archive_of_format_2_opens_whole_and_saves_again(name, tmp_path):
         np.testing.assert_allclose(result.membership, expected["membership"], atol=1e-3)
         assert (result.methods(), result.version) == (expected["methods"], "0.1.0")
         assert result.graph.summary() == expected["summary"].split("\n\n")[0]
-        found = [line for line in expected["summary"].split("\n") if line.startswith("  Found")]
-        assert found and set(found) <= set(result.summary().split("\n"))
+        found = [
+            line.split(",")[0].split(":")[0]
+            for line in expected["summary"].split("\n")
+            if line.startswith("  Found")
+        ]
+        assert found and all(line in result.summary() for line in found)
     if isinstance(new, fx.FittedResult):
         assert new.log_likelihood == pytest.approx(expected["log_likelihood"], abs=1e-3)
 

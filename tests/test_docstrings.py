@@ -73,6 +73,7 @@ def test_the_walk_reaches_every_kind_of_member():
 def test_docstring_is_complete(name):
     optional = OPTIONAL | (OPTIONAL_FOR_PROPERTIES if is_property(PUBLIC[name]) else set())
     optional |= OPTIONAL_FOR_DATACLASSES if name in DATACLASSES else set()
+    optional |= {"PR01"} if "It is not made directly" in PUBLIC[name].__doc__ else set()
     assert [error for error in validate(name)["errors"] if error[0] not in optional] == []
     assert re.findall(r"\$\w+", PUBLIC[name].__doc__) == []
 

@@ -22,7 +22,9 @@ def test_removals_equal_the_reference(seed, recompute):
     length, weight = [None, "km"][seed // 2 % 2], [None, "power"][seed // 4 % 2]
     lengths, strengths = edge_values(graph, length and "exact"), edge_values(graph, weight)
     expected = naive.removals(list(graph), lengths, strengths, graph.is_directed(), recompute)
-    result = fx.girvan_newman(fx.read(graph, weight=weight), length=length, recompute=recompute)
+    result = fx.girvan_newman(
+        fx.read(graph, weight=weight), directed=graph.is_directed(), length=length, recompute=recompute
+    )
     found = result.removals
     assert list(zip(found.source, found.target, strict=True)) == [edge for edge, _ in expected]
     assert found.betweenness.tolist() == pytest.approx([float(score) for _, score in expected], rel=1e-10)
@@ -54,13 +56,18 @@ def assert_each_removal_had_the_top_score(graph, removals, every, length=None):
 def test_a_long_run_does_not_drift(directed, length):
     graph = nx.gnm_random_graph(200, 600, seed=3, directed=directed)
     nx.set_edge_attributes(graph, {edge: 1 + sum(edge) % 3 for edge in graph.edges}, "km")
-    assert_each_removal_had_the_top_score(graph, fx.girvan_newman(graph, length=length).removals, 11, length)
+    assert_each_removal_had_the_top_score(
+        graph, fx.girvan_newman(graph, directed=directed, length=length).removals, 11, length
+    )
 
 
 @pytest.mark.parametrize("directed", [False, True])
 def test_threaded_steps_are_right_and_ignore_the_worker_count(directed):
     graph = nx.gnm_random_graph(2500, 9000, seed=4, directed=directed)
-    one, three = (fx.girvan_newman(graph, max_removals=12, workers=count).removals for count in (1, 3))
+    one, three = (
+        fx.girvan_newman(graph, directed=directed, max_removals=12, workers=count).removals
+        for count in (1, 3)
+    )
     pd.testing.assert_frame_equal(one, three, check_exact=True)
     assert_each_removal_had_the_top_score(graph, one, 11)
 

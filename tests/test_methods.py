@@ -20,7 +20,7 @@ RUNS = {
     "recut": (lambda: fx.girvan_newman(LESMIS.unweighted()).cut(2), "specified", "weighted networks"),
     "threshold": (lambda: fx.girvan_newman(KARATE, threshold=60), "scored 60 or more", "highest"),
     "limit": (lambda: fx.girvan_newman(KARATE, max_removals=12), "limit of 12 edges", "highest"),
-    "directed": (lambda: fx.girvan_newman(SAMPSON), "Leicht", "Newman & Girvan"),
+    "directed": (lambda: fx.girvan_newman(SAMPSON, directed=True), "Leicht", "Newman & Girvan"),
     "trimmed": (
         lambda: fx.girvan_newman(LESMIS.with_min_weight(3).largest_component()),
         "kept the largest component",

@@ -14,7 +14,7 @@ import pytest
 import factions as fx
 from factions.archive.exporting import RESULT_FORMATS
 
-METHODS = ["girvan_newman", "sbm", "agm", "bigclam", "mmsb"]
+METHODS = ["girvan_newman", "communities", "sbm", "agm", "bigclam", "mmsb"]
 
 
 @pytest.fixture(scope="module", params=METHODS)

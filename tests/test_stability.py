@@ -12,8 +12,9 @@ RANDOM = SBM([80], [[0.12]]).sample()
 
 @pytest.mark.parametrize("method", OPTIONS)
 def test_clear_groups_are_stable_and_forced_ones_are_not(method):
-    result = getattr(fx, method)(CLEAR, 4)
-    clear, forced = fx.stability(result, runs=2), fx.stability(getattr(fx, method)(RANDOM, 4), runs=2)
+    fit = fx.leiden if method == "leiden" else lambda graph: getattr(fx, method)(graph, 4)
+    result = fit(CLEAR)
+    clear, forced = fx.stability(result, runs=2), fx.stability(fit(RANDOM), runs=2)
     assert clear.agreement > 0.95 and not clear.rivals
     assert clear.consensus.tolist() == result.labels.tolist()
     assert fx.score(clear.consensus_communities, CLEAR.truth).f1 > 0.98

@@ -7,7 +7,7 @@ import pytest
 import factions as fx
 from factions.blockmodel import partition
 from factions.blockmodel.ties import new_problem
-from factions.fitting import louvain
+from factions.fitting.multilevel import levels, moves
 from factions.graph import matrices
 from factions.graph.observed import observe, with_unobserved
 from factions.methods.affiliation import editing, sweeping
@@ -24,7 +24,8 @@ def everything_is_large(monkeypatch):
     for module, limits in {
         partition: {"_LEAST_SHARD": 500, "_BYTES_PER_SLOT": 1000},
         inference: {"_LARGE_SWEEP": 0, "_WORK_PER_CHUNK": 10_000},
-        louvain: {"_LARGE": 1000, "_SLOTS_PER_CHUNK": 500},
+        moves: {"_SLOTS_WORTH_BATCHES": 1000, "SLOTS_PER_CHUNK": 500},
+        levels: {"SLOTS_PER_CHUNK": 500},
         matrices: {"_ENTRIES_AT_ONCE": 2000},
         editing: {"LARGE_NETWORK": 0},
         sweeping: {"_SLOTS_PER_CHUNK": 200},
@@ -38,7 +39,7 @@ def planted(**options):
     return fx.models.planted_sbm(600, 4, 16, contrast=20, **options).sample()
 
 
-@pytest.mark.parametrize("method", ["sbm", "mmsb", "agm", "bigclam"])
+@pytest.mark.parametrize("method", ["communities", "sbm", "mmsb", "agm", "bigclam"])
 @pytest.mark.parametrize("directed", [False, True])
 def test_shared_fits_find_the_groups_and_ignore_the_worker_count(method, directed, monkeypatch):
     graph, submit, shared = planted(directed=directed), workers.Workers._submit, []
@@ -82,14 +83,11 @@ def test_classes_hold_no_tie_so_the_bound_never_falls():
 
 
 @pytest.mark.parametrize("directed", [False, True])
-def test_louvain_in_batches_reports_its_true_modularity(directed):
+def test_leiden_in_batches_ignores_the_worker_count_and_reports_its_true_modularity(directed):
     graph = planted(directed=directed)
-    labels, modularity = louvain.louvain(
-        matrices.tie_matrix(observe(graph)), directed, np.random.default_rng(0)
-    )
-    groups = [np.flatnonzero(labels == label).tolist() for label in range(labels.max() + 1)]
-    assert modularity == pytest.approx(nx.community.modularity(graph.to_networkx(), groups))
-    assert fx.score(labels, graph.truth).nmi > 0.95
+    one, three = (fx.leiden(graph, workers=count) for count in (1, 3))
+    assert one.labels.equals(three.labels) and fx.score(one, graph.truth).nmi > 0.95
+    assert one.modularity == pytest.approx(nx.community.modularity(graph.to_networkx(), one.communities))
 
 
 def test_rates_filled_at_once_equal_rates_counted_in_turn():

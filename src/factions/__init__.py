@@ -35,11 +35,15 @@ if TYPE_CHECKING:
     from factions.methods.affiliation.fit import bigclam as bigclam
     from factions.methods.affiliation.result import AGMResult as AGMResult
     from factions.methods.affiliation.result import BigCLAMResult as BigCLAMResult
+    from factions.methods.communities.fit import communities as communities
+    from factions.methods.communities.result import CommunitiesResult as CommunitiesResult
     from factions.methods.girvan_newman.explanation import Explanation as Explanation
     from factions.methods.girvan_newman.explanation import explain_betweenness as explain_betweenness
     from factions.methods.girvan_newman.fit import girvan_newman as girvan_newman
     from factions.methods.girvan_newman.result import GirvanNewmanResult as GirvanNewmanResult
     from factions.methods.girvan_newman.scores import edge_betweenness as edge_betweenness
+    from factions.methods.leiden.fit import leiden as leiden
+    from factions.methods.leiden.result import LeidenResult as LeidenResult
     from factions.methods.mmsb.fit import mmsb as mmsb
     from factions.methods.mmsb.result import MMSBResult as MMSBResult
     from factions.methods.sbm.fit import sbm as sbm
@@ -64,10 +68,14 @@ _EXPORTS = {
     "io.reading": ["read"],
     "methods.affiliation.fit": ["agm", "bigclam"],
     "methods.affiliation.result": ["AGMResult", "BigCLAMResult"],
+    "methods.communities.fit": ["communities"],
+    "methods.communities.result": ["CommunitiesResult"],
     "methods.girvan_newman.explanation": ["explain_betweenness", "Explanation"],
     "methods.girvan_newman.fit": ["girvan_newman"],
     "methods.girvan_newman.result": ["GirvanNewmanResult"],
     "methods.girvan_newman.scores": ["edge_betweenness"],
+    "methods.leiden.fit": ["leiden"],
+    "methods.leiden.result": ["LeidenResult"],
     "methods.mmsb.fit": ["mmsb"],
     "methods.mmsb.result": ["MMSBResult"],
     "methods.sbm.fit": ["sbm"],

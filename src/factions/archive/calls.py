@@ -34,12 +34,12 @@ class Call:
         self.shell += [_flag(name), name.upper()]
         self.note_supplied(name)
 
-    def add(self, name: str, value: Any) -> None:
+    def add(self, name: str, value: Any, shell_name: str | None = None) -> None:
         value = os.fspath(value) if isinstance(value, os.PathLike) else value
         if not isinstance(value, str | int | float | range | tuple | None):
             return self.supply(name)
         self.python.append(f"{name}={value!r}")
-        if (words := shell_words(name, value)) is None:
+        if (words := shell_words(shell_name or name, value)) is None:
             self.shell_notes.append(f"Only Python can give {name}={value!r}; this command leaves it out.")
         self.shell += words or []
 

@@ -4,6 +4,7 @@ from dataclasses import fields
 
 from factions.archive.provenance import data_account, reading_options
 from factions.fitting.fitted import FittedResult
+from factions.fitting.options import shell_name
 from factions.fitting.result import Result
 from factions.methods.registry import method_named
 
@@ -27,10 +28,11 @@ def reproduce(result: Result) -> tuple[str, str]:
         for entry in fields(options)
         if repr(value := getattr(options, entry.name)) != repr(entry.default)
     }
+    shell_names = {entry.name: shell_name(entry) for entry in fields(options)}
     supplied = [name for name in ("start", "prior") if changed.pop(name, None) is not None]
     supplied += ["unobserved"] * (isinstance(result, FittedResult) and bool(result.graph.unobserved))
     for name, value in (changed | ({"seed": result.seed} if result.seed else {})).items():
-        call.add(name, value)
+        call.add(name, value, shell_names.get(name))
     for name in supplied:
         call.supply(name)
     if result.group_names is not None and "prior" not in supplied:

@@ -84,5 +84,7 @@ def pair_keys(sources: Ints, targets: Ints, n_nodes: int, directed: bool) -> Int
 
 def largest_first(labels: Ints) -> Ints:
     """Renumber groups from 0 by falling size. Equal sizes go by their first member."""
-    _, first, dense, sizes = np.unique(labels, return_index=True, return_inverse=True, return_counts=True)
-    return np.argsort(np.lexsort((first, -sizes)))[dense]
+    labels = labels - labels.min(initial=0)
+    sizes, first = np.bincount(labels), np.zeros(int(labels.max(initial=0)) + 1, np.int64)
+    first[labels[::-1]] = np.arange(len(labels))[::-1]
+    return np.asarray(np.argsort(np.lexsort((first[: len(sizes)], -sizes)))[labels])

@@ -50,7 +50,7 @@ class _Commands(click.Group):
 def main() -> None:
     """Find the groups in a network, and how far to trust them.
 
-    Try: factions girvan-newman --example karate
+    Try: factions communities --example karate
     """
 
 

@@ -21,7 +21,7 @@ from factions.cli.options import (
 )
 from factions.cli.output import check_outputs, gives_result
 from factions.cli.reading import reads_graph
-from factions.fitting.options import FitOptions, Options, choices
+from factions.fitting.options import FitOptions, Options, choices, shell_name
 from factions.methods.registry import OPTIONS
 
 _fit_options = together(
@@ -37,7 +37,7 @@ def _flag(name: str) -> str:
 
 def _own_option(entry: Field[Any]) -> Decorator:
     """An option that is not given stays None, and the function's own default applies."""
-    flag, allowed, text = _flag(entry.name), choices(entry), entry.metadata["help"]
+    flag, allowed, text = _flag(shell_name(entry)), choices(entry), entry.metadata["help"]
     if True in allowed:
         return click.option(f"{flag}/--no-{flag[2:]}", default=None, help=text)
     if entry.default is not None:
@@ -66,7 +66,8 @@ def _command(options: type[Options]) -> click.Command:
         from factions.archive.exporting import TABLE_FORMATS
         from factions.io.groups import read_unobserved
 
-        given = {name: value for name, value in arguments.items() if value is not None}
+        names = {shell_name(entry): entry.name for entry in fields(options)}
+        given = {names.get(name, name): value for name, value in arguments.items() if value is not None}
         paths = {name: given.pop(name) for name in tables if name in given}
         check_outputs(paths.values(), TABLE_FORMATS)
         changes = {name: given.pop(name) for name in options.adjustments if name in given}

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from factions.base.arrays import Flags, Floats, Ints, offsets
 from factions.base.words import shown
@@ -90,24 +89,15 @@ def _traits(result: Result, sizes: Ints) -> dict[int, str]:
     return dict(ranked.groupby("community").head(_MOST_TRAITS).groupby("community")["text"].agg("; ".join))
 
 
-def _ties_inside(result: Result) -> Floats:
-    """For each membership, the node's ties to other members."""
-    graph, (node, community, _) = result.graph, result._members
-    ties = sparse.csr_array((np.ones(graph.n_edges), (graph.sources, graph.targets)), (graph.n_nodes,) * 2)
-    belongs = sparse.csr_array((np.ones(len(node)), (node, community)), (graph.n_nodes, result.k))
-    return np.asarray(((ties + ties.T) @ belongs)[node, community])
-
-
 def profiles(result: Result, most: int) -> list[Profile]:
     """The largest communities, in the result's order. Top members have most ties inside, times membership."""
     if not result.k:
         return []
-    graph, (node, community, value) = result.graph, result._members
-    sizes, inside = np.bincount(community), _ties_inside(result)
+    graph, (node, community, _) = result.graph, result._members
+    sizes, inside = np.bincount(community), result._ties_inside
     all_ties = np.bincount(community, graph.degrees[node])
     share = np.bincount(community, inside) / np.where(all_ties > 0, all_ties, np.nan)
-    standing = inside if inside.any() else graph.degrees[node]  # as when each group keeps to one of two sides
-    ranked, starts = node[np.lexsort((-value, -standing * value, community))], offsets(sizes)
+    ranked, starts = node[result._by_centrality], offsets(sizes)
     traits, ids = _traits(result, sizes), graph.nodes
 
     def profile(group: int) -> Profile:

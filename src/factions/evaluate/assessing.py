@@ -420,5 +420,5 @@ def assess(
     True
     """
     run = Run.of(seed, workers, progress, executor)
-    with run.started(g, "assess") as graph:
+    with run.started(g) as graph:
         return _assess(graph, groups, whole_number("permutations", permutations, 1), run)

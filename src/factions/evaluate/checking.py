@@ -234,5 +234,5 @@ def check_fit(
     True
     """
     result, run = as_fitted(r, "check_fit"), Run.of(seed, workers, progress, executor)
-    with run.started(result.graph, "check_fit"):
+    with run.started(result.graph):
         return _check_fit(result, draws, run)

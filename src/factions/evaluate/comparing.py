@@ -273,5 +273,5 @@ def compare(
     """
     one_of("criterion", criterion, get_args(Criterion))
     run = Run.of(seed, workers, progress, executor)
-    with run.started(g, "compare") as graph:
+    with run.started(g) as graph:
         return _compare(graph, criterion, k, run)

@@ -315,5 +315,5 @@ def stability(
     1.0
     """
     result, run = as_result(r, "stability"), Run.of(seed, workers, progress, executor)
-    with run.started(result.graph, "stability"):
+    with run.started(result.graph):
         return _stability(result, runs, run)

@@ -82,12 +82,14 @@ def _try(shared: Shared[Setting], job: tuple[int, int | None]) -> Trial:
     options, run = replace(options, k=k), run.inner()
     if place is None:
         result: FittedResult = method.fit(data, options, run)
-        return Trial(*result._merits, np.empty(0), result)
+        evidence, bic = result._merits
+        return Trial(evidence, bic, np.empty(0), result)
     fold = folds[place]
     if method.trial is not None:
         return method.trial(data, options, run, fold, place)
     result = method.fit(replace(data, graph=training_graph(data.graph, fold)), options, run)
-    return Trial(*result._merits, fold.scores(held_out_chances(result, fold)))
+    evidence, bic = result._merits
+    return Trial(evidence, bic, fold.scores(held_out_chances(result, fold)))
 
 
 @dataclass

@@ -157,7 +157,7 @@ def run_method(
     unobserved: Unobserved | None = None,
 ) -> Found:
     """What every method's public function calls."""
-    with run.started(network, options.method) as graph, ExitStack() as stack:
+    with run.started(network) as graph, ExitStack() as stack:
         data, inputs = Data(with_unobserved(graph, unobserved)), inputs_behind(start)
         if isinstance(method, ModelMethod) and isinstance(options, FitOptions) and start is not None:
             data, options = replace(data, start=method.read_start(start, graph)), replace(options, start=True)

@@ -16,9 +16,14 @@ GroupCount = int | range | tuple[int, int] | Literal["auto"]
 Criterion = Literal["auto", "cv", "bic"]
 
 
-def option(default: Value, help: str, metavar: str | None = None) -> Value:
+def option(default: Value, help: str, metavar: str | None = None, shell_name: str | None = None) -> Value:
     """A field that the shell offers, with its line in --help."""
-    return field(default=default, metadata={"help": help, "metavar": metavar})
+    return field(default=default, metadata={"help": help, "metavar": metavar, "shell_name": shell_name})
+
+
+def shell_name(entry: Field[Any]) -> str:
+    """An option needs another name in the shell only where a reading option has its own."""
+    return str(entry.metadata.get("shell_name") or entry.name)
 
 
 def choices(entry: Field[Any]) -> tuple[Any, ...]:

@@ -11,6 +11,7 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from factions._version import __version__
 from factions.base.arrays import Floats, Ints, offsets
@@ -256,9 +257,33 @@ class Result(Reportable, Grouped, Recorded):
         groups = *self._members[:2], as_index(self.names), self._strongest
         return Grouping(self.graph.ids, *groups, is_cover=True, inputs=self._inputs, numbers=self._numbers)
 
-    def _member_lists(self) -> list[list[Any]]:
+    @cached_property
+    def _ties_inside(self) -> Floats:
+        """For each membership, the node's ties to other members."""
+        graph, (node, community, _) = self.graph, self._members
+        if len(node) == np.count_nonzero(self._strongest >= 0):  # no overlap, so no product is needed
+            is_inner = self._strongest[graph.sources] == self._strongest[graph.targets]
+            return np.asarray(
+                sum(np.bincount(end, is_inner, graph.n_nodes)[node] for end in (graph.sources, graph.targets))
+            )
+        ties = sparse.csr_array(
+            (np.ones(graph.n_edges), (graph.sources, graph.targets)), (graph.n_nodes,) * 2
+        )
+        return np.asarray(
+            ((ties + ties.T) @ incidence(node, community, graph.n_nodes, self.k))[node, community]
+        )
+
+    @cached_property
+    def _by_centrality(self) -> Ints:
+        """The memberships by community, and then by most ties inside times membership, or else most ties."""
+        node, community, value = self._members
+        return np.lexsort((-self.graph.degrees[node] * value, -self._ties_inside * value, community))
+
+    def _member_lists(self, order: Ints | None = None) -> list[list[Any]]:
         members = self._members
-        ids = self.graph.ids.take(members.node[np.argsort(members.community, kind="stable")]).tolist()
+        ids = self.graph.ids.take(
+            members.node[np.argsort(members.community, kind="stable") if order is None else order]
+        ).tolist()
         bounds = offsets(np.bincount(members.community)).tolist()
         return [ids[bounds[number] : bounds[number + 1]] for number in range(self.k)]
 
@@ -349,7 +374,7 @@ class Result(Reportable, Grouped, Recorded):
         return [""] * self.k
 
     def _roster(self) -> list[str]:
-        groups = self._member_lists()
+        groups = self._member_lists(self._by_centrality)
         lines = [
             f"{name}: {counted(len(nodes), 'node')}{remark}: {listed(nodes)}"
             for name, nodes, remark in zip(

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from factions.base.address_space import explaining_shortage
 from factions.base.errors import InputError, number, one_of
 from factions.base.notices import quietly
 from factions.base.seeds import Seed, drawn_seed
@@ -59,27 +60,21 @@ class Run:
         return np.random.default_rng([self.seed, *stream])
 
     @contextmanager
-    def started(self, network: Any, task: str) -> Iterator[Graph]:
+    def started(self, network: Any) -> Iterator[Graph]:
         """Read the network, with the threads, deadline and cluster in effect for all that is called inside."""
         with ExitStack() as stack:
             stack.enter_context(quietly(self.progress is False))
             if self.time_limit is not None:
                 stack.enter_context(within(deadline=Deadline(self.time_limit)))
             stack.enter_context(within(threads=stack.enter_context(Workers(self.workers))))
-            try:
-                graph = as_graph(network)
-                stack.enter_context(
-                    within(is_pooled=graph.n_edges < _EDGES_WORTH_THREADS or current().is_pooled)
-                )
-                if self.executor is not None:
-                    from factions.runtime.cluster import connected
+            stack.enter_context(explaining_shortage())
+            graph = as_graph(network)
+            stack.enter_context(within(is_pooled=graph.n_edges < _EDGES_WORTH_THREADS or current().is_pooled))
+            if self.executor is not None:
+                from factions.runtime.cluster import connected
 
-                    stack.enter_context(within(cluster=stack.enter_context(connected(self.executor))))
-                yield graph
-            except MemoryError:
-                raise InputError(
-                    f"{task} ran out of memory. Use fewer workers, a lower k or a larger machine."
-                ) from None
+                stack.enter_context(within(cluster=stack.enter_context(connected(self.executor))))
+            yield graph
 
     def each(
         self,

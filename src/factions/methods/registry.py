@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 from factions.fitting.options import Options
 from factions.methods.affiliation.options import AGMOptions, BigCLAMOptions
+from factions.methods.communities.options import CommunitiesOptions
 from factions.methods.girvan_newman.options import GirvanNewmanOptions
+from factions.methods.leiden.options import LeidenOptions
 from factions.methods.mmsb.options import MMSBOptions
 from factions.methods.sbm.options import SBMOptions
 
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
 
 # Where each `Method` is, in the order in which they are offered.
 _HOMES: dict[type[Options], str] = {
+    CommunitiesOptions: "communities.fit:COMMUNITIES",
+    LeidenOptions: "leiden.fit:LEIDEN",
     SBMOptions: "sbm.fit:SBM",
     BigCLAMOptions: "affiliation.fit:BIGCLAM",
     AGMOptions: "affiliation.fit:AGM",

@@ -108,7 +108,7 @@ def planted_bigclam(
     prior: Prior | None = None,
     seed: Seed = 0,
 ) -> BigCLAM:
-    """As `planted_agm`, with each member's strength between 0.5 and 1.5 times its community's.
+    """Plant as `planted_agm` does, with each member's strength between 0.5 and 1.5 times its community's.
 
     Parameters
     ----------

@@ -73,7 +73,7 @@ class SBM(Model):
         A mapping from node to group, a list of sets, a list of labels, or the groups' sizes. Or a number of
         nodes, whose groups are drawn.
     blocks : array_like or pandas.DataFrame
-        k by k, and symmetric unless `directed`. By family, a probability, a mean count, a mean weight or a mean
+        Of shape k by k, symmetric unless `directed`. By family, a probability, a mean count, a mean weight or a mean
         log-weight. Rows are groups 0 to k - 1, other labels in sorted order, or a DataFrame's index.
     $family $directed
     propensity : mapping or array_like, optional
@@ -374,7 +374,7 @@ def planted_partition(
     ----------
     $n $k $mean_degree
     gap : float
-        c_in - c_out. The detectability limit is abs(gap) = k * sqrt(mean_degree).
+        The difference c_in - c_out. The detectability limit is abs(gap) = k * sqrt(mean_degree).
     $family $directed $degree_spread $prior $seed
 
     Returns

@@ -8,6 +8,8 @@ from factions.fitting.overlapping import OverlappingResult
 
 _CRITERIA = {
     "score": "Score for k (nats)",
+    "merit": "Nats saved, over a power of the entropy",
+    "nats_saved": "Nats saved against one group",
     "description_length": "Description length (nats)",
     "objective": "Objective (nats)",
     "held_out": "Held-out log-likelihood (nats)",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from factions.base.arrays import Floats, Ints, members_by_label
-from factions.fitting.louvain import first_resolution, louvain
+from factions.fitting.multilevel.leiden import first_resolution, leiden_of_matrix
 from factions.methods.affiliation.editing import Editor, Move
 from factions.methods.affiliation.network import Community, Problem, as_communities, as_matrix
 from factions.methods.affiliation.proposals import deletions, merges, splits_and_additions
@@ -21,7 +21,7 @@ _EXTRA_TRY_EDGES = 40_000  # below this, one more idle round costs little
 _COMMUNITIES_PER_SEED, _FEWEST_SEEDS, _OVERSHOOT = 3, 12, 1.3  # after an idle round, k is forced up so far
 _PRICE_SHARES = (0.7, 0.7, 0.35, 0.35, 0.0, 0.0, 0.0)  # of listing, as we try harder to reach a given k
 _DELETION_SLACK, _ADDITION_SLACK = 2, 1.3  # a forced move may lose so many times its estimate, and a nat
-# And for the start, from Louvain's groups at so many resolutions:
+# And for the start, from Leiden's groups at so many resolutions:
 _TRIES, _SMALLEST_GROUP, _UNEXPLAINED = 4, 3, 10  # the last: they should leave about 1 / this of the ties
 _SURPLUS, _NEAR_ENOUGH = (
     1.5,
@@ -91,13 +91,13 @@ class Climb:
         return editor.objective()
 
     def _first_groups(self, nothing: float) -> list[Ints]:
-        """Louvain's groups, at finer resolutions until there are enough or the objective falls."""
+        """Leiden's groups, at finer resolutions until there are enough or the objective falls."""
         best: list[Ints] = []
         resolution, best_gain = first_resolution(self.problem.data.n_edges, self.fewest), -math.inf
         for _ in range(_TRIES):
             if best and time_is_up():
                 break
-            labels = louvain(self.problem.ties, False, self.random, resolution)[0]
+            labels = leiden_of_matrix(self.problem.ties, False, self.random, resolution)
             groups = members_by_label(labels, _SMALLEST_GROUP)
             if self.most == self.fewest:
                 shortfall = _SURPLUS * self.fewest / max(len(groups), 1)

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from factions.base.arrays import Floats, Ints
-from factions.fitting.louvain import LARGE_NETWORK
+from factions.fitting.multilevel.leiden import LARGE_NETWORK
 from factions.methods.affiliation import community_kernels as kernels
 from factions.methods.affiliation.network import Community, Problem, as_matrix
 from factions.runtime.scope import check_for_stop, time_is_up, within

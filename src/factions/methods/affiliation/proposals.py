@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from factions.base.arrays import Floats, Ints, members_by_label
-from factions.fitting.louvain import LARGE_NETWORK, louvain
+from factions.fitting.multilevel.leiden import LARGE_NETWORK, leiden_of_matrix
 from factions.graph.matrices import tie_matrix, ties_between
 from factions.methods.affiliation.editing import Editor, Move
 from factions.methods.affiliation.network import STRONGEST, Community, as_matrix
@@ -18,7 +18,7 @@ _WORTH_MERGING = 0.15  # the ties between two communities, over the geometric me
 _WORTH_SPLITTING, _SMALLEST_SPLIT = 0.62, 6  # the share of ties that the two sides must keep; members
 _EXPECTED = 0.7  # a tie less surprising than this, in nats, needs no further community
 _SAMPLE = 10_000  # ties, for their median rate
-_TRACE, _NOTABLE, _SEED_RESOLUTION = 1e-3, 0.3, 2.0  # shares of a tie's and of a typical surprise; Louvain's
+_TRACE, _NOTABLE, _SEED_RESOLUTION = 1e-3, 0.3, 2.0  # shares of a tie's and of a typical surprise; Leiden's
 
 
 def deletions(editor: Editor) -> list[Move]:
@@ -114,7 +114,7 @@ def _seeds(editor: Editor, most: int, random: np.random.Generator) -> Iterator[I
     surprise = filled(float, measure, editor.rates)
     kept = np.flatnonzero(surprise > _NOTABLE * (surprise @ surprise) / surprise.sum())
     ties = tie_matrix(replace(data, sources=data.sources[kept], targets=data.targets[kept]), surprise[kept])
-    clusters = members_by_label(louvain(ties, False, random, _SEED_RESOLUTION)[0], 2)
+    clusters = members_by_label(leiden_of_matrix(ties, False, random, _SEED_RESOLUTION), 2)
     yield from sorted(clusters, key=len, reverse=True)[:most]
     priority = ties.sum(axis=1) * random.random(data.n_nodes)
     foremost = np.argpartition(-priority, min(most, data.n_nodes - 1))[:most]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from factions.base.docstrings import with_shared_parameters
-from factions.base.errors import group_counts
+from factions.base.errors import InputError, group_counts
 from factions.base.seeds import Seed
 from factions.fitting.dendrogram import build_dendrogram
 from factions.fitting.driver import run_method
@@ -35,7 +35,12 @@ _FASTER = {
 
 
 def _fit(data: Data, options: GirvanNewmanOptions, run: Run) -> GirvanNewmanResult:
-    graph, allowed = data.graph, group_counts(options.k, data.graph.n_nodes)
+    if options.directed and not data.graph.directed:
+        raise InputError(
+            f"{data.graph.origin.name} has no arcs to follow. Read it with directed=True (--directed)."
+        )
+    graph = data.graph if options.directed else data.graph.undirected()
+    allowed = group_counts(options.k, graph.n_nodes)
     recompute, threshold, max_removals, length = (
         options.recompute,
         options.threshold,
@@ -77,7 +82,7 @@ def _fit(data: Data, options: GirvanNewmanOptions, run: Run) -> GirvanNewmanResu
     stops_by_rule = allowed is None and (threshold is not None or max_removals is not None)
     n_groups = dendrogram.most if stops_by_rule else best_cut(dendrogram, allowed)
     return GirvanNewmanResult(
-        graph=graph,
+        graph=data.graph,
         options=options,
         seed=run.seed,
         removed_edges=removed,
@@ -95,6 +100,7 @@ def girvan_newman(
     g: Any,
     k: GroupCount = "auto",
     *,
+    directed: bool = False,
     recompute: bool = True,
     threshold: float | None = None,
     max_removals: int | None = None,
@@ -114,6 +120,9 @@ def girvan_newman(
     Parameters
     ----------
     $g $k
+    directed : bool, default False
+        Whether paths follow arcs. By default a directed network's ties count either way, which finds groups
+        far more often.
     recompute : bool, default True
         Whether to score the edges again after each removal, as the paper does, or only once.
     threshold : float, optional
@@ -140,7 +149,12 @@ def girvan_newman(
     [['D', 'E', 'F', 'G'], ['A', 'B', 'C']]
     """
     options = GirvanNewmanOptions(
-        k=k, recompute=recompute, threshold=threshold, max_removals=max_removals, length=length
+        k=k,
+        directed=directed,
+        recompute=recompute,
+        threshold=threshold,
+        max_removals=max_removals,
+        length=length,
     )
     run = Run.of(seed, workers, progress, executor, checkpoint, time_limit)
     return run_method(GIRVAN_NEWMAN, g, options, run)

@@ -17,6 +17,7 @@ class GirvanNewmanOptions(Options):
     adjustments = ("cut",)
 
     k: GroupCount = "auto"
+    directed: bool = option(False, "Let paths follow arcs.  [default: no]", shell_name="follow_arcs")
     recompute: bool = option(True, "Score again after each removal.  [default: yes]")
     threshold: float | None = option(None, "Remove the edges that score this or more, instead of -k.")
     max_removals: int | None = option(None, "Stop after this many removals.")

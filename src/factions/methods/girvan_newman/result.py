@@ -13,12 +13,13 @@ from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import InputError, group_counts
 from factions.base.records import require, require_numbers, require_positions
 from factions.base.words import counted, shown
+from factions.fitting import references
+from factions.fitting.chance import as_recorded, chance_modularity
 from factions.fitting.dendrogram import Dendrogram, build_dendrogram
 from factions.fitting.options import GroupCount
 from factions.fitting.result import Result, only_value, range_in_words
 from factions.graph.graph import Graph
 from factions.graph.overlaps import incidence
-from factions.methods.girvan_newman.chance import chance_modularity
 from factions.methods.girvan_newman.options import GirvanNewmanOptions
 from factions.methods.girvan_newman.scores import rounded
 
@@ -28,13 +29,10 @@ _REFERENCES = {
     "Journal of Mathematical Sociology, 25(2), 163-177.",
     "Girvan & Newman 2002": "Girvan, M., & Newman, M. E. J. (2002). Community structure in social and "
     "biological networks. Proceedings of the National Academy of Sciences, 99(12), 7821-7826.",
-    "Leicht & Newman 2008": "Leicht, E. A., & Newman, M. E. J. (2008). "
-    "Community structure in directed networks. Physical Review Letters, 100, 118703.",
+    **references.MODULARITY,
     "Leskovec et al. 2014": "Leskovec, J., Rajaraman, A., & Ullman, J. D. (2014). "
     "Mining of Massive Datasets (2nd ed.), chapter 10. Cambridge University Press.",
     "Newman 2004": "Newman, M. E. J. (2004). Analysis of weighted networks. Physical Review E, 70, 056131.",
-    "Newman & Girvan 2004": "Newman, M. E. J., & Girvan, M. (2004). "
-    "Finding and evaluating community structure in networks. Physical Review E, 69, 026113.",
 }
 
 
@@ -68,7 +66,7 @@ class GirvanNewmanResult(Result):
     Attributes
     ----------
     removed_edges, removed_betweenness : numpy.ndarray
-        In the order of removal: each edge's position in the graph, and its betweenness. See `removals`.
+        In the order of removal: each edge's position in the graph as searched, and its betweenness. See `removals`.
     n_groups : int
         The number of communities at this cut.
     places : numpy.ndarray or None
@@ -101,7 +99,7 @@ class GirvanNewmanResult(Result):
     def _check(self) -> None:
         for k in (self.options.k, self.recut or "auto"):
             group_counts(k, self.graph.n_nodes)
-        require_positions(self.removed_edges, len(self.removed_edges), self.graph.n_edges, distinct=True)
+        require_positions(self.removed_edges, len(self.removed_edges), self._network.n_edges, distinct=True)
         require_numbers(self.removed_betweenness, self.removed_edges.shape)
         require(self._dendrogram.fewest <= self.n_groups <= self._dendrogram.most)
         if self.places is not None:
@@ -129,13 +127,18 @@ class GirvanNewmanResult(Result):
         """True unless the time limit stopped the removals."""
         return not self.timed_out
 
+    @cached_property
+    def _network(self) -> Graph:
+        """The graph whose edges were removed."""
+        return self.graph if self.options.directed else self.graph.undirected()
+
     @property
     def _strengths(self) -> Floats | None:
-        return strengths_beside(self.graph, self.options.length)
+        return strengths_beside(self._network, self.options.length)
 
     @cached_property
     def _dendrogram(self) -> Dendrogram:
-        return build_dendrogram(self.graph, self._strengths, self.removed_edges)
+        return build_dendrogram(self._network, self._strengths, self.removed_edges)
 
     @cached_property
     def _strongest(self) -> Ints:
@@ -148,7 +151,7 @@ class GirvanNewmanResult(Result):
 
     @property
     def modularity(self) -> float:
-        """The modularity of these communities, a float that uses strengths and direction. NaN without edges."""
+        """A float that uses strengths, and direction if paths did. NaN without edges."""
         return float(self._dendrogram.modularity_at(self.n_groups))
 
     @property
@@ -158,7 +161,7 @@ class GirvanNewmanResult(Result):
         With strengths it also has `score`, which is betweenness over strength.
         """
         betweenness = rounded(self.removed_betweenness, _DIGITS)
-        table = self.graph.edge_table(self.removed_edges, betweenness=betweenness)
+        table = self._network.edge_table(self.removed_edges, betweenness=betweenness)
         if self._strengths is not None:
             table["score"] = betweenness / self._strengths[self.removed_edges]
         return table
@@ -253,8 +256,10 @@ class GirvanNewmanResult(Result):
         lines = [f"Girvan-Newman, {how}, with paths measured by {paths}."]
         if self._strengths is not None:
             lines.append("Weights are strengths: edges went by betweenness divided by weight.")
-        if graph.directed:
+        if self.options.directed:
             lines.append("Paths follow direction; a community is a piece connected in either direction.")
+        elif graph.directed:
+            lines.append("Direction was set aside; directed=True (--follow-arcs) makes paths follow it.")
         lines.append(f"Found {counted(self.k, 'community', 'communities')}: {self._why_this_cut()}.")
         if not graph.n_edges:
             return [*lines, "Modularity is undefined, because the network has no edges."]
@@ -264,14 +269,9 @@ class GirvanNewmanResult(Result):
 
     @cached_property
     def _against_chance(self) -> str:
-        chance = chance_modularity(self.graph, self._strengths, self.seed)
-        evidence = (
-            f"Random graphs with the same degrees reach a modularity of about {chance.mean:.2f}, "
-            f"and seldom over {chance.ceiling:.2f} ({chance.copies} tried)"
-        )
-        if self.modularity > chance.ceiling + 1e-9:  # rounding error must not break a draw
-            return f"{evidence}: these communities are stronger than chance."
-        return f"{evidence}: chance does as well, so this cut is no evidence of real groups."
+        """Leiden usually scores a little above Girvan-Newman, so the comparison errs towards doubt."""
+        ties = replace(as_recorded(self._network), weights=self._strengths)
+        return chance_modularity(ties, self.seed).verdict(self.modularity, "this cut")
 
     def _doubts(self) -> list[str]:
         removals = counted(len(self.removed_edges), "removal")
@@ -320,11 +320,13 @@ class GirvanNewmanResult(Result):
         yield f"Paths were measured by {length}."
         if self._strengths is not None:
             yield "Weights were taken as strengths: each edge's betweenness was divided by its weight (Newman 2004)."
-        if graph.directed:
+        if self.options.directed:
             yield "Paths followed the direction of edges, and communities were the weakly connected components."
+        elif graph.directed:
+            yield "Direction was not used: a tie either way linked a pair."
         if graph.unobserved:
             yield "The method cannot leave out unobserved pairs, so those without a recorded tie counted as untied."
         yield self._where_cut()
-        cited = "Leicht & Newman 2008" if graph.directed else "Newman & Girvan 2004"
+        cited = "Leicht & Newman 2008" if self.options.directed else "Newman & Girvan 2004"
         quality = f", with a modularity ({cited}) of {self.modularity:.3f}" if graph.n_edges else ""
         yield f"This gave {counted(self.k, 'community', 'communities')}{quality}."

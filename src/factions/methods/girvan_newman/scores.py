@@ -192,7 +192,7 @@ def edge_betweenness(
     [5.0, 1.0, 5.0, 12.0, 4.5, 4.0, 4.5, 1.5, 1.5]
     """
     run = Run.of(seed, workers, progress, executor)
-    with run.started(g, "edge_betweenness") as graph:
+    with run.started(g) as graph:
         lengths = None if length is None else graph.lengths(length)
         edges = Edges(graph.n_nodes, graph.sources, graph.targets, graph.directed, lengths)
         passes = 2 if samples is not None and graph.directed else 1

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from factions.base.arrays import Floats
-from factions.fitting.louvain import LARGE_NETWORK
+from factions.fitting.multilevel.leiden import LARGE_NETWORK
 from factions.methods.mmsb.inference import Fit
 from factions.methods.mmsb.problem import Problem
 from factions.methods.mmsb.starts import first_memberships

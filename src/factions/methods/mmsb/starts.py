@@ -7,7 +7,7 @@ from scipy import sparse
 
 from factions.base.arrays import Floats, Ints
 from factions.fitting.embedding import Smoother, cluster, leading_directions
-from factions.fitting.louvain import first_resolution, louvain
+from factions.fitting.multilevel.leiden import first_resolution, leiden_of_matrix
 from factions.graph.matrices import tie_matrix, ties_between
 from factions.graph.observed import Observed
 from factions.graph.overlaps import incidence
@@ -47,10 +47,10 @@ def _corners(points: Floats, k: int, random: np.random.Generator) -> sparse.csr_
 
 
 def _dense_groups(ties: sparse.csr_array, data: Observed, k: int, random: np.random.Generator) -> Ints:
-    """Louvain's k largest groups. Each of the rest joins the one that it has most ties to, or else any."""
+    """Leiden's k largest groups. Each of the rest joins the one that it has most ties to, or else any."""
     resolution = first_resolution(data.n_edges, k)
     for _ in range(_TRIES):
-        labels = louvain(ties, data.directed, random, resolution)[0]
+        labels = leiden_of_matrix(ties, data.directed, random, resolution)
         sizes = np.bincount(labels)
         if (n_large := int((sizes > len(labels) / (_SMALL_GROUP * k)).sum())) >= k:
             break

@@ -13,7 +13,7 @@ from factions.base.arrays import Floats, Ints
 from factions.blockmodel.moves import GREEDY
 from factions.blockmodel.partition import Partition
 from factions.blockmodel.ties import Problem, Rules
-from factions.fitting.louvain import LARGE_NETWORK
+from factions.fitting.multilevel.leiden import LARGE_NETWORK
 from factions.runtime.scope import time_is_up
 
 MOST_GROUPS = 2000  # every partition holds tables of k by k

@@ -1,0 +1,95 @@
+"""From undirected, observed ties to a search of the assortative model."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from factions.base.arrays import Flags, Floats
+from factions.fitting.multilevel.levels import Level, first_level, without_loops
+from factions.fitting.multilevel.objectives import assortative_model
+from factions.fitting.multilevel.scales import Search
+from factions.graph.matrices import tie_matrix
+from factions.graph.observed import Observed
+
+_IMPUTING_ROUNDS = 10  # with up to half of the pairs unobserved, degrees settle to a thousandth
+_LEAST_DISPERSION = 1e-3  # a network that its degrees explain exactly would otherwise make rounding count
+
+
+def placeable(ties: Observed, min_size: int) -> Flags:
+    """The nodes whose positive ties reach enough others to make a community."""
+    if ties.weights is not None:
+        kept = ties.weights > 0
+        ties = replace(ties, sources=ties.sources[kept], targets=ties.targets[kept])
+    if min_size > 2:
+        component = connected_components(tie_matrix(ties), directed=False)[1]
+        return np.asarray(np.bincount(component)[component] >= min_size)
+    has_tie = np.zeros(ties.n_nodes, bool)
+    has_tie[ties.sources] = has_tie[ties.targets] = True
+    return has_tie
+
+
+def among(ties: Observed, nodes: Flags) -> Observed:
+    if nodes.all():
+        return ties
+    kept, hidden = (
+        nodes[ties.sources] & nodes[ties.targets],
+        nodes[ties.hidden_sources] & nodes[ties.hidden_targets],
+    )
+    ties = replace(
+        ties,
+        sources=ties.sources[kept],
+        targets=ties.targets[kept],
+        weights=None if ties.weights is None else ties.weights[kept],
+        hidden_sources=ties.hidden_sources[hidden],
+        hidden_targets=ties.hidden_targets[hidden],
+    )
+    side = None if ties.side is None else ties.side[nodes]
+    return ties.renumbered(np.where(nodes, np.cumsum(nodes) - 1, -1), int(nodes.sum()), side)
+
+
+def _strength_by_node(ties: Observed, weights: Floats | None) -> Floats:
+    return sum(
+        (np.bincount(end, weights, ties.n_nodes) for end in (ties.sources, ties.targets)),
+        np.zeros(ties.n_nodes),
+    )
+
+
+def level_of_ties(ties: Observed) -> Level:
+    """An unobserved pair gets the weight that its degrees lead one to expect, which favours no grouping."""
+    if not len(ties.hidden_sources):
+        return first_level(ties.n_nodes, ties.sources, ties.targets, ties.weights, side=ties.side)
+    weights = np.ones(ties.n_edges) if ties.weights is None else ties.weights
+    hidden = replace(ties, sources=ties.hidden_sources, targets=ties.hidden_targets)
+    seen, imputed = _strength_by_node(ties, np.maximum(weights, 0)), np.zeros(hidden.n_edges)
+    for _ in range(_IMPUTING_ROUNDS):
+        whole = seen + _strength_by_node(hidden, imputed)
+        imputed = (
+            whole[hidden.sources] * whole[hidden.targets] / whole.sum() * (1 if ties.side is None else 2)
+        )
+    ends = np.r_[ties.sources, hidden.sources], np.r_[ties.targets, hidden.targets]
+    return first_level(ties.n_nodes, *ends, np.r_[weights, imputed], side=ties.side)
+
+
+def _dispersion(ties: Observed) -> float:
+    """The variance of a pair's weight over its mean, were there no groups: near 1 for sparse, unweighted ties."""
+    weights = np.ones(ties.n_edges) if ties.weights is None else ties.weights
+    layers = []  # the expected weight of a pair sums, over the signs, a rate times its two ends' strengths
+    for sign in (1, -1)[: 1 + bool(weights.min() < 0)]:
+        by_node = _strength_by_node(ties, np.maximum(sign * weights, 0))
+        layers.append((sign * by_node.sum() / 2 / max(ties.pair_mass(by_node, by_node), 1e-300), by_node))
+    squares = weights @ weights
+    for rate, by_node in layers:
+        squares -= 2 * rate * (weights * by_node[ties.sources]) @ by_node[ties.targets]
+        squares += sum(
+            rate * other * ties.pair_mass(by_node * theirs, by_node * theirs) for other, theirs in layers
+        )
+    return max(float(squares / abs(weights).sum()), _LEAST_DISPERSION)
+
+
+def new_search(ties: Observed, min_size: int = 1) -> Search:
+    objective = assortative_model(ties.n_nodes, ties.n_edges, _dispersion(ties))
+    return Search(
+        without_loops(level_of_ties(ties), ties.side is not None),
+        objective._replace(min_size=float(min_size)),
+    )

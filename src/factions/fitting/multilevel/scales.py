@@ -1,0 +1,227 @@
+"""The assortative model at every scale, and the most telling one.
+
+The shortest description also spends groups on triangles and geometry, so it has many more than people know.
+Let G be the nats that a partition saves and H the entropy of its group sizes. Among equally clear groups G grows
+at least as H does, so the highest G / H^a keeps them all for any a below 1, and leaves to finer levels the
+splits that add little. Both are measured from the partition into components, which nothing needs to find.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import entr
+
+from factions.base.arrays import Floats, Ints
+from factions.fitting.multilevel.leiden import LARGE_NETWORK, improved, leiden
+from factions.fitting.multilevel.levels import (
+    Level,
+    coarsened,
+    compact,
+    connected_pieces,
+    homes,
+    new_scratch,
+    within,
+)
+from factions.fitting.multilevel.merging import Merges, merge_down
+from factions.fitting.multilevel.objectives import Objective, new_groups, saving
+from factions.runtime.scope import time_is_up
+
+# On networks with known groups, exponents from 0.2 to 0.4 agree with them about equally well.
+_LEAST_EXPONENT = 1 / 3
+# The first groups must be finer than the answer, since merging is reliable and splitting is not. Modularity
+# resolves groups of about the root of m / resolution ties, so this is some times the square root of that.
+_START_RESOLUTION_EDGES = 256
+_CLEAR_NATS, _CLEAR_SHARE = 10.0, 0.05  # random networks were never seen to save so much
+_NEAR_BEST = 0.8  # greedy merges fall short of a polished fit by up to about a fifth
+_POLISHED_EDGES, _MOST_POLISHED = 400_000, 12  # so many edges' worth of values of k are polished
+
+
+class Fits(NamedTuple):
+    """Partitions at several scales, as plain arrays."""
+
+    labels: Ints  # a row for each partition
+    gain: Floats
+    entropy: Floats
+
+    @property
+    def shortest(self) -> Ints:
+        return np.asarray(self.labels[np.argmax(self.gain)])
+
+
+class Ladder(NamedTuple):
+    """Every step of the greedy merging from some partition, the first being that partition."""
+
+    merges: Merges
+    counts: Ints
+    gain: Floats
+    entropy: Floats
+
+
+def is_clear(gain: Any, cost: Any) -> Any:
+    """The description is approximate, so a gain counts only with some nats and a share of its cost to spare."""
+    return gain > _CLEAR_NATS + _CLEAR_SHARE * cost
+
+
+def n_groups(labels: Ints) -> int:
+    return int(labels.max()) + 1
+
+
+def entropy_of(labels: Ints) -> float:
+    return float(entr(np.bincount(labels) / len(labels)).sum())
+
+
+def entropy_steps(merges: Merges, sizes: Floats) -> Floats:
+    """What each merge takes from the entropy of the sizes."""
+    shares, pairs = (sizes / sizes.sum()).tolist(), []
+    for kept, absorbed in zip(merges.kept.tolist(), merges.absorbed.tolist(), strict=True):
+        pairs.append((shares[kept], shares[absorbed]))
+        shares[kept] += shares[absorbed]
+    both = np.reshape(pairs, (-1, 2))
+    return np.asarray(entr(both).sum(axis=1) - entr(both.sum(axis=1)))
+
+
+class Search:
+    """Of one network, in which every node has a tie."""
+
+    def __init__(self, level: Level, objective: Objective) -> None:
+        self.level, self.objective, self._scratch = level, objective, new_scratch(level)
+        self.n_nodes, self.is_large = len(level.start), objective.n_edges >= LARGE_NETWORK
+
+    @cached_property
+    def components(self) -> Ints:
+        return connected_pieces(self.level, np.zeros(self.n_nodes, np.uint32))
+
+    @cached_property
+    def floor(self) -> tuple[float, float]:
+        """The gain and the entropy of the components."""
+        return (
+            (self.gain(self.components), entropy_of(self.components)) if self.components.any() else (0.0, 0.0)
+        )
+
+    def gain(self, labels: Ints) -> float:
+        evidence, cost = saving(self.level, labels, self.objective)
+        return evidence - cost
+
+    def totals(self, labels: Ints) -> Floats:
+        """A row for each group."""
+        groups = new_groups(self.level, labels)
+        return np.asarray(groups.totals[homes(labels, groups.label)])
+
+    def merges(self, labels: Ints, fewest: int = 1, bounds: Ints | None = None) -> Merges:
+        """The greedy merges of these groups, within those of `bounds` if given."""
+        coarse = coarsened(self.level, labels, self._scratch)
+        if bounds is not None:
+            coarse = within(coarse, homes(labels, bounds))
+        return merge_down(coarse, self.objective, self._scratch, fewest)
+
+    def ladder(self, labels: Ints) -> Ladder:
+        merges, sizes = self.merges(labels), np.bincount(labels)
+        gain = self.gain(labels) + np.cumsum(np.append(0.0, merges.gain))
+        entropy = entropy_of(labels) - np.cumsum(np.append(0.0, entropy_steps(merges, sizes)))
+        return Ladder(merges, len(sizes) - np.arange(len(gain)), gain, entropy)
+
+    def settled(self, labels: Ints, count: int | None = None, bounds: Ints | None = None) -> Ints:
+        """Connected groups of at least the least size, merged down to `count` if there are more."""
+        labels = connected_pieces(self.level, labels)
+        fewest = n_groups(labels) if count is None else count
+        if n_groups(labels) <= fewest and np.bincount(labels).min() >= self.objective.min_size:
+            return labels
+        return compact(self.merges(labels, fewest, bounds).labels(n_groups(labels)))[labels]
+
+    def polished(self, labels: Ints, random: np.random.Generator, count: int | None = None) -> Ints:
+        """After a multilevel pass, which keeps to `count` groups if that is given."""
+        objective = self.objective._replace(keeps_count=count is not None)
+        return self.settled(improved(self.level, labels, objective, self._scratch, random), count)
+
+    def subdivided(self, labels: Ints, bounds: Ints, random: np.random.Generator) -> Ints:
+        """The best groups near these that each lie within one of `bounds`."""
+        inner = within(self.level, bounds)
+        found = improved(inner, connected_pieces(inner, labels), self.objective, self._scratch, random)
+        return self.settled(found, bounds=bounds)
+
+    def first_groups(self, random: np.random.Generator, turn: int = 0, fewest: int = 1) -> Ints:
+        """Leiden's, at a resolution that varies with the turn, and rises until there are enough."""
+        usual = max(math.sqrt(self.objective.n_edges / _START_RESOLUTION_EDGES), 1.5)
+        resolution = (usual, 1.0, 2 * usual, (usual + 1) / 2)[turn % 4]
+        while True:
+            labels = self.settled(leiden(self.level, random, resolution))
+            # No two nodes gain by joining at a resolution above the number of ends of ties.
+            if n_groups(labels) >= fewest or resolution > 2 * self.objective.n_edges:
+                return (
+                    labels
+                    if n_groups(labels) >= fewest
+                    else self.settled(np.arange(self.n_nodes, dtype=np.uint32))
+                )
+            resolution *= 2
+
+    def shortest(self, labels: Ints, random: np.random.Generator) -> Ints:
+        """The shortest description that these groups lead to."""
+        for _ in range(1 if self.is_large else 2):
+            labels = self.polished(labels, random)
+        return labels
+
+    def merit(self, gain: Floats, entropy: Floats) -> Floats:
+        """G / H^a, or G itself if no split of the components clearly pays.
+
+        The exponent is the share of the evidence for the shortest description that only pays for its labels. It
+        is high in a sparse network, where fine splits are the easiest to find by chance.
+        """
+        gain, entropy = gain - self.floor[0], np.maximum(entropy - self.floor[1], 1e-12)
+        best = np.argmax(gain)
+        labelling = self.n_nodes * entropy[best]
+        if not is_clear(gain[best], labelling):
+            return gain
+        return np.asarray(
+            np.where(entropy > 1e-9, gain, 0.0)
+            / entropy ** max(labelling / (gain[best] + labelling), _LEAST_EXPONENT)
+        )
+
+    def _counts_to_polish(self, ladder: Ladder, allowed: Sequence[int]) -> list[int]:
+        merit = self.merit(ladder.gain, ladder.entropy)
+        is_allowed = np.array([count in allowed for count in ladder.counts.tolist()])
+        if not is_allowed.any():
+            return []
+        counts, merit = ladder.counts[is_allowed], merit[is_allowed]
+        near = (
+            counts[merit >= _NEAR_BEST * merit.max()] if merit.max() > 0 else counts[np.argsort(-merit)[:3]]
+        )
+        n_polished = min(_POLISHED_EDGES // int(self.objective.n_edges + 1), _MOST_POLISHED)
+        spaced = np.geomspace(near.min(), near.max(), n_polished)
+        nearest = near[abs(near - spaced[:, None]).argmin(axis=1)]
+        # On the way down, polishing at each halving keeps early merges from deciding the end.
+        on_the_way = near.max() * 2 ** np.arange(1, n_polished // 2 + 1)
+        chosen = {
+            int(counts[np.argmax(merit)]),
+            *nearest.tolist(),
+            *on_the_way[on_the_way < ladder.counts[0]].tolist(),
+        }
+        return sorted(chosen, reverse=True)
+
+    def fits(self, start: Ints, allowed: Sequence[int], random: np.random.Generator) -> Fits:
+        """The shortest description, and a polished partition for each allowed count that might be the most telling."""
+        finest = self.shortest(start, random)
+        labels = finest if n_groups(finest) >= allowed[0] else start
+        ladder, found = self.ladder(labels), [finest]
+        for place, count in enumerate(self._counts_to_polish(ladder, allowed)):
+            if not place:
+                labels = compact(ladder.merges.labels(n_groups(labels), n_groups(labels) - count))[labels]
+            elif time_is_up():
+                break
+            is_polished = self.is_large and count == n_groups(finest)
+            labels = (
+                labels
+                if is_polished
+                else self.polished(self.settled(labels, count) if place else labels, random, count)
+            )
+            found.append(labels)
+        gain, entropy = np.array([(self.gain(labels), entropy_of(labels)) for labels in found]).T
+        return Fits(np.array(found), gain, entropy)
+
+    def most_telling(self, runs: Sequence[Fits], allowed: Sequence[int]) -> Ints | None:
+        labels = [row for fits in runs for row in fits.labels]
+        merit = self.merit(*(np.concatenate([fits[column] for fits in runs]) for column in (1, 2)))
+        merit[[n_groups(row) not in allowed for row in labels]] = -np.inf
+        return labels[np.argmax(merit)] if np.isfinite(merit.max()) else None

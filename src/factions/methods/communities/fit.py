@@ -1,0 +1,296 @@
+"""Finding the communities of a network."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from factions.base.arrays import Flags, Ints
+from factions.base.docstrings import with_shared_parameters
+from factions.base.errors import InputError
+from factions.base.seeds import Seed
+from factions.base.words import counted
+from factions.fitting.driver import run_method
+from factions.fitting.method import Data, ModelMethod
+from factions.fitting.multilevel.leiden import LARGE_NETWORK
+from factions.fitting.multilevel.levels import compact
+from factions.fitting.multilevel.merging import Merges
+from factions.fitting.multilevel.network import among, new_search, placeable
+from factions.fitting.multilevel.scales import Fits, Search, entropy_of, is_clear, n_groups
+from factions.fitting.options import Criterion, GroupCount
+from factions.fitting.running import Run
+from factions.fitting.triangles import with_triangle_check
+from factions.graph.observed import Observed
+from factions.graph.unobserved import Unobserved
+from factions.methods.communities.guided import refit_communities
+from factions.methods.communities.hierarchy import Hierarchy, build_hierarchy, down_to_one
+from factions.methods.communities.options import CommunitiesOptions
+from factions.methods.communities.result import CommunitiesResult, hierarchy_fields
+from factions.methods.communities.significance import LEVEL, p_value
+from factions.methods.communities.strengths import Strength, strengths_to_try, undirected_ties, with_strength
+from factions.priors.prior import Prior
+from factions.runtime.files import FilePath
+from factions.runtime.memory import require_memory
+from factions.runtime.scope import time_is_up
+from factions.runtime.tasks import Shared
+
+_RESTART_EDGES, _MOST_RESTARTS = 60_000, 4  # one for each kind of start, where that takes under a second
+_BYTES_PER_TIE, _BYTES_PER_NODE = (
+    100.0,
+    400.0,
+)  # three levels of slots, the ties, and the labels of each scale
+# Of weights with lying inside a group: more than a search gets from independent weights, and than noise gives.
+_LEAST_CORRELATION, _CLEAR_ERRORS = 0.1, 3.0
+
+
+class _Job(NamedTuple):
+    strength: Strength
+    allowed: range | None
+    start: Ints | None
+    turn: int
+    random: np.random.Generator
+
+
+def _search_of(network: tuple[Observed, int], strength: Strength) -> Search:
+    ties, min_size = network
+    return new_search(with_strength(ties, strength), min_size)
+
+
+def _splits(search: Search, allowed: range | None) -> range:
+    """Whether the components should be split at all is left to the test against chance."""
+    return allowed or range(n_groups(search.components) + 1, search.n_nodes + 2)
+
+
+def _restart(shared: Shared[tuple[Observed, int]], job: _Job) -> Fits:
+    search, fewest = shared.derived(_search_of, job.strength), job.allowed[0] if job.allowed else 1
+    start = None if job.start is None else search.settled(job.start)
+    if start is None or n_groups(start) < fewest:
+        start = search.first_groups(job.random, job.turn, fewest)
+    return search.fits(start, _splits(search, job.allowed), job.random)
+
+
+def _inner_ties_are_heavier(ties: Observed, labels: Ints) -> bool:
+    ranks, is_inner = with_strength(ties, "ranks").weights, labels[ties.sources] == labels[ties.targets]
+    if ranks is None or is_inner.all() or not is_inner.any():
+        return False
+    return bool(
+        np.corrcoef(ranks, is_inner)[0, 1] > max(_LEAST_CORRELATION, _CLEAR_ERRORS / np.sqrt(ties.n_edges))
+    )
+
+
+class _Contest:
+    """The searches of one network: one for each way to count a tie, and then more for the way that saves most."""
+
+    def __init__(
+        self, ties: Observed, options: CommunitiesOptions, run: Run, allowed: range | None, start: Ints | None
+    ) -> None:
+        self._shared, self._run, self._job = Shared((ties, options.min_size)), run, (allowed, start)
+        self.strength, *rivals = self.strengths = strengths_to_try(ties)
+        n_restarts = options.n_restarts(ties.n_edges, _RESTART_EDGES, _MOST_RESTARTS)
+        self.runs = self._restarts(self.strength, range(1 if rivals else n_restarts))
+        for rival in rivals:
+            # On a large network, a rival must first do better on the groups already found.
+            is_behind = ties.n_edges >= LARGE_NETWORK and 0 < self._saving(
+                self.strength, self.runs
+            ) > self._saving(rival, self.runs)
+            # Ties alone can save more in a dense network, but weights that mark the groups are kept.
+            if (
+                is_behind
+                or (rival == "equal" and _inner_ties_are_heavier(ties, self.runs[0].shortest))
+                or time_is_up()
+            ):
+                continue
+            runs = self._restarts(rival, range(1))
+            # The test against chance goes by ranks, so the strongest ties must make their own case.
+            saved, labelling = self._saving(rival, runs), ties.n_nodes * entropy_of(runs[0].shortest)
+            if saved > self._saving(self.strength, self.runs) and (
+                rival != "strongest" or is_clear(saved, labelling)
+            ):
+                self.strength, self.runs = rival, runs
+        if n_restarts > len(self.runs) and not time_is_up():
+            self.runs += self._restarts(self.strength, range(len(self.runs), n_restarts))
+        self.search, self.ties = (
+            self._shared.derived(_search_of, self.strength),
+            with_strength(ties, self.strength),
+        )
+        self.shortest = max(self.runs, key=lambda fits: fits.gain.max()).shortest
+
+    def _restarts(self, strength: Strength, turns: range) -> list[Fits]:
+        jobs = [_Job(strength, *self._job, turn, self._run.random(1, turn)) for turn in turns]
+        run_bytes = _run_bytes(self._shared.value[0], 0)
+        return list(
+            self._run.each(
+                "Finding communities", _restart, self._shared, jobs, bytes_each=run_bytes, kept_as=Fits
+            )
+        )
+
+    def _saving(self, strength: Strength, runs: Sequence[Fits]) -> float:
+        """Of the best split of the components."""
+        search = self._shared.derived(_search_of, strength)
+        splits = [labels for labels in runs[0].labels if n_groups(labels) > n_groups(search.components)]
+        return max(map(search.gain, splits), default=-np.inf) - search.floor[0]
+
+    def p_value(self, random: np.random.Generator) -> float:
+        """Corrected for the choice of whether to use the weights."""
+        best = (
+            max(self.shortest, self.search.components, key=self.search.gain)
+            if self.search.components.any()
+            else self.shortest
+        )
+        return float(
+            np.minimum(p_value(self.ties, self.search, best, random) * min(len(self.strengths), 2), 1.0)
+        )
+
+    def most_telling(self, allowed: range | None, p: float, random: np.random.Generator) -> Ints | None:
+        search = self.search
+        if not p < LEVEL and not np.isnan(p) and (allowed is None or allowed[0] == 1):
+            return np.zeros(search.n_nodes, np.uint32)
+        labels = search.most_telling(self.runs, _splits(search, allowed and allowed[allowed[0] == 1 :]))
+        if allowed is not None and (labels is not None or allowed[0] > 1):
+            return labels
+        if labels is not None and search.components.any() and search.gain(labels) <= search.floor[0]:
+            # The components alone may be what beat chance, so the largest is tested by itself.
+            largest = among(self.ties, search.components == np.bincount(search.components).argmax())
+            is_split = (
+                p_value(largest, new_search(largest), np.zeros(largest.n_nodes, np.uint32), random) < LEVEL
+            )
+            labels = labels if is_split else None
+        return labels if labels is not None else search.components * np.uint32(allowed is None)
+
+    def table(self) -> pd.DataFrame:
+        gain, entropy = (np.concatenate([fits[column] for fits in self.runs]) for column in (1, 2))
+        counts = [n_groups(labels) for fits in self.runs for labels in fits.labels]
+        table = pd.DataFrame({"k": counts, "nats_saved": gain, "merit": self.search.merit(gain, entropy)})
+        return table.sort_values(["k", "merit"]).drop_duplicates("k", keep="last", ignore_index=True)
+
+
+def _run_bytes(data: Observed, k: int) -> float:
+    return _BYTES_PER_TIE * (data.n_edges + len(data.hidden_sources)) + _BYTES_PER_NODE * data.n_nodes
+
+
+def _worth_a_community(ties: Observed, most: int, run: Run) -> Flags:
+    """The nodes of the components that deserve one of so few communities."""
+    search = new_search(with_strength(ties, strengths_to_try(ties)[0]))
+    if not search.components.any():
+        return np.ones(ties.n_nodes, bool)
+    labels = search.first_groups(run.random(4))
+    merges, count = down_to_one(search, labels)[0], n_groups(labels)
+    return np.asarray(merges.labels(count, max(count - most, 0))[labels] >= 0)
+
+
+def _starting_labels(data: Data, placed: Flags) -> Ints | None:
+    """A node that the start leaves out begins alone."""
+    if data.start is None:
+        return None
+    if data.start.labels is None:
+        raise InputError("start puts a node in several groups, and communities gives each node one.")
+    labels = data.start.labels[placed]
+    return compact(np.where(labels >= 0, labels, data.start.k + np.arange(len(labels))))
+
+
+def _fit(data: Data, options: CommunitiesOptions, run: Run) -> CommunitiesResult:
+    allowed, advice = data.allowed(options.k), "Use a larger machine, or a part of the network."
+    require_memory(_run_bytes(data.observed, 0), "Finding the communities of this network", advice)
+    ties = undirected_ties(data.observed)
+    placed = placeable(ties, options.min_size)
+    fields: dict[str, Any] = {"graph": data.graph, "options": options, "seed": run.seed, "converged": True}
+    if allowed is not None and allowed[-1] > 1 and placed.any():
+        placed[placed] = _worth_a_community(among(ties, placed), allowed[-1], run)
+    if not placed.any() and (allowed is None or allowed[0] == 1):
+        nothing = Hierarchy(np.full(len(placed), -1), Merges(*np.empty((3, 0), np.int64)), (0,))
+        fields |= hierarchy_fields(nothing, 0) | {"tried": pd.DataFrame({"k": [0]})}
+        return CommunitiesResult(**fields, p_value=1.0, nats_saved=0.0, strength="equal")
+    chosen = None
+    if placed.any():
+        contest = _Contest(among(ties, placed), options, run, allowed, _starting_labels(data, placed))
+        p = contest.p_value(run.random(2))
+        chosen = contest.most_telling(allowed, p, run.random(5))
+    if chosen is None:
+        assert allowed is not None
+        raise InputError(
+            f"The ties do not make {counted(allowed[0], 'community', 'communities')} of at least "
+            f"{counted(options.min_size, 'connected node')}. Lower k or min_size."
+        )
+    search, is_whole = contest.search, n_groups(chosen) == 1
+    # One group is the top of the hierarchy above the components, which keeps every other cut connected.
+    bounds = search.components if is_whole else chosen
+    hierarchy = build_hierarchy(search, placed, contest.shortest, bounds, run.random(3))
+    if is_whole:
+        hierarchy = hierarchy._replace(
+            counts=(*(count for count in hierarchy.counts if count > 1 and p < LEVEL), 1)
+        )
+    fields |= hierarchy_fields(hierarchy, n_groups(chosen)) | {"tried": contest.table()}
+    return CommunitiesResult(**fields, p_value=p, nats_saved=search.gain(chosen), strength=contest.strength)
+
+
+def _demands(prior: Prior, options: CommunitiesOptions) -> CommunitiesOptions:
+    unusable = ["blocks", "role_coupling"] + ["pattern"] * (prior.pattern != "assortative")
+    prior.refuse("A model of dense communities", *unusable)
+    return options
+
+
+COMMUNITIES = ModelMethod(
+    options=CommunitiesOptions,
+    result=CommunitiesResult,
+    fit=_fit,
+    demands=_demands,
+    refit=refit_communities,
+    run_bytes=_run_bytes,
+    takes_direction=False,
+    finish=with_triangle_check,
+)
+
+
+@with_shared_parameters
+def communities(
+    g: Any,
+    k: GroupCount = "auto",
+    *,
+    min_size: int = 1,
+    prior: Prior | None = None,
+    criterion: Criterion = "auto",
+    start: Any = None,
+    unobserved: Unobserved | None = None,
+    restarts: int | None = None,
+    seed: Seed = 0,
+    workers: int | None = None,
+    executor: Any = None,
+    checkpoint: FilePath | None = None,
+    time_limit: float | None = None,
+    progress: bool | None = None,
+) -> CommunitiesResult:
+    """Find dense, connected communities, or that the network has none. Start here.
+
+    It fits the degree-corrected assortative block model at every scale, and reports the most telling one. If
+    random networks with the same degrees have communities as strong, the answer is one group. Weights are
+    strengths, and negative ones push nodes apart. A node without ties is in no community.
+
+    Parameters
+    ----------
+    $g $k
+    min_size : int, default 1
+        The fewest nodes in a community. A smaller group joins a neighbour; a smaller component is in none.
+    $prior $criterion $start $unobserved $restarts
+    $seed $workers $executor $checkpoint $time_limit $progress
+
+    Returns
+    -------
+    CommunitiesResult
+        The communities, their `p_value` against chance, and the other `levels` of the hierarchy.
+
+    References
+    ----------
+    Zhang & Peixoto (2020), Statistical inference of assortative community structures.
+
+    Traag, Waltman & van Eck (2019), From Louvain to Leiden: guaranteeing well-connected communities.
+
+    Examples
+    --------
+    >>> import factions as fx
+    >>> [len(members) for members in fx.communities(fx.example("karate")).communities]
+    [18, 16]
+    """
+    options = CommunitiesOptions(k=k, prior=prior, criterion=criterion, restarts=restarts, min_size=min_size)
+    run = Run.of(seed, workers, progress, executor, checkpoint, time_limit)
+    return run_method(COMMUNITIES, g, options, run, start, unobserved)

@@ -1,0 +1,20 @@
+"""The options of `communities`."""
+
+from dataclasses import dataclass
+
+from factions.base.errors import whole_number
+from factions.fitting.options import FitOptions, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommunitiesOptions(FitOptions):
+    method, title, short_title = "communities", "Communities", "Communities"
+    purpose = "Start here: find dense groups, or that there are none."
+    tables = (("levels", "Write each node's community at every level, finest first."),)
+    adjustments = ("cut",)
+
+    min_size: int = option(1, "The fewest nodes in a community.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        whole_number("min_size", self.min_size, 1)

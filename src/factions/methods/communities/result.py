@@ -1,0 +1,299 @@
+"""The result of `communities`: a hierarchy, and one cut of it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Annotated, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from factions.base.arrays import Ints, largest_first
+from factions.base.docstrings import with_shared_parameters
+from factions.base.errors import InputError, group_counts
+from factions.base.records import require, require_positions
+from factions.base.words import counted, listed
+from factions.fitting import references
+from factions.fitting.fitted import FittedResult
+from factions.fitting.multilevel.merging import Merges
+from factions.fitting.options import GroupCount
+from factions.fitting.result import Members, only_value
+from factions.fitting.running import Run
+from factions.fitting.triangles import with_triangle_check
+from factions.methods.communities.hierarchy import Hierarchy
+from factions.methods.communities.model import estimate
+from factions.methods.communities.options import CommunitiesOptions
+from factions.methods.communities.significance import LEVEL
+from factions.methods.communities.strengths import Strength
+from factions.models.base import Model
+
+_REFERENCES = {**FittedResult._references, **references.ASSORTATIVE, **references.LEIDEN}
+_SMALLEST_P_SHOWN = 1e-4  # the tail of the test is a fitted curve, which says little beyond this
+
+
+def hierarchy_fields(hierarchy: Hierarchy, n_groups: int) -> dict[str, Any]:
+    merges = {
+        "kept": hierarchy.merges.kept.astype(np.int64),
+        "absorbed": hierarchy.merges.absorbed.astype(np.int64),
+    }
+    return merges | {"piece_of": hierarchy.piece_of, "level_counts": hierarchy.counts, "n_groups": n_groups}
+
+
+@with_shared_parameters
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class CommunitiesResult(FittedResult):
+    """Dense, connected communities at one level of a hierarchy, as `communities` finds them.
+
+    Attributes
+    ----------
+    p_value : float
+        The chance that a random network with the same degrees and weights has communities as strong. NaN if the
+        time limit stopped the test.
+    nats_saved : float
+        How much more briefly than one group the fitted level describes the ties. A cut does not change it.
+    strength : {"ranks", "strongest", "equal"}
+        What a tie counted for: the rank of its weight, the fourth power of that, or one.
+    piece_of, kept, absorbed : numpy.ndarray
+        The hierarchy: each node's smallest piece, and the merges of pieces in order. See `levels` and `cut`.
+    level_counts : tuple of int
+        The number of communities at each of `levels`.
+    n_groups : int
+        The number of communities that the fit reported.
+    recut : int or None
+        The number that `cut` put in its place.
+    places : numpy.ndarray or None
+        Under a prior or after an alignment, the position of each community, taken largest first.
+    $fitted_attributes $result_attributes
+
+    References
+    ----------
+    Zhang & Peixoto (2020), Statistical inference of assortative community structures.
+
+    Examples
+    --------
+    >>> import factions as fx
+    >>> result = fx.communities(fx.example("karate"))
+    >>> result.k, result.p_value < 0.01
+    (2, True)
+    """
+
+    _references, _evidence_words = _REFERENCES, "description length"
+
+    options: CommunitiesOptions
+    p_value: Annotated[float, "p_value"]
+    nats_saved: Annotated[float, "nats_saved"]
+    strength: Annotated[Strength, "strength"]
+    piece_of: Annotated[Ints, "piece_of"]
+    kept: Annotated[Ints, "kept"]
+    absorbed: Annotated[Ints, "absorbed"]
+    level_counts: Annotated[tuple[int, ...], "level_counts"]
+    n_groups: Annotated[int, "n_groups"]
+    recut: Annotated[int | None, "recut"] = None
+    places: Annotated[Ints | None, "places"] = None
+
+    def _check(self) -> None:
+        n_pieces, n_merges = self._n_pieces, max(self._n_pieces - 1, 0)
+        require_positions(self.piece_of + 1, self.graph.n_nodes, self.graph.n_nodes + 1)
+        require_positions(self.kept + 1, n_merges, n_pieces + 1)
+        require_positions(self.absorbed, n_merges, n_pieces, distinct=True)
+        # A piece is kept only before it is absorbed, so no chain of merges can close.
+        absorbed_at = np.full(n_pieces + 1, n_merges)
+        absorbed_at[self.absorbed] = np.arange(n_merges)
+        require(
+            (absorbed_at[self.kept] > np.arange(n_merges)).all() and np.bincount(self.piece_of + 1)[1:].all()
+        )
+        counts = *self.level_counts, self.n_groups, self.recut or self.n_groups
+        require(self.level_counts and all(min(n_pieces, 1) <= count <= n_pieces for count in counts))
+        if self.places is not None:
+            require_positions(self.places, counts[-1], counts[-1], distinct=True)
+        super()._check()
+
+    @cached_property
+    def _n_pieces(self) -> int:
+        return int(self.piece_of.max()) + 1
+
+    def _labels_at(self, count: int) -> Ints:
+        """Largest first, and -1 for none. One group holds every node that has any."""
+        if count <= 1:
+            return np.minimum(self.piece_of, 0)
+        owner = Merges(self.kept, self.absorbed, np.empty(0)).labels(self._n_pieces, self._n_pieces - count)
+        labels = np.append(owner, -1)[self.piece_of]
+        labels[labels >= 0] = largest_first(labels[labels >= 0])
+        return labels
+
+    @cached_property
+    def _strongest(self) -> Ints:
+        labels = self._labels_at(self.recut or self.n_groups)
+        return labels if self.places is None else np.append(self.places, -1)[labels]
+
+    @cached_property
+    def _members(self) -> Members:
+        nodes = np.flatnonzero(self._strongest >= 0)
+        return Members(nodes, self._strongest[nodes], np.ones(len(nodes)))
+
+    def _reordered(self, order: Ints) -> Self:
+        places = np.argsort(order)
+        return replace(self, places=places if self.places is None else places[self.places])
+
+    @property
+    def levels(self) -> pd.DataFrame:
+        """A DataFrame of nodes by levels, finest first; each column is named by its number of communities.
+
+        Each level merges groups of the one before. -1 is no community.
+        """
+        table = {count: self._labels_at(count) for count in self.level_counts}
+        if self.k in table:
+            table[self.k] = self._as_labels(self._strongest)
+        return pd.DataFrame(table, self.graph.ids.rename("node")).rename_axis(columns="k")
+
+    @property
+    def unassigned(self) -> tuple[Any, ...]:
+        """A tuple of the nodes in no community: those without ties, and those of components that were left out."""
+        return tuple(self.graph.ids[self._strongest < 0].tolist())
+
+    def cut(self, k: GroupCount) -> Self:
+        """Cut the same hierarchy elsewhere, without fitting anything again.
+
+        Parameters
+        ----------
+        k : int, range or "auto"
+            The number of communities. A range takes its value nearest to the reported number, and "auto" that
+            number itself. Where it loses less than a merge would, a small component is left in no community.
+
+        Returns
+        -------
+        CommunitiesResult
+            A copy with the new communities, and without the names of any prior or alignment.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> fx.communities(fx.example("karate")).cut(3).k
+        3
+        """
+        allowed = group_counts(k, self.graph.n_nodes)
+        count = (
+            self.n_groups if allowed is None else min(allowed, key=lambda value: abs(value - self.n_groups))
+        )
+        if count > self._n_pieces:
+            raise InputError(
+                f"The hierarchy has at most {counted(self._n_pieces, 'community', 'communities')}. "
+                f"For more, fit again with k={count}."
+            )
+        if count == self.k:
+            return self
+        recut = None if count == self.n_groups else count
+        cut = replace(self, recut=recut, places=None, group_names=None, group_numbers=None, small_world=None)
+        return with_triangle_check(cut, Run(self.seed))
+
+    def _adjustments(self) -> dict[str, Any]:
+        return {} if self.recut is None else {"cut": self.recut}
+
+    @cached_property
+    def model(self) -> Model:
+        """The fitted `Model` of whether pairs are tied, without direction or weights."""
+        return estimate(self.graph.ids, self._observed.undirected(), self._strongest).with_sides(self.graph)
+
+    @property
+    def _n_parameters(self) -> int:
+        """Each node's group counts as the nats that state it."""
+        labels = 2 * self.graph.n_nodes * math.log(max(self.k, 1)) / math.log(max(self._observed.n_edges, 2))
+        return round(self.k + (self.k > 1) + labels + self.graph.n_nodes)
+
+    @property
+    def _merits(self) -> tuple[float, float]:
+        return self.nats_saved, self.bic
+
+    def _facts(self) -> list[tuple[str, str]]:
+        return [] if math.isnan(self.p_value) else [("against chance", self._p_in_words)]
+
+    def _figures(self) -> dict[str, Any]:
+        names = "p_value", "nats_saved", "strength", "level_counts", "unassigned"
+        return {name: getattr(self, name) for name in names} | super()._figures()
+
+    @property
+    def _p_in_words(self) -> str:
+        return f"p < {_SMALLEST_P_SHOWN:g}" if self.p_value < _SMALLEST_P_SHOWN else f"p = {self.p_value:.2g}"
+
+    def _use_of_ties(self) -> list[str]:
+        """In the past tense, for the summary and the methods paragraph alike."""
+        graph, lines = self.graph, []
+        is_signed = graph.weights is not None and bool((graph.weights < 0).any())
+        if graph.directed:
+            twice = ", and a returned tie counted for more" * (self.strength != "equal")
+            lines.append(f"Direction was set aside{twice}.")
+        if graph.weighted and self.strength != "equal":
+            how = "by their ranks" + " with most say for the strongest" * (self.strength == "strongest")
+            lines.append(
+                f"Weights were strengths, taken {how}{', net of how busy each node is' * (not is_signed)}."
+            )
+        elif graph.weighted:
+            lines.append(
+                f"The {'sizes of the ' * is_signed}weights told nothing about the groups, and were set aside."
+            )
+        return lines + ["Negative ties pushed nodes apart."] * is_signed
+
+    def _findings(self) -> list[str]:
+        lines = [
+            "Communities, from the degree-corrected assortative model.",
+            *self._use_of_ties(),
+            *self._given_lines(),
+        ]
+        found, is_asked = counted(self.k, "community", "communities"), only_value(self.options.k) is not None
+        if not self.k:
+            return [*lines, "Found no communities: no nodes are tied in sufficient number."]
+        if self.recut or is_asked or self.guided_k or self.chosen_by:
+            lines.append(
+                f"Found {found}{', by a cut of the hierarchy' if self.recut else ', as asked' * is_asked}."
+            )
+        elif self.k == 1 and not self.timed_out:
+            lines.append("Found 1 group: no structure.")
+        else:
+            lines.append(f"Found {found}{', the most telling level' * (len(self.level_counts) > 1)}.")
+        if self.p_value < LEVEL:
+            lines.append(
+                f"Random networks with the same degrees seldom have communities as strong ({self._p_in_words})."
+            )
+        elif not math.isnan(self.p_value):
+            lines.append(
+                f"Random networks with the same degrees can have communities as strong ({self._p_in_words})."
+            )
+        if others := [count for count in self.level_counts if count != self.k]:
+            lines.append(
+                f"Other levels have {listed(others)} communities; see .levels and .cut(k), or --levels and --cut."
+            )
+        if outsiders := self.unassigned:
+            lines.append(f"In none: {counted(len(outsiders), 'node')}: {listed(outsiders)}.")
+        return lines
+
+    def _doubts(self) -> list[str]:
+        doubts = super()._doubts()
+        if self.k > 1 and self.p_value >= LEVEL:
+            doubts.append("Chance does as well, so these communities are no evidence of real groups.")
+        elif self.k > 1 and self.nats_saved < 0 and self.recut is None:
+            doubts.append(
+                "The communities are too faint to pay for their description: expect some nodes to be misplaced."
+            )
+        if self.k == 1 and self.options.k == "auto" and self._n_pieces > 1 and self.recut is None:
+            doubts.append("Groups too faint to tell from chance may still exist; k=2 looks for them.")
+        if self.k > 1 and self.recut and self.recut > max(self.level_counts):
+            doubts.append("This cut is finer than the ties support.")
+        return doubts
+
+    def _account(self) -> Iterator[str]:
+        yield (
+            "We fitted a block model with degree correction (Karrer & Newman 2011) and an assortative structure "
+            "(Zhang & Peixoto 2020), by a multilevel search (Traag et al. 2019) for connected communities."
+        )
+        yield from self._use_of_ties()
+        if self.options.min_size > 1:
+            yield f"Communities had at least {self.options.min_size:,} nodes."
+        yield self._choice_of_k(
+            "the nats that a partition saved, over a power of the entropy of its group sizes"
+        )
+        if not math.isnan(self.p_value):
+            yield f"Against random networks with the same degrees, {self._p_in_words}."
+        if self.recut:
+            yield f"The hierarchy was then cut at {counted(self.recut, 'community', 'communities')}."
+        yield from self._account_of_search()

@@ -1,0 +1,1 @@
+"""The Leiden algorithm: connected communities of high modularity."""

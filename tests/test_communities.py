@@ -1,0 +1,300 @@
+"""`communities` and `leiden`, and the multilevel search under both."""
+
+import itertools
+import math
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+import factions as fx
+from factions.fitting.chance import chance_modularity
+from factions.fitting.multilevel.levels import RECEIVED, SENT, coarsened, compact, new_scratch
+from factions.fitting.multilevel.moves import Proposals, propose
+from factions.fitting.multilevel.network import new_search
+from factions.fitting.multilevel.objectives import new_groups, saving
+from factions.graph.observed import observe
+
+KARATE = fx.example("karate")
+
+
+def network(pairs, weights=None, **options):
+    table = pd.DataFrame(pairs, columns=["source", "target"])
+    return fx.read(table if weights is None else table.assign(weight=weights), **options)
+
+
+def cliques(count, size, ring=False):
+    pairs = [
+        pair for at in range(count) for pair in itertools.combinations(range(at * size, (at + 1) * size), 2)
+    ]
+    return pairs + [(at * size, ((at + 1) * size + 1) % (count * size)) for at in range(count * ring)]
+
+
+def pairs_of(graph):
+    return np.column_stack([graph.sources, graph.targets])
+
+
+def noise(seed, n=120, degree=10, spread=0.0):
+    propensity = np.random.default_rng(seed).lognormal(0, spread, n)
+    return fx.models.SBM([n], [[degree / n]], propensity=propensity / propensity.mean()).sample(seed)
+
+
+def agreement(result, groups):
+    return fx.score(result, dict(enumerate(groups))).ari
+
+
+def assert_connected(result):
+    whole = result.graph.to_networkx().to_undirected()
+    assert result.k and all(nx.is_connected(whole.subgraph(members)) for members in result.communities)
+
+
+def small_search(kind, random):
+    pairs = pairs_of(fx.models.planted_sbm(40, 4, 10).sample(int(random.integers(99))))
+    pairs = pairs[pairs.sum(axis=1) % 2 == 1] if kind == "two modes" else pairs
+    weights = {"weighted": random.uniform(0.2, 2, len(pairs)), "signed": random.normal(1, 1, len(pairs))}.get(
+        kind
+    )
+    pairs = np.where(pairs[:, :1] % 2, pairs, pairs[:, ::-1])
+    ties = observe(network(pairs, weights, two_mode=kind == "two modes"))
+    return ties, new_search(ties)
+
+
+def slow_evidence(ties, level, labels):
+    """Pair by pair, from Poisson likelihoods."""
+    weights = np.zeros((ties.n_nodes,) * 2)
+    weights[ties.sources, ties.targets] = 1 if ties.weights is None else ties.weights
+    above, same = np.triu(np.ones(weights.shape, bool), 1), labels[:, None] == labels
+
+    def gain(values, expected, cell, sign):
+        tied, chance = values[cell].sum(), expected[cell].sum()
+        is_allowed = sign * (tied - chance) > 0
+        return (tied * math.log(tied / chance) if tied else 0) - tied + chance if is_allowed else 0
+
+    expected = np.outer(level.totals[:, SENT], level.totals[:, RECEIVED])
+    expected, positive, negative = expected + expected.T, np.maximum(weights, 0), np.maximum(-weights, 0)
+    assert expected[above].sum() == pytest.approx(positive.sum())
+    np.testing.assert_allclose(
+        expected.sum(axis=1) - expected.diagonal(), (positive + positive.T).sum(axis=1), 0.01
+    )
+    total = sum(gain(positive, expected, above & same & (labels == group), 1) for group in set(labels))
+    total += gain(positive, expected, above & ~same, -1)
+    if negative.any():
+        by_node = (negative + negative.T).sum(axis=1)
+        expected = np.outer(by_node, by_node) / by_node.sum() / 2
+        total += gain(negative, expected, same, -1) + gain(negative, expected, ~same, 1)
+    return total
+
+
+@pytest.mark.parametrize("kind", ["plain", "weighted", "signed", "two modes"])
+def test_the_gain_and_every_move_match_a_full_recomputation(kind):
+    random = np.random.default_rng(0)
+    ties, search = small_search(kind, random)
+    level, objective, scratch = search.level, search.objective, new_scratch(search.level)
+    pieces = search.first_groups(random, fewest=12)
+    evidence = saving(level, pieces, objective)[0]
+    assert evidence / objective.precision == pytest.approx(slow_evidence(ties, level, pieces), rel=1e-5)
+    for part in (level, coarsened(level, pieces, scratch)):
+        nodes = np.arange(len(part.start), dtype=np.uint32)
+        groups = new_groups(part, compact(random.integers(5, size=len(nodes))))
+        offers = Proposals(nodes, nodes.copy(), np.empty(len(nodes)))
+        propose(part, groups, objective, scratch.get(), offers, np.zeros(len(nodes), bool), True)
+        before = np.subtract(*saving(part, groups.label, objective))
+        assert np.isfinite(offers.gain).sum() > len(nodes) / 2
+        for node in nodes[np.isfinite(offers.gain)]:
+            after = np.where(nodes == node, offers.group, groups.label)
+            assert np.subtract(*saving(part, after, objective)) - before == pytest.approx(
+                offers.gain[node], abs=1e-4
+            )
+    ladder = search.ladder(pieces)
+    for step, gain in enumerate(ladder.gain):
+        labels = compact(ladder.merges.labels(pieces.max() + 1, step))[pieces]
+        assert search.gain(labels) == pytest.approx(gain, abs=1e-3)
+
+
+def test_the_karate_club_and_the_monks():
+    monks = fx.example("sampson")
+    clubs, factions = fx.communities(KARATE), fx.communities(monks)
+    assert clubs.k == 2 and clubs.p_value < 0.01 and fx.score(clubs, KARATE.truth).ari > 0.85
+    assert factions.k == 3 and fx.score(factions, monks.truth).ari > 0.8
+    assert "33, 32, " in clubs.summary() and "nodes: 0, 1, " in clubs.summary()  # the most central come first
+
+
+@pytest.mark.parametrize(
+    ("count", "size", "ring"), [(30, 4, False), (200, 4, False), (200, 3, False), (200, 5, True)]
+)
+def test_equal_cliques_stay_apart(count, size, ring):
+    assert agreement(fx.communities(cliques(count, size, ring)), np.arange(count * size) // size) == 1
+
+
+def test_a_thousand_planted_groups():
+    random, groups = np.random.default_rng(0), np.arange(15_000) // 15
+    inside = np.array(cliques(1000, 15))
+    pairs = np.r_[inside[random.random(len(inside)) < 0.6], random.integers(15_000, size=(12_000, 2))]
+    result = fx.communities(network(pairs))
+    assert result.k == 1000 and agreement(result, groups) > 0.99
+
+
+@pytest.mark.parametrize(("inside", "near", "far"), [(0.4, 0.06, 0.005), (0.3, 0.03, 0.01)])
+def test_both_levels_of_a_hierarchy(inside, near, far):
+    blocks = np.where(
+        np.eye(16), inside, np.where(np.arange(16)[:, None] // 4 == np.arange(16) // 4, near, far)
+    )
+    result = fx.communities(fx.models.SBM([40] * 16, blocks).sample())
+    levels = result.levels
+    assert (
+        agreement(levels[16], np.arange(640) // 40) > 0.97
+        and agreement(levels[4], np.arange(640) // 160) > 0.97
+    )
+    assert levels[result.k].equals(result.labels.rename(result.k))
+    for finer, coarser in itertools.pairwise(levels):
+        assert finer > coarser and (levels.groupby(finer)[coarser].nunique() == 1).all()
+    for k in (1, 2, 3, 5, 16, 20):
+        assert result.cut(k).k == k
+        assert_connected(result.cut(k))
+    assert result.cut(5).cut("auto").labels.equals(result.labels)
+    with pytest.raises(fx.InputError, match="fit again with k=600"):
+        result.cut(600)
+
+
+@pytest.mark.parametrize("kind", ["plain", "tiny", "sparse", "hubs", "skewed", "busy", "returned"])
+def test_noise_is_one_group(kind):
+    def graph(seed):
+        sizes = {"tiny": {"n": 30, "degree": 5}, "sparse": {"degree": 2}, "hubs": {"spread": 1.0}}
+        random, pairs = np.random.default_rng(seed), pairs_of(noise(seed, **sizes.get(kind, {})))
+        if kind == "returned":
+            return network(np.r_[pairs, pairs[random.random(len(pairs)) < 0.6, ::-1]], directed=True)
+        busy = 1 + random.poisson(3 * random.lognormal(0, 1, 120)[pairs].prod(axis=1))
+        return network(pairs, {"skewed": random.lognormal(0, 1.5, len(pairs)), "busy": busy}.get(kind))
+
+    found = [fx.communities(graph(seed)) for seed in range(10)]
+    assert sum(result.k == 1 for result in found) >= 9
+    assert "no structure" in min(found, key=lambda result: result.k).summary()
+
+
+def test_a_given_k_is_fitted_and_flagged_in_noise():
+    result = fx.communities(noise(0), 3)
+    assert result.k == 3 and "Chance does as well" in result.summary()
+    assert_connected(result)
+
+
+def test_groups_that_show_only_in_weights_or_only_in_signs():
+    random, groups = np.random.default_rng(0), np.arange(120) % 3
+    pairs = pairs_of(noise(0, degree=40))
+    is_inner = groups[pairs[:, 0]] == groups[pairs[:, 1]]
+    activity = random.lognormal(0, 1, 120)[pairs].prod(axis=1)
+    assert (
+        agreement(fx.communities(network(pairs, activity * random.lognormal(is_inner, 0.4))), groups) > 0.95
+    )
+    # Friends are chosen at random, and enemies only from other groups.
+    is_friend = random.random(len(pairs)) < 0.3
+    kept = is_friend | ~is_inner
+    assert agreement(fx.communities(network(pairs[kept], np.where(is_friend, 1.0, -1.0)[kept])), groups) > 0.9
+
+
+@pytest.mark.parametrize("n_rows", [200, 2000])
+def test_three_factors_in_a_correlation_matrix(n_rows):
+    random = np.random.default_rng(0)
+    table = 0.7 * np.repeat(random.normal(size=(n_rows, 3)), 20, axis=1) + random.normal(size=(n_rows, 60))
+    assert agreement(fx.communities(np.corrcoef(table.T)), np.arange(60) // 20) == 1
+
+
+def test_small_groups_join_a_neighbour_and_small_components_are_in_none():
+    core = pairs_of(fx.models.SBM([25] * 3, 0.02 + 0.5 * np.eye(3)).sample()).tolist()
+    paths = [
+        pair for at in range(8) for pair in itertools.pairwise([9 * at, *range(75 + 3 * at, 78 + 3 * at)])
+    ]
+    graph = network([*core, *paths, (100, 101)], nodes=list(range(105)))
+    result = fx.communities(graph, min_size=5)
+    assert result.k == 3 and result.unassigned == (99, 100, 101, 102, 103, 104)
+    assert result.levels.apply(lambda level: level[level >= 0].value_counts().min()).min() >= 5
+    assert fx.communities(graph).unassigned == (99, 102, 103, 104)
+    assert fx.communities(graph, 3).labels.equals(result.labels)
+    with pytest.raises(fx.InputError, match="Lower k or min_size"):
+        fx.communities(graph, 30, min_size=5)
+
+
+def test_a_network_without_ties_has_no_communities(tmp_path):
+    result = fx.communities(network([(0, 0)], nodes=[0, 1, 2]))
+    result.save(tmp_path / "saved")
+    assert (
+        fx.load(tmp_path / "saved").k == 0
+        and set(result.labels) == {-1}
+        and "no communities" in result.summary()
+    )
+
+
+def test_unobserved_pairs_are_not_absent():
+    graph = noise(0, n=60, degree=24)
+    hidden = fx.Unobserved(pairs=list(itertools.product(range(30), range(30, 60))))
+    halves = graph.edges[(graph.edges.source < 30) == (graph.edges.target < 30)]
+    assert (fx.communities(halves).k, fx.communities(halves, unobserved=hidden).k) == (2, 1)
+
+
+def test_pins_name_the_groups_and_cost_no_others():
+    graph = fx.models.SBM([30] * 3, 0.03 + 0.4 * np.eye(3)).sample()
+    result = fx.communities(graph, prior=fx.Prior(members={60: "c", 0: "a", 30: "b", 1: "b"}))
+    assert result.names == ("c", "a", "b") and result.cut(2).k == 2
+    assert result.labels.tolist() == [1, 2, *[1] * 28, *[2] * 30, *[0] * 30]
+    assert "disagree with the prior about 1 of its nodes" in result.summary()
+    with pytest.raises(fx.InputError, match="cannot use the prior's pattern"):
+        fx.communities(graph, prior=fx.Prior(pattern="ordered"))
+
+
+def test_the_model_gives_back_the_rates_that_were_planted():
+    planted = fx.models.SBM([60, 40, 20], 0.03 + np.diag([0.2, 0.4, 0.8]))
+    model = fx.communities(planted.sample()).model
+    pairs = np.array(list(itertools.combinations(range(120), 2)))
+    real, fitted = planted.edge_probability(pairs), model.edge_probability(pairs)
+    for chance in np.unique(real):
+        assert fitted[real == chance].mean() == pytest.approx(chance, rel=0.15)
+    assert fx.score(fx.communities(drawn := model.sample()), drawn.truth).ari > 0.95
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_leiden_is_connected_and_no_merge_or_move_improves_it(seed):
+    random = np.random.default_rng(seed)
+    pairs, resolution = pairs_of(noise(seed, 60, 4)), (0.5, 1, 2, 1, 3)[seed]
+    graph = network(pairs, random.uniform(0.1, 3, len(pairs)), directed=seed > 2)
+    result, other = fx.leiden(graph, resolution, seed=seed), graph.to_networkx()
+
+    def modularity(groups):
+        return nx.community.modularity(other, [group for group in groups if group], resolution=resolution)
+
+    assert_connected(result)
+    assert result.modularity == pytest.approx(modularity(result.communities), abs=1e-6)
+    for one, two in itertools.combinations(result.communities, 2):
+        rest = [group for group in result.communities if group not in (one, two)]
+        assert modularity([one | two, *rest]) < result.modularity + 1e-6
+        assert modularity([one - {min(one)}, two | {min(one)}, *rest]) < result.modularity + 1e-6
+
+
+def test_leiden_says_when_chance_does_as_well():
+    assert "chance does as well" in fx.leiden(noise(0)).summary()
+    assert "stronger than chance" in fx.leiden(KARATE).summary()
+    assert fx.leiden(KARATE, 0).k == 1 and fx.leiden(KARATE, 1000).k == 34
+    for bad, message in ((network([(0, 1)], [-1.0]), "positive weights"), (KARATE, "resolution")):
+        with pytest.raises(fx.InputError, match=message):
+            fx.leiden(bad, -1 if bad is KARATE else 1)
+
+
+def test_a_sample_of_a_large_network_shows_what_chance_reaches(monkeypatch):
+    data = observe(noise(0, 2000, 8, 0.6))
+    whole = chance_modularity(data, 0)
+    monkeypatch.setattr("factions.fitting.chance._EDGES_TO_REWIRE", 12_000)
+    assert chance_modularity(data, 0).mean == pytest.approx(whole.mean, abs=0.02)
+
+
+def test_girvan_newman_sets_direction_aside_unless_told(shell, write):
+    graph = fx.models.SBM([20] * 3, 0.02 + 0.18 * np.eye(3), directed=True).sample()
+    forth, back = (
+        fx.girvan_newman(network(pairs, directed=True))
+        for pairs in (pairs_of(graph), pairs_of(graph)[:, ::-1])
+    )
+    assert forth.labels.equals(back.labels) and fx.score(forth, graph.truth).ari > 0.85
+    assert "Direction was set aside" in forth.summary() and forth.graph.directed
+    following = fx.girvan_newman(graph, directed=True)
+    assert len(following.removals) == graph.n_edges > len(forth.removals)
+    path = write(graph.edges.to_csv(index=False))
+    assert "Paths follow direction" in shell("girvan-newman", path, "--directed", "--follow-arcs").stdout
+    assert "no arcs to follow" in shell("girvan-newman", path, "--follow-arcs").stderr
