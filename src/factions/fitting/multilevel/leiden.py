@@ -39,7 +39,7 @@ def improved(
         if pieces is labels or pieces.max() + 1 == len(pieces):
             pieces = connected_pieces(level, labels)
         if pieces.max() + 1 == len(pieces) or time_is_up():
-            labels = pieces
+            labels = labels if objective.keeps_count else pieces
             break
         level, labels = coarsened(level, pieces, scratch), homes(pieces, labels)
         steps.append(pieces)

@@ -24,6 +24,9 @@ TIED, EXPECTED, WHOLE, COUNT = range(4)
 _ROUNDING = 1e-5  # what single precision may leave of a weight near 1 that was added and taken away
 
 
+Pair = tuple[float, float]
+
+
 class Objective(NamedTuple):
     resolution: float  # of modularity; for the model, only of the refinement
     is_model: bool = False
@@ -32,6 +35,7 @@ class Objective(NamedTuple):
     log_factorial: Floats = np.empty(0)
     keeps_count: bool = False  # whether moves must neither empty a group nor start one
     min_size: float = 1.0
+    is_even: bool = False  # whether all pairs of groups expect as many ties, as in the block model's own form
 
 
 class Groups(NamedTuple):
@@ -105,6 +109,20 @@ def cross(totals: Floats, moving: Floats, is_home: bool, layer: int) -> float:
 
 
 @inline
+def _times_log(weight: float) -> float:
+    return weight * math.log(weight) if weight > _ROUNDING else 0.0
+
+
+@helper
+def _even_evidence(overall: Floats, alone: Departure, inner: Pair, volume: Pair, tie: float) -> float:
+    """The same gain where ties between groups fall evenly on the pairs of groups, whose number is fixed."""
+    ends, between = 2 * math.sqrt(overall[WHOLE]), overall[WHOLE] - alone.tied - tie
+    evidence = _times_log(2 * inner[1]) / 2 - _times_log(2 * inner[0]) / 2 + _times_log(between)
+    evidence -= _times_log(ends * volume[1]) - _times_log(ends * volume[0])
+    return evidence - between * math.log(max(overall[COUNT] * (overall[COUNT] - 1) / 2, 1.0))
+
+
+@inline
 def model_gain(
     objective: Objective,
     overall: Floats,
@@ -118,8 +136,16 @@ def model_gain(
     shared = cross(totals, moving, is_home, 0)
     added, extra = moving[INNER] + ties[0], expected_inside(moving, 0) + shared
     inner, expected = totals[INNER] - is_home * added, expected_inside(totals, 0) - is_home * extra
-    evidence = _surplus(inner + added, expected + extra) - _surplus(inner, expected)
-    evidence += _shortfall(overall[WHOLE] - alone.tied - ties[0], overall[WHOLE] - alone.expected - shared)
+    if objective.is_even:
+        volume = totals[SENT] - is_home * moving[SENT]
+        evidence = _even_evidence(
+            overall, alone, (inner, inner + added), (volume, volume + moving[SENT]), ties[0]
+        )
+    else:
+        evidence = _surplus(inner + added, expected + extra) - _surplus(inner, expected)
+        evidence += _shortfall(
+            overall[WHOLE] - alone.tied - ties[0], overall[WHOLE] - alone.expected - shared
+        )
     if len(totals) > NEGATIVE:
         avoided = alone.negative_expected + cross(totals, moving, is_home, NEGATIVE)
         evidence += _negative_evidence(overall, alone.negative_tied + ties[1], avoided)
