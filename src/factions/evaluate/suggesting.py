@@ -14,12 +14,8 @@ from factions.fitting.result import Result
 from factions.graph.graph import Graph
 from factions.graph.matrices import tie_matrix
 from factions.graph.observed import observe
-from factions.graph.overlaps import incidence
 from factions.graph.unobserved import Unobserved
-from factions.models.affiliation import AGM, BigCLAM
 from factions.models.base import Model
-from factions.models.mmsb import MMSB
-from factions.models.sbm import SBM
 
 _EXACT_NODES = 2000  # up to here every pair is scored, which costs no more than the candidates would
 _CANDIDATES = 2_000_000  # of each kind; a judgement between missing a likely pair, and time and memory
@@ -28,26 +24,17 @@ _PAIRS_AT_ONCE = 50_000  # a judgement between the memory for their neighbours a
 _FULL_RATE = 1e9  # stands for a full block's infinite rate: above any other, and safe to multiply
 
 
-def _factors(model: Model) -> tuple[sparse.csc_array, sparse.coo_array, sparse.csc_array]:
-    """Senders by groups, groups by groups, and receivers by groups. A pair's chance rises with their product."""
-    if isinstance(model, SBM):
-        n_nodes = len(model._labels)
-        groups = incidence(np.arange(n_nodes), model._labels, n_nodes, model.k)
-        sending, receiving = (groups.multiply(side[:, None]) for side in (model._outward, model._inward))
-        rates = model._rates
-    elif isinstance(model, MMSB):
-        sending, rates, receiving = model._rows, model._chances, model._rows
-    else:
-        assert isinstance(model, AGM | BigCLAM)
-        sending, rates, receiving = model._members, sparse.diags_array(model._rates), model._members
-    cells = sparse.coo_array(rates)
+def _factors(model: Model, side: Ints | None) -> tuple[sparse.csc_array, sparse.coo_array, sparse.csc_array]:
+    """With two modes each group comes twice: its senders on one side with its receivers on the other."""
+    sending, rates, receiving = model._factors()
+    sending, cells, receiving = (
+        sparse.csc_array(sending),
+        sparse.coo_array(rates),
+        sparse.csc_array(receiving),
+    )
     cells.data = np.minimum(cells.data, _FULL_RATE)
-    return sparse.csc_array(sending), cells, sparse.csc_array(receiving)
-
-
-def _factors_by_side(model: Model, side: Ints) -> tuple[sparse.csc_array, sparse.coo_array, sparse.csc_array]:
-    """Each group comes twice: its senders on one side with its receivers on the other, and the reverse."""
-    sending, cells, receiving = _factors(model)
+    if side is None:
+        return sending, cells, receiving
     sending, receiving = (
         sparse.hstack([factor.multiply((side == own)[:, None]) for own in order], format="csc")
         for factor, order in ((sending, (0, 1)), (receiving, (1, 0)))
@@ -72,7 +59,7 @@ def _candidates(model: Model, ties: sparse.csr_array, side: Ints | None, top: in
     Those are two steps away, or with two modes three.
     """
     n_nodes, width = ties.shape[0], _STRONGEST + 2 * math.isqrt(top)
-    sending, cells, receiving = _factors(model) if side is None else _factors_by_side(model, side)
+    sending, cells, receiving = _factors(model, side)
     most_sent, most_received = (factor.max(axis=0).toarray().ravel() for factor in (sending, receiving))
     reach = cells.data * most_received[cells.col]
     densest = np.argsort(-reach * most_sent[cells.row], kind="stable")[: _CANDIDATES // width**2 + 1]

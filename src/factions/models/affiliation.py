@@ -81,6 +81,9 @@ class _Affiliations(Model):
         """The observed pairs without a tie to which epsilon applies."""
         return data.n_pairs - data.n_edges
 
+    def _factors(self) -> tuple[Any, Any, Any]:
+        return self._members, sparse.diags_array(self._rates), self._members
+
     def _log_likelihood(self, data: Observed) -> float:
         data = data if self.directed else data.undirected()
         untied = self._background_pairs(data) if self.epsilon else 0

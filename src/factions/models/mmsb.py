@@ -172,6 +172,9 @@ class MMSB(Model):
             chances /= pair_dots(self._rows @ self.role_coupling, self._rows, sources, targets)
         return np.minimum(chances, 1.0)
 
+    def _factors(self) -> tuple[Any, Any, Any]:
+        return self._rows, self._chances, self._rows
+
     def _log_likelihood(self, data: Observed) -> float:
         if self._is_coupled or data.n_nodes**2 <= max(_MOST_PAIRS, _PAIRS_PER_TIE * data.n_edges):
             untied = Untied(data).exact(

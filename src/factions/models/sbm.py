@@ -14,6 +14,7 @@ from factions.base.seeds import Seed, drawn_seed
 from factions.graph.ids import as_index, locate
 from factions.graph.notes import Note, note
 from factions.graph.observed import Observed
+from factions.graph.overlaps import incidence
 from factions.models.base import Model, block_matrix, checked, drawn_blocks, random_for
 from factions.models.docstrings import with_model_parameters
 from factions.models.partitions import as_partition
@@ -200,6 +201,10 @@ class SBM(Model):
 
     def _probability(self, sources: Ints, targets: Ints) -> Floats:
         return -np.expm1(-self._pair_rates(sources, targets))
+
+    def _factors(self) -> tuple[Any, Any, Any]:
+        groups = incidence(np.arange(len(self._ids)), self._labels, len(self._ids), self.k)
+        return groups.multiply(self._outward[:, None]), self._rates, groups.multiply(self._inward[:, None])
 
     def _log_likelihood(self, data: Observed) -> float:
         check_weights(data.weights, self.family)

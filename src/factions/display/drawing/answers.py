@@ -55,7 +55,7 @@ def draw_stability(ax: Axes, stability: Stability) -> None:
     runs.set_xticks(range(len(kinds)), [_RUNS[kind] for kind, _ in kinds])
     runs.set(xlim=(-0.6, len(kinds) - 0.4), ylim=(min(stability.runs["agreement"].min() - 0.03, 0), 1.03))
     if stability.only_crumbs:
-        groups.set_title("One large group and crumbs: counts as unstable", **style.plain(8, style.ACCENT))
+        groups.set_title("One large group and a few fragments: unstable", **style.plain(8, style.ACCENT))
 
 
 def draw_fit_check(ax: Axes, check: FitCheck) -> None:
