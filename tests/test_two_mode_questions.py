@@ -58,6 +58,13 @@ def test_labels_that_span_the_sides_are_tested_between_them():
     assert block_values(answer)[0].ravel() == pytest.approx(blocks["density"])
 
 
+def test_labels_on_one_side_are_tested_against_the_other_sides_modules():
+    users = parity(MODULES)[MODULES.sides == "user"]
+    answer = fx.assess(MODULES, users, permutations=39)
+    assert answer.explains and answer.names == (0, 1, "film module 0", "film module 1")
+    assert not fx.assess(MODULES, users * 0 + np.arange(24) // 12, permutations=39).explains
+
+
 def test_four_cycles_match_a_walk_over_all_paths():
     graph = web(1, 0.5, 0.2, (9, 7))
     network, shares = graph.to_networkx(), []

@@ -75,6 +75,7 @@ class Assessment(Reportable):
     n_unlabelled: int
     names: tuple[Any, ...]
     _labels: Ints = field(repr=False)
+    _n_stated: int = field(repr=False)  # later names are the modules of a side that had no labels
     _ties: Evidence = field(repr=False)
     _shuffled: Floats = field(repr=False)  # the evidence of each shuffle that the test tried
     _graph: Graph = field(repr=False)  # as given: that of `_ties` hides the nodes without a label
@@ -182,6 +183,7 @@ class Assessment(Reportable):
         # The odds favour larger groups, which alone would list the members of a small one, even those without ties.
         log_sizes = np.log(np.bincount(blocks))
         listable = np.flatnonzero(gains > np.maximum(log_sizes[better] - log_sizes[blocks] + 1e-6, 0))
+        listable = listable[self._labels[listable] < self._n_stated]
         worst = listable[np.argsort(-gains[listable], kind="stable")]
         return self._graph._node_table(np.flatnonzero(self._ties.kept)[worst]).assign(
             group=[self.names[group] for group in self._labels[worst]],
@@ -253,6 +255,11 @@ class Assessment(Reportable):
             f"{self.k:,} groups over {counted(self.n_nodes, 'node')}; {self.n_permutations:,} shuffles among "
             f"nodes of {'equal' if self.separates_degrees else 'similar'} degree{where}.",
         ]
+        if self._n_stated < self.k:
+            modules = counted(self.k - self._n_stated, "module")
+            lines.append(
+                f"One side has no labels, so the ties divided it into {modules}, which were not shuffled."
+            )
         if self.n_unlabelled:
             lines.append(f"Left out {counted(self.n_unlabelled, 'node')} without a label.")
         lines += [
@@ -350,12 +357,15 @@ def _assess(graph: Graph, groups: Any, permutations: int, run: Run) -> Assessmen
     shared: dict[bytes, Evidence] = {}  # groupings of the same nodes share one free fit
 
     def one(name: str, given: Any) -> Assessment:
-        kept, labels, names, n_unlabelled, inputs = labelling(graph, observed, name, given)
+        kept, labels, names, n_stated, n_unlabelled, inputs = labelling(
+            graph, observed, name, given, run.seed
+        )
         if kept.tobytes() not in shared:
             shared[kept.tobytes()] = Evidence(graph, kept, run)
         ties = shared[kept.tobytes()]
         blocks = split_by_side(labels, ties.data.side)
         strata, separates = degree_strata(ties, blocks)
+        strata = np.where(labels < n_stated, strata, -1 - labels)  # modules are not under test, so they stay
         p_value, shuffled = permutation_test(ties, blocks, strata, permutations)
         return Assessment(
             name,
@@ -366,6 +376,7 @@ def _assess(graph: Graph, groups: Any, permutations: int, run: Run) -> Assessmen
             n_unlabelled=n_unlabelled,
             names=names,
             _labels=labels,
+            _n_stated=n_stated,
             _ties=ties,
             _shuffled=shuffled,
             _graph=graph,

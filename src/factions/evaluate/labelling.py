@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from factions.base.arrays import Flags, Ints
+from factions.base.arrays import Flags, Ints, largest_first
 from factions.base.errors import InputError
 from factions.base.words import counted, listed, shown
 from factions.evaluate.evidence import MOST_GROUPS
+from factions.fitting.multilevel.leiden import leiden
+from factions.fitting.multilevel.levels import first_level
 from factions.fitting.result import Result
 from factions.graph.graph import Graph
 from factions.graph.groupings import Grouping
@@ -19,11 +21,14 @@ from factions.graph.observed import Observed
 from factions.io.groups import read_grouping_on
 from factions.runtime.files import Inputs
 
+_MOST_MODULES = 20  # a judgement: more would only add the cells of tiny components to every shuffle
+
 
 class Labelling(NamedTuple):
     kept: Flags  # the nodes that are tested
     labels: Ints  # of those, as positions in `names`
     names: tuple[Any, ...]
+    n_stated: int  # names beyond these are the modules of a side that had no labels
     n_unlabelled: int
     inputs: Inputs
 
@@ -68,12 +73,29 @@ def split_by_side(labels: Ints, side: Ints | None) -> Ints:
     return np.unique(keys, return_inverse=True)[1]
 
 
-def labelling(graph: Graph, observed: Observed, name: str, groups: Any) -> Labelling:
+def _modules(observed: Observed, nodes: Flags, seed: int) -> Ints:
+    """Of some nodes, by the ties alone and largest first. The smallest are pooled."""
+    level = first_level(observed.n_nodes, observed.sources, observed.targets, None, side=observed.side)
+    found = leiden(level, np.random.default_rng(seed), iterations=2)[nodes].astype(np.int64)
+    return np.minimum(largest_first(np.unique(found, return_inverse=True)[1]), _MOST_MODULES - 1)
+
+
+def labelling(graph: Graph, observed: Observed, name: str, groups: Any, seed: int) -> Labelling:
+    """If only one of two sides is labelled, the other is divided by the ties, which the labels cannot sway."""
     all_labels, grouping = _read_labels(graph, name, groups)
     kept = (all_labels >= 0) & observed.receives
     if not kept.any():
         raise InputError(f"'{shown(name)}' labels none of the nodes. Check that both use the same ids.")
     used, labels = np.unique(all_labels[kept], return_inverse=True)
+    names = tuple(grouping.names.take(used).tolist())
+    if observed.side is not None and np.ptp(observed.side[kept]) == 0:
+        other = 1 - observed.side[kept][0]
+        filled, all_labels = observed.receives & (observed.side == other), all_labels.copy()
+        modules = _modules(observed, filled, seed)
+        all_labels[kept], all_labels[filled] = labels, len(used) + modules
+        kept = kept | filled
+        labels = all_labels[kept]
+        names += tuple(f"{graph.side_names[other]} module {number}" for number in np.unique(modules))
     n_groups = split_by_side(labels, None if observed.side is None else observed.side[kept]).max() + 1
     if len(used) < 2 or n_groups > min(MOST_GROUPS, len(labels) - 1):
         raise InputError(
@@ -82,5 +104,4 @@ def labelling(graph: Graph, observed: Observed, name: str, groups: Any) -> Label
         )
     if not (kept[observed.sources] & kept[observed.targets]).any():
         raise InputError(f"The nodes that '{shown(name)}' labels have no ties among them to explain.")
-    names = tuple(grouping.names.take(used).tolist())
-    return Labelling(kept, labels, names, int((all_labels < 0).sum()), grouping.inputs)
+    return Labelling(kept, labels, names, len(used), int((all_labels < 0).sum()), grouping.inputs)
