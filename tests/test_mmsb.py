@@ -10,6 +10,7 @@ import factions as fx
 from factions.fitting.heldout import make_folds
 from factions.graph.observed import observe, with_unobserved
 from factions.methods.mmsb import inference
+from factions.methods.mmsb.plain import PlainFit
 from factions.methods.mmsb.problem import Problem
 from factions.models import MMSB, planted_mmsb
 from factions.models.untied import Untied
@@ -101,9 +102,9 @@ def bound_and_blocks(graph, k, alpha):
     """A fit's last bound, with the blocks at which it was taken."""
     random = np.random.default_rng(0)
     problem = Problem(observe(graph), False, alpha and np.array(alpha), 0.0, True)
-    fit = inference.Fit(problem, random.dirichlet(np.ones(k), graph.n_nodes), random).warm_up(4)
+    fit = PlainFit(problem, random.dirichlet(np.ones(k), graph.n_nodes), random).warm_up(4)
     blocks = fit.blocks
-    fit._step(only_rises=True)
+    fit._step(monotone=True)
     return fit, blocks
 
 
@@ -145,7 +146,7 @@ def test_the_exact_bound_never_falls(seed):
     )
     random = np.random.default_rng(seed)
     problem = Problem(observe(graph), seed % 5 == 0, None, 0.3 * (seed % 2), True)
-    trace = inference.Fit(problem, random.dirichlet(np.ones(3), 50), random).warm_up(1).climb().trace
+    trace = PlainFit(problem, random.dirichlet(np.ones(3), 50), random).warm_up(1).climb().trace
     assert len(trace) > 3
     assert np.diff(trace).min() > -1e-8
     assert np.diff(fx.mmsb(graph, 3).trace).min() > -1e-8

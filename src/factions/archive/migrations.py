@@ -42,6 +42,8 @@ def _from_format_2(result: Any) -> Any:
     record |= {key: settings.pop(name) for name, key in moved.items() if name in settings}
     if "removed_edges" in record:  # paths followed any arcs
         settings["directed"] = record["graph"]["graph"]["directed"]
+    if record["method"] == "mmsb":
+        settings["degree_corrected"] = False  # it had no other form, so only this repeats the fit
     columns = [name for name, _ in record["tried"]["frame"]] if "tried" in record else []
     if "score" in columns or "held_out" in columns:
         by_default = "evidence" if "score" in columns else "guarded"

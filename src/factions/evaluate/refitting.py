@@ -177,7 +177,8 @@ def _cover(result: Result) -> sparse.csr_array:
     """Nodes by communities. A small share of a role crosses the threshold at random, so only the largest counts."""
     n_nodes = result.graph.n_nodes
     if result._membership_is == "mix":
-        return incidence(np.arange(n_nodes), result._strongest, n_nodes, result.k)
+        placed = np.flatnonzero(result._strongest >= 0)
+        return incidence(placed, result._strongest[placed], n_nodes, result.k)
     return incidence(result._members.node, result._members.community, n_nodes, result.k)
 
 

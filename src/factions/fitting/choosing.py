@@ -44,7 +44,7 @@ def _search(allowed: Sequence[int], score: Callable[[list[int]], None], choice: 
         score([allowed[place] for place in places[n_scored:]])
         if time_is_up():
             return choice()
-        n_more = 2 + (choice() == 1) - sum(allowed[tried] > choice() for tried in places)
+        n_more = 2 + (choice() == allowed[0]) - sum(allowed[tried] > choice() for tried in places)
     while not time_is_up():
         at = allowed.index(choice())
         sides = places[max(places.index(at) - 1, 0) : places.index(at) + 2]
@@ -94,23 +94,32 @@ def _try(shared: Shared[Setting], job: tuple[int, int | None]) -> Trial:
 
 @dataclass
 class _Selection:
-    """The values of k tried so far. With a single fold, its training fit also gives the BIC."""
+    """The values of k tried so far. The BIC is that of the whole network, or the mean of the training fits."""
 
     setting: Setting
     rule: Rule
     judged: dict[int, Trial] = field(default_factory=dict)
     held_out: dict[int, list[Floats]] = field(default_factory=dict)
 
+    @property
+    def fits_whole(self) -> bool:
+        """A fit to the whole network is spared where it would cost the most, and where quick trials are on offer."""
+        method, *_, folds = self.setting
+        return not folds or (len(folds) > 1 and (method.trial is None or self.rule == "bic"))
+
     def score(self, shared: Shared[Setting], values: list[int], bar: Progress) -> None:
         method, data, _, run, folds = self.setting
-        jobs = [(k, place) for k in values for place in [None] * (len(folds) != 1) + [*range(len(folds))]]
+        jobs = [(k, place) for k in values for place in [None] * self.fits_whole + [*range(len(folds))]]
         run_bytes = method.run_bytes(data.observed, max(values))
         outcomes = spread(_try, shared, jobs, run.workers, bar, bytes_each=run_bytes, kept_as=Trial)
-        scores: dict[int, list[Floats]] = {k: [] for k in values}
-        for outcome, (k, place) in zip(outcomes, jobs, strict=False):
-            self.judged.setdefault(k, outcome)
-            scores[k] += [] if place is None else [outcome.scores]
-        self.held_out |= {k: parts for k, parts in scores.items() if len(parts) == len(folds) > 0}
+        trials: dict[int, list[Trial]] = {}
+        for outcome, (k, _) in zip(outcomes, jobs, strict=False):
+            trials.setdefault(k, []).append(outcome)
+        for k, found in trials.items():
+            evidence, bic = np.mean([trial[:2] for trial in found], axis=0).tolist()
+            self.judged[k] = found[0] if self.fits_whole else Trial(evidence, bic, np.empty(0))
+            if len(found) - self.fits_whole == len(folds) > 0:
+                self.held_out[k] = [trial.scores for trial in found[self.fits_whole :]]
 
     def _total(self, k: int) -> float:
         return float(sum(scores.sum() for scores in self.held_out[k]))
@@ -155,7 +164,7 @@ class _Selection:
 def choose_k(setting: Setting, allowed: Sequence[int], rule: Rule) -> FittedResult:
     method, data, options, run, folds = setting
     selection, shared = _Selection(setting, rule), Shared(setting._replace(run=run.inner()))
-    n_fits = min(len(allowed), _EVERY_K) * (len(folds) + (len(folds) != 1))
+    n_fits = min(len(allowed), _EVERY_K) * (len(folds) + selection.fits_whole)
     with Progress("Choosing k", n_fits, run.progress, FASTER) as bar:
         k = _search(allowed, lambda values: selection.score(shared, values, bar), selection.choice)
     result = selection.judged[k].unsaved or method.fit(data, replace(options, k=k), run)

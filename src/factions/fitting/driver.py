@@ -79,6 +79,8 @@ def _free_fit(
     if method.candidates is not None:
         own = method.candidates(data, options)
         allowed = allowed if has_weights and len(own) > 1 else own
+    if method.prepare is not None:
+        data = replace(data, prepared=method.prepare(data, options, run))
     rule: Rule = (
         options.criterion if options.criterion != "auto" else "evidence" if has_weights else "guarded"
     )
@@ -86,7 +88,7 @@ def _free_fit(
         result: FittedResult = method.fit(data, replace(options, k=_as_k(allowed)), run)
         return result
     wants_folds = rule == "cv" or (method.candidates is not None and not has_weights)
-    folds = tenfold(data.observed, run.random(0)) if wants_folds else []
+    folds = tenfold(data.observed, run.random(0), is_guarded=rule != "cv") if wants_folds else []
     fewest = 2 if method.splits_sides and data.observed.side is not None else 1
     return choose_k(
         Setting(method, data, options, run, folds), allowed or range(fewest, data.graph.n_nodes + 1), rule

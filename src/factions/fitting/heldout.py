@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from factions.base.arrays import Flags, Floats, Ints
+from factions.base.arrays import Flags, Floats, Ints, pair_keys
 from factions.graph.observed import Observed
 
 _UNTIED_PER_TIE = 10  # pairs sampled; a judgement between the noise of a score and the time to get it
-_TENFOLD_EDGES = 3000  # up to here, every tie is held out once; a judgement between noise and ten fits' time
+# How many ties to hold out in all, if there are so many: judgements between the noise of a score and the number of
+# fits. A rule that allows for that noise, by its standard error, needs fewer than one that takes the best score.
+_HELD_OUT, _HELD_OUT_IF_GUARDED = 3000, 1000
 _NEVER_SURE = 1e-12  # keeps the log of a wrong certainty finite, well clear of rounding error
 
 
@@ -23,6 +25,8 @@ class Fold:
     tied: Flags
     untied_weight: float  # how many pairs each sampled one without a tie stands for
     odds_factor: float  # training lost a larger share of the ties than of the other pairs; this restores them
+    weights: Floats | None  # of the held-out ties, which come first
+    dyads: Ints  # by held-out tie, a number that it shares with its return
 
     def scores(self, chances: Floats) -> Floats:
         """Each pair's weighted log-likelihood."""
@@ -40,8 +44,16 @@ def untied_pairs(data: Observed, wanted: int, random: np.random.Generator) -> In
 
 
 def make_folds(data: Observed, n_parts: int, n_folds: int, random: np.random.Generator) -> list[Fold]:
-    """Each fold holds out one of `n_parts` parts of the ties, and a sample of the other pairs."""
-    ties = np.array_split(random.permutation(data.n_edges), n_parts)[:n_folds]
+    """Each fold holds out one of `n_parts` parts of the ties, and a sample of the other pairs.
+
+    A tie goes with its return. Left in training, that would give it away to any fit that follows the noise.
+    """
+    dyads = np.arange(data.n_edges)
+    if data.directed:
+        dyads = np.unique(pair_keys(data.sources, data.targets, data.n_nodes, False), return_inverse=True)[1]
+    n_dyads = int(dyads.max(initial=-1)) + 1
+    parts = np.array_split(random.permutation(n_dyads), n_parts)[:n_folds]
+    ties = [np.flatnonzero(np.isin(dyads, part)) for part in parts]
     pool = untied_pairs(data, _UNTIED_PER_TIE * data.n_edges, random)
     n_untied, folds = max(data.n_pairs - data.n_edges, 1), []
     for held, keys in zip(ties, np.array_split(pool, n_parts), strict=False):
@@ -57,26 +69,44 @@ def make_folds(data: Observed, n_parts: int, n_folds: int, random: np.random.Gen
         )
         tied, weight = np.arange(len(sources)) < len(held), n_untied / max(len(pool), 1)
         odds_factor = max(1 - len(keys) / n_untied, 0.5) / (1 - 1 / n_parts)
-        folds.append(Fold(training, sources, targets, tied, weight, odds_factor))
+        weights = None if data.weights is None else data.weights[held]
+        own_dyads = np.unique(dyads[held], return_inverse=True)[1]
+        folds.append(Fold(training, sources, targets, tied, weight, odds_factor, weights, own_dyads))
     return folds
 
 
-def tenfold(data: Observed, random: np.random.Generator) -> list[Fold]:
+def tenfold(data: Observed, random: np.random.Generator, is_guarded: bool = False) -> list[Fold]:
     """Tenths of the ties: all ten for a small network, and fewer as it grows."""
-    return make_folds(data, 10, int(np.clip(10 * _TENFOLD_EDGES // max(data.n_edges, 1), 1, 10)), random)
+    wanted = _HELD_OUT_IF_GUARDED if is_guarded else _HELD_OUT
+    return make_folds(data, 10, int(np.clip(10 * wanted // max(data.n_edges, 1), 1, 10)), random)
 
 
 def standard_error(scores: Sequence[Floats], folds: Sequence[Fold]) -> float:
-    """Of the sum of some scores by pair. The numbers of ties and of other pairs are fixed, so each varies alone."""
+    """Of the sum of some scores by pair.
+
+    The numbers of ties and of other pairs are fixed, so each varies alone. A tie and its return vary together.
+    """
     values, tied = np.concatenate(scores), np.concatenate([fold.tied for fold in folds])
-    return float(np.sqrt(sum(len(part) * part.var() for part in (values[tied], values[~tied]) if len(part))))
+    mean = values[tied].sum() / max(tied.sum(), 1)
+    by_dyad = [
+        np.bincount(fold.dyads, part[fold.tied] - mean) for part, fold in zip(scores, folds, strict=True)
+    ]
+    others = 0.0 if tied.all() else (~tied).sum() * values[~tied].var()
+    return float(np.sqrt(sum(sums @ sums for sums in by_dyad) + others))
+
+
+def degree_only_rates(fold: Fold, weights: Floats | None = None) -> Floats:
+    """The baseline in which a pair's rate follows only its two nodes' degrees, or their sums of these weights.
+
+    Each has a half added, so that no rate is 0.
+    """
+    data = fold.training
+    sent, received = (np.bincount(end, weights, data.n_nodes) + 0.5 for end in (data.sources, data.targets))
+    if not data.directed:
+        sent = received = sent + received
+    rate = (data.n_edges if weights is None else weights.sum()) / max(data.pair_mass(sent, received), 1e-9)
+    return np.asarray(rate * sent[fold.sources] * received[fold.targets])
 
 
 def degree_only_chances(fold: Fold) -> Floats:
-    """The baseline in which a pair's chance follows only its two nodes' degrees, each plus a half to avoid 0."""
-    data = fold.training
-    sent, received = (np.bincount(end, minlength=data.n_nodes) + 0.5 for end in (data.sources, data.targets))
-    if not data.directed:
-        sent = received = sent + received
-    rate = data.n_edges / max(data.pair_mass(sent, received), 1e-9)
-    return np.asarray(-np.expm1(-rate * sent[fold.sources] * received[fold.targets]))
+    return -np.expm1(-degree_only_rates(fold))

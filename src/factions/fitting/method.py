@@ -31,6 +31,7 @@ class Data:
     start: Any = None  # as the method's `read_start` gave it
     # From k=(3, 4): the groups on each side. The options that a fit is given then hold their sum.
     side_k: tuple[int, int] | None = None
+    prepared: Any = None  # as the method's `prepare` gave it
 
     @cached_property
     def observed(self) -> Observed:
@@ -80,6 +81,8 @@ class ModelMethod(Method[OwnFit, Fitted]):
     takes_direction: bool = True
     splits_sides: bool = False  # whether each group lies on one of two sides, so that k may be a pair
     read_start: Callable[[Any, Graph], Any] = starting_groups
+    # What must be decided from the data once, and hold for every k and fold.
+    prepare: Callable[[Data, OwnFit, Run], Any] | None = None
     # For a fit that takes only a single k: the values to choose among.
     candidates: Callable[[Data, OwnFit], range] | None = None
     # A quicker fit to a fold's training pairs, given the fold's place.

@@ -213,6 +213,15 @@ class Model(ABC):
             raise InputError(f"The model has {k} groups, which the prior's k does not allow.")
         return resolve(prior, self._ids, k, self.directed, names), random_for("prior", self.seed)
 
+    def _by_node(self, name: str, values: Any) -> Floats:
+        if values is None:
+            return np.ones(len(self._ids))
+        is_keyed = isinstance(values, Mapping | pd.Series)
+        numbers = checked(name, list(values.values()) if isinstance(values, Mapping) else values, 0)
+        if numbers.shape != (len(self._ids),):
+            raise InputError(f"{name} needs one number for each of the {len(self._ids):,} nodes.")
+        return frozen(numbers[np.argsort(locate(self._ids, values.keys(), name))]) if is_keyed else numbers
+
     def _with_nodes(self, ids: pd.Index) -> "Model":
         """The same model over more nodes, where that has a meaning."""
         raise InputError(f"The network has nodes that the model lacks: {listed(ids)}.")

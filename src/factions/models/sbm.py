@@ -1,21 +1,20 @@
 """The stochastic block model, and planted partitions of a chosen difficulty."""
 
 import math
-from collections.abc import Mapping
 from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
 from scipy.special import gammaln, xlogy
 
-from factions.base.arrays import Floats, Ints, frozen
+from factions.base.arrays import Floats, Ints
 from factions.base.errors import InputError, number, one_of, whole_number
 from factions.base.seeds import Seed, drawn_seed
-from factions.graph.ids import as_index, locate
+from factions.graph.ids import as_index
 from factions.graph.notes import Note, note
 from factions.graph.observed import Observed
 from factions.graph.overlaps import incidence
-from factions.models.base import Model, block_matrix, checked, drawn_blocks, random_for
+from factions.models.base import Model, block_matrix, drawn_blocks, random_for
 from factions.models.docstrings import with_model_parameters
 from factions.models.partitions import as_partition
 from factions.models.patterns import MOST_SPREAD, block_pattern, equal_groups, scaled_to_degree
@@ -164,15 +163,6 @@ class SBM(Model):
         self._inward = (
             self._outward if in_propensity is None else self._by_node("in_propensity", in_propensity)
         )
-
-    def _by_node(self, name: str, values: Any) -> Floats:
-        if values is None:
-            return np.ones(len(self._ids))
-        is_keyed = isinstance(values, Mapping | pd.Series)
-        numbers = checked(name, list(values.values()) if isinstance(values, Mapping) else values, 0)
-        if numbers.shape != (len(self._ids),):
-            raise InputError(f"{name} needs one number for each of the {len(self._ids):,} nodes.")
-        return frozen(numbers[np.argsort(locate(self._ids, values.keys(), name))]) if is_keyed else numbers
 
     @property
     def groups(self) -> pd.Series:

@@ -79,6 +79,16 @@ def _weigh_partners(
                 times[role] += count * chance * other[role]
 
 
+@summing_kernel
+def _sum_partners(bounds: Ints, targets: Ints, values: Floats, rows: Floats, sums: Floats) -> None:
+    """A sparse product. On a small network, building SciPy's matrix would cost more than using it."""
+    for source in range(len(sums)):
+        for pair in range(bounds[source], bounds[source + 1]):
+            summed, other = sums[source], rows[targets[pair]]
+            for role in range(len(other)):
+                summed[role] += values[pair] * other[role]
+
+
 class PairList:
     """Some ordered pairs, ready for sums over the roles at their two ends."""
 
@@ -94,7 +104,9 @@ class PairList:
 
     def by_roles(self, membership: Floats, values: Floats) -> Floats:
         """The sum of value times p_i p_j'."""
-        return np.asarray(membership.T @ (self.weighted(values) @ membership))
+        sums = np.zeros(membership.shape)
+        _sum_partners(self.bounds, self.targets, values, frozen(np.ascontiguousarray(membership)), sums)
+        return np.asarray(membership.T @ sums)
 
 
 class Sum(NamedTuple):
@@ -120,7 +132,7 @@ class Untied:
         self._listed = PairList(data.n_nodes, *np.divmod(listed, data.n_nodes))
         self.listed_blocks = listed_blocks
         self._data, self._share = data, 1.0 if data.directed else 0.5
-        selves = np.flatnonzero(data.sends)
+        selves = np.flatnonzero(data.sends & (data.side is None))
         sources = np.r_[data.sources, data.hidden_sources, self._listed.sources]
         targets = np.r_[data.targets, data.hidden_targets, self._listed.targets]
         self._left_out = PairList(data.n_nodes, np.r_[sources, selves], np.r_[targets, selves])
@@ -145,12 +157,16 @@ class Untied:
             )
             cells = self._left_out_cells[low:high] - first * data.n_nodes
             chances = sending[rows] @ (blocks if coupling is None else blocks * coupling) @ receiving.T
+            if data.side is not None:
+                chances *= data.side[rows, None] != data.side
             if coupling is not None:
                 chances /= membership[rows] @ coupling @ membership.T
             misses = np.maximum(1 - chances, 0.0)
             misses.ravel()[cells] = 1.0
             value += float(np.log(misses).sum())
             misses.ravel()[cells] = np.inf
+            if data.side is not None:
+                misses[data.side[rows, None] == data.side] = np.inf
             # The floor keeps the slope finite where the model is certain of a tie that is absent.
             slope += sending[rows].T @ (1 / np.maximum(misses, 1e-100)) @ receiving
         return Sum(value * self._share, slope * self._share)
@@ -177,13 +193,13 @@ class Untied:
     def by_series(self, membership: Floats, blocks: Floats, bend: float) -> tuple[Sum, Sum]:
         """Linear in the edges. It meets every tie on the way, so it returns their sum of ln x first."""
         data, membership = self._data, np.ascontiguousarray(membership, float)
-        sending = moments(membership, data.sends)
-        receiving = (
-            sending if np.array_equal(data.sends, data.receives) else moments(membership, data.receives)
-        )
         tied_value, (over_chance, plain, times_chance) = self._left_out_sums(membership, blocks)
-        pairs = self._share * np.outer(sending.first, receiving.first) - plain
-        expected = self._share * sending.second @ blocks @ receiving.second - times_chance
+        pairs, expected = -plain, -times_chance
+        for senders, receivers in data.ends:
+            sending = moments(membership, senders)
+            receiving = sending if np.array_equal(senders, receivers) else moments(membership, receivers)
+            pairs += self._share * np.outer(sending.first, receiving.first)
+            expected += self._share * sending.second @ blocks @ receiving.second
         value = (pairs * series_terms(blocks, bend, self.listed_blocks) - bend * expected * blocks).sum()
         slope = (
             pairs * np.where(self.listed_blocks, 1.0, 1 / (1 - blocks) - 2 * bend * blocks)

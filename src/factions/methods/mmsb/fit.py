@@ -1,7 +1,7 @@
 """Fitting the mixed membership stochastic blockmodel."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,21 +12,29 @@ from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import InputError
 from factions.base.seeds import Seed
 from factions.fitting.driver import run_method
-from factions.fitting.heldout import Fold
+from factions.fitting.heldout import Fold, degree_only_rates
 from factions.fitting.method import Data, ModelMethod, Trial, starting_groups
 from factions.fitting.options import Criterion, GroupCount
-from factions.fitting.result import only_value
 from factions.fitting.running import Run
 from factions.graph.graph import Graph
-from factions.graph.ids import find
+from factions.graph.ids import find, locate
 from factions.graph.observed import Observed
 from factions.graph.overlaps import incidence
 from factions.graph.unobserved import Unobserved
+from factions.methods.mmsb.corrected import CorrectedFit
+from factions.methods.mmsb.forms import (
+    check_two_modes,
+    has_poisson_counts,
+    may_be_plain,
+    n_roles,
+    new_problem,
+    starts_plain,
+)
 from factions.methods.mmsb.guided import refit_mmsb
-from factions.methods.mmsb.inference import Fit
+from factions.methods.mmsb.inference import Fit, held_shares
 from factions.methods.mmsb.options import MMSBOptions, Structure
-from factions.methods.mmsb.problem import Problem, n_parameters
-from factions.methods.mmsb.racing import LONG_TRIAL_SWEEPS, TRIAL_SWEEPS, best_fit
+from factions.methods.mmsb.problem import Problem, count_ties, n_parameters
+from factions.methods.mmsb.racing import LONG_TRIAL_SWEEPS, TRIAL_SWEEPS, best_fit, quick_fit
 from factions.methods.mmsb.result import MMSBResult
 from factions.models.base import node_rows
 from factions.models.mmsb import MEMBER_FROM, check_alpha, check_sparsity
@@ -34,10 +42,9 @@ from factions.models.mmsb import MMSB as Distribution
 from factions.priors.prior import Prior
 from factions.runtime.files import FilePath
 from factions.runtime.memory import require_memory
+from factions.runtime.scope import time_is_up
 from factions.runtime.tasks import Shared
 
-_AFFORDABLE_PAIRS = 50_000  # up to here, visiting every pair costs no more than setting up the series
-_PAIRS_PER_TIE = 8  # a graph this dense costs little more pair by pair
 _MOST_ROLES = 100  # that "auto" tries, since each value costs a table of nodes by roles and some fits
 _FEWEST_TIES = 10  # with which each of ten folds holds one out
 _RESTART_EDGES, _MOST_RESTARTS = (
@@ -63,6 +70,8 @@ class _Outcome(NamedTuple):
     gamma: Floats
     blocks: Floats
     alpha: Floats
+    propensities_pay: bool
+    propensities: Floats
 
 
 def _given_mixes(start: Any) -> Any:
@@ -75,6 +84,7 @@ def _given_mixes(start: Any) -> Any:
 
 def _starting_shares(start: Any, graph: Graph) -> Floats:
     """A node that the start leaves out begins evenly mixed."""
+    is_open: Any = 1.0
     if (mixes := _given_mixes(start)) is not None:
         ids, rows = node_rows("start", mixes, graph.ids if isinstance(mixes, np.ndarray) else None)
         position = find(ids, graph.ids)
@@ -87,7 +97,15 @@ def _starting_shares(start: Any, graph: Graph) -> Floats:
             24.0 * graph.n_nodes * groups.k, "The MMSB from this start", "Start from fewer groups."
         )
         shares = incidence(groups.node, groups.group, graph.n_nodes, groups.k).toarray()
-    shares[~shares.any(axis=1)] = 1.0
+    if graph.side_of is not None:  # a group that spans the two sides becomes a role on each
+        sides = [(graph.side_of == side)[:, None] for side in (0, 1)]
+        parts = [(shares * nodes)[:, (shares * nodes).any(axis=0)] for nodes in sides]
+        parts = [part if part.size else 1.0 * nodes for part, nodes in zip(parts, sides, strict=True)]
+        is_open = np.hstack(
+            [np.broadcast_to(nodes, part.shape) for part, nodes in zip(parts, sides, strict=True)]
+        )
+        shares = np.hstack(parts)
+    shares = np.where(shares.any(axis=1, keepdims=True), shares, is_open)
     return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
 
@@ -98,10 +116,35 @@ def _demands(prior: Prior, options: MMSBOptions) -> MMSBOptions:
     return options
 
 
+def _totals_for_two_modes(given: Data, options: MMSBOptions, allowed: range, is_asked: bool) -> range:
+    """Both sides get as many roles, where there is a choice. More on one side would only be mixes of the rest."""
+    if is_asked and len(allowed) == 1:
+        if allowed[0] == 1:
+            raise InputError("Each of the two sides has roles of its own, so k is at least 2: k=(1, 1).")
+        return allowed
+    side, named = np.asarray(given.observed.side), [set[Any](), set[Any]()]
+    stated = options.prior.members if options.prior else {}
+    for place, shares in zip(
+        locate(given.graph.ids, list(stated), "The prior"), stated.values(), strict=True
+    ):
+        named[side[place]] |= {name for name, share in shares.items() if share}
+    least, most = 2 * max(1, *map(len, named)), 2 * int(np.bincount(side).min())
+    even = [k for k in allowed if k % 2 == 0 and least <= k <= most]
+    if not even:
+        return range(max(allowed[-1], 2), max(allowed[-1], 2) + 1)
+    return range(even[0], even[-1] + 1, even[1] - even[0] if len(even) > 1 else 1)
+
+
 def _candidates(given: Data, options: MMSBOptions) -> range:
     data, asked = given.observed, given.allowed(options.k)
+    # Roles can predict a held-out tie only if both its ends have another, as no tie of a star or a matching does.
+    has_another = count_ties(data) > 1
+    n_telling = int((has_another[data.sources] & has_another[data.targets]).sum())
     most = min(int(data.receives.sum()), _MOST_ROLES, math.isqrt(data.n_edges) + 1)
-    allowed = asked or range(1, most + 1 if data.n_edges >= _FEWEST_TIES else 2)
+    allowed = asked or range(1, most + 1 if n_telling >= _FEWEST_TIES else 2)
+    if data.side is not None:
+        check_two_modes(options)
+        allowed = _totals_for_two_modes(given, options, allowed, is_asked=asked is not None)
     if given.start is not None:
         k = given.start.shape[1]
         if asked is not None and k not in asked:
@@ -131,54 +174,79 @@ def _run_bytes(data: Observed, k: int) -> float:
     return run_bytes
 
 
-def _problem(data: Observed, options: MMSBOptions, whole: Observed) -> Problem:
-    """`whole` is the network that `data` is a part of, so that every fold takes the same form."""
-    is_affordable = whole.n_pairs <= max(_AFFORDABLE_PAIRS, _PAIRS_PER_TIE * whole.n_edges)
-    alpha = None if options.alpha is None else check_alpha(options.alpha, _roles(options))
-    exact = is_affordable if options.exact is None else options.exact
-    return Problem(data, options.structure == "assortative", alpha, options.sparsity, exact)
-
-
-def _roles(options: MMSBOptions) -> int:
-    return only_value(options.k) or 1
-
-
 def _bic(fit: Fit) -> float:
-    data = fit.problem.data
-    price = n_parameters(fit.k, fit.problem.assortative, data.directed) * math.log(max(data.n_edges, 2))
-    return 2 * fit.log_likelihood(fit.beliefs.share)[0] - price
+    problem = fit.problem
+    count = n_parameters(fit.k, problem.assortative, problem.data.directed, problem.role_side)
+    return 2 * fit.final_likelihood() - count * math.log(max(problem.data.n_edges, 2))
+
+
+def _count_scores(fit: CorrectedFit, fold: Fold) -> Floats:
+    """How much likelier each held-out count is than by activity alone, given that there is a tie."""
+    counts, scores = np.asarray(fold.weights), np.zeros(len(fold.tied))
+    both = fit.rates(fold.sources, fold.targets), degree_only_rates(fold, fold.training.weights)
+    for sign, rates in zip((1, -1), both, strict=True):
+        rates = rates[fold.tied]
+        scores[fold.tied] += sign * (counts * np.log(rates) - rates - np.log(-np.expm1(-rates)))
+    return scores
 
 
 def _trial(given: Data, options: MMSBOptions, run: Run, fold: Fold, place: int) -> Trial:
-    problem, k = _problem(fold.training, options, given.observed), _roles(options)
-    fit = best_fit(problem, k, TRIAL_SWEEPS, None, run.random(-k % 2**32, place))
-    return Trial(fit.bound, _bic(fit), fold.scores(fit.chances(fold.sources, fold.targets)))
+    problem, k = (
+        new_problem(given, options, not options.rules_out_correction, fold.training),
+        n_roles(options),
+    )
+    random = run.random(-k % 2**32, place)
+    fit = (
+        quick_fit(problem, k, random)
+        if problem.corrected
+        else best_fit(problem, k, TRIAL_SWEEPS, None, random)
+    )
+    bic = _bic(fit)
+    scores = fold.scores(fit.hedge().chances(fold.sources, fold.targets))
+    if isinstance(fit, CorrectedFit) and problem.has_counts:
+        scores += _count_scores(fit, fold)
+    return Trial(fit.bound, bic, scores)
 
 
 def _restart(shared: Shared[tuple[Problem, int, Floats | None]], random: np.random.Generator) -> _Outcome:
     problem, k, start = shared.value
     sweeps = LONG_TRIAL_SWEEPS if problem.data.n_edges < _LONG_TRIAL_EDGES else TRIAL_SWEEPS
     fit = best_fit(problem, k, sweeps, start, random)
-    parameters = fit.membership(), fit.beliefs.gamma, fit.blocks, fit.alpha
-    return _Outcome(*fit.rank(), fit.bound, _bic(fit), fit.converged, np.array(fit.trace), *parameters)
+    parameters = fit.membership(), fit.beliefs.gamma, fit.as_chances(fit.blocks), fit.alpha
+    correction = (
+        (fit.propensities_pay(), fit.propensities())
+        if isinstance(fit, CorrectedFit)
+        else (False, np.empty(0))
+    )
+    return _Outcome(
+        *fit.rank(), fit.bound, _bic(fit), fit.converged, np.array(fit.trace), *parameters, *correction
+    )
 
 
 def _fit(given: Data, options: MMSBOptions, run: Run) -> MMSBResult:
-    data, k = given.observed, _roles(options)
-    run_bytes, problem = _run_bytes(data, k), _problem(data, options, data)
-    jobs = [
-        run.random(k, turn)
-        for turn in range(options.n_restarts(data.n_edges, _RESTART_EDGES, _MOST_RESTARTS))
-    ]
-    shared = Shared((problem, k, given.start))
-    outcomes = run.each("Fitting the MMSB", _restart, shared, jobs, bytes_each=run_bytes, kept_as=_Outcome)
-    best = max(outcomes, key=lambda outcome: outcome[:2])
+    data, k = given.observed, n_roles(options)
+    run_bytes = _run_bytes(data, k)
+
+    def best_of(n_restarts: int, problem: Problem, start: Floats | None) -> _Outcome:
+        jobs, shared = [run.random(k, turn) for turn in range(n_restarts)], Shared((problem, k, start))
+        outcomes = run.each(
+            "Fitting the MMSB", _restart, shared, jobs, bytes_each=run_bytes, kept_as=_Outcome
+        )
+        return max(outcomes, key=lambda outcome: outcome[:2])
+
+    problem = new_problem(given, options, not starts_plain(given, options))
+    best = best_of(options.n_restarts(data.n_edges, _RESTART_EDGES, _MOST_RESTARTS), problem, given.start)
+    # The two forms' bounds are not comparable, so every k is judged by the form that it began in.
+    tried = pd.DataFrame({"k": [k], "bound": best.bound, "bic": best.bic})
+    if problem.corrected and not best.propensities_pay and may_be_plain(given, options) and not time_is_up():
+        problem = new_problem(given, options, corrected=False)
+        best = best_of(1, problem, held_shares(best.gamma, best.alpha))
     return MMSBResult(
         graph=given.graph,
         options=options,
         seed=run.seed,
         converged=best.converged,
-        tried=pd.DataFrame({"k": [k], "bound": best.bound, "bic": best.bic}),
+        tried=tried,
         threshold=MEMBER_FROM,
         objective_trace=best.trace,
         mixes=best.membership,
@@ -186,6 +254,9 @@ def _fit(given: Data, options: MMSBOptions, run: Run) -> MMSBResult:
         tie_chances=best.blocks,
         column_alpha=best.alpha,
         exact=problem.exact,
+        family="poisson" if problem.has_counts else "bernoulli",
+        propensities=best.propensities if problem.corrected else None,
+        column_side=None if problem.role_side is None else problem.role_side.astype(np.int64),
     )
 
 
@@ -197,6 +268,8 @@ MMSB = ModelMethod(
     refit=refit_mmsb,
     run_bytes=_run_bytes,
     read_start=_starting_shares,
+    splits_sides=True,
+    prepare=has_poisson_counts,
     candidates=_candidates,
     trial=_trial,
 )
@@ -207,6 +280,7 @@ def mmsb(
     g: Any,
     k: GroupCount = "auto",
     *,
+    degree_corrected: Literal["auto"] | bool = "auto",
     structure: Structure = "general",
     alpha: ArrayLike | None = None,
     sparsity: float = 0.0,
@@ -225,12 +299,16 @@ def mmsb(
 ) -> MMSBResult:
     """Find the mix of roles that each node plays, by fitting a mixed membership stochastic blockmodel.
 
-    Left to itself, it takes the k of best BIC among those that held-out pairs support. That costs some tens
-    of fits, so give k for a large network. Weights are set aside.
+    Left to itself, it corrects for degree where roles do not explain the degrees, and takes the k of best BIC
+    among those that held-out pairs support. Weights are used if they are counts that vary as Poisson counts do.
+    With two modes each side has its own roles, and `k` may be a pair.
 
     Parameters
     ----------
     $g $k
+    degree_corrected : "auto" or bool, default "auto"
+        Whether each node has its own propensity to have ties, so that roles need not explain hubs. False is the
+        model of the paper, which takes neither counts nor two modes.
     structure : {"general", "assortative"}, default "general"
         A free block matrix, or one chance for all ties between roles.
     alpha : float or sequence of float, optional
@@ -238,7 +316,8 @@ def mmsb(
     sparsity : float, default 0
         The share of ties that go unrecorded.
     exact : bool, optional
-        Whether to visit every pair, or use the bound that is linear in the edges. By default, where affordable.
+        Without degree correction: whether to visit every pair, or use the bound that is linear in the edges. By
+        default, where affordable. True implies no correction.
     $prior $criterion $start $unobserved $restarts
     $seed $workers $executor $checkpoint $time_limit $progress
 
@@ -266,6 +345,7 @@ def mmsb(
         prior=prior,
         criterion=criterion,
         restarts=restarts,
+        degree_corrected=degree_corrected,
         structure=structure,
         alpha=fixed,
         sparsity=check_sparsity(sparsity),

@@ -4,39 +4,65 @@ from dataclasses import replace
 
 import numpy as np
 
+from factions.base.arrays import Ints
 from factions.base.errors import InputError
+from factions.base.words import shown
 from factions.fitting.guiding import arrange, block_disagreements
 from factions.fitting.running import Run
 from factions.graph.matrices import tie_matrix
 from factions.methods.mmsb.coupling import fit_coupled
-from factions.methods.mmsb.inference import Fit
-from factions.methods.mmsb.problem import Problem
+from factions.methods.mmsb.inference import Fit, held_shares
+from factions.methods.mmsb.racing import new_fit
 from factions.methods.mmsb.result import MMSBResult
 from factions.priors.knowledge import Knowledge
 
 
+def _sides_of_groups(free: MMSBResult, knowledge: Knowledge, column_side: Ints) -> Ints:
+    """A group is on the side of the nodes that the prior puts in it. The rest fill the first side, then the second."""
+    node_side = np.asarray(free._observed.side)[knowledge.nodes]
+    is_on = np.array([(knowledge.shares[node_side == side] > 0).any(axis=0) for side in (0, 1)])
+    for group in np.flatnonzero(is_on.all(axis=0)):
+        raise InputError(
+            f"The prior puts nodes of both sides in '{shown(knowledge.names[group])}', but each side has roles of "
+            "its own. Give that group a name on each side."
+        )
+    fitted, named = np.bincount(column_side), is_on.sum(axis=1)
+    if (named > fitted).any():
+        raise InputError(
+            f"The prior names {named[0]} and {named[1]} groups on the two sides, which have {fitted[0]} and "
+            f"{fitted[1]} roles. Give k as a pair, such as k={tuple(np.maximum(named, fitted).tolist())}."
+        )
+    sides = is_on[1].astype(np.int64)
+    sides[~is_on.any(axis=0)] = np.repeat([0, 1], fitted - named)
+    is_own = node_side[:, None] == sides
+    is_open = np.isnan(knowledge.shares) & ~knowledge.excluded & is_own
+    for node in knowledge.nodes[~is_open.any(axis=1) & (np.nansum(knowledge.shares, axis=1) < 1 - 1e-9)]:
+        raise InputError(f"The prior leaves '{shown(knowledge.ids[node])}' no role on its own side.")
+    if (knowledge.block_mean[sides[:, None] == sides] > 0).any():
+        raise InputError("The prior's blocks give ties to two roles of one side, which cannot be tied.")
+    return sides
+
+
 def _refit_plain(free: MMSBResult, knowledge: Knowledge, random: np.random.Generator) -> Fit:
-    data = free._observed
+    data, role_side = free._observed, None
+    order = arrange(knowledge, free.mixes, data)
+    if (column_side := free.column_side) is not None:
+        role_side = _sides_of_groups(free, knowledge, column_side)
+        astray = np.flatnonzero(column_side[order] != role_side)
+        by_side = astray[np.argsort(role_side[astray], kind="stable")]
+        order[by_side] = order[np.roll(by_side, len(by_side) // 2)]  # as many are astray on either side
     alpha = None if free.options.alpha is None else np.array(free.options.alpha)
-    problem = Problem(
-        data,
-        free.options.structure == "assortative",
-        alpha,
-        free.options.sparsity,
-        free.exact,
-        knowledge=knowledge,
-    )
-    shares = (
-        free.gamma - free.column_alpha + 1e-12 * (free.gamma == free.column_alpha).all(axis=1, keepdims=True)
-    )
-    starts = [shares[:, arrange(knowledge, free.mixes, data)]]
+    problem = free._problem(alpha, role_side, knowledge)
+    starts = [held_shares(free.gamma, free.column_alpha)[:, order]]
     if np.nan_to_num(knowledge.shares).any(axis=0).all():  # each role has stated nodes to spread out from
-        ties, spread = tie_matrix(data), np.zeros_like(shares)
+        ties, spread = tie_matrix(data), np.zeros_like(starts[0])
         spread[knowledge.nodes] = np.nan_to_num(knowledge.shares)
         for _ in range(2):
             spread = (spread + (ties + ties.T) @ spread) / spread.sum(axis=0)
         starts.append((spread / spread.max() + 1e-9 * random.random(spread.shape)) ** 2)
-    fits = (Fit(problem, start / start.sum(axis=1, keepdims=True), random) for start in starts)
+    for start in starts:
+        start *= 1 if role_side is None else problem.pairs.side[:, None] == role_side
+    fits = (new_fit(problem, start / start.sum(axis=1, keepdims=True), random) for start in starts)
     return max((fit.list_likely_pairs().warm_up() for fit in fits), key=Fit.rank).climb()
 
 
@@ -52,18 +78,22 @@ def refit_mmsb(free: MMSBResult, knowledge: Knowledge, run: Run) -> MMSBResult:
     random, recorded = run.random(3), 1 - free.options.sparsity
     fit = _refit_plain(free, knowledge, random)
     ties, untied = fit.cell_counts(np.array(fit.log_likelihood(fit.beliefs.share)[1:]))
-    notes = block_disagreements(knowledge, ties, (ties + untied) * recorded, free.graph.directed)
+    pairs = ties + untied
+    ties = fit.as_chances(ties / np.maximum(pairs, 1e-100)) * pairs
+    notes = block_disagreements(knowledge, ties, pairs * recorded, free.graph.directed)
     coupled = None if knowledge.coupling is None else fit_coupled(fit, knowledge, random)
-    last = coupled or fit
+    last, is_fixed = coupled or fit, np.isinf(knowledge.block_weight)
     result = replace(
         free,
         mixes=coupled.mixes() if coupled else fit.membership(),
         gamma=fit.beliefs.gamma,
-        tie_chances=np.where(np.isinf(knowledge.block_weight), knowledge.block_mean * recorded, last.blocks),
+        tie_chances=np.where(is_fixed, knowledge.block_mean * recorded, fit.as_chances(last.blocks)),
+        propensities=coupled.propensity if coupled else fit.propensities(),
+        column_side=fit.problem.role_side,
         column_alpha=fit.alpha,
         column_coupling=coupled.coupling() if coupled else None,
         converged=last.converged,
-        objective_trace=np.array(last.trace),
+        objective_trace=np.array(last.trace or fit.trace),
         prior_notes=notes,
     )
     is_named = (

@@ -1,42 +1,46 @@
-"""Variational EM for one number of roles, from one start."""
+"""Variational EM for one number of roles, from one start: all that the two forms of the model share."""
 
 import math
-from dataclasses import replace
-from typing import Any
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.special import digamma, gammaln, xlogy
 
-from factions.base.arrays import Floats, Ints, pair_keys, spans
+from factions.base.arrays import Floats, Ints, spans
 from factions.methods.mmsb.problem import Problem
 from factions.methods.mmsb.updates import Beliefs, Field, Pairs, new_scratch, restate, sweep
-from factions.models.untied import moments, pair_dots, series_terms
+from factions.models.untied import moments
 from factions.priors.knowledge import with_fixed_shares
 from factions.runtime.memory import require_memory
 from factions.runtime.scope import advance_task, check_for_stop, time_is_up
 from factions.runtime.workers import PerThread, by_rows, in_threads
 
 # All judgements. These trade a closer fit against time:
-MOST_SWEEPS, _TYPICAL_SWEEPS, _FIRST_BLOCK_STEPS = (
-    150,
-    80,
-    3,
-)  # the typical number only paces the progress bar
+MOST_SWEEPS = 150
+_TYPICAL_SWEEPS = 80  # only paces the progress bar
 _SETTLED_SHARES, _SETTLED_NATS = 1.5e-3, 2e-4  # in one sweep: mean total variation, and gain for each tie
 _PLATEAU_SWEEPS, _PLATEAU = 4, 10  # a warm-up ends when so many bounds lie within so many times that gain
-_DENSE, _NOTABLE_SHARE, _LISTED_PER_TIE = 0.2, 0.05, 30  # pairs with such shares of such a block are listed
-_SPARSE, _TYPICAL_SHARE = 0.01, 0.55  # for the series: blocks below which it is linear; where it is fitted
 # These trade finding mixed nodes against mixing that only fits noise:
 _FIRST_ALPHA, _LEAST_ALPHA, _MOST_ALPHA, _ROLE_NATS = 0.1, 0.005, 1.0, 2.0
+_MOST_IMAGINED = 0.1  # ties in all blocks for each real one: more would blur the predictions of many roles
 # These trade the overhead of calls against the wait for Ctrl-C, and against idle threads:
 _SLOTS_PER_CALL = 2_000_000
 _LARGE_SWEEP, _WORK_PER_CHUNK, _SLOT_OVERHEAD = 20_000_000, 1_000_000, 20  # in slots times roles
 _NO_IMAGE = np.empty((0, 0, 0, 0))
 
 
-class Fit:
-    """`blocks` here is the chance of a tie, (1 - sparsity) B."""
+def held_shares(gamma: Floats, alpha: Floats) -> Floats:
+    """A start at an earlier fit, in which each node has only the roles that it held there."""
+    shares = gamma - alpha + 1e-12 * (gamma == alpha).all(axis=1, keepdims=True)
+    return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+
+
+class Fit(ABC):
+    """The memberships and alpha. Each form adds its likelihood, and the step for its blocks."""
+
+    _first_block_steps: ClassVar[int] = 3  # before the first sweep; a judgement between a fair start and time
 
     def __init__(self, problem: Problem, start: Any, random: np.random.Generator) -> None:
         """`start` is a table of memberships, dense or sparse."""
@@ -50,26 +54,73 @@ class Fit:
             self._fixed, self._imagined = problem.knowledge.mixes(n_nodes)
             start = with_fixed_shares(start, self._fixed)
         self.alpha = np.full(self.k, _FIRST_ALPHA if problem.alpha is None else problem.alpha)
-        self.blocks, self._quadratic = np.full((self.k, self.k), min(problem.density, 0.5)), 0.5
+        self._sides, self._side = problem.sides(self.k), np.zeros(self.k, np.uint8)
+        self._can_meet: Any = True
+        if problem.role_side is not None:
+            self._side[:], self._can_meet = problem.role_side, problem.role_side[:, None] != problem.role_side
+        self.blocks = self._first_blocks() * self._can_meet
         self.beliefs = Beliefs(np.zeros(start.shape), np.ascontiguousarray(start), _NO_IMAGE)
+        self._n_fitted = max(n_nodes - int(problem.is_set_aside.sum()), 1)
         self.trace: list[float] = []
         self.bound, self.converged, self.n_sweeps, self._moved = -math.inf, False, 0, math.inf
         self._restate(self.field(), from_shares=True)
-        for _ in range(_FIRST_BLOCK_STEPS):
-            self._likelihood = self._refit_blocks()
+        for _ in range(self._first_block_steps):
+            self._likelihood = self._refit_blocks(is_warming=True)
 
-    @classmethod
-    def restored(cls, problem: Problem, gamma: Floats, blocks: Floats) -> "Fit":
-        fit = cls(problem, gamma / gamma.sum(axis=1, keepdims=True), np.random.default_rng(0))
-        fit.beliefs.gamma[:], fit.blocks = gamma, np.array(blocks)
-        fit._restate(fit.field(), from_shares=False)
-        return fit
+    @abstractmethod
+    def _first_blocks(self) -> Floats: ...
+
+    @abstractmethod
+    def field(self) -> Field: ...
+
+    @abstractmethod
+    def log_likelihood(self, share: Floats) -> tuple[float, Floats, Floats]:
+        """Also, for each two roles, the expected number of ties, and that of pairs less that of ties."""
+
+    @abstractmethod
+    def _refit_blocks(self, is_warming: bool) -> float:
+        """One step of EM. Returns the log-likelihood from before it."""
+
+    @abstractmethod
+    def chances(self, sources: Ints, targets: Ints) -> Floats: ...
+
+    @property
+    def _kinds_of_image(self) -> int:
+        return 1
+
+    def as_chances(self, blocks: Floats) -> Floats:
+        """The blocks as a user sees them: chances of a recorded tie, or mean counts."""
+        return blocks
+
+    def from_chances(self, chances: Floats) -> Floats:
+        return chances
+
+    def final_likelihood(self) -> float:
+        """Of the network given the memberships and the blocks."""
+        return self.log_likelihood(self.beliefs.share)[0]
+
+    def propensities(self) -> Floats | None:
+        return None
+
+    def list_likely_pairs(self) -> Self:
+        """For a form that only approximates the pairs without a tie."""
+        return self
+
+    def leeway(self, mixes: Floats, nodes: slice, shares: Floats) -> Floats | float:
+        """By node, role and share in it: the nats to be gained by refitting the node's other parameters."""
+        return 0.0
+
+    def restore(self, gamma: Floats, chances: Floats, propensity: Floats | None) -> Self:
+        """Take up the state in which an earlier fit ended."""
+        self.beliefs.gamma[:], self.blocks = gamma, np.array(self.from_chances(chances))
+        self._restate(self.field(), from_shares=False)
+        return self
 
     def _restate(self, field: Field, from_shares: bool) -> float:
         given = self.problem.pairs, self.beliefs, field, from_shares
         return sum(by_rows(lambda at: restate(*given, at.start, at.stop), self.beliefs.share))
 
-    def park(self) -> "Fit":
+    def park(self) -> Self:
         """Give up the dense tables while other starts run. Most of gamma rests at alpha."""
         gamma = self.beliefs.gamma
         parts = by_rows(lambda at: np.flatnonzero(gamma[at] != self.alpha) + at.start * self.k, gamma)
@@ -78,7 +129,7 @@ class Fit:
         del self.beliefs
         return self
 
-    def resume(self) -> "Fit":
+    def resume(self) -> Self:
         (cells, values, field), shape = self._parked, (self.problem.data.n_nodes, self.k)
         self.beliefs = Beliefs(np.full(shape, self.alpha), np.empty(shape), _NO_IMAGE)
         self.beliefs.gamma.ravel()[cells] = values
@@ -97,35 +148,21 @@ class Fit:
         n_held = np.count_nonzero(self.beliefs.gamma > self.alpha)
         return keeps_structure or not self.problem.assortative, self._likelihood - _ROLE_NATS * n_held
 
-    def field(self) -> Field:
-        data, share, alpha = self.problem.data, self.beliefs.share, self.alpha
-        both = np.stack([self.blocks, series_terms(self.blocks, self._quadratic, self.problem.listed_blocks)])
-        matrices = np.ascontiguousarray([both.transpose(0, 2, 1), both][: 1 + data.directed])
-        partners = [moments(share, flags) for flags in (data.receives, data.sends)[: len(matrices)]]
-        ways, quadratic = list(zip(partners, matrices, strict=True)), self._quadratic
-        summed = np.array([sums.first @ way[1] for sums, way in ways])
-        curvature = np.array([way[0].T @ sums.second @ way[0] for sums, way in ways])
-        self._field = Field(alpha, self._at_rest(), matrices, summed, 2 * quadratic * curvature, quadratic)
+    def _keep_field(self, matrices: Floats, summed: Floats, curvature: Floats, quadratic: float) -> Field:
+        self._field = Field(self.alpha, self._at_rest(), self._side, matrices, summed, curvature, quadratic)
         return self._field
 
+    def pairs(self) -> Pairs:
+        return self.problem.pairs._replace(fixed=self._fixed, imagined=self._imagined)
+
     def refresh_images(self, field: Field) -> None:
-        n_kinds = 1 if self.problem.exact or self.blocks.max() < _SPARSE else 2
-        shape = self.problem.data.n_nodes, len(field.matrices), n_kinds, self.k
+        shape = self.problem.data.n_nodes, len(field.matrices), self._kinds_of_image, self.k
         if self.beliefs.image.shape != shape:
             self.beliefs = self.beliefs._replace(image=np.empty(shape))
         image = self.beliefs.image
         matrices = field.matrices[:, : image.shape[2]].transpose(2, 0, 1, 3).reshape(self.k, -1)
         share, rows = self.beliefs.share, image.reshape(len(image), -1)
         by_rows(lambda at: np.matmul(share[at], matrices, out=rows[at]), share)
-
-    def log_likelihood(self, share: Floats) -> tuple[float, Floats, Floats]:
-        """Also the expected numbers of pairs with and without a tie, for each two roles."""
-        problem, blocks = self.problem, self.blocks
-        if problem.exact:
-            tied, untied = problem.untied.tied(share, blocks), problem.untied.exact(share, blocks)
-        else:
-            tied, untied = problem.untied.by_series(share, blocks, self._quadratic)
-        return tied.value + untied.value, -blocks * tied.slope, (1 - blocks) * np.maximum(untied.slope, 0)
 
     def cell_counts(self, counts: Floats) -> Floats:
         """Expected pairs with and without a tie, with each undirected pair in its cell and the mirror image."""
@@ -138,30 +175,44 @@ class Fit:
         if problem.assortative and self.k > 1:
             between = ~np.eye(self.k, dtype=bool)
             counts[:, between] = counts[:, between].mean(axis=1, keepdims=True)
-        blocks = counts[0] / np.maximum(counts.sum(axis=0), 1e-100)
+        pairs = np.maximum(counts.sum(axis=0), 1e-100)
+        chances = self.as_chances(counts[0] / pairs)
         if problem.knowledge is not None:
-            blocks = recorded * problem.knowledge.constrain(counts[0], recorded * counts.sum(axis=0))
+            chances = recorded * problem.knowledge.constrain(chances * pairs, recorded * pairs)
         # A floor of about a tenth of a tie in a block, far below the density, keeps every tie possible.
         floor = min(0.1 * self.k**2 / problem.n_pairs, problem.density / 100)
-        return np.asarray(np.clip(blocks, floor, min(recorded, 1 - 1e-6)))
+        chances = np.clip(chances, floor, np.inf if problem.has_counts else min(recorded, 1 - 1e-6))
+        return np.asarray(self.from_chances(chances) * self._can_meet)
 
-    def _refit_blocks(self) -> float:
-        """One step of EM. Returns the log-likelihood from before it."""
-        likelihood, *counts = self.log_likelihood(self.beliefs.share)
-        self.blocks = self.blocks_from(np.array(counts))
-        return likelihood
+    def hedge(self) -> Self:
+        """Move the blocks to their posterior mean, for predicting, under a prior at the network's mean.
+
+        In a small network many blocks have no tie, and one held-out tie in such a block would outweigh all else.
+        """
+        problem, counts = self.problem, np.array(self.log_likelihood(self.beliefs.share)[1:])
+        imagined = min(1.0, _MOST_IMAGINED * problem.data.n_edges / self.k**2)  # ties in each block
+        imagined *= 1 if problem.data.directed else (1 + np.eye(self.k)) / 2
+        pairs_per_tie = problem.n_pairs / max(counts[0].sum(), 0.5)
+        counts[0] += imagined
+        counts[1] += imagined * (pairs_per_tie - 1)
+        self.blocks = self.blocks_from(counts)
+        return self
 
     def _refit_alpha(self) -> None:
-        """Match the memberships' first two moments.
+        """Match the memberships' first two moments, on each side.
 
-        The bound's own optimum is far too low: it counts each pair without a tie as a full look at a role.
+        The bound's own optimum is far too low, since it is least tight for mixed nodes.
         """
-        (gamma, share, _), is_seen, before = self.beliefs, self.problem.pairs.draws > 0, self.alpha
-        if self.problem.alpha is not None or self.k == 1 or not is_seen.any():
+        (gamma, share, _), before = self.beliefs, self.alpha
+        if self.problem.alpha is not None or self.k == 1:
             return
-        means, squares = (total / is_seen.sum() for total in moments(share, is_seen))
-        mixing = (1 - squares.trace()) / max(1 - means @ means, 1e-9)
-        self.alpha = np.clip(means * mixing / max(1 - mixing, 1e-9), _LEAST_ALPHA, _MOST_ALPHA)
+        self.alpha = before.copy()
+        for nodes, roles in self._sides:
+            if roles.sum() > 1 and (is_seen := nodes & (self.problem.pairs.draws > 0)).any():
+                means, squares = (total / is_seen.sum() for total in moments(share, is_seen))
+                mixing = (1 - squares.trace()) / max(1 - means @ means, 1e-9)
+                matched = means[roles] * mixing / max(1 - mixing, 1e-9)
+                self.alpha[roles] = np.clip(matched, _LEAST_ALPHA, _MOST_ALPHA)
         is_kept = self.alpha >= 0.5  # from there, the prior itself favours a share
         by_rows(lambda at: np.multiply(share[at], (gamma[at] > before) | is_kept, out=share[at]), share)
         self._restate(self._field._replace(alpha=self.alpha, at_rest=self._at_rest()), from_shares=True)
@@ -190,42 +241,27 @@ class Fit:
 
     def _step(self, monotone: bool) -> None:
         """Update the memberships, note the bound, then update the blocks."""
-        pairs = self.problem.pairs._replace(fixed=self._fixed, imagined=self._imagined)
-        field, alpha = self.field(), self.alpha
+        pairs, field, alpha = self.pairs(), self.field(), self.alpha
         self.refresh_images(field)
         moved = self._sweep(pairs, field, monotone)
-        prior = len(pairs.draws) * (gammaln(alpha.sum()) - gammaln(alpha).sum())
+        prior = sum(
+            nodes.sum() * (gammaln(alpha[roles].sum()) - gammaln(alpha[roles]).sum())
+            for nodes, roles in self._sides
+        )
         self.bound = self._restate(field, from_shares=False) + prior
         if self.problem.knowledge is not None:
             self.bound += float(xlogy(self._imagined, self.beliefs.share).sum())
-        self._likelihood = self._refit_blocks()
+        self._likelihood = self._refit_blocks(is_warming=not monotone)
         self.bound += self._likelihood
-        self._moved, self.n_sweeps = moved / len(pairs.draws), self.n_sweeps + 1
+        self._moved, self.n_sweeps = moved / self._n_fitted, self.n_sweeps + 1
         advance_task(1 / _TYPICAL_SWEEPS)
 
-    def list_likely_pairs(self) -> "Fit":
-        """The series strays between mixed nodes of a dense block. Such pairs are few, like the ties, so list them."""
-        data, dense = self.problem.data, self.blocks > _DENSE
-        if self.problem.exact or not dense.any() or time_is_up():
-            return self
-        holds = sparse.csr_array(self.beliefs.share > _NOTABLE_SHARE, dtype=np.float32)
-        sizes = holds.sum(axis=0)
-        if sizes @ dense @ sizes > _LISTED_PER_TIE * data.n_edges:
-            return self
-        sources, targets = (holds @ sparse.csr_array(dense, dtype=np.float32) @ holds.T).nonzero()
-        listed = data.untied_among(pair_keys(sources, targets, data.n_nodes, data.directed))
-        self.problem, self._moved = replace(self.problem, listed=listed, listed_blocks=dense), math.inf
-        return self
-
-    def warm_up(self, until_sweep: int = MOST_SWEEPS) -> "Fit":
+    def warm_up(self, until_sweep: int = MOST_SWEEPS) -> Self:
         """Learn alpha, while nodes may cross the small barriers that the bound has around each role."""
         bounds, plateau = [self.bound], _PLATEAU * _SETTLED_NATS * self.problem.data.n_edges
         while self.n_sweeps < until_sweep and (self._moved > _SETTLED_SHARES or self.n_sweeps < 2):
             if self.n_sweeps and time_is_up():
                 break
-            # Half the curvature of ln(1 - x), for a node half inside a typical tie's block.
-            unlisted = np.minimum(self.blocks, _DENSE if len(self.problem.listed) else 1.0)
-            self._quadratic = 0.5 / (1 - _TYPICAL_SHARE * float((unlisted**2).sum() / unlisted.sum())) ** 2
             if self.n_sweeps:
                 self._refit_alpha()
             self._step(monotone=False)
@@ -234,10 +270,10 @@ class Fit:
                 break
         return self
 
-    def climb(self) -> "Fit":
+    def climb(self, most_sweeps: float = math.inf) -> Self:
         """With alpha fixed, take only steps that raise the bound."""
         self.trace, settled = [self.bound], _SETTLED_NATS * max(self.problem.data.n_edges, 1)
-        while not self.converged and len(self.trace) <= MOST_SWEEPS and not time_is_up():
+        while not self.converged and len(self.trace) <= min(most_sweeps, MOST_SWEEPS) and not time_is_up():
             self._step(monotone=True)
             self.converged = bool(self.bound - self.trace[-1] <= settled)
             self.trace.append(self.bound)
@@ -245,18 +281,17 @@ class Fit:
 
     def membership(self) -> Floats:
         """p, with the prior's share of it restored: a node's few ties cannot rule a role out."""
-        problem = self.problem
-        looks = (problem.degrees + problem.degrees.mean())[:, None] * (problem.pairs.draws > 0)[:, None]
-        share = self.beliefs.share
+        problem, share, is_seen = self.problem, self.beliefs.share, self.problem.pairs.draws > 0
+        looks = ((problem.degrees + problem.degrees.mean() * (not problem.corrected)) * is_seen)[:, None]
         mixes, imagined = np.empty_like(share), np.broadcast_to(self._imagined, share.shape)
+        is_blank = (~is_seen & problem.corrected)[:, None]
 
         def fill(at: slice) -> None:
-            counts = looks[at] * share[at] + self.alpha + imagined[at] * (looks[at] == 0)
+            # A node without ties is evenly unsure, where the prior would lean to the larger roles.
+            prior = np.where(is_blank[at], self.alpha.mean(), self.alpha)
+            counts = looks[at] * share[at] + prior + imagined[at] * (looks[at] == 0)
+            counts *= problem.pairs.side[at, None] == self._side
             mixes[at] = counts / counts.sum(axis=1, keepdims=True)
 
         by_rows(fill, mixes)
         return mixes if problem.knowledge is None else with_fixed_shares(mixes, self._fixed)
-
-    def chances(self, sources: Floats, targets: Floats) -> Floats:
-        membership = self.membership()
-        return pair_dots(membership @ self.blocks, membership, sources, targets)

@@ -1,6 +1,8 @@
 """Starting memberships of several kinds, since each block pattern hides from some of them."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -11,6 +13,7 @@ from factions.fitting.multilevel.leiden import first_resolution, leiden_of_matri
 from factions.graph.matrices import tie_matrix, ties_between
 from factions.graph.observed import Observed
 from factions.graph.overlaps import incidence
+from factions.methods.mmsb.problem import Problem
 from factions.runtime.workers import by_rows
 
 # Judgements between the quality of a start and its time, or between noise and detail.
@@ -23,6 +26,10 @@ _OVERSHOOT, _RESOLUTION_POWER, _LARGEST_STEP = 1.1, 1.3, 10  # groups multiply m
 
 def _pure(labels: Ints, k: int) -> sparse.csr_array:
     return incidence(np.arange(len(labels)), labels, len(labels), k)
+
+
+def _by_rank(values: Floats, k: int) -> sparse.csr_array:
+    return _pure(np.argsort(np.argsort(values)) * k // len(values), k)
 
 
 def _corners(points: Floats, k: int, random: np.random.Generator) -> sparse.csr_array:
@@ -65,19 +72,40 @@ def _dense_groups(ties: sparse.csr_array, data: Observed, k: int, random: np.ran
     return np.asarray(home[labels])
 
 
-def first_memberships(
-    data: Observed, k: int, assortative: bool, random: np.random.Generator
-) -> Iterator[sparse.csr_array]:
-    if k == 1:
-        yield _pure(np.zeros(data.n_nodes, np.int64), 1)
+def first_memberships(problem: Problem, k: int, random: np.random.Generator) -> Iterator[sparse.csr_array]:
+    """A node that is set aside has an empty row. With two modes, each side is divided among its own roles."""
+    data, sides = problem.data, problem.sides(k)
+    is_used = ~problem.is_set_aside
+    if any((nodes & is_used).sum() < roles.sum() for nodes, roles in sides):
+        is_used[:] = True
+
+    def by_side(divide: Callable[[Any, int], sparse.csr_array]) -> sparse.csr_array:
+        """`divide` takes a side's places among the nodes that are used, and its number of roles."""
+        if len(sides) == 1 and is_used.all():
+            return divide(slice(None), k)
+        table = sparse.csr_array((data.n_nodes, k))
+        for nodes, roles in sides:
+            rows, columns = (
+                _pure(np.flatnonzero(nodes & is_used), len(nodes)),
+                _pure(np.flatnonzero(roles), k),
+            )
+            table += rows.T @ divide(nodes[is_used], int(roles.sum())) @ columns
+        return table
+
+    if k == len(sides):
+        yield by_side(lambda nodes, _: _pure(np.zeros(is_used.sum(), np.int64)[nodes], 1))
         return
-    ties = tie_matrix(data)
-    yield _pure(_dense_groups(ties, data, k, random), k)
-    embedding = Smoother(ties, data.directed).embed(min(k + _SPARE_DIRECTIONS, data.n_nodes), _STEPS, random)
-    points = leading_directions(embedding, k)
-    del embedding
-    yield _corners(points, k, random)
-    if not assortative:
-        yield _pure(cluster(points, k, _ROUNDS, random), k)
-        degrees = ties.sum(axis=0) + ties.sum(axis=1) + random.random(data.n_nodes)
-        yield _pure(np.argsort(np.argsort(degrees)) * k // data.n_nodes, k)
+    ties = tie_matrix(data, data.weights)
+    ties = ties if is_used.all() else ties[is_used][:, is_used]
+    dense_groups = functools.cache(lambda count: _dense_groups(ties, data, count, random))
+    yield by_side(lambda nodes, count: _pure(dense_groups(count)[nodes], count))
+    embedding = Smoother(ties, data.directed).embed(min(k + _SPARE_DIRECTIONS, is_used.sum()), _STEPS, random)
+    yield by_side(lambda nodes, count: _corners(leading_directions(embedding[nodes], count), count, random))
+    if not problem.assortative:
+        yield by_side(
+            lambda nodes, count: _pure(
+                cluster(leading_directions(embedding[nodes], count), count, _ROUNDS, random), count
+            )
+        )
+        degrees = ties.sum(axis=0) + ties.sum(axis=1) + random.random(ties.shape[0])
+        yield by_side(lambda nodes, count: _by_rank(degrees[nodes], count))

@@ -4,6 +4,8 @@ With the two roles of each pair summed out, the variational bound is the log-lik
 p = exp(digamma(gamma)), normalised, plus a term for each node that is about (alpha - 1/2) ln p. The textbook
 update counts every pair without a tie as evidence for the present belief, and so crawls. Here those pairs
 enter as a cost that is linear in p, and each step solves for p with one Lagrange multiplier.
+
+The degree-corrected form differs only in that cost, which is then exactly linear, and in what a tie weighs.
 """
 
 import math
@@ -33,9 +35,14 @@ class Pairs(NamedTuple):
     neighbour: Ints
     way: Ints  # 1 where the neighbour is the sender
     kind: Ints
+    tie: Ints  # in the corrected form, the slot's place in `meetings`
     takes_part: Flags  # by node and way
-    draws: Floats  # by node: its number of observed pairs
+    side: Ints  # by node; all 0 with one mode
+    draws: Floats  # by node: how many roles it draws, one for each observed pair or, if corrected, each tie
     exact: bool
+    corrected: bool
+    meetings: Floats  # in the corrected form, by tie
+    propensity: Floats  # in the corrected form, by node and way
     fixed: Floats  # by node and role: a share that a prior fixes, or NaN. One such row stands for all
     imagined: Floats  # likewise: the ties in each role that a prior belief is worth
 
@@ -52,8 +59,9 @@ class Field(NamedTuple):
 
     alpha: Floats
     at_rest: Floats  # by role: exp(digamma), and the rest of the node's term, when gamma is alpha
+    side: Ints  # by role: that of the nodes who can play it
     matrices: Floats  # by way and kind: B and M, with the partner's role first
-    summed: Floats  # M p, over all partners
+    summed: Floats  # M p, over all partners; in the corrected form, t B p
     curvature: Floats  # the sum of (B p)(B p)' over all partners, times twice the next
     quadratic: float  # the series' coefficient of the squared chance
 
@@ -63,6 +71,7 @@ class Scratch(NamedTuple):
     roles: Ints
     items: Ints  # the slots that enter in full
     values: Floats  # by role and item
+    weights: Floats
     floors: Floats
     ratios: Floats
 
@@ -71,7 +80,7 @@ COST, _PULL, _SPREAD, _SHARE, _COUNT, _GAMMA, _NEW = range(7)
 
 
 def new_scratch(k: int, widest: int) -> Scratch:
-    by_item = np.zeros((k, widest + 1)), np.zeros(widest + 1), np.zeros(widest + 1)
+    by_item = np.zeros((k, widest + 1)), np.ones(widest + 1), np.zeros(widest + 1), np.zeros(widest + 1)
     return Scratch(np.zeros((7, k)), np.zeros(k, np.uint32), np.zeros(widest + 1, np.uint32), *by_item)
 
 
@@ -86,10 +95,13 @@ def _digamma(value: float) -> float:
 
 
 @helper
-def node_term(gamma: Floats, field: Field, draws: float, share: Floats) -> float:
+def node_term(gamma: Floats, field: Field, side: int, draws: float, share: Floats) -> float:
     """Fill in p, and return the node's own term of the bound, but for the prior's constant."""
     term = scale = total = prior_total = 0.0
     for role in range(len(gamma)):
+        if field.side[role] != side:
+            share[role] = 0.0
+            continue
         share[role], own = field.at_rest[0, role], field.at_rest[1, role]
         if gamma[role] != field.alpha[role]:
             digamma = _digamma(gamma[role])
@@ -121,7 +133,9 @@ def restate(pairs: Pairs, beliefs: Beliefs, field: Field, from_shares: bool, fir
     for node in range(first, end):
         if from_shares:
             to_gamma(beliefs.share[node], field.alpha, pairs.draws[node], beliefs.gamma[node])
-        terms += node_term(beliefs.gamma[node], field, pairs.draws[node], beliefs.share[node])
+        terms += node_term(
+            beliefs.gamma[node], field, pairs.side[node], pairs.draws[node], beliefs.share[node]
+        )
     return terms
 
 
@@ -139,6 +153,39 @@ def add(total: Floats, part: Floats, factor: float) -> None:
         total[place] += factor * part[place]
 
 
+@inline
+def _fetch_ahead(pairs: Pairs, beliefs: Beliefs, node: int, slot: int) -> None:
+    if slot + _AHEAD < pairs.stop[node] and not pairs.exact:
+        _, n_ways, n_kinds, k = beliefs.image.shape
+        coming = int(pairs.neighbour[slot + _AHEAD]) * n_ways + pairs.way[slot + _AHEAD]
+        for line in range(0, n_kinds * k, _LINE):
+            prefetch(beliefs.image, coming * n_kinds * k + line)
+
+
+@summing_kernel
+def _list_meetings(pairs: Pairs, beliefs: Beliefs, field: Field, node: int, scratch: Scratch) -> int:
+    """`linearise` for the corrected form, where the cost is the meetings that each role would expect."""
+    share, by_role, own = beliefs.share[node], scratch.by_role, pairs.propensity[node]
+    cost, pull, spread, n_items = by_role[COST], by_role[_PULL], by_role[_SPREAD], 0
+    for way in range(len(own)):
+        add(cost, field.summed[way], own[way] * pairs.takes_part[node, way])
+    for slot in range(pairs.start[node], pairs.stop[node]):
+        other, way = pairs.neighbour[slot], pairs.way[slot]
+        _fetch_ahead(pairs, beliefs, node, slot)
+        rates = beliefs.image[other, way, CHANCE]
+        if pairs.kind[slot] == LEFT_OUT:
+            add(cost, rates, -own[way] * pairs.propensity[other, len(own) - 1 - way])
+            continue
+        meetings, slope = pairs.meetings[pairs.tie[slot]], 1 / dot(share, rates)
+        for role in range(len(share)):
+            surplus = slope * rates[role] - 1
+            pull[role] += meetings * surplus
+            spread[role] += meetings * surplus * surplus
+        scratch.items[n_items], scratch.weights[n_items] = slot, meetings
+        n_items += 1
+    return n_items
+
+
 @summing_kernel
 def linearise(pairs: Pairs, beliefs: Beliefs, field: Field, node: int, scratch: Scratch) -> int:
     """List the node's informative pairs with their pull on each role, and linearise the rest as a cost."""
@@ -148,6 +195,8 @@ def linearise(pairs: Pairs, beliefs: Beliefs, field: Field, node: int, scratch: 
     sign = 1.0 if n_kinds > SERIES else -1.0
     for role in range(k):
         cost[role] = pull[role] = spread[role] = 0.0
+    if pairs.corrected:
+        return _list_meetings(pairs, beliefs, field, node, scratch)
     for way in range(0 if pairs.exact else len(field.summed)):
         if pairs.takes_part[node, way]:
             add(cost, field.summed[way], -1.0)
@@ -156,10 +205,7 @@ def linearise(pairs: Pairs, beliefs: Beliefs, field: Field, node: int, scratch: 
                     add(cost, field.curvature[way, role], share[role])
     for slot in range(pairs.start[node], pairs.stop[node]):
         other, way, kind = pairs.neighbour[slot], pairs.way[slot], pairs.kind[slot]
-        if slot + _AHEAD < pairs.stop[node] and not pairs.exact:
-            for line in range(0, n_kinds * k, _LINE):
-                coming = int(pairs.neighbour[slot + _AHEAD]) * len(field.summed) + pairs.way[slot + _AHEAD]
-                prefetch(beliefs.image, coming * n_kinds * k + line)
+        _fetch_ahead(pairs, beliefs, node, slot)
         chances = beliefs.image[other, way, CHANCE]
         chance = dot(share, chances)
         if not pairs.exact:
@@ -210,6 +256,8 @@ def _solve(pairs: Pairs, beliefs: Beliefs, field: Field, node: int, n_items: int
     fixed, imagined = pairs.fixed[row], pairs.imagined[row]
     present_cost, n_roles, total, room = dot(share, cost), 0, 0.0, 1.0
     for role in range(len(share)):
+        if field.side[role] != pairs.side[node]:
+            continue
         if not math.isnan(fixed[role]):
             room -= fixed[role]
             continue
@@ -246,7 +294,7 @@ def _solve(pairs: Pairs, beliefs: Beliefs, field: Field, node: int, n_items: int
         for place in range(n_roles):
             add(ratios, scratch.values[place], shares[place])
         for item in range(n_items):
-            ratios[item] = 1 / ratios[item]
+            ratios[item] = scratch.weights[item] / ratios[item]
         for place in range(n_roles):
             lean = field.alpha[roles[place]] + imagined[roles[place]] - 0.5
             ties = dot(ratios, scratch.values[place]) + _INERTIA
@@ -275,12 +323,15 @@ def _likelihood_rise(pairs: Pairs, beliefs: Beliefs, node: int, new: Floats, cos
     old = beliefs.share[node]
     rise = 0.0 if pairs.exact else dot(old, cost) - dot(new, cost)
     for role in range(len(new) * (len(pairs.imagined) > 1)):
-        rise += pairs.imagined[node, role] * math.log(new[role] / old[role])
+        if pairs.imagined[node, role] > 0:
+            rise += pairs.imagined[node, role] * math.log(new[role] / old[role])
     for slot in range(pairs.start[node], pairs.stop[node]):
         if pairs.kind[slot] != LEFT_OUT:
             chances = beliefs.image[pairs.neighbour[slot], pairs.way[slot], CHANCE]
             before, after = dot(old, chances), dot(new, chances)
-            if pairs.exact or pairs.kind[slot] == TIED or before > _LIKELY:  # the cost has the others
+            if pairs.corrected:
+                rise += pairs.meetings[pairs.tie[slot]] * math.log(after / before)
+            elif pairs.exact or pairs.kind[slot] == TIED or before > _LIKELY:  # the cost has the others
                 rise += math.log(after / before if pairs.kind[slot] == TIED else (1 - after) / (1 - before))
     return rise
 
@@ -299,12 +350,12 @@ def sweep(
                 prefetch(beliefs.image, int(pairs.neighbour[slot]) * row + line)
         if not _solve(pairs, beliefs, field, node, linearise(pairs, beliefs, field, node, scratch), scratch):
             continue
-        share, draws = beliefs.share[node], pairs.draws[node]
+        share, side, draws = beliefs.share[node], pairs.side[node], pairs.draws[node]
         to_gamma(new, field.alpha, draws, gamma)
-        rise = node_term(gamma, field, draws, new)
+        rise = node_term(gamma, field, side, draws, new)
         if monotone:
             rise += _likelihood_rise(pairs, beliefs, node, new, scratch.by_role[COST])
-            if not rise - node_term(beliefs.gamma[node], field, draws, share) > 1e-7:  # more than rounding
+            if not rise - node_term(beliefs.gamma[node], field, side, draws, share) > 1e-7:  # over rounding
                 continue
         for role in range(len(new)):
             step = new[role] - share[role]
