@@ -240,8 +240,8 @@ class CorrectedFit(Fit):
     def leeway(self, mixes: Floats, nodes: slice, shares: Floats) -> Floats | float:
         """A propensity would follow a change in the meetings that its node's roles lead one to expect."""
         met, shapes = self._met()[nodes], np.full(self.propensity.shape, np.inf)
-        for kind, shape in zip(self._kinds, self._shapes, strict=True):
-            shapes[kind] = shape
+        for kind, own in zip(self._kinds, self._shapes, strict=True):
+            shapes[kind] = own
         gain, mixes = np.zeros((len(met), self.k, len(shares))), mixes[nodes]
         for way, by_role in enumerate(self._field.summed):
             now = (mixes @ by_role)[:, None]

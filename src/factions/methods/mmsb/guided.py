@@ -32,7 +32,7 @@ def _sides_of_groups(free: MMSBResult, knowledge: Knowledge, column_side: Ints) 
             f"The prior names {named[0]} and {named[1]} groups on the two sides, which have {fitted[0]} and "
             f"{fitted[1]} roles. Give k as a pair, such as k={tuple(np.maximum(named, fitted).tolist())}."
         )
-    sides = is_on[1].astype(np.int64)
+    sides: Ints = is_on[1].astype(np.int64)
     sides[~is_on.any(axis=0)] = np.repeat([0, 1], fitted - named)
     is_own = node_side[:, None] == sides
     is_open = np.isnan(knowledge.shares) & ~knowledge.excluded & is_own

@@ -77,8 +77,9 @@ def n_parameters(k: int, assortative: bool, directed: bool, role_side: Ints | No
 def _without(data: Observed, nodes: Flags) -> Observed:
     """Those nodes, which have no ties, are then in no observed pair."""
     kept = ~(nodes[data.hidden_sources] | nodes[data.hidden_targets])
-    hidden = {"hidden_sources": data.hidden_sources[kept], "hidden_targets": data.hidden_targets[kept]}
-    return replace(data, sends=data.sends & ~nodes, receives=data.receives & ~nodes, **hidden)
+    sources, targets = data.hidden_sources[kept], data.hidden_targets[kept]
+    sends, receives = data.sends & ~nodes, data.receives & ~nodes
+    return replace(data, sends=sends, receives=receives, hidden_sources=sources, hidden_targets=targets)
 
 
 @dataclass

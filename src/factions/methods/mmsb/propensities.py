@@ -73,7 +73,7 @@ def degrees_vary(data: Observed, pairs: Floats) -> bool:
         return False
     degrees = [np.bincount(end, minlength=data.n_nodes) for end in (data.sources, data.targets)]
     nats = 0.0
-    for way, met in enumerate(degrees if data.directed else [sum(degrees)]):
+    for way, met in enumerate(degrees if data.directed else [degrees[0] + degrees[1]]):
         # On this scale, a binomial count has the variance of a Poisson one.
         nats += most_nats(met / (1 - density), pairs[:, way] * density / (1 - density))
     return pays(nats, data)
