@@ -1,6 +1,7 @@
 """No output ever replaces a file that the run, or the run behind its archive, read."""
 
 import os
+import shutil
 import subprocess
 import sys
 
@@ -108,3 +109,37 @@ def test_an_unwritable_folder_is_reported_before_the_work(option, shell, monkeyp
     monkeypatch.setattr(fx, "girvan_newman", lambda *_, **__: pytest.fail("the work began"))
     run = shell("girvan-newman", "--example", "karate", option, "out.csv")
     assert (run.exit_code, run.stderr) == (2, "Error: Cannot write out.csv: Permission denied.\n")
+
+
+@pytest.mark.parametrize("carry", [shutil.copytree, shutil.move])
+def test_inputs_are_still_known_in_a_moved_or_copied_folder(carry, shell, tmp_path, monkeypatch):
+    (first := tmp_path / "first").mkdir()
+    for name, text in FILES.items():
+        (first / name).write_text(text)
+    monkeypatch.chdir(first)
+    assert shell(*FIT, "-o", "fit.factions").exit_code == 0
+    monkeypatch.chdir(tmp_path)
+    carry(first, tmp_path / "second")
+    for name, text in FILES.items():
+        assert "over the input" in shell("load", "second/fit.factions", "-o", f"second/{name}").stderr
+        assert (tmp_path / "second" / name).read_text() == text
+
+
+def test_a_free_fit_knows_the_groups_that_were_assessed(files):
+    with pytest.raises(fx.InputError, match="over the input"):
+        fx.assess(KARATE, files["align.csv"], permutations=19).free_fit.export(files["align.csv"])
+
+
+@pytest.mark.parametrize("option", ["--save", "--membership", "--align", "--start", "--levels", "-o"])
+@pytest.mark.parametrize("path", ["", "new/"])
+def test_a_path_that_names_no_file_is_refused(option, path, shell, tmp_path):
+    assert shell("communities", "--example", "karate", option, path).exit_code == 2
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_figure_that_does_not_apply_costs_no_other_output(shell, tmp_path):
+    wrong = ["--plot", "p.png", "--plot-kind", "stability", "-o", "table.csv"]
+    run = shell("assess", "--example", "karate", "--groups", "club", "--permutations", 19, *wrong)
+    assert run.exit_code == 2 and "club" in run.stdout and (tmp_path / "table.csv").exists()
+    assert shell("info", "--example", "karate", "-o", "a.csv", "-o", "b.bad").exit_code == 2
+    assert not (tmp_path / "a.csv").exists()

@@ -99,3 +99,42 @@ def test_a_group_keeps_its_label_name_and_colour_when_another_vanishes(name, tmp
         third = fit(name, cliques((14, 0), (10, 40), (16, 60)), 3).align(earlier)
         assert looks(third, 40) == looks(first, 40) and looks(third, 60)[:2] == (3, 3)
     assert set(fx.stability(second, runs=1).consensus) == {0, 2}
+
+
+def test_the_number_of_the_last_group_is_not_used_again_once_it_has_gone(tmp_path):
+    def cliques(*firsts):
+        return fx.leiden([(first + a, first + b) for first in firsts for a in range(5) for b in range(a)])
+
+    cliques(0, 10).align(cliques(0, 10, 20)).save(tmp_path / "second.factions")
+    third = cliques(0, 10, 30).align(tmp_path / "second.factions")
+    assert third.labels[[0, 10, 30]].tolist() == [0, 1, 3] and third.names == (0, 1, 3)
+
+
+def test_a_cut_at_the_same_k_keeps_the_alignment():
+    karate = fx.example("karate")
+    for result in (fx.girvan_newman(karate, k=2), fx.communities(karate)):
+        assert result.align(karate.truth).cut(2).names == ("Mr. Hi", "Officer")
+
+
+def test_a_start_may_be_an_archive(tmp_path):
+    karate = fx.example("karate")
+    (first := fx.communities(karate, k=3)).save(tmp_path / "first")
+    assert (
+        fx.sbm(karate, k=3, start=tmp_path / "first").communities
+        == fx.sbm(karate, k=3, start=first).communities
+    )
+
+
+def test_every_random_answer_records_the_seed_that_it_drew():
+    karate = fx.example("karate")
+    estimate = fx.edge_betweenness(karate, samples=4, seed=None)
+    assert estimate.equals(fx.edge_betweenness(karate, samples=4, seed=estimate.attrs["seed"]))
+    ranking = fx.assess(karate, ["club"], permutations=19, seed=None)
+    again = fx.assess(karate, "club", permutations=19, seed=ranking.seed)
+    assert (again._shuffled == ranking[0]._shuffled).all() and again.seed == ranking.seed
+    assert fx.compare(karate, k=1, seed=7).seed == 7
+
+
+def test_tables_by_node_name_their_nodes(shell, tmp_path):
+    assert shell("communities", "--example", "sampson", "--levels", "levels.csv").exit_code == 0
+    assert (tmp_path / "levels.csv").read_text().startswith("node,")

@@ -17,7 +17,7 @@ from factions.base.errors import InputError
 from factions.base.records import require
 from factions.base.words import shown
 from factions.fitting.result import Result
-from factions.runtime.files import files_behind, note_read, whole_file
+from factions.runtime.files import files_behind, moved_with, note_read, relative_paths, whole_file
 from factions.runtime.memory import require_memory
 
 _MANIFEST = "factions.json"
@@ -31,6 +31,7 @@ _HEADER_BYTES = 256  # an allowance for an array's header, which NumPy usually p
 def save(result: Result, path: str | os.PathLike[str]) -> None:
     arrays: list[Array] = []
     manifest = {"format": FORMAT, "version": __version__, "result": encode(result, arrays)}
+    manifest["inputs"] = relative_paths(result._inputs, path)
     text = json.dumps(manifest, allow_nan=False).encode()
     is_small = len(text) + sum(values.nbytes + _HEADER_BYTES for values in arrays) <= _MOST_COMPRESSED
     compression = zipfile.ZIP_DEFLATED if is_small else zipfile.ZIP_STORED
@@ -130,7 +131,7 @@ def load(path: str | os.PathLike[str]) -> Result:
     try:
         with stream, zipfile.ZipFile(stream) as archive:
             manifest = _open_manifest(archive, file.name, file.stat().st_size)
-            result = _rebuild(archive, manifest)
+            result = _rebuild(archive, manifest)._also_from(moved_with(file, manifest.get("inputs", [])))
     except Exception as error:  # zip, JSON, NumPy, Arrow and pandas each fail in many ways on damaged bytes
         if isinstance(error, InputError) and manifest is None:
             raise

@@ -44,6 +44,8 @@ seed : int
     The seed that was given or drawn.
 group_names, group_numbers : tuple or None
     What a prior or an alignment called and numbered the groups. Read them through `names` and `labels`.
+next_number : int
+    After an alignment, the lowest number that no earlier group had, so that none is used twice.
 version : str
     The version of factions that made the fit.
 timed_out : bool

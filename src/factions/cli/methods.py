@@ -12,7 +12,6 @@ from factions.cli.options import (
     ADJUSTMENTS,
     Decorator,
     adjusted,
-    groups_in,
     k_option,
     prior_option,
     resumable,
@@ -71,8 +70,8 @@ def _command(options: type[Options]) -> click.Command:
         paths = {name: given.pop(name) for name in tables if name in given}
         check_outputs(paths.values(), TABLE_FORMATS)
         changes = {name: given.pop(name) for name in options.adjustments if name in given}
-        readers: dict[str, Any] = {"start": groups_in, "unobserved": read_unobserved}
-        given |= {name: read(given[name]) for name, read in readers.items() if name in given}
+        if "unobserved" in given:
+            given["unobserved"] = read_unobserved(given["unobserved"])
         return adjusted(getattr(fx, options.method)(graph, **given), **changes), paths
 
     return run

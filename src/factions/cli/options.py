@@ -7,7 +7,6 @@ from typing import Any
 
 import click
 
-import factions as fx
 from factions.base.errors import InputError
 from factions.base.notices import quietly
 
@@ -50,18 +49,6 @@ def _prior(_: click.Context, __: click.Parameter, path: str | None) -> Any:
     from factions.priors.files import read_prior
 
     return read_prior(path)
-
-
-def groups_in(path: str) -> Any:
-    """A saved result, or else the path of a file of groups."""
-    import zipfile
-
-    if path.lower().endswith(".json"):
-        raise fx.InputError(
-            f"{path} is JSON. Give a saved result (--save), or a table of node and group (-o FILE.csv)."
-        )
-    is_archive = zipfile.is_zipfile(path) and not path.lower().endswith((".xlsx", ".xlsm", ".zip"))
-    return fx.load(path) if is_archive else path
 
 
 prior_option = click.option(

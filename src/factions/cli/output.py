@@ -3,14 +3,14 @@
 import functools
 import shutil
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import click
 
 from factions.base.errors import InputError, one_of
 from factions.base.showing import for_terminal
-from factions.cli.options import Command, Decorator, groups_in, together
+from factions.cli.options import Command, Decorator, together
 
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a summary.")
 _report_option = click.option(
@@ -38,10 +38,11 @@ def _output_option(text: str) -> Any:
     return click.option("-o", "--output", "outputs", multiple=True, metavar="PATH", help=text)
 
 
-def check_outputs(paths: Collection[str], formats: Collection[str] | None) -> None:
+def check_outputs(paths: Iterable[str | None], formats: Collection[str] | None) -> None:
+    """None stands for an option that was not given."""
     from factions.archive.exporting import check_format
 
-    for path in paths:
+    for path in (path for path in paths if path is not None):
         click.get_current_context().obj.claim(path)
         if formats is not None:
             check_format(path, formats)
@@ -50,6 +51,16 @@ def check_outputs(paths: Collection[str], formats: Collection[str] | None) -> No
 def say(summary: str) -> None:
     """Print a summary: wrapped and harmless in a terminal, and as it is in a pipe."""
     click.echo(for_terminal(summary, shutil.get_terminal_size().columns) if sys.stdout.isatty() else summary)
+
+
+def _print(answer: Any) -> None:
+    """A summary as it is, and anything else as JSON."""
+    from factions.archive.exporting import to_json
+
+    if isinstance(answer, str):
+        say(answer)
+    else:
+        click.echo(to_json(answer))
 
 
 def _planned_display(options: dict[str, Any]) -> Callable[[Any], None]:
@@ -105,64 +116,58 @@ def gives_result(command: Command) -> Command:
         as_json: bool,
         **options: Any,
     ) -> None:
-        from factions.archive.exporting import RESULT_FORMATS, TABLE_FORMATS, to_json, write_table
+        from factions.archive.exporting import RESULT_FORMATS, TABLE_FORMATS, write_table
         from factions.io.groups import read_grouping
 
         check_outputs(outputs, RESULT_FORMATS)
-        check_outputs([membership] if membership else [], TABLE_FORMATS)
-        check_outputs([save] if save else [], None)
+        check_outputs([membership], TABLE_FORMATS)
+        check_outputs([save], None)
         display = _planned_display(options)
-        reference = align and read_grouping(groups_in(align), "align")
+        reference = None if align is None else read_grouping(align, "align")
         result, tables = command(*inputs, **options)
-        result = result.align(reference) if reference else result
-        if save:
-            result._also_from(click.get_current_context().obj.inputs).save(save)
-        for name, path in tables.items():
-            write_table(table() if callable(table := getattr(result, name)) else table, path)
-        if membership:
-            write_table(result.membership.reset_index(), membership)
+        result = result if reference is None else result.align(reference)
+        result = result._also_from(click.get_current_context().obj.inputs)
+        if save is not None:
+            result.save(save)
+        for name, path in (tables | ({} if membership is None else {"membership": membership})).items():
+            write_table(result._table_for_file(name), path)
         for path in outputs:
             result.export(path)
-        display(result)
-        if as_json:
-            click.echo(to_json(result.to_dict()))
-        else:
-            say(result.summary())
+        _print(result.to_dict() if as_json else result.summary())
+        display(result)  # last, so that a figure which this result lacks costs nothing else
 
     return run
 
 
 def gives_table(command: Command) -> Command:
-    """For a command that returns a table for -o, data for --json, and a summary."""
+    """For a command that returns a table for -o, the answer for --json, and a summary."""
 
     @together(_output_option("Write the table: .csv, .tsv or .json. May be repeated."), _json_option)
     @functools.wraps(command)
-    def run(*inputs: Any, outputs: tuple[str, ...], as_json: bool, **options: Any) -> None:
-        from factions.archive.exporting import TABLE_FORMATS, to_json, write_table
+    def run(*inputs: Any, outputs: tuple[str, ...], as_json: bool, **options: Any) -> Any:
+        from factions.archive.exporting import TABLE_FORMATS, write_table
 
         check_outputs(outputs, TABLE_FORMATS)
-        table, data, summary = command(*inputs, **options)
+        table, answer, summary = command(*inputs, **options)
         for path in outputs:
             write_table(table, path)
-        if as_json:
-            click.echo(to_json(data))
-        else:
-            say(summary)
+        _print(summary if not as_json else table if answer is table else answer.to_dict())
+        return answer
 
     return run
 
 
 def gives_answer(*, report: bool = False) -> Decorator:
-    """Like `gives_table`, for a command whose data is an answer that can be drawn, and perhaps reported."""
+    """Like `gives_table`, for a command whose answer can be drawn, and perhaps reported."""
 
     def decorate(command: Command) -> Command:
-        @together(*[_report_option] * report, _plot_options, gives_table)
-        @functools.wraps(command)
-        def run(*inputs: Any, **options: Any) -> tuple[Any, Any, str]:
+        tabulate = gives_table(command)
+
+        @together(*[_report_option] * report, _plot_options)
+        @functools.wraps(tabulate)
+        def run(*inputs: Any, **options: Any) -> None:
             display = _planned_display(options)
-            table, answer, summary = command(*inputs, **options)
-            display(answer)
-            return table, answer.to_dict(), summary
+            display(tabulate(*inputs, **options))
 
         return run
 

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import factions as fx
-from factions.cli.options import ADJUSTMENTS, adjusted, groups_in, together
+from factions.cli.options import ADJUSTMENTS, adjusted, together
 from factions.cli.output import check_outputs, gives_result, gives_table, say
 
 
@@ -23,14 +23,14 @@ from factions.cli.output import check_outputs, gives_result, gives_table, say
 def load(file: str, cut: Any, threshold: float | None, methods: bool, listing: str | None) -> Any:
     """Show or export a result that --save wrote."""
     context = click.get_current_context()
-    given = {name for name, value in context.params.items() if value}
+    given = {name for name, value in context.params.items() if value not in (None, False, ())}
     if methods and given - {"file", "cut", "threshold", "methods"}:
         raise fx.InputError("--methods only prints the paragraph. Ask for other output in another command.")
     if listing and given - {"file", "cut", "threshold", "listing"}:
         raise fx.InputError("--list only prints the nodes. Ask for other output in another command.")
     result = adjusted(fx.load(file), threshold, cut)
-    if listing and not isinstance(result, fx.OverlappingResult):
-        raise fx.InputError("--list applies only to overlapping communities.")
+    if listing == "shared" and not isinstance(result, fx.OverlappingResult):
+        raise fx.InputError("--list shared applies only to overlapping communities.")
     if methods:
         click.echo(result.methods())
         context.exit()
@@ -60,11 +60,11 @@ def score(file: str, truth: str, covered_only: bool | None, matches: str | None)
 
     from factions.archive.exporting import TABLE_FORMATS, write_table
 
-    check_outputs([matches] if matches else [], TABLE_FORMATS)
-    scores = fx.score(groups_in(file), groups_in(truth), covered_only=covered_only)
-    if matches:
+    check_outputs([matches], TABLE_FORMATS)
+    scores = fx.score(file, truth, covered_only=covered_only)
+    if matches is not None:
         write_table(scores.matches, matches)
-    return pd.DataFrame([scores.to_dict()]), scores.to_dict(), scores.summary()
+    return pd.DataFrame([scores.to_dict()]), scores, scores.summary()
 
 
 COMMANDS = (load, score)

@@ -88,6 +88,11 @@ class Assessment(Reportable):
         return self._graph._inputs | self._label_inputs
 
     @property
+    def seed(self) -> int:
+        """The seed that was given or drawn, an int."""
+        return int(self._settings["seed"])
+
+    @property
     def n_permutations(self) -> int:
         """The number of shuffles that were tried, an int. The test stops once 20 do as well as the grouping."""
         return len(self._shuffled)
@@ -102,10 +107,10 @@ class Assessment(Reportable):
         """True if p is below 0.05, and the grouping does more than separate high degrees from low."""
         return self.p_value < _LEVEL and not self.separates_degrees
 
-    @property
+    @cached_property
     def free_fit(self) -> FittedResult:
         """A `FittedResult`: the best degree-corrected block model of the same ties, fitted on first use."""
-        return self._ties.free_fit
+        return self._ties.free_fit._also_from(self._inputs)
 
     @property
     def _free_labels(self) -> Ints:
@@ -306,6 +311,11 @@ class Ranking(Reportable):
     @property
     def _inputs(self) -> Inputs:
         return functools.reduce(operator.or_, (entry._inputs for entry in self.assessments))
+
+    @property
+    def seed(self) -> int:
+        """The seed that was given or drawn, an int."""
+        return self.assessments[0].seed
 
     def __len__(self) -> int:
         return len(self.assessments)

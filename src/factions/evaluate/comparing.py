@@ -81,6 +81,11 @@ class Comparison(Reportable):
         return self._graph._inputs
 
     @property
+    def seed(self) -> int:
+        """The seed that was given or drawn, an int."""
+        return int(self._settings["seed"])
+
+    @property
     def winner(self) -> str | None:
         """The name of the only leader, or None if there are several."""
         return self.leaders[0] if len(self.leaders) == 1 else None

@@ -168,4 +168,5 @@ def choose_k(setting: Setting, allowed: Sequence[int], rule: Rule) -> FittedResu
     with Progress("Choosing k", n_fits, run.progress, FASTER) as bar:
         k = _search(allowed, lambda values: selection.score(shared, values, bar), selection.choice)
     result = selection.judged[k].unsaved or method.fit(data, replace(options, k=k), run)
-    return replace(result, tried=selection.table(), chosen_by=rule)
+    is_unfinished = rule == "cv" and not selection.held_out
+    return replace(result, tried=selection.table(), chosen_by="bic" if is_unfinished else rule)

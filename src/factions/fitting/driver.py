@@ -22,7 +22,7 @@ from factions.graph.graph import Graph
 from factions.graph.groupings import Grouping
 from factions.graph.observed import observe, with_unobserved
 from factions.graph.unobserved import Unobserved
-from factions.io.groups import inputs_behind
+from factions.io.groups import inputs_behind, opened
 from factions.priors.knowledge import resolve
 from factions.priors.prior import Prior
 from factions.runtime.files import NO_INPUTS, check_destination
@@ -160,7 +160,8 @@ def run_method(
 ) -> Found:
     """What every method's public function calls."""
     with run.started(network) as graph, ExitStack() as stack:
-        data, inputs = Data(with_unobserved(graph, unobserved)), inputs_behind(start)
+        data, start = Data(with_unobserved(graph, unobserved)), opened(start)
+        inputs = inputs_behind(start)
         if isinstance(method, ModelMethod) and isinstance(options, FitOptions) and start is not None:
             data, options = replace(data, start=method.read_start(start, graph)), replace(options, start=True)
         if run.checkpoint is not None:

@@ -133,7 +133,7 @@ class FittedResult(Result):
             lines.append(f"Under a prior on: {', '.join(stated)}.")
         if self.chosen_by not in (None, "guarded"):
             basis = {"bic": "BIC", "cv": "held-out pairs"}.get(self.chosen_by, "the model's evidence")
-            lines.append(f"k was chosen by {basis}, among {len(self.tried)} values.")
+            lines.append(f"k was chosen by {basis}, among {counted(len(self.tried), 'value')}.")
         if self.graph.unobserved:
             pairs, ties = (
                 counted(data.n_unobserved_pairs, "unobserved pair"),

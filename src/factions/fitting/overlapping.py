@@ -166,11 +166,6 @@ class OverlappingResult(FittedResult):
         counts = np.bincount(self._members.node, minlength=self.graph.n_nodes)
         return tuple(self.graph.ids.take(np.argsort(-counts, kind="stable")[: (counts > 1).sum()]).tolist())
 
-    @property
-    def unassigned(self) -> tuple[Any, ...]:
-        """A tuple of the nodes in no community."""
-        return tuple(self.graph.ids[self._strongest < 0].tolist())
-
     def _outcome(self) -> str:
         outsiders = f" and {len(self.unassigned):,} in none" if self.unassigned else ""
         overlap = f", with {counted(len(self.shared), 'node')} in several{outsiders}"

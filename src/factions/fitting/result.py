@@ -87,6 +87,7 @@ class Result(Reportable, Grouped, Recorded):
     seed: Annotated[int, "seed"]
     group_names: Annotated[tuple[Any, ...] | None, "group_names"] = None
     group_numbers: Annotated[tuple[int, ...] | None, "group_numbers"] = None
+    next_number: Annotated[int, "next_number"] = 0
     version: Annotated[str, "version"] = __version__
     timed_out: Annotated[bool, "timed_out"] = False
     input_paths: Annotated[tuple[str, ...], "input_paths"] = ()
@@ -104,7 +105,7 @@ class Result(Reportable, Grouped, Recorded):
         return {"method": self.options.method, "options": dict(vars(self.options))} | super()._record()
 
     def _check(self) -> None:
-        require(self.seed >= 0)
+        require(self.seed >= 0 and 0 <= self.next_number <= 2**31)
         require(self.group_names is None or len(set(self.names)) == len(self.names) == self.k)
         if self.group_numbers is not None:
             require(len(self.group_numbers) == len(set(self.group_numbers)) == len(self.group_names or ()))
@@ -212,7 +213,7 @@ class Result(Reportable, Grouped, Recorded):
         Parameters
         ----------
         other : Result, mapping, list of sets or path
-            An earlier result, or known groups.
+            An earlier result, in memory or saved, or known groups.
 
         Returns
         -------
@@ -238,7 +239,13 @@ class Result(Reportable, Grouped, Recorded):
         def inherited(known: list[Any]) -> tuple[Any, ...]:
             """A gap in the earlier numbers is a group that has gone, so it is not filled."""
             spare = itertools.count(
-                max([len(known), *(int(text) + 1 for text in map(str, known) if text.isdecimal())])
+                max(
+                    [
+                        len(known),
+                        earlier.next_number,
+                        *(int(text) + 1 for text in map(str, known) if text.isdecimal()),
+                    ]
+                )
             )
             return tuple(known[partner] if partner >= 0 else next(spare) for partner in partners[order])
 
@@ -248,14 +255,24 @@ class Result(Reportable, Grouped, Recorded):
             (numbers if is_numbered and earlier.numbers is not None else earlier.names).tolist()
         )
         aligned = replace(
-            self._reordered(order), group_names=names, group_numbers=inherited(numbers.tolist())
+            self._reordered(order),
+            group_names=names,
+            group_numbers=inherited(numbers.tolist()),
+            next_number=max(earlier.next_number, int(numbers.max()) + 1),
         )
         return aligned._also_from(earlier.inputs)
 
     @property
     def _grouping(self) -> Grouping:
         groups = *self._members[:2], as_index(self.names), self._strongest
-        return Grouping(self.graph.ids, *groups, is_cover=True, inputs=self._inputs, numbers=self._numbers)
+        return Grouping(
+            self.graph.ids,
+            *groups,
+            is_cover=True,
+            inputs=self._inputs,
+            numbers=self._numbers,
+            next_number=self.next_number,
+        )
 
     @cached_property
     def _ties_inside(self) -> Floats:
@@ -298,6 +315,11 @@ class Result(Reportable, Grouped, Recorded):
         return pd.Series(self._as_labels(self._strongest), self.graph.ids.rename("node"), name="community")
 
     @property
+    def unassigned(self) -> tuple[Any, ...]:
+        """A tuple of the nodes in no community."""
+        return tuple(self.graph.ids[self._strongest < 0].tolist())
+
+    @property
     def membership(self) -> pd.DataFrame:
         """A DataFrame of nodes by communities, in [0, 1]. It is refused if it cannot fit in memory."""
         shape = self.graph.n_nodes, self.k
@@ -336,9 +358,12 @@ class Result(Reportable, Grouped, Recorded):
         table.insert(2, "membership", np.r_[members.value, np.zeros(len(outsiders))][order])
         return table
 
-    def _membership_table(self) -> pd.DataFrame:
-        """`membership` for a file: the columns that name a node, and then one for each community."""
-        return pd.concat([self.graph._node_table(), self.membership.reset_index(drop=True)], axis=1)
+    def _table_for_file(self, name: str) -> pd.DataFrame:
+        """One of the result's tables, in which an index of nodes becomes the columns that name them."""
+        table = found() if callable(found := getattr(self, name)) else found
+        if table.index.name != "node":
+            return table
+        return pd.concat([self.graph._node_table(), table.reset_index(drop=True)], axis=1)
 
     def to_dict(self) -> dict[str, Any]:
         """Give the result as plain data: what `--json` prints.

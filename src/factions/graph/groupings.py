@@ -29,6 +29,7 @@ class Grouping:
     lists_only_members: bool = False
     inputs: Inputs = NO_INPUTS
     numbers: Ints | None = None  # by group, its value in the `.labels` of the result that it came from
+    next_number: int = 0  # lower numbers belonged to earlier groups, which may have gone
 
     @property
     def k(self) -> int:

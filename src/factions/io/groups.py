@@ -3,6 +3,7 @@
 import os
 import re
 import unicodedata
+import zipfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from factions.base.errors import InputError
+from factions.base.seam import above
 from factions.graph.groupings import Grouped, Grouping, as_grouping, is_membership_matrix
 from factions.graph.unobserved import Unobserved
 from factions.io.cells import as_ids, as_labels
@@ -76,9 +78,22 @@ def _read_groups(path: Any) -> Any:
     return pd.DataFrame(cells).dropna(how="all")
 
 
+def opened(groups: Any) -> Any:
+    """The result that an archive's path stands for. Anything else is given back."""
+    if not isinstance(groups, str | os.PathLike):
+        return groups
+    suffix = Path(groups).suffix.lower()
+    if suffix == ".json":
+        raise InputError(
+            f"{groups} is JSON. Give a saved result (--save), or a table of node and group (-o FILE.csv)."
+        )
+    is_archive = suffix not in (".xlsx", ".xlsm", ".zip") and zipfile.is_zipfile(Path(groups).expanduser())
+    return above("archive.saving:load")(groups)._also_from(files_of(groups)) if is_archive else groups
+
+
 def read_grouping(value: Any, name: str) -> Grouping:
     """Groups from a file's path, or in any form that `as_grouping` takes."""
-    if isinstance(value, str | os.PathLike):
+    if isinstance(value := opened(value), str | os.PathLike):
         return replace(as_grouping(_read_groups(value), name), inputs=files_of(value))
     if isinstance(value, pd.DataFrame) and not is_membership_matrix(value):
         columns = _roles(list(value.columns), value.shape[1], name)

@@ -93,6 +93,17 @@ def files_behind(source: Any) -> Inputs:
     return NO_INPUTS
 
 
+def relative_paths(inputs: Inputs, archive: FilePath) -> list[str]:
+    """The inputs as seen from an archive's folder, so that they are still known when it moves or is copied."""
+    folder = Path(archive).expanduser().resolve().parent
+    return [os.path.relpath(path, folder) for path in inputs.paths if Path(path).anchor == folder.anchor]
+
+
+def moved_with(archive: Path, relative: list[str]) -> Inputs:
+    folder = archive.resolve().parent
+    return Inputs(tuple(filter(os.path.exists, (os.path.normpath(folder / path) for path in relative))))
+
+
 def _draft_beside(destination: Path) -> Path:
     return destination.with_name(f".factions-{secrets.token_hex(6)}.part")
 
@@ -107,7 +118,11 @@ def _failures_explained(path: FilePath) -> Iterator[None]:
 
 def check_destination(path: FilePath, inputs: Inputs = NO_INPUTS) -> Path:
     """Refuse a path that cannot be written, or that is an input of this or of the running command."""
-    if not isinstance(path, str | os.PathLike) or "\0" in os.fsdecode(path):
+    if (
+        not isinstance(path, str | os.PathLike)
+        or "\0" in (name := os.fsdecode(path))
+        or name[-1:] in "/" + os.sep
+    ):
         raise InputError(f"Cannot write to {path!r}. Give a file's path.")
     with _failures_explained(path):
         destination = Path(path).expanduser().resolve()

@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 
 from factions.base.arrays import Flags, Floats, Ints
 from factions.base.errors import one_of
+from factions.base.seeds import Seed, drawn_seed
 from factions.base.words import counted
 from factions.display.drawing import style
 from factions.display.drawing.groups import Groups, groups_of, stacked
@@ -242,10 +243,10 @@ def _draw_groups(
 
 
 def draw_network(
-    ax: Axes, subject: Any, *, labels: bool | None = None, legend: bool = True, seed: int = 0
+    ax: Axes, subject: Any, *, labels: bool | None = None, legend: bool = True, seed: Seed = 0
 ) -> None:
     one_of("labels", labels, (None, True, False))
-    groups, whole = groups_of(subject), style.size_in_points(ax)
+    groups, whole, seed = groups_of(subject), style.size_in_points(ax), drawn_seed(seed)
     ax.set(xlim=(0, whole[0]), ylim=(0, whole[1]), aspect="equal")
     shows_sides = groups.graph.side_of is not None and not is_drawn_as_groups(subject)
     has_key = legend and (groups.k or shows_sides)

@@ -119,7 +119,7 @@ def _even_evidence(overall: Floats, alone: Departure, inner: Pair, volume: Pair,
     ends, between = 2 * math.sqrt(overall[WHOLE]), overall[WHOLE] - alone.tied - tie
     evidence = _times_log(2 * inner[1]) / 2 - _times_log(2 * inner[0]) / 2 + _times_log(between)
     evidence -= _times_log(ends * volume[1]) - _times_log(ends * volume[0])
-    return evidence - between * math.log(max(overall[COUNT] * (overall[COUNT] - 1) / 2, 1.0))
+    return float(evidence - between * math.log(max(overall[COUNT] * (overall[COUNT] - 1) / 2, 1.0)))
 
 
 @inline

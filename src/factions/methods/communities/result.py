@@ -147,11 +147,6 @@ class CommunitiesResult(FittedResult):
             table[self.k] = self._as_labels(self._strongest)
         return pd.DataFrame(table, self.graph.ids.rename("node")).rename_axis(columns="k")
 
-    @property
-    def unassigned(self) -> tuple[Any, ...]:
-        """A tuple of the nodes in no community: those without ties, and those of components that were left out."""
-        return tuple(self.graph.ids[self._strongest < 0].tolist())
-
     def cut(self, k: GroupCount) -> Self:
         """Cut the same hierarchy elsewhere, without fitting anything again.
 

@@ -192,7 +192,7 @@ class GirvanNewmanResult(Result):
         Returns
         -------
         GirvanNewmanResult
-            A copy with the new communities, and without the names of any alignment.
+            A copy with the new communities. If they differ, it is without the names of any alignment.
 
         Examples
         --------
@@ -208,14 +208,9 @@ class GirvanNewmanResult(Result):
         ):
             raise self._stopped_early()
         n_groups = best_cut(self._dendrogram, allowed)
-        return replace(
-            self,
-            recut=int(k) if isinstance(k, np.integer) else k,
-            n_groups=n_groups,
-            places=None,
-            group_names=None,
-            group_numbers=None,
-        )
+        cut = replace(self, recut=int(k) if isinstance(k, np.integer) else k, n_groups=n_groups)
+        is_same = n_groups == self.n_groups
+        return cut if is_same else replace(cut, places=None, group_names=None, group_numbers=None)
 
     @property
     def linkage(self) -> Floats:

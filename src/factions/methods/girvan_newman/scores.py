@@ -180,6 +180,7 @@ def edge_betweenness(
     -------
     pandas.DataFrame
         A row for each edge: `source`, `target` and `betweenness`, and with `samples` a `standard_error`.
+        An estimate has its seed in ``.attrs["seed"]``.
 
     References
     ----------
@@ -202,4 +203,6 @@ def edge_betweenness(
                 return graph.edge_table(slice(None), betweenness=rounded(exact_scores(edges, pool, bar)))
             samples = whole_number("samples", samples, 2)
             scores, errors = _sampled_scores(edges, samples, run.seed, pool, bar)
-        return graph.edge_table(slice(None), betweenness=rounded(scores), standard_error=errors)
+        table = graph.edge_table(slice(None), betweenness=rounded(scores), standard_error=errors)
+        table.attrs["seed"] = run.seed
+        return table

@@ -170,7 +170,7 @@ class MMSBResult(FittedMixes):
     def _figures(self) -> dict[str, Any]:
         figures = {"blocks": self.blocks.to_numpy(), "alpha": self.alpha.tolist(), "pattern": self.pattern}
         figures |= {"degree_corrected": self.degree_corrected, "family": self.family, "exact": self.exact}
-        return figures | {"membership": self._membership_table()} | super()._figures()
+        return figures | {"membership": self._table_for_file("membership")} | super()._figures()
 
     def _findings(self) -> list[str]:
         return wording.findings(self)
