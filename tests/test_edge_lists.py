@@ -109,6 +109,14 @@ def test_encodings(write, encoding):
     assert set(fx.read(write("José,Zoë\nZoë,Müller\n".encode(encoding))).nodes) == {"José", "Zoë", "Müller"}
 
 
+@pytest.mark.parametrize(("name", "encoding"), [("Łukasz", "cp1250"), ("Иван", "cp1251"), ("Zoë", "cp1252")])
+def test_a_guessed_encoding_is_shown_with_the_names_that_it_affects(write, name, encoding):
+    graph = fx.read(write(f"ann,bo\nbo,{name}\n".encode(encoding)))
+    (guessed,) = set(graph.nodes) - {"ann", "bo"}
+    assert f"The encoding is a guess: cp1252. It gives {guessed}." in graph.summary()
+    assert "guess" not in fx.read(write(f"ann,bo\nbo,{name}\n")).summary()
+
+
 def test_a_named_encoding(write):
     assert fx.read(write("Аня,Боря".encode("cp1251")), encoding="cp1251").nodes == ("Аня", "Боря")
 
@@ -229,8 +237,6 @@ def test_what_r_pandas_and_networkx_write(tmp_path, text, expected):
     ("text", "message"),
     [
         ("source,target\na,b\nsource,target\nb,c", "line 3: the header is repeated"),
-        (",e1,e2,e3\na,1,0,1\nb,0,1,1\nc,1,1,0\nd,0,0,1\ne,1,0,0", "different labels"),
-        ("1,0,1,0\n0,1,1,0\n1,1,0,0", "matrix of 0s and 1s"),
         (",b,3\nb,c,4\nc,d,5", "line 1: the source is missing"),
         ("Ann Lee Bo {'weight': 2}\nBo Cy {'weight': 1}", "ids hold the separator"),
     ],
@@ -240,15 +246,8 @@ def test_rows_that_are_not_ties_are_refused(tmp_path, text, message):
         read_text(tmp_path, text)
 
 
-@pytest.mark.parametrize(
-    ("text", "note"),
-    [
-        ("year,home,away\n1990,a,b\n1990,b,a", "hold node ids: away"),
-        ("a b c\nb c a\nc d b", "hold node ids: column3"),
-    ],
-)
-def test_a_doubtful_reading_is_pointed_out(tmp_path, text, note):
-    assert note in read_text(tmp_path, text).summary()
+def test_a_further_column_of_ids_is_pointed_out(tmp_path):
+    assert "hold node ids: via" in read_text(tmp_path, "from,to,via\na,b,c\nb,c,a").summary()
 
 
 def test_a_file_read_in_pieces_is_the_same(write, monkeypatch):
@@ -266,7 +265,7 @@ def test_serial_ids_take_a_shortcut_to_the_same_graph(write, monkeypatch, odd):
     rows = [f"{draw.randrange(40)},{draw.randrange(50)}" for _ in range(100)]
     path = write("\n".join([*rows, f"{odd},3"]))
     plain, typed = fx.read(path), fx.read([tuple(map(int, row.split(","))) for row in rows]).edges
-    monkeypatch.setattr("factions.io.frames._MANY_ROWS", 0)
+    monkeypatch.setattr("factions.io.numbering._MANY_ROWS", 0)
     assert (fx.read(path).nodes, edges(fx.read(path))) == (plain.nodes, edges(plain))
     assert fx.read(typed).edges.equals(typed)
 

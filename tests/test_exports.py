@@ -271,3 +271,60 @@ def test_neither_input_is_overwritten(write):
     for path in (ties, roster):
         with pytest.raises(fx.InputError, match="over the input"):
             write_network(graph, path)
+
+
+def held(graph):
+    """All that a file must keep, with the ids as text."""
+
+    def ties(part):
+        columns = ["source", "target", *["weight"] * part.weighted]
+        return part.directed, [tuple(map(str, row)) for row in part.edges[columns].itertuples(index=False)]
+
+    layers = {name: graph.layer(name) for name in graph.layers} or {None: graph}
+    parts = {
+        (name, time): ties(layer.wave(time) if time else layer)
+        for name, layer in layers.items()
+        for time in layer.times or [None]
+    }
+    return graph._node_table().astype(str).to_numpy().tolist(), graph.times, parts
+
+
+RATINGS = pd.DataFrame({"user": [1, 1, 2], "film": [1, 2, 2], "weight": [5, 3, 4]})
+GAPS = np.array([[0, 1, np.nan, 0], [0, 0, 1, 0], [1, 0, 0, 0], [np.nan] * 4])
+RICH = {
+    "clashing sides": lambda: fx.read(RATINGS, nodes=pd.DataFrame({"film": [1, 9]})),
+    "directed sides": lambda: fx.read(RATINGS.assign(film=list("abb")), directed=True),
+    "layers": lambda: fx.read(
+        {"b": nx.DiGraph([(2, 1), (1, 3)]), "a": [(1, 2, 0.5)], "none": nx.empty_graph(2)}
+    ),
+    "waves": lambda: fx.read(
+        RATINGS.assign(relation=list("xyx"), day=["2024-01-09", "2024-01-10", "2024-03-01"]), period="month"
+    ),
+    "unobserved": lambda: fx.read(
+        GAPS, nodes={0: {"label": "Ann"}, 1: {"label": "Bo"}, 2: {"label": "Cy"}, 3: {"label": "Di"}}
+    ),
+    "unobserved in a layer": lambda: fx.read({1: GAPS, 2: np.ones((4, 4))}),
+    "escapes": lambda: fx.read([("a_x0041_b", "two\nlines"), ("007", "=1+1")]),
+}
+
+
+@pytest.mark.parametrize("kind", RICH)
+def test_exports_and_archives_keep_sides_layers_waves_and_gaps(kind, tmp_path):
+    graph = RICH[kind]()
+    for extension in ("csv", "parquet", "xlsx", "graphml", "gexf"):
+        graph.export(path := tmp_path / f"net.{extension}")
+        back = fx.read(path)
+        assert held(back) == held(graph), extension
+        if extension not in ("csv", "parquet"):
+            assert (back.nodes, back.layers, back.unobserved) == (graph.nodes, graph.layers, graph.unobserved)
+            assert all(back.layer(name).unobserved == graph.layer(name).unobserved for name in graph.layers)
+    assert nx.read_graphml(tmp_path / "net.graphml").order() == nx.read_gexf(tmp_path / "net.gexf").order()
+    assert igraph.Graph.Read_GraphML(str(tmp_path / "net.graphml")).vcount() == graph.n_nodes
+    fx.girvan_newman(graph, max_removals=0).save(tmp_path / "saved")
+    assert held(fx.load(tmp_path / "saved").graph) == held(graph)
+
+
+@pytest.mark.parametrize("kind", ["clashing sides", "directed sides", "waves"])
+def test_other_libraries_get_the_sides_layers_and_waves(kind):
+    graph = RICH[kind]()
+    assert held(fx.read(graph.to_networkx())) == held(fx.read(graph.to_igraph())) == held(graph)

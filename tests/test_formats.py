@@ -2,6 +2,7 @@
 
 import random
 import re
+from io import BytesIO
 
 import igraph
 import networkx as nx
@@ -12,15 +13,14 @@ from scipy import sparse
 
 import factions as fx
 from factions import InputError
-from factions.graph.build import build_graph
-from factions.io.formats import FORMATS, mtx, read_format, recognise
-from factions.io.options import Options
+from factions.io.formats import FORMATS, mtx, recognise
 
 
 def read(content, format=None, **options):
     data = content.encode() if isinstance(content, str) else content
-    format = format or recognise(data.decode("latin-1"))
-    return build_graph(read_format(format, data, "net", Options(**options)))
+    file = BytesIO(data)
+    file.name = "net"
+    return fx.read(file, format=format, **options)
 
 
 def ties(graph):
@@ -174,13 +174,19 @@ MORE_SAMPLES = [
     ("dl", "dl n=3\nformat=nodelist1b\ndata:\n2 2 3\n0\n1 1\n"),
     ("mtx", MTX + "array integer skew-symmetric\n3 3\n1\n0\n2\n"),
     ("pajek", "*Vertices 3\n*Arcs\n1: 1 2 3 [1-2]\n2: 2 3\n*Edgeslist\n1 2 3\n"),
+    (
+        "gdf",
+        "nodedef>name,label\n1,ann\n2,'bo, jr'\nedgedef>a,b,weight DOUBLE,directed BOOLEAN\n1,2,1.5,true\n",
+    ),
+    ("tgf", "1 ann lee\n2 bo\n3 cy\n#\n1 2 old friends\n2 3\n"),
+    ("metis", "% weights on edges\n4 2 1\n2 5\n1 5 4 7\n\n2 7\n"),
 ]
 
 
 @pytest.mark.parametrize(("format", "text"), [*SAMPLES.items(), *MORE_SAMPLES])
 def test_formats_are_told_by_content(format, text):
     assert format in FORMATS
-    assert recognise(text) == recognise("\ufeff" + text.replace("\n", "\r\n")) == format
+    assert recognise(text) == format
 
 
 @pytest.mark.parametrize(
@@ -188,6 +194,7 @@ def test_formats_are_told_by_content(format, text):
     [
         *("", "1 2\n2 3\n", "dl aa\ndl ua\n", "DL,AA\nDL,N\n", "dl n\nn 5\n", "graph node\nnode edge\n"),
         *("graph [a]\n", "*a *b\n", "*vertices edges\n", "% sym unweighted\n1 2\n", "<a> <graphml>\n"),
+        *("3 2\n1 2\n2 3\n1 3\n", "a b\nb c\n#\nc d\n", "a b\nb a\n#\na b\n"),
         *("% from a MatrixMarket file\n1 2\n", "a 1\n" * 16_000, "<!--" * 16_000, " " * 64_000),
     ],
     ids=lambda text: text[:20],
@@ -197,7 +204,7 @@ def test_edge_lists_are_not_mistaken(text):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", SAMPLES)
 def test_files_open_whatever_their_name(format, encoding, tmp_path):
     text = SAMPLES[format].replace(' encoding="UTF-8"', "")
     (tmp_path / "ties.txt").write_text(text, encoding, newline="\r\n")
@@ -233,24 +240,33 @@ def test_gexf(namespace):
 
 
 def test_pajek():
-    graph = read(SAMPLES["pajek"])
+    assert read(SAMPLES["pajek"]).layers == ("likes", "knows", "pays")
+    graph = read(SAMPLES["pajek"], layer=1)
+    assert graph.sides.tolist() == ["left", "left", "right", "right"]
     assert ties(graph) == "a one>c:2 b>d:1 d>b:1"
     assert graph.edges["l"][0] == "very much"
     assert graph.attributes.loc["a one", ["x", "y", "shape", "ic"]].tolist() == [0.1, 0.2, "box", "Red"]
     assert graph.attributes["mode"].tolist() == [1, 1, 2, 2]
     assert graph.attributes["side"].fillna(-1).tolist() == [1, 1, 2, -1]
     assert graph.attributes["height"].tolist() == [1.5, 1.6, 1.7, 1.8]
-    assert "Read relation 1 'likes' of 3" in notes(graph)
-    assert "2 'knows', 3 'pays'" in notes(graph)
+    assert "Kept likes of 3 relations" in notes(graph)
     assert ties(read(SAMPLES["pajek"], layer="Knows")) == "a one>c a one>d"
     assert ties(read(SAMPLES["pajek"], layer=3)) == "a one-d:5 b-c:1"
 
 
 def test_dl():
-    graph = read(SAMPLES["dl"])
+    both = read(SAMPLES["dl"])
+    graph = both.layer("likes")
+    assert (ties(both), ties(both.layer("knows"))) == ("a one>b:1 a one>c:2 b>a one:2", "a one-b")
+    assert not both.layer("knows").unobserved
     assert ties(graph) == "a one>c:2 b>a one:1"
     assert list(graph.unobserved.pairs) == [("b", "c")]
     assert ties(read(SAMPLES["dl"], layer="knows")) == ties(read(SAMPLES["dl"], layer="2")) == "a one-b"
+
+
+def test_long_whole_numbers_are_not_rounded():
+    graph = read(f"graph [ node [ id 1 key {2**62 + 1} ] node [ id 2 key {2**62} ] node [ id 3 ] ]")
+    assert graph.attributes["key"].tolist()[:2] == [2**62 + 1, 2**62]
 
 
 def test_matrix_market():
@@ -325,7 +341,24 @@ CHANGING = gexf(
         ("dl nr=2 nc=3 data:\n1 0 0\n0 0 2", {}, "c1-r1:1 c3-r2:2"),
         ("dl nr=2 nc=2 row labels: a b column labels: x y data:\n0 1\n1 0", {}, "a-y b-x"),
         ("dl nr=2 nc=2 format=edgelist2 data:\n1 1\n2 1\n", {}, "c1-r1 c1-r2"),
-        (MORE_SAMPLES[0][1], {}, "a>b:2 b>c:1"),
+        (MORE_SAMPLES[0][1], {}, "a>b:2 b>c:1 c>a:1"),
+        (TWO_GRAPHS, {"layer": ["x", "y"]}, "a-b b-c"),
+        (PAJEK, {}, ""),
+        (PAJEK + "*Edges\na c\n2 c\n", {}, "a-c b-c"),
+        (PAJEK + "*Arcslist\n3 -1 2\n", {}, "c>a c>b"),
+        (PAJEK + "*Matrix\n0 1 0 1\n0 0 1 1\n0 0 0 0\n", {}, "a>b b>c"),
+        ('*Vertices 2 1\n1 "a"\n2 "a"\n*Edges\n1 2\n', {}, "left a-right a"),
+        (MTX + "coordinate real general\n2 2 1\n1 2 2.5D+01", {}, "1>2:25"),
+        (MTX + "coordinate pattern symmetric\n% 2 5 5\n2 1\n5 2", {}, "1-2 2-5"),
+        (MTX + "coordinate pattern general\n2 2 2\n1 1\n2 1", {"two_mode": True}, "c1-r1 c1-r2"),
+        (
+            graphml(EDGE[:-2] + '><data key="w">3</data></edge>', '<key id="w" attr.name="Edge Weight"/>'),
+            {},
+            "a-b:3",
+        ),
+        (MORE_SAMPLES[6][1], {}, "ann>bo, jr:1.5"),
+        (MORE_SAMPLES[7][1], {}, "ann lee-bo bo-cy"),
+        (MORE_SAMPLES[8][1], {}, "1-2:5 2-4:7"),
         (MORE_SAMPLES[0][1], {"layer": 2}, "c>a"),
         (MORE_SAMPLES[1][1], {}, "a-x a-y b-z"),
         (MORE_SAMPLES[2][1], {}, "a-b:1 b-c:2"),
@@ -378,7 +411,7 @@ MANY_KEYS = "".join(f'<key id="k{n}"><default>1</default></key>' for n in range(
         ('<!DOCTYPE gexf [<!ENTITY e SYSTEM "other.txt">]>' + gexf("&e;"), "DOCTYPE"),
         (graphml("".join(f'<node id="{n}"/>' for n in range(8000)), MANY_KEYS), "blanks and defaults"),
         (CHANGING, "changes over time"),
-        (PAJEK, "without \\*Arcs"),
+        (PAJEK[:-6], "should hold 3 vertices"),
         (PAJEK + "*Edges\n1 4\n", "line 6: expected a node's number from 1 to 3"),
         (PAJEK + "*Edges\n1 2 1,5\n", "not '1,5'"),
         (PAJEK + "*Edges\n1 2\n3", "two vertices"),
@@ -408,7 +441,7 @@ def test_refusals(text, message):
         read(text)
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", SAMPLES)
 def test_an_unknown_layer_or_the_wrong_format_is_refused(format):
     with pytest.raises(InputError, match="layer: net has no"):
         read(SAMPLES[format], layer=9)

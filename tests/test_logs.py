@@ -39,11 +39,8 @@ def test_the_ends_of_a_log_are_found(tmp_path, titles, source, target, suffix):
 
 
 @pytest.mark.parametrize("titles", ["timestamp device liker liked", "event_id liker liked"])
-def test_a_log_with_unclear_ends_is_refused(titles):
-    table = log(titles, "liker", "liked")
-    with pytest.raises(fx.InputError, match="--source, --target"):
-        fx.read(table)
-    assert fx.read(table, source="liker", target="liked").n_edges == 3
+def test_ends_under_unknown_names_are_found_by_their_values(titles):
+    assert fx.read(log(titles, "liker", "liked")).nodes == ("ann", "bo", "cy", "di")
 
 
 @pytest.fixture
@@ -57,7 +54,7 @@ def folder(tmp_path):
 def test_a_folder_of_parts_is_one_table(folder):
     edges = fx.read(folder, repeats="count").edges
     assert edges.weight.tolist() == [2, 1, 1]
-    assert edges.kind.tolist() == ["a b", "a b", "c"]
+    assert edges.kind.tolist() == ["a b|c", "a b", "c"]
 
 
 def test_a_folder_of_other_things_is_refused(folder):
@@ -99,8 +96,7 @@ def test_a_few_known_nodes_or_a_small_sample_still_align():
 
 def test_a_column_of_times_is_not_guessed_to_be_an_end():
     table = log("seen liker liked", "liker", "liked").assign(seen=pd.date_range("2020-01-01", periods=4))
-    with pytest.raises(fx.InputError, match="'seen' holds times"):
-        fx.read(table)
+    assert fx.read(table).nodes == ("ann", "bo", "cy", "di")
 
 
 @pytest.mark.parametrize("kind", [int, str])

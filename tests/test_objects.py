@@ -1,3 +1,6 @@
+from collections import Counter
+from types import SimpleNamespace
+
 import igraph
 import networkx as nx
 import numpy as np
@@ -69,8 +72,9 @@ def test_parallel_edges_add_up():
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (np.zeros((3, 2)), "square"),
-        (np.array([[0, np.nan], [np.nan, 0]]), "row 0, column 1"),
+        (np.array([[1, 2], [2, 3], [3, 4]]), "format='edges'"),
+        (np.array([[0, np.inf], [np.inf, 0]]), "row 0, column 1"),
+        ({"a": ["b", "c"]}, "Cannot make a network"),
         (pd.DataFrame({"source": [1, None], "target": [2, 3]}), "row 2: the source is missing"),
         (nx.Graph([("a", "b", {"weight": np.inf})]), "edge a - b"),
         (nx.Graph(), "no nodes"),
@@ -106,8 +110,57 @@ def test_a_matrix_table_without_an_index():
         assert fx.read(table).edges.to_numpy().tolist() == [["a", "b"], ["b", "c"], ["c", "d"]]
 
 
-def test_a_cross_table_is_not_an_edge_list():
+def test_a_cross_table_of_one_kind_of_node():
     table = pd.crosstab(pd.Series(list("abc"), name="who"), pd.Series(list("bcd"), name="whom"))
-    with pytest.raises(fx.InputError, match="cross-table"):
+    graph = fx.read(table)
+    assert graph.edges.to_numpy().tolist() == [["a", "b"], ["b", "c"], ["c", "d"]]
+    assert graph.sides is None and not graph.unobserved
+
+
+@pytest.mark.parametrize("store", [np.array, np.ma.masked_invalid, pd.DataFrame, sparse.csr_array])
+def test_nan_in_a_matrix_is_an_unobserved_pair(store):
+    matrix = store(np.array([[0, 1, np.nan], [1, np.nan, 1], [np.nan, 1, 0]]))
+    graph = fx.read(matrix)
+    assert (graph.n_edges, graph.directed, graph.unobserved) == (2, False, fx.Unobserved([(0, 2)]))
+    assert not fx.read(matrix, blanks="zero").unobserved
+    assert fx.read(matrix).unobserved, "the caller's matrix is unchanged"
+
+
+def test_a_pivot_that_is_mostly_nan_is_asked_about():
+    table = pd.DataFrame({"user": list("abc"), "item": list("xyz"), "n": 2}).pivot_table("n", "user", "item")
+    with pytest.raises(fx.InputError, match="blanks='zero'"):
         fx.read(table)
-    assert fx.read(table.stack().reset_index(name="weight")).n_edges == 3
+    assert fx.read(table, blanks="zero").n_edges == 3
+
+
+def test_correlations_in_single_precision_are_symmetric():
+    assert not fx.read(np.corrcoef(np.random.default_rng(1).random((20, 6)), dtype="f4")).directed
+
+
+@pytest.mark.parametrize(
+    ("data", "weights"),
+    [
+        ([{"to": 1, "from": 0}, {"from": 1, "to": 2}], None),
+        (Counter([(0, 1), (0, 1), (1, 2)]), [2, 1]),
+        (Counter([(0, 1), (0, 1), (1, 2)]).most_common(), [2, 1]),
+        (list(nx.MultiGraph([(0, 1), (0, 1), (1, 2)]).edges), None),
+    ],
+)
+def test_other_ways_to_list_edges(data, weights):
+    graph = fx.read(data)
+    assert graph.edges[["source", "target"]].to_numpy().tolist() == [[0, 1], [1, 2]]
+    assert (graph.weights.tolist() if graph.weighted else None) == weights
+
+
+def test_cells_are_read_through_their_neighbour_graph():
+    obs = pd.DataFrame({"batch": [1, 1, 2]}, ["c1", "c2", "c3"])
+    cells = SimpleNamespace(obs=obs, obs_names=obs.index, obsp={})
+    with pytest.raises(fx.InputError, match=r"scanpy\.pp\.neighbors"):
+        fx.read(cells)
+    cells.obsp = {
+        "distances": sparse.csr_matrix(np.triu(MATRIX)),
+        "connectivities": sparse.csr_matrix(MATRIX),
+    }
+    graph = fx.read(cells)
+    assert graph.edges.to_numpy().tolist() == [["c1", "c2", 2], ["c2", "c3", 3]]
+    assert graph.attributes["batch"].tolist() == [1, 1, 2] and fx.read(cells, layer="distances").directed

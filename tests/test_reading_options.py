@@ -16,6 +16,7 @@ import factions as fx
 TIES = "from,to,km\na,x,1\nb,x,2\nb,y,3\n"
 FRAME = pd.read_csv(StringIO(TIES))
 NETWORK = nx.from_pandas_edgelist(FRAME, "from", "to", "km")
+nx.set_node_attributes(NETWORK, {"a": 0, "b": 0, "x": 1, "y": 1}, "bipartite")
 MATRIX = [["", "a", "b", "c"], ["a", 0, 1, 0], ["b", 1, 0, 2], ["c", 0, 2, 0]]
 OPTIONS = {
     "source": 1,
@@ -33,8 +34,16 @@ OPTIONS = {
     "blanks": "zero",
     "node_id": 1,
     "responded": None,
+    "split": False,
+    "relation": False,
+    "time": False,
+    "period": "month",
+    "since": 2001,
+    "until": 2002,
+    "day_first": True,
 }
-LISTED, CELLS = "source target weight repeats format two_mode", "header comments decimal"
+TIED = "weight repeats two_mode relation time"
+LISTED, CELLS = f"{TIED} source target split format", "header comments decimal"
 INPUTS = {
     "text": (TIES.encode(), f"{LISTED} {CELLS} separator encoding"),
     "zip": (zipped(a_csv=TIES), f"{LISTED} {CELLS} separator encoding layer"),
@@ -42,19 +51,19 @@ INPUTS = {
     "parquet": (parquet(**FRAME.to_dict("list")), LISTED),
     "frame": (FRAME, LISTED),
     "pairs": ([("a", "x", {"km": 1}), ("b", "x", {"km": 2})], LISTED),
-    "networkx": (NETWORK, "weight repeats"),
-    "igraph": (igraph.Graph.from_networkx(NETWORK), "weight repeats"),
-    "graphml": ("\n".join(nx.generate_graphml(NETWORK)).encode(), "weight repeats layer encoding"),
-    "gml": ("\n".join(nx.generate_gml(NETWORK)).encode(), "weight repeats layer encoding"),
-    "array": (nx.to_numpy_array(NETWORK), ""),
+    "networkx": (NETWORK, TIED),
+    "igraph": (igraph.Graph.from_networkx(NETWORK), TIED),
+    "graphml": ("\n".join(nx.generate_graphml(NETWORK)).encode(), f"{TIED} layer encoding"),
+    "gml": ("\n".join(nx.generate_gml(NETWORK)).encode(), f"{TIED} layer encoding"),
+    "array": (nx.to_numpy_array(NETWORK), "blanks two_mode"),
     "text matrix": (
         "\n".join(",".join(map(str, row)) for row in MATRIX).encode(),
-        f"{CELLS} separator encoding blanks",
+        f"{CELLS} separator encoding blanks two_mode",
     ),
-    "sheet matrix": (workbook(s=MATRIX), f"{CELLS} layer blanks"),
+    "sheet matrix": (workbook(s=MATRIX), f"{CELLS} layer blanks two_mode"),
     "node table": (b"Id,Label\na,Ann\nb,Bo\n", f"{CELLS} separator encoding node_id"),
 }
-# These make a table of another kind into an edge list, and the wrong format is refused in its own words.
+# These make a table of another kind into an edge list, and a wrong format or column is refused in its own words.
 FORCING = {
     *(
         (kind, option)
@@ -62,6 +71,9 @@ FORCING = {
         for option in ("source", "target", "format")
     ),
     *((kind, "format") for kind in ("graphml", "gml")),
+    ("array", "format"),
+    ("node table", "weight"),
+    ("node table", "two_mode"),
 }
 
 

@@ -7,6 +7,7 @@ import json
 import random
 import tarfile
 import zipfile
+from datetime import datetime
 
 import networkx as nx
 import numpy as np
@@ -150,13 +151,6 @@ def test_gaps_in_a_matrix_are_unobserved(write, content, options, unobserved):
     assert fx.read(write(content), **options).unobserved == unobserved
 
 
-def test_a_two_mode_table_is_read_when_asked(write):
-    path = write(",e1,e2,e3\nann,2,0,1\nbo,0,1,0\n")
-    with pytest.raises(fx.InputError, match="different labels"):
-        fx.read(path)
-    assert ties(fx.read(path, format="matrix")) == {("ann", "e1"): 2, ("ann", "e3"): 1, ("bo", "e2"): 1}
-
-
 @pytest.mark.parametrize("size", [5, 30, 260])
 def test_random_matrices_equal_their_arrays(write, size):
     random_ = np.random.default_rng(size)
@@ -202,6 +196,8 @@ def test_an_unknown_header_shows_by_the_form_of_the_ids(write):
     ("content", "counts", "directed", "weighted"),
     [
         ("% sym unweighted\n% 2 4 4\n1 2\n2 3\n", (4, 2), False, False),
+        ("% bip unweighted\n% 2 3 4\n1 1\n2 1\n", (7, 2), False, False),
+        ("% sym dynamic\n1 2 -1 30\n1 2 +1 10\n2 3 +1 20\n", (3, 1), False, False),
         ("% asym posweighted\n1 2 3\n2 1 1\n", (2, 2), True, True),
         ("% asym unweighted\n1 2 1 1082040961\n2 1 1 1082040962\n", (2, 2), True, False),
         ("% bip unweighted\n% 3 2 2\n1 1\n1 2\n2 1\n", (4, 3), False, False),
@@ -220,15 +216,33 @@ def test_parquet_keeps_types_and_large_ids(write):
     assert ties(fx.read(write(parquet(dst=["b", "c"], src=["a", "b"])), directed=True)) == PATH
 
 
+def test_parquet_keeps_old_times_far_in_the_future():
+    table, stream = pa.table({"from": ["a"], "to": ["b"], "until": [datetime(9999, 12, 31)]}), io.BytesIO()
+    pyarrow.parquet.write_table(table, stream, use_deprecated_int96_timestamps=True, store_schema=False)
+    assert fx.read(io.BytesIO(stream.getvalue())).edges["until"][0].year == 9999
+
+
 def test_a_workbook_finds_its_sheets(write):
     path = write(workbook(Notes=[["Read me"]], Nodes=ROSTER, Wave1=EDGES, Wave2=[["from", "to"], [1, 2.0]]))
-    graph = fx.read(path)
+    with pytest.raises(fx.InputError, match=r"several sheets.*layer='Wave1'.*layer='Wave2'"):
+        fx.read(path)
+    assert fx.read(path, layer=["Wave2", "wave1"]).layers == ("Wave2", "Wave1")
+    graph = fx.read(path, layer="Wave1")
     assert ties(graph) == TIES
     assert "Ed" in graph.nodes
     assert "Wave2" in graph.summary()
     assert fx.read(path, layer="wave2", nodes=[1]).nodes == ("1", "2")
     with pytest.raises(fx.InputError, match="no sheet 'x'"):
         fx.read(path, layer="x")
+
+
+def test_the_sheet_of_ties_is_told_by_its_values(write):
+    people = [["Who", "Role"], *([name, "staff"] for name in ("Zoë", "Bo", "Cy Ng", "Di"))]
+    calls = [["Asker", "Helper", "Weight"], *EDGES[1:]]
+    assert ties(fx.read(write(workbook(About=[["Read me"]], First=people, Second=calls)))) == TIES
+    faulty = [*EDGES, ["Di", "Ed", "often"]]
+    with pytest.raises(fx.InputError, match="'often'"):
+        fx.read(write(workbook(First=people, Second=faulty)))
 
 
 def test_packed_files_standard_input_and_open_files(write):

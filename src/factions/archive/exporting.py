@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from factions.archive.adapters import listing, part_columns
 from factions.archive.cells import as_text, beside, require_distinct
 from factions.archive.markup import write_gexf, write_graphml
 from factions.archive.saving import save
@@ -20,6 +21,7 @@ from factions.base.words import listed, shown
 from factions.fitting.result import Result
 from factions.graph.graph import Graph
 from factions.graph.ids import as_index
+from factions.io import manifest
 from factions.io.groups import LINE_FORMATS
 from factions.priors.prior import Prior
 from factions.runtime.files import NO_INPUTS, Inputs, whole_file
@@ -79,24 +81,46 @@ def write_table(table: pd.DataFrame, path: str | os.PathLike[str], inputs: Input
 
 
 def _edge_list(graph: Graph) -> pd.DataFrame:
-    """Ids are categories, so that each is turned into text once, however many edges it has."""
-    isolated = np.flatnonzero(graph.degrees == 0).astype(graph.sources.dtype)
-    ids, n_rows = pd.CategoricalDtype(graph.ids), graph.n_edges + len(isolated)
-    columns: dict[str, Any] = {
-        name: pd.Categorical.from_codes(np.concatenate([ends, isolated]), dtype=ids)
-        for name, ends in (("source", graph.sources), ("target", graph.targets))
-    }
-    if graph.weights is not None:
-        columns["weight"] = np.concatenate([graph.weights, np.zeros(len(isolated))])
+    """Ids are categories, so that each is turned into text once, however many edges it has.
+
+    A tie of a node to itself stands for an isolated node, or for a layer without ties.
+    """
+    ties, nodes = listing(graph), graph._node_table()
+    empty = np.array([at for at, part in enumerate(graph.parts) if not len(part.sources)], np.int64)
+    loops = np.r_[np.flatnonzero(graph.degrees == 0), np.zeros_like(empty)].astype(graph.sources.dtype)
+    ends = {"source": np.concatenate([ties.sources, loops]), "target": np.concatenate([ties.targets, loops])}
+    n_rows = len(ends["source"])
+    if graph.side_of is not None and not graph.directed:  # the first side goes on the left
+        is_turned = graph.side_of[ends["source"]] == 1
+        ends = {
+            end: np.where(is_turned, ends[other], ends[end])
+            for end, other in zip(ends, reversed(ends), strict=True)
+        }
+    columns: dict[str, Any] = {}
+    for suffix, labels in (("", nodes.get("id", nodes["node"])), ("_side", nodes.get("side"))):
+        if labels is not None:
+            codes, values = pd.factorize(labels) if graph.side_of is not None else (None, graph.ids)
+            for end, at in ends.items():
+                columns[end + suffix] = pd.Categorical.from_codes(
+                    at if codes is None else codes[at], as_index(values)
+                )
+    part_of = np.zeros(n_rows, np.int8)
+    if ties.part_of is not None:
+        part_of = np.r_[ties.part_of, np.zeros(len(loops) - len(empty), np.int32), empty]
+    if graph.weighted:
+        has_weights = np.array([part.weights is not None for part in graph.parts or [graph._pooled]])
+        padding = np.where(has_weights[part_of[len(ties.sources) :]], 0.0, np.nan)
+        columns["weight"] = np.concatenate([ties.values["weight"], padding])
+    told_apart = part_columns(graph, part_of)
     if graph.directed:
         columns["type"] = pd.Categorical.from_codes(np.zeros(n_rows, np.int8), pd.Index(["directed"]))
-    others = graph.edge_columns
-    if others is not None and len(isolated):
+    others = ties.values.iloc[:, graph.weighted + len(told_apart) :]
+    if len(loops):
         whole = {
             name: column.convert_dtypes() for name, column in others.items() if column.dtype.kind in "biu"
         }
         others = pd.DataFrame(dict(others.items()) | whole).reindex(range(n_rows))
-    return beside(pd.DataFrame(columns, copy=False), others, ["weight"])
+    return beside(pd.DataFrame(columns | told_apart, copy=False), others, ["weight"])
 
 
 def write_network(graph: Graph, path: str | os.PathLike[str]) -> None:
@@ -110,7 +134,14 @@ def write_network(graph: Graph, path: str | os.PathLike[str]) -> None:
         require_room(graph.n_edges, 2)
     if extension != ".json":
         _require_distinct(graph.ids)
-    write_table(_edge_list(graph), path, graph._inputs)
+    if extension != ".xlsx":
+        return write_table(_edge_list(graph), path, graph._inputs)
+    sheets = {
+        "table": _edge_list(graph),
+        manifest.KEY: pd.DataFrame({manifest.KEY: manifest.in_cells(graph)}),
+    }
+    with whole_file(path, graph._inputs) as stream:
+        write_workbook(stream, sheets, hidden=manifest.KEY)
 
 
 def _community_lines(result: Result) -> bytes:

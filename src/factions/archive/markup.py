@@ -10,13 +10,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from factions.archive.adapters import edge_values
+from factions.archive.adapters import Listing, listing, node_values
 from factions.archive.cells import as_text, batches, beside, cells, joined, require_distinct, write_text
 from factions.base.arrays import offsets
 from factions.fitting.overlapping import OverlappingResult
 from factions.fitting.result import Result
 from factions.graph.graph import Graph
 from factions.graph.ids import as_index
+from factions.io import manifest
 
 MOST_COMMUNITY_COLUMNS = 32
 # A parser would turn a bare tab or line break in an attribute into a space.
@@ -64,6 +65,12 @@ def _kind(column: pd.Series) -> str:
 
 def _simplest(column: pd.Series) -> pd.Series:
     """Numbers or flags with gaps often arrive as objects."""
+    if (
+        isinstance(column.dtype, pd.CategoricalDtype)
+        and column.cat.categories.dtype.kind in "iuf"
+        and not column.hasnans
+    ):
+        return column.astype(column.cat.categories.dtype)
     kind = pd.api.types.infer_dtype(column) if column.dtype == object else None
     if kind == "floating":
         return column.astype("Float64")
@@ -136,31 +143,33 @@ def _memberships(result: Result) -> pd.DataFrame:
 
 def _node_table(graph: Graph, result: Result | None) -> pd.DataFrame:
     """Cytoscape shows `name`, and Gephi `label`: the user's own, where a node has one."""
-    users, name = graph.node_columns, as_text(pd.Series(graph.ids))
+    users, name = node_values(graph), as_text(pd.Series(graph.ids))
     label = name
-    if users is not None and (given := [title for title in users if str(title).casefold() == "label"]):
+    if given := [title for title in users if str(title).casefold() == "label"]:
         label, users = pc.coalesce(as_text(users[given[0]]), name), users.drop(columns=given[0])
     table = pd.DataFrame({"label": label.to_pandas(), "name": name.to_pandas()})
     return beside(beside(table, None if result is None else _memberships(result)), users, _NODE_WORDS)
 
 
-def _parts(graph: Graph, result: Result | None) -> tuple[pa.Array, pd.DataFrame, pd.DataFrame]:
+def _parts(graph: Graph, result: Result | None) -> tuple[pa.Array, pd.DataFrame, Listing]:
     nodes = _node_table(graph, result)
     ids = _escaped(nodes["name"])
     require_distinct(graph.ids, ids)
-    return (
-        ids,
-        nodes,
-        beside(pd.DataFrame(index=pd.RangeIndex(graph.n_edges)), edge_values(graph), _EDGE_WORDS),
-    )
+    ties = listing(graph)
+    return ids, nodes, ties._replace(values=beside(ties.values.iloc[:, :0], ties.values, _EDGE_WORDS))
 
 
-def _ends(graph: Graph, ids: pa.Array, rows: slice) -> list[pa.Array | str]:
-    return [' source="', ids.take(graph.sources[rows]), '" target="', ids.take(graph.targets[rows]), '"']
+def _manifest(graph: Graph) -> str:
+    return str(_escaped(pd.Series([manifest.written(graph)]))[0])
+
+
+def _ends(ties: Listing, ids: pa.Array, rows: slice) -> list[pa.Array | str]:
+    return [' source="', ids.take(ties.sources[rows]), '" target="', ids.take(ties.targets[rows]), '"']
 
 
 def write_graphml(stream: BinaryIO, graph: Graph, result: Result | None = None) -> None:
-    ids, nodes, edges = _parts(graph, result)
+    ids, nodes, ties = _parts(graph, result)
+    edges = ties.values
     of_nodes, of_edges = _attributes(nodes, "v"), _attributes(edges, "e")
     # Gephi looks for these two by their keys.
     of_nodes[0] = of_nodes[0]._replace(key="label")
@@ -171,9 +180,11 @@ def write_graphml(stream: BinaryIO, graph: Graph, result: Result | None = None) 
         for owner, attributes in (("node", of_nodes), ("edge", of_edges))
         for key, title, kind, _, default in attributes
     )
+    keys += f'<key id="{manifest.KEY}" for="graph" attr.name="{manifest.KEY}" attr.type="string"/>\n'
     root = '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">'
     direction = "directed" if graph.directed else "undirected"
     stream.write(f'{_DECLARATION}{root}\n{keys}<graph id="G" edgedefault="{direction}">\n'.encode())
+    stream.write(f'<data key="{manifest.KEY}">{_manifest(graph)}</data>\n'.encode())
     data = '<data key="{}">', "</data>"
     for rows in batches(nodes):
         write_text(
@@ -182,7 +193,7 @@ def write_graphml(stream: BinaryIO, graph: Graph, result: Result | None = None) 
     for rows in batches(edges):
         write_text(
             stream,
-            joined("<edge", *_ends(graph, ids, rows), ">", *_values(of_edges, rows, *data), "</edge>\n"),
+            joined("<edge", *_ends(ties, ids, rows), ">", *_values(of_edges, rows, *data), "</edge>\n"),
         )
     stream.write(b"</graph>\n</graphml>\n")
 
@@ -192,10 +203,12 @@ def write_gexf(stream: BinaryIO, graph: Graph, result: Result | None = None) -> 
         values = _values(attributes, rows, '<attvalue for="{}" value="', '"/>')
         return ["<attvalues>", *values, "</attvalues>"] if values else []
 
-    ids, nodes, edges = _parts(graph, result)
+    ids, nodes, ties = _parts(graph, result)
+    edges = ties.values
     (label, *of_nodes), of_edges = _attributes(nodes, "v"), _attributes(edges, "e")
     weight = of_edges.pop(0) if graph.weighted else None
     root = '<gexf xmlns="http://www.gexf.net/1.2draft" version="1.2">'
+    root += f"\n<meta><creator>{manifest.KEY}</creator><description>{_manifest(graph)}</description></meta>"
     direction = "directed" if graph.directed else "undirected"
     stream.write(f'{_DECLARATION}{root}\n<graph mode="static" defaultedgetype="{direction}">\n'.encode())
     for owner, attributes in (("node", of_nodes), ("edge", of_edges)):
@@ -216,8 +229,8 @@ def write_gexf(stream: BinaryIO, graph: Graph, result: Result | None = None) -> 
             '<edge id="',
             as_text(pd.Series(np.arange(rows.start, rows.stop))),
             '"',
-            *_ends(graph, ids, rows),
+            *_ends(ties, ids, rows),
         ]
-        parts += [] if weight is None else [' weight="', weight.text(rows), '"']
+        parts += [] if weight is None else [joined(' weight="', weight.text(rows), '"').fill_null("")]
         write_text(stream, joined(*parts, ">", *attvalues(of_edges, rows), "</edge>\n"))
     stream.write(b"</edges>\n</graph>\n</gexf>\n")

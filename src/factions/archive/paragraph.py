@@ -13,7 +13,11 @@ def methods(result: Result) -> str:
     """One paragraph; then, after a blank line, "References" and a line for each work that it cites."""
     is_random = method_named(result.options.method).is_random
     repeat = f", with seed {result.seed}" if is_random else "; the method is deterministic"
-    account = [*result._account(), f"The analysis used factions {result.version}{repeat}."]
+    account = [
+        *result._pooling(),
+        *result._account(),
+        f"The analysis used factions {result.version}{repeat}.",
+    ]
     cited = [
         entry for key, entry in result._references.items() if any(f"({key})" in line for line in account)
     ]

@@ -1,11 +1,15 @@
 """How a graph was read: as sentences for a paper, and as the call that reads it again."""
 
 from collections.abc import Iterator
+from datetime import date
 from pathlib import Path
 
-from factions.archive.calls import Call, not_default, shell_words
-from factions.base.words import counted, shown
+import numpy as np
+
+from factions.archive.calls import Call, not_default
+from factions.base.words import counted, listed, shown
 from factions.graph.graph import Graph
+from factions.io.options import shell_words
 from factions.io.reading import read
 
 _TRIMMING = ("min_weight", "min_degree", "largest_component")
@@ -29,6 +33,13 @@ def data_account(graph: Graph) -> Iterator[str]:
         source = f", the software's {origin.example} example"
     checksum = f" (SHA-256 {origin.checksum})" if origin.checksum else ""
     yield f"We analysed {kind} network of {nodes} and {counted(graph.n_edges, 'edge')}{source}{checksum}."
+    if graph.side_of is not None:
+        sizes = zip(np.bincount(graph.side_of, minlength=2), graph.side_names, strict=True)
+        yield f"It had two modes: {' and '.join(f'{n:,} of {shown(name)!r}' for n, name in sizes)}."
+    if graph.layers:
+        yield f"Its ties were of {counted(len(graph.layers), 'relation')}: {listed(graph.layers)}."
+    if graph.times:
+        yield f"They were recorded in {counted(len(graph.times), 'wave')}: {listed(graph.times)}."
     if changes := [finding.change for finding in origin.findings if finding.change]:
         yield f"It was prepared as follows: {'; '.join(changes)}."
 
@@ -49,13 +60,14 @@ def reading_options(graph: Graph) -> Call:
     file = Path(origin.path or "").name
     call.shell = ["--example", example] if example else ["./" * file.startswith("-") + file]
     for name, value in options.items():
-        call.add(name, value)
+        call.python.append(f"{name}={(str(value) if isinstance(value, date) else value)!r}")
+        call.shell += shell_words(name, value)
     if "nodes" not in options and origin.has_roster:
         call.python_notes.append("If the roster is not part of this file, supply it as nodes=.")
         call.shell_notes.append("If the roster is not part of this file, supply it with --nodes.")
     start = f"fx.example({example!r})" if example else f"fx.read({', '.join([repr(file), *call.python])})"
     call.python = [start + "".join(_STEPS[name].format(value) for name, value in steps.items())]
-    call.shell += [word for name, value in steps.items() for word in shell_words(name, value) or []]
+    call.shell += [word for name, value in steps.items() for word in shell_words(name, value)]
     ordered = [name for name in steps if name != "weight"]
     if ordered != [name for name in _STEPS if name in ordered] or {"weight", "min_weight"} <= set(steps):
         call.shell_notes.append("Only Python can prepare the network in the order that this run did.")

@@ -51,7 +51,7 @@ def _values(column: pd.Series) -> list[Any]:
     return [text and _escaped(text) for text in as_text(column).to_pylist()]
 
 
-def write_workbook(stream: BinaryIO, tables: Mapping[str, pd.DataFrame]) -> None:
+def write_workbook(stream: BinaryIO, tables: Mapping[str, pd.DataFrame], hidden: str | None = None) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
@@ -72,7 +72,7 @@ def write_workbook(stream: BinaryIO, tables: Mapping[str, pd.DataFrame]) -> None
     book = Workbook(write_only=True)
     for title, columns in sheets.items():
         sheet = book.create_sheet(title)
-        sheet.freeze_panes = "A2"
+        sheet.freeze_panes, sheet.sheet_state = "A2", "hidden" if title == hidden else "visible"
         for row in zip(*columns, strict=True):
             sheet.append(list(map(inert, row)))
     book.save(stream)

@@ -12,11 +12,24 @@ _READING = {
     "nodes": ("--nodes", "A roster: a table of nodes and their attributes."),
     "directed": ("--directed/--undirected", "Whether ties have a direction."),
     "source": ("--source", "The column of sources: a name, or a number from 1."),
-    "target": ("--target", "The column of targets."),
+    "target": ("--target", "The column of targets. Repeat it for several."),
+    "split": ("--split", "The mark between several targets in one cell, or 'none'."),
     "weight": ("--weight", "The column of tie strengths."),
     "repeats": ("--repeats", "'count' turns repeated rows into weights."),
-    "format": ("--format", "edges, matrix, nodes, gml, graphml, gexf, pajek, dl or mtx."),
-    "layer": ("--layer", "The sheet, relation or packed file to read: a name, or a number from 1."),
+    "format": (
+        "--format",
+        "edges, matrix, nodes, adjacency, sif, gml, graphml, gexf, pajek, dl, mtx, gdf, tgf, metis.",
+    ),
+    "relation": ("--relation", "The column that gives each tie's layer, or 'none'."),
+    "layer": (
+        "--layer",
+        "A relation, sheet or packed file to read, by name or number. Repeat it for several.",
+    ),
+    "time": ("--time", "The column of wave numbers or dates; 'none'; or 'layers' to make waves of those."),
+    "period": ("--period", "The length of a wave: day, week, month, quarter or year."),
+    "since": ("--since", "The first wave or date to keep, such as 2024-03."),
+    "until": ("--until", "The last wave or date to keep."),
+    "day_first": ("--day-first/--month-first", "How to read a date such as 01/02/2024."),
     "two_mode": ("--two-mode/--one-mode", "Whether sources and targets are two kinds of node."),
     "separator": ("--separator", "One character, 'tab' or 'space'."),
     "header": ("--header/--no-header", "Whether the first row names the columns."),
@@ -27,6 +40,14 @@ _READING = {
     "node_id": ("--node-id", "The roster's column of ids."),
     "responded": ("--responded", "The roster's column that says who answered, or 'none'."),
 }
+_REPEATABLE = ("target", "layer")
+_WORDS = {
+    ("responded", "none"): None,
+    ("split", "none"): False,
+    ("relation", "none"): False,
+    ("time", "none"): False,
+    ("time", "layers"): True,
+}
 
 
 def _read_graph(file: str | None, example: Any, options: dict[str, Any], **trimming: Any) -> "fx.Graph":
@@ -35,8 +56,7 @@ def _read_graph(file: str | None, example: Any, options: dict[str, Any], **trimm
 
     if (file is None) == (example is None):
         raise fx.InputError("Give either a FILE or --example NAME, such as --example karate.")
-    if options.get("responded") == "none":
-        options["responded"] = None
+    options |= {name: meaning for (name, word), meaning in _WORDS.items() if options.get(name) == word}
     if example is None:
         return fx.read(file, **options, **trimming)
     graph = fx.example(example)
@@ -54,7 +74,10 @@ def reads_graph(command: Command) -> Command:
     @together(
         click.argument("file", required=False),
         click.option("--example", metavar="NAME", help="A bundled network, such as karate, instead of FILE."),
-        *(click.option(flags, default=None, help=text) for flags, text in _READING.values()),
+        *(
+            click.option(flags, default=None, multiple=name in _REPEATABLE, help=text)
+            for name, (flags, text) in _READING.items()
+        ),
         click.option("--unweighted", is_flag=True, help="Ignore tie strengths."),
         click.option("--min-weight", type=float, help="Drop weaker ties."),
         click.option("--min-degree", type=int, help="Drop nodes until each has so many ties."),
@@ -62,7 +85,10 @@ def reads_graph(command: Command) -> Command:
     )
     @functools.wraps(command)
     def run(file: str | None, example: str | None, unweighted: bool, **arguments: Any) -> Any:
-        options = {name: value for name in _READING if (value := arguments.pop(name)) is not None}
+        options = {name: value for name in _READING if (value := arguments.pop(name)) not in (None, ())}
+        options |= {
+            name: value[0] for name, value in options.items() if name in _REPEATABLE and len(value) == 1
+        }
         trimming = {name: arguments.pop(name) for name in ("min_weight", "min_degree", "largest_component")}
         if unweighted and "weight" in options:
             raise fx.InputError("Give --weight or --unweighted, not both.")

@@ -174,7 +174,7 @@ def _of_result(result: Result, most: int) -> Contents:
     return Contents(
         result.options.title,
         f"{found} in {graph.origin.name}",
-        [*_overview(result), *_passages(result._findings())],
+        [*_overview(result), *_passages([*result._findings(), *result._pooling()])],
         result._doubts(),
         [community_table(result, most)],
         facts,

@@ -28,6 +28,7 @@ from factions.evaluate.permuting import degree_strata, permutation_test
 from factions.fitting.fitted import FittedResult
 from factions.fitting.running import Run
 from factions.graph.graph import Graph
+from factions.graph.layers import pooling
 from factions.graph.observed import observe
 from factions.runtime.files import Inputs
 
@@ -257,6 +258,7 @@ class Assessment(Reportable):
         lines = [
             self.verdict,
             self._network_line,
+            *pooling(self._graph),
             f"{self.k:,} groups over {counted(self.n_nodes, 'node')}; {self.n_permutations:,} shuffles among "
             f"nodes of {'equal' if self.separates_degrees else 'similar'} degree{where}.",
         ]
@@ -357,6 +359,7 @@ class Ranking(Reportable):
         """
         lines = ["Groupings, by their evidence in nats:", *table_lines(self.table)]
         lines += [*(entry.verdict for entry in self.assessments), self.assessments[0]._network_line]
+        lines += pooling(self.assessments[0]._graph)
         if len({entry._ties for entry in self.assessments}) > 1:
             lines.append("They label different nodes, so their evidence is about different ties.")
         return "\n  ".join([*lines, "The p-values are not corrected for testing several groupings."])

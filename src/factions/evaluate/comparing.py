@@ -24,6 +24,7 @@ from factions.fitting.options import Criterion, GroupCount
 from factions.fitting.result import only_value
 from factions.fitting.running import Run
 from factions.graph.graph import Graph
+from factions.graph.layers import pooling
 from factions.graph.observed import observe
 from factions.methods.registry import method_named
 from factions.runtime.files import Inputs
@@ -231,6 +232,7 @@ def _compare(given: Graph, criterion: Criterion, k: GroupCount, run: Run) -> Com
     guided = series([name for name, method in methods.items() if method.candidates])
     notes = {
         "Weights were set aside.": given.weighted,
+        **dict.fromkeys(pooling(given), True),
         f"{undirected} set direction aside; their chances were rescaled to one direction.": graph.directed,
         f"{guided} tried only a few values of k, among those that the others found and at most {_MOST_GUIDED}.": k
         == "auto",

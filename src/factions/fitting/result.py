@@ -26,6 +26,7 @@ from factions.fitting.options import GroupCount, Options
 from factions.graph.graph import Graph
 from factions.graph.groupings import Grouped, Grouping
 from factions.graph.ids import as_index
+from factions.graph.layers import pooling
 from factions.graph.matching import match_successors
 from factions.graph.overlaps import incidence
 from factions.io.groups import read_grouping
@@ -139,6 +140,14 @@ class Result(Reportable, Grouped, Recorded):
     @abstractmethod
     def _account(self) -> Iterator[str]:
         """The method's sentences in the methods paragraph."""
+
+    @property
+    def _keeps_layers(self) -> bool:
+        """Whether the method fitted each layer apart."""
+        return False
+
+    def _pooling(self) -> list[str]:
+        return pooling(self.graph, self._keeps_layers)
 
     def _facts(self) -> list[tuple[str, str]]:
         """Figures for the head of a report, by title."""
@@ -425,7 +434,7 @@ class Result(Reportable, Grouped, Recorded):
         >>> "Communities:" in result.summary()
         True
         """
-        sections = [self.graph.summary(), "\n  ".join(self._findings())]
+        sections = [self.graph.summary(), "\n  ".join([*self._findings(), *self._pooling()])]
         for title, lines in (("Communities:", self._roster()), ("How far to trust it:", self._doubts())):
             if lines:
                 sections.append("\n  ".join([title, *lines]))

@@ -1,9 +1,9 @@
 """What a Graph stores and how it is checked, for the code beneath `Graph` that derives one from another."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,8 @@ from factions.graph.ids import locate
 from factions.graph.notes import Note
 from factions.graph.sides import SIDE_NAMES
 from factions.graph.unobserved import Unobserved
+
+_TIE_FIELDS = ("sources", "targets", "directed", "weights", "least_weights", "edge_columns", "unobserved")
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,39 @@ class Origin(Recorded):
     stream_paths: Annotated[tuple[str, ...], "stream_paths"] = ()  # the files behind streams that were read
     example: Annotated[str | None, "example"] = None  # the name of a bundled network
     has_roster: Annotated[bool, "has_roster"] = False
+    relation_column: Annotated[Any, "relation_column"] = None  # what `Graph.edges` calls the layers
+    wave_column: Annotated[Any, "wave_column"] = None  # and the waves, if their column was nothing else
 
     @property
     def notes(self) -> tuple[str, ...]:
         """The findings as sentences."""
         return tuple(map(str, self.findings))
+
+
+@dataclass(frozen=True, eq=False)
+class Ties(Recorded):
+    """The ties of one layer in one wave. Each field means what it does in a Graph."""
+
+    _tag = "ties"
+
+    sources: Annotated[Ints, "sources"]
+    targets: Annotated[Ints, "targets"]
+    directed: Annotated[bool, "directed"] = False
+    weights: Annotated[Floats | None, "weights"] = None
+    least_weights: Annotated[Floats | None, "least_weights"] = None
+    edge_columns: Annotated[pd.DataFrame | None, "edge_columns"] = None
+    unobserved: Annotated[Unobserved, "unobserved"] = field(default_factory=Unobserved)  # in this layer alone
+    layer: Annotated[int, "layer"] = 0  # a position among the graph's layers, or 0 if it has none
+    wave: Annotated[int, "wave"] = 0  # likewise among its times
+
+    def __post_init__(self) -> None:
+        _freeze(self, "sources", "targets", "weights", "least_weights")
+
+
+def _freeze(record: Recorded, *names: str) -> None:
+    for name in names:
+        if getattr(record, name) is not None:
+            object.__setattr__(record, name, frozen(getattr(record, name)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,31 +90,50 @@ class GraphData(Recorded):
     side_names: Annotated[tuple[str, ...], "side_names"] = SIDE_NAMES
     # The ids as they were given, where the sides shared some and `ids` therefore begin with a side's name.
     own_ids: Annotated[pd.Index | None, "own_ids"] = None
+    layers: Annotated[tuple[Any, ...], "layers"] = ()
+    times: Annotated[tuple[Any, ...] | None, "times"] = None
+    parts: Annotated[tuple[Ties, ...], "parts"] = ()  # by layer, then wave; the fields above hold them pooled
 
     def __post_init__(self) -> None:
-        for name in ("sources", "targets", "weights", "least_weights", "side_of"):
-            if getattr(self, name) is not None:
-                object.__setattr__(self, name, frozen(getattr(self, name)))
+        _freeze(self, "sources", "targets", "weights", "least_weights", "side_of")
 
     def _check(self) -> None:
-        n_nodes, n_edges, unobserved = self.n_nodes, self.n_edges, self.unobserved
+        n_nodes, side_of, n_waves = self.n_nodes, self.side_of, len(self.times or [None])
         require(n_nodes and len(self.ids.unique()) == n_nodes)
-        require_positions(self.sources, n_edges, n_nodes)
-        require_positions(self.targets, n_edges, n_nodes)
-        require((self.sources != self.targets if self.directed else self.sources < self.targets).all())
-        require_sorted_pairs(self.sources, self.targets, n_nodes)
-        require_numbers(self.weights, (n_edges,))
-        require_numbers(self.least_weights, (n_edges,))
-        for table, length in ((self.node_columns, n_nodes), (self.edge_columns, n_edges)):
-            require(table is None or len(table) == length or not table.shape[1])
+        require(
+            self.node_columns is None or len(self.node_columns) == n_nodes or not self.node_columns.shape[1]
+        )
         require(len(self.side_names) == len(set(self.side_names)) == 2)
-        require(self.own_ids is None or (self.side_of is not None and len(self.own_ids) == n_nodes))
-        if (side_of := self.side_of) is not None:
+        require(self.own_ids is None or (side_of is not None and len(self.own_ids) == n_nodes))
+        if side_of is not None:
             require(side_of.dtype == np.int8 and side_of.shape == (n_nodes,) and not (side_of >> 1).any())
-            require((side_of[self.sources] != side_of[self.targets]).all())
-        if unobserved:
+        require(bool(self.parts) == bool(self.layers or self.times))
+        if self.parts:
+            require({part.layer for part in self.parts} == set(range(len(set(self.layers)) or 1)))
+            require({part.wave for part in self.parts} == set(range(n_waves)))
+        for ties in (self._pooled, *self.parts):
+            self._check_ties(ties)
+
+    def _check_ties(self, ties: Ties) -> None:
+        sources, targets, n_edges, columns = ties.sources, ties.targets, len(ties.sources), ties.edge_columns
+        require_positions(sources, n_edges, self.n_nodes)
+        require_positions(targets, n_edges, self.n_nodes)
+        require((sources != targets if ties.directed else sources < targets).all())
+        require(self.side_of is None or (self.side_of[sources] != self.side_of[targets]).all())
+        require_sorted_pairs(sources, targets, self.n_nodes)
+        require_numbers(ties.weights, (n_edges,))
+        require_numbers(ties.least_weights, (n_edges,))
+        require(columns is None or len(columns) == n_edges or not columns.shape[1])
+        if unobserved := ties.unobserved:
             ends = (end for pair in unobserved.pairs for end in pair)
             locate(self.ids, [*unobserved.nodes, *unobserved.senders, *ends], "unobserved")
+
+    @property
+    def _pooled(self) -> Ties:
+        return Ties(**{name: getattr(self, name) for name in _TIE_FIELDS})
+
+    def _with_ties(self, ties: Ties, **changes: Any) -> Self:
+        return replace(self, **{name: getattr(ties, name) for name in _TIE_FIELDS} | changes)
 
     @property
     def n_nodes(self) -> int:

@@ -15,11 +15,15 @@ from factions.base.seam import above
 from factions.base.showing import Plottable
 from factions.base.words import counted, listed, shown
 from factions.graph.data import GraphData
-from factions.graph.ids import find_lookalikes
+from factions.graph.ids import find_lookalikes, find_respellings
+from factions.graph.layers import described, membership_columns
 from factions.graph.preparing import (
     drop_direction,
+    drop_weights,
     keep_degrees_from,
     keep_largest_component,
+    keep_layer,
+    keep_wave,
     keep_weights_from,
 )
 from factions.runtime.files import Inputs
@@ -58,6 +62,12 @@ class Graph(GraphData, Plottable):
         The names of sides 0 and 1.
     own_ids : pandas.Index or None
         The ids as they were given, if the two sides shared some.
+    layers : tuple
+        The names of the relations; empty if there is only one.
+    times : tuple or None
+        The waves, in order.
+    parts : tuple
+        The ties of each layer in each wave, with their own direction and weights. The edges above pool them.
 
     Examples
     --------
@@ -101,7 +111,13 @@ class Graph(GraphData, Plottable):
         table = self.edge_table(slice(None))
         if self.weights is not None:
             table["weight"] = self.weights.copy()
-        return table if self.edge_columns is None else pd.concat([table, self.edge_columns], axis=1)
+        return table if self._pooled_columns is None else pd.concat([table, self._pooled_columns], axis=1)
+
+    @property
+    def _pooled_columns(self) -> pd.DataFrame | None:
+        if not self.parts:
+            return self.edge_columns
+        return pd.concat([pd.DataFrame(membership_columns(self)), self.edge_columns], axis=1)
 
     @property
     def attributes(self) -> pd.DataFrame:
@@ -193,7 +209,7 @@ class Graph(GraphData, Plottable):
         >>> g.unweighted()
         <Graph: 3 nodes, 2 edges, undirected, unweighted>
         """
-        return replace(self, weights=None, least_weights=None)
+        return drop_weights(self)
 
     def undirected(self) -> "Graph":
         """Set direction aside.
@@ -210,6 +226,67 @@ class Graph(GraphData, Plottable):
         <Graph: 2 nodes, 1 edge, undirected, unweighted>
         """
         return drop_direction(self)
+
+    def layer(self, name: Any) -> "Graph":
+        """Take one relation.
+
+        Parameters
+        ----------
+        name : str
+            One of `layers`.
+
+        Returns
+        -------
+        Graph
+            Every node, with that relation's ties, direction and weights. Its waves stay.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> g = fx.read({"advice": [("a", "b")], "lunch": [("a", "b"), ("b", "c")]})
+        >>> g.layer("advice")
+        <Graph: 3 nodes, 1 edge, undirected, unweighted>
+        """
+        return keep_layer(self, name)
+
+    def wave(self, time: Any) -> "Graph":
+        """Take one wave.
+
+        Parameters
+        ----------
+        time : int or str
+            One of `times`.
+
+        Returns
+        -------
+        Graph
+            Every node, with the ties of that wave. Its layers stay.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> g = fx.read([("a", "b", {"wave": 1}), ("b", "c", {"wave": 2})])
+        >>> g.wave(2)
+        <Graph: 3 nodes, 1 edge, undirected, unweighted>
+        """
+        return keep_wave(self, time)
+
+    def pooled(self) -> "Graph":
+        """Forget the layers and waves.
+
+        Returns
+        -------
+        Graph
+            A tie wherever any of them has one, with their weights added.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> g = fx.read({"advice": [("a", "b")], "lunch": [("a", "b"), ("b", "c")]})
+        >>> g.pooled().layers
+        ()
+        """
+        return replace(self, layers=(), times=None, parts=())
 
     def largest_component(self) -> "Graph":
         """Keep the largest set of nodes that are connected, ignoring direction.
@@ -450,6 +527,9 @@ class Graph(GraphData, Plottable):
                 for measure in (np.min, np.median, np.mean, np.max)
             },
             "attributes": list(self.attributes),
+            **({"sides": list(self.side_names)} if self.side_of is not None else {}),
+            **({"layers": list(self.layers)} if self.layers else {}),
+            **({"times": list(self.times)} if self.times else {}),
             "checksum": self.origin.checksum,
             "notes": self._notes,
         }
@@ -496,11 +576,20 @@ class Graph(GraphData, Plottable):
         if self.side_of is not None:
             sizes = zip(np.bincount(self.side_of, minlength=2), self.side_names, strict=True)
             notes.append(f"Two modes: {' and '.join(f'{n:,} of {shown(name)!r}' for n, name in sizes)}.")
+        if self.own_ids is not None:
+            notes.append(
+                f"The sides share ids, so each id begins with its side, as in '{shown(self.ids[0])}'."
+            )
+        notes += described(self)
         if isolated := int((self.degrees == 0).sum()):
             notes.append(f"Kept {counted(isolated, 'isolated node')}.")
         if lookalikes := find_lookalikes(self.ids):
             notes.append(
                 f"Kept apart ids that differ only by case, width or a final .0: {listed(lookalikes)}."
+            )
+        if respelt := find_respellings(self.ids):
+            notes.append(
+                f"Kept apart ids that differ only by a dot for a space, as R writes them: {listed(respelt)}."
             )
         return notes
 

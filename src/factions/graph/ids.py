@@ -95,6 +95,19 @@ def find_lookalikes(ids: pd.Index) -> list[Any]:
     return list(ids.take(doubled[np.argsort(kinds[doubled], kind="stable")]))
 
 
+def find_respellings(ids: pd.Index) -> list[Any]:
+    """R turns the spaces of a name into dots when it heads a column. Each such pair of ids, side by side."""
+    if not isinstance(ids.dtype, pd.StringDtype) and ids.dtype != object:
+        return []
+    texts = as_texts(ids)
+    spaced = np.flatnonzero(np.asarray(pc.match_substring(texts, " ")))
+    dotted = pc.index_in(
+        pc.replace_substring(texts.take(spaced), " ", "."), texts if len(spaced) else texts[:0]
+    )
+    pairs = np.column_stack([spaced, np.asarray(dotted.fill_null(-1))])
+    return list(ids.take(pairs[pairs[:, 1] >= 0].ravel()))
+
+
 def find(nodes: pd.Index, wanted: Iterable[Any]) -> Ints:
     """The position of each wanted id among the nodes, or -1. An id with no equal is matched by its text."""
     asked = as_index(wanted)

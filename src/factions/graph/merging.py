@@ -6,20 +6,24 @@ import numpy as np
 import pandas as pd
 
 from factions.base.arrays import Flags, Floats, Ints, pair_keys
-from factions.graph.notes import Note, note
+from factions.graph.data import Ties
 from factions.runtime.workers import filled
 
 
-class Merged(NamedTuple):
-    """Ties in the order of a Graph's."""
+class Listed(NamedTuple):
+    """Rows that may repeat a tie."""
 
-    sources: Ints
-    targets: Ints
-    weights: Floats | None
-    least_weights: Floats | None
-    columns: pd.DataFrame | None
-    notes: list[Note]
+    arcs: Ints  # from `as_arcs`, or -1 for a row that is no tie
+    weights: Floats | None = None
+    columns: pd.DataFrame | None = None
+    least_weights: Floats | None = None
+
+
+class Merged(NamedTuple):
+    ties: Ties
+    n_repeats: int
     n_mutual: int  # undirected ties that were listed both ways
+    is_halved: bool  # every tie was listed both ways with equal weights, and one copy was kept
 
 
 def as_arcs(sources: Ints, targets: Ints, n_nodes: int, directed: bool) -> Ints:
@@ -58,27 +62,17 @@ def _run_sums(values: Floats, starts: Ints) -> Floats:
         return np.add.reduceat(values, starts)
 
 
-def _merge_weights(
-    weights: Floats, forward: Flags | None, starts: Ints, counting: bool
-) -> tuple[Floats, list[Note]]:
-    repeats = len(weights) - len(starts)
+def _merge_weights(weights: Floats, forward: Flags | None, starts: Ints) -> tuple[Floats, bool]:
     if forward is not None and 2 * forward.sum() == len(forward):
         one_way, other_way = _run_sums(weights * forward, starts), _run_sums(weights * ~forward, starts)
         if np.array_equal(one_way, other_way):
-            extra = repeats - len(starts)
-            return one_way, [note("both_ways"), *[note("further_repeats", n=extra)] * bool(extra)]
-    return _run_sums(weights, starts), [note("repeats_counted" if counting else "repeats_added", n=repeats)]
+            return one_way, True
+    return _run_sums(weights, starts), False
 
 
-def merge(
-    arcs: Ints,
-    n_nodes: int,
-    directed: bool,
-    weights: Floats | None = None,
-    columns: pd.DataFrame | None = None,
-    counting: bool = False,
-) -> Merged:
-    """`arcs` is overwritten, and is -1 for a row that is no tie. `counting` makes weights of the repeats."""
+def merge(rows: Listed, n_nodes: int, directed: bool, counting: bool = False, halving: bool = True) -> Merged:
+    """`counting` makes weights of the repeats. To spare memory, the arcs may be sorted in place."""
+    arcs, weights, columns, least = rows
     columns = columns if columns is not None and len(columns.columns) else None
     n_dropped, has_values = np.count_nonzero(arcs < 0), weights is not None or columns is not None
     if has_values:
@@ -93,20 +87,32 @@ def merge(
     repeated = len(arcs) - n_ties
     starts = np.flatnonzero(is_first) if has_values or counting else kept
 
-    least_weights, notes = None, [note("repeats_dropped", n=repeated)] * bool(repeated)
+    least, is_halved = None if least is None else least[kept], False
     if weights is not None or counting:
         weights = np.ones(len(arcs)) if weights is None else weights[kept]
         if repeated:
-            least_weights = None if counting else np.minimum.reduceat(weights, starts)
-            weights, notes = _merge_weights(weights, None if directed else arcs & 1 == 1, starts, counting)
+            least = None if counting else np.minimum.reduceat(weights if least is None else least, starts)
+            forward = arcs & 1 == 1 if halving and not directed else None
+            weights, is_halved = _merge_weights(weights, forward, starts)
     n_mutual = int(np.count_nonzero(arcs[1:] != arcs[:-1])) + 1 - n_ties if repeated else 0
     keys = arcs[is_first] if repeated else arcs
-    return Merged(
+    ties = Ties(
         filled(np.int32, lambda at: (keys[at] >> 1) // n_nodes, keys),
         filled(np.int32, lambda at: (keys[at] >> 1) % n_nodes, keys),
+        directed,
         weights,
-        least_weights,
+        least,
         None if columns is None else _least(columns.iloc[kept], starts),
-        notes,
-        n_mutual,
     )
+    return Merged(ties, repeated, n_mutual, is_halved)
+
+
+def merge_waves(waves: list[Listed], n_nodes: int, directed: bool, counting: bool = False) -> list[Merged]:
+    """The waves of a layer share the rule: a small one that happens to be symmetric is not halved alone."""
+    merged = [merge(rows, n_nodes, directed, counting) for rows in waves]
+    if all(wave.is_halved or not len(wave.ties.sources) for wave in merged):
+        return merged
+    return [
+        merge(rows, n_nodes, directed, counting, halving=False) if wave.is_halved else wave
+        for rows, wave in zip(waves, merged, strict=True)
+    ]

@@ -25,6 +25,15 @@ _CHANGES = {
     "repeats_added": "Merged {n:#repeated row} by adding their weights|.",
     "repeats_counted": "Merged {n:#repeated row} by counting them as weights|.",
     "both_ways": "Every tie was listed both ways with equal weights: kept one copy|.",
+    "both_ways_in_layer": "Kept one copy of each tie in the layers that list every tie both ways with equal weights|.",
+    "layers": "Kept {names} of {n:#relation}|.",
+    "wave": "Kept wave {time} of {n:,}|.",
+    "time_range": "Kept the ties from {since} to {until}: dropped {rows:#row} and {nodes:#node}|.",
+    "periods": "Divided '{column}' into waves of a {period}|; period= (--period) takes another.",
+    "missing_ends": "Dropped {n:#tie} with a missing end|: {marks}.",
+    "removed_ties": "Kept the ties as they stand at the end: dropped {n:#row} that removals undo|.",
+    "nan_cells": "Read {n:#NaN cell} as {meaning}|.",
+    "surplus_values": "Left out {n:#value} past the end of each row of the matrix|.",
     "further_repeats": "Merged {n:#further repeated row} by adding weights|.",
     "largest_component": "Kept the largest component: dropped {nodes:#node} and {edges:#edge}|.",
     "min_degree": "Kept the nodes with at least {least:#tie} among them: dropped {nodes:#node} and {edges:#edge}|.",
@@ -61,7 +70,19 @@ _REMARKS = {
     "sheet_table": "An Excel sheet, with {header} header.",
     "comments": "Skipped {n:#comment line}.",
     "titles": "Skipped {n:#title row}, starting '{first}'.",
-    "columns": "Columns: source '{source}', target '{target}'|, weight '{weight}'|.",
+    "columns": "Columns: source '{source}'|, target '{target}'|, targets {targets}|, split at '{split}'|"
+    ", weight '{weight}'|, sign '{sign}'|, relation '{relation}'|, time '{time}'|.",
+    "header_rows": "Skipped {n:#further header row}.",
+    "neighbour_lists": "Each line is a node|, {between}| and its neighbours.",
+    "survey": "A survey of {n:#respondent}|; their other answers are attributes: {attributes}|.",
+    "named_only": "Named by others, but without a row, so whom they would name is unobserved: {nodes}.",
+    "looks_two_mode": "No source is a target. If they are two kinds of node, pass two_mode=True (--two-mode).",
+    "ties_within_sides": "Read as one mode, since there are ties within the sides that '{attribute}' gives.",
+    "unused_categories": "Not used as relations: {columns}. To keep kinds of tie apart, pass relation= (--relation).",
+    "neighbour_graph": "Its neighbour graph is obsp['{key}'].",
+    "encoding": "The encoding is a guess: {encoding}. It gives {names:5}. "
+    "If that is wrong, pass encoding= (--encoding).",
+    "no_ties": "It lists no ties. Is it truncated?",
     "unused_numbers": "Not used as weights: {columns}. To use one, pass weight= (--weight).",
     "unused_ids": "Not used, though they hold node ids: {columns}. Each row is read as one tie; "
     "to choose its ends, pass source= and target= (--source, --target).",
@@ -74,10 +95,7 @@ _REMARKS = {
     "directed_by_comment": "{direction}, as its comment says.",
     "directed_by_roster": "Directed, since those who did not answer are named by others and name no one.",
     "matrix": "A matrix of {rows:#row} by {columns:#column}.",
-    "different_margins": "Its rows and columns are different nodes.",
-    "modes": "Two-mode: the attribute 'mode' is 1 for {first:,} of the nodes, and 2 for {second:,}.",
     "konect": "KONECT: {structure} {values}.",
-    "konect_sides": "Two-mode: each side has its own numbers, so ids start with 'left' or 'right'.",
     "shortfall": "Its comment declares {declared:#edge}, but it has only {n:#row}. Is it truncated?",
     "lone_nodes": "A table of nodes, without ties. Pass it as nodes= (--nodes) beside an edge list, or name two "
     "of its columns with source= and target= (--source, --target).",
@@ -126,13 +144,15 @@ class Note(Recorded):
         ]
 
     def __str__(self) -> str:
-        return "".join(self._pieces())
+        layer = self.facts.get("in_layer")
+        return "".join(self._pieces()) + ("" if layer is None else f" (In '{shown(layer)}'.)")
 
     @property
     def change(self) -> str | None:
         """What was done to the data, if anything, as a clause without advice or lists of nodes."""
         clause = self._pieces()[0] if self.kind in _CHANGES else self.facts.get("change")
-        return clause and clause[0].lower() + clause[1:]
+        layer = f" (in '{shown(self.facts['in_layer'])}')" if "in_layer" in self.facts else ""
+        return clause and clause[0].lower() + clause[1:] + layer
 
     def _check(self) -> None:
         _ = str(self), self.change

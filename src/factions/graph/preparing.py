@@ -1,21 +1,19 @@
 """Trimming a network before it is fitted. Each step leaves a note of what it dropped."""
 
 from dataclasses import replace
+from itertools import groupby
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from factions.base.arrays import Flags, contains, pair_keys
+from factions.base.arrays import Flags, Ints, contains, pair_keys
 from factions.base.errors import InputError, whole_number
-from factions.graph.data import GraphData
-from factions.graph.ids import find
-from factions.graph.merging import as_arcs, merge
+from factions.graph.data import Ties
+from factions.graph.layers import G, common_unobserved, pool, position_among, untied, with_parts
+from factions.graph.merging import Listed, as_arcs, merge_waves
 from factions.graph.notes import Note, note
-from factions.graph.unobserved import Unobserved
-
-G = TypeVar("G", bound=GraphData)
 
 
 def _noted(graph: G, finding: Note, **options: Any) -> G:
@@ -31,35 +29,43 @@ def _truth_among(truth: Any, ids: pd.Index) -> Any:
     return truth and [members & kept for members in truth if members & kept]
 
 
-def _part(graph: G, nodes: Flags, edges: Flags) -> G:
-    position, ids, hidden = (np.cumsum(nodes) - 1).astype(np.int32), graph.ids[nodes], graph.unobserved
-    ends_kept = find(ids, [end for pair in hidden.pairs for end in pair]).reshape(-1, 2).min(axis=1) >= 0
+def _rows(table: Any, kept: Flags) -> Any:
+    if table is None or isinstance(table, np.ndarray | pd.Index):
+        return None if table is None else table[kept]
+    return table[kept].reset_index(drop=True)
 
-    def among(named: tuple[Any, ...]) -> list[Any]:
-        return [node for node, place in zip(named, find(ids, named), strict=True) if place >= 0]
 
-    def rows(table: Any, kept: Flags) -> Any:
-        if table is None or isinstance(table, np.ndarray | pd.Index):
-            return None if table is None else table[kept]
-        return table[kept].reset_index(drop=True)
-
+def _ties_among(ties: Ties, kept: Flags, position: Ints, ids: pd.Index) -> Ties:
     return replace(
-        graph,
+        ties,
+        sources=position[ties.sources[kept]],
+        targets=position[ties.targets[kept]],
+        weights=_rows(ties.weights, kept),
+        least_weights=_rows(ties.least_weights, kept),
+        edge_columns=_rows(ties.edge_columns, kept),
+        unobserved=ties.unobserved._among(ids),
+    )
+
+
+def _part(graph: G, nodes: Flags, edges: Flags) -> G:
+    """Each layer and wave keeps the ties that the pooled network keeps."""
+    position, ids, n_nodes = (np.cumsum(nodes) - 1).astype(np.int32), graph.ids[nodes], graph.n_nodes
+    keys = pair_keys(graph.sources[edges], graph.targets[edges], n_nodes, True) if graph.parts else position
+
+    def survivors(part: Ties) -> Ties:
+        kept = contains(keys, pair_keys(part.sources, part.targets, n_nodes, True))
+        if part.directed != graph.directed:
+            kept |= contains(keys, pair_keys(part.targets, part.sources, n_nodes, True))
+        return _ties_among(part, kept, position, ids)
+
+    return graph._with_ties(
+        _ties_among(graph._pooled, edges, position, ids),
         ids=ids,
-        sources=position[graph.sources[edges]],
-        targets=position[graph.targets[edges]],
-        weights=rows(graph.weights, edges),
-        least_weights=rows(graph.least_weights, edges),
-        edge_columns=rows(graph.edge_columns, edges),
-        node_columns=rows(graph.node_columns, nodes),
-        side_of=rows(graph.side_of, nodes),
-        own_ids=rows(graph.own_ids, nodes),
-        unobserved=Unobserved(
-            [pair for pair, kept in zip(hidden.pairs, ends_kept, strict=True) if kept],
-            among(hidden.nodes),
-            among(hidden.senders),
-        ),
+        node_columns=_rows(graph.node_columns, nodes),
+        side_of=_rows(graph.side_of, nodes),
+        own_ids=_rows(graph.own_ids, nodes),
         known_groups=_truth_among(graph.known_groups, ids),
+        parts=tuple(map(survivors, graph.parts)),
     )
 
 
@@ -110,24 +116,45 @@ def drop_direction(graph: G) -> G:
     """As if its edges had been read with directed=False."""
     if not graph.directed:
         return graph
-    arcs = as_arcs(graph.sources, graph.targets, graph.n_nodes, False)
-    merged = merge(arcs, graph.n_nodes, False, graph.weights, graph.edge_columns)
-    hidden = graph.unobserved
-    ends = find(graph.ids, [end for pair in hidden.pairs for end in pair]).reshape(-1, 2)
-    ties = pair_keys(merged.sources, merged.targets, graph.n_nodes, False)
-    reported = contains(ties, pair_keys(ends[:, 0], ends[:, 1], graph.n_nodes, False))
-    pairs = [pair for pair, tied in zip(hidden.pairs, reported, strict=True) if not tied]
-    undirected = replace(
-        graph,
-        sources=merged.sources,
-        targets=merged.targets,
-        directed=False,
-        weights=merged.weights,
-        least_weights=merged.least_weights,
-        edge_columns=merged.columns,
-        unobserved=replace(hidden, pairs=pairs),
-    )
-    return _noted(undirected, note("direction_dropped", n=merged.n_mutual), directed=False)
+    parts = []
+    for _, layer in groupby(graph.parts or [graph._pooled], lambda part: part.layer):
+        waves = list(layer)
+        rows = [
+            Listed(
+                as_arcs(old.sources, old.targets, graph.n_nodes, False),
+                old.weights,
+                old.edge_columns,
+                old.least_weights,
+            )
+            for old in waves
+        ]
+        for old, (new, *_) in zip(waves, merge_waves(rows, graph.n_nodes, False), strict=True):
+            hidden = replace(old.unobserved, pairs=untied(old.unobserved.pairs, new, graph.ids))
+            parts.append(replace(new, unobserved=hidden, layer=old.layer, wave=old.wave))
+    ties = pool(parts, graph.ids)
+    undirected = graph._with_ties(ties)
+    if graph.parts:
+        common = common_unobserved(graph)
+        hidden = replace(common, pairs=untied(common.pairs, ties, graph.ids)) | ties.unobserved
+        undirected = replace(undirected, parts=tuple(parts), unobserved=hidden)
+    return _noted(undirected, note("direction_dropped", n=graph.n_edges - undirected.n_edges), directed=False)
+
+
+def drop_weights(graph: G) -> G:
+    parts = tuple(replace(part, weights=None, least_weights=None) for part in graph.parts)
+    return replace(graph, weights=None, least_weights=None, parts=parts)
+
+
+def keep_layer(graph: G, name: Any) -> G:
+    layer = position_among(graph.layers, name, "layer")
+    chosen = with_parts(graph, [part for part in graph.parts if part.layer == layer])
+    return _noted(chosen, note("layers", names=[graph.layers[layer]], n=len(graph.layers)), layer=name)
+
+
+def keep_wave(graph: G, time: Any) -> G:
+    wave = position_among(graph.times or (), time, "wave")
+    chosen = with_parts(graph, [part for part in graph.parts if part.wave == wave])
+    return _noted(chosen, note("wave", time=time, n=len(graph.times or ())), since=time, until=time)
 
 
 def prepare(graph: G, min_weight: float | None, min_degree: int | None, largest_component: bool) -> G:

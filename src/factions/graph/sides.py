@@ -26,18 +26,26 @@ class Sides(NamedTuple):
         return np.concatenate([nodes[canonical_order(self.own_ids[nodes])] for nodes in members])
 
 
-def join_sides(first: pd.Index, second: pd.Index, names: tuple[str, str]) -> tuple[pd.Index, Sides]:
+def _share_ids(first: pd.Index, second: pd.Index) -> bool:
+    """Two numberings clash within their first few ids, which spares a look at all of them."""
+    return any((find(first[:count], second[:count]) >= 0).any() for count in (1000, None))
+
+
+def join_sides(
+    first: pd.Index, second: pd.Index, names: tuple[str, str], always_lead: bool = False
+) -> tuple[pd.Index, Sides]:
     """The nodes of both sides, in that order. If an id is on both, every id gets its side's name before it."""
-    if first.dtype != second.dtype:  # a common type could round large ids
-        first, second = first.astype(object), second.astype(object)
-    ids, side_of = (
-        as_index(first.append(second)),
-        np.repeat(np.arange(2, dtype=np.int8), [len(first), len(second)]),
+    # A common type could round large ids.
+    ids = as_index(
+        first.append(second)
+        if first.dtype == second.dtype
+        else first.astype(object).append(second.astype(object))
     )
+    side_of = np.repeat(np.arange(2, dtype=np.int8), [len(first), len(second)])
     if f"{max(names)} ".startswith(f"{min(names)} "):  # such names would not keep ids apart
         names = SIDE_NAMES
-    if not (find(first, second) >= 0).any():
+    if not always_lead and not _share_ids(first, second):
         return ids, Sides(names, side_of)
     leads = pa.array(names, pa.large_string()).take(side_of)
     led = pc.binary_join_element_wise(leads, as_texts(ids), pa.scalar(" ", pa.large_string()))
-    return pd.Index(led.to_pandas()), Sides(names, side_of, ids)
+    return pd.Index(pd.arrays.ArrowStringArray(led)), Sides(names, side_of, ids)

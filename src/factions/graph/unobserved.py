@@ -2,10 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress
 from typing import Annotated, Any
+
+import pandas as pd
 
 from factions.base.errors import InputError
 from factions.base.records import Recorded
+from factions.graph.ids import find
 
 
 def _collection(name: str, values: Any) -> tuple[Any, ...]:
@@ -61,6 +65,24 @@ class Unobserved(Recorded):
 
     def __bool__(self) -> bool:
         return bool(self.pairs or self.nodes or self.senders)
+
+    def _among(self, ids: pd.Index) -> "Unobserved":
+        """Without what names other nodes."""
+        if not self:
+            return self
+        ends = find(ids, [end for pair in self.pairs for end in pair]).reshape(-1, 2)
+        nodes, senders = (compress(named, find(ids, named) >= 0) for named in (self.nodes, self.senders))
+        return Unobserved(compress(self.pairs, ends.min(axis=1) >= 0), nodes, senders)
+
+    def _renamed(self, old: pd.Index, new: pd.Index) -> "Unobserved":
+        """With each id, which must be among the old ones, replaced by the new one in its position."""
+        if not self:
+            return self
+        ends = [end for pair in self.pairs for end in pair]
+        ends, nodes, senders = (
+            new.take(find(old, named)).tolist() for named in (ends, self.nodes, self.senders)
+        )
+        return Unobserved(zip(ends[::2], ends[1::2], strict=True), nodes, senders)
 
     def __or__(self, other: "Unobserved") -> "Unobserved":
         return Unobserved(self.pairs + other.pairs, self.nodes + other.nodes, self.senders + other.senders)

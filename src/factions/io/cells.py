@@ -11,10 +11,8 @@ import pyarrow.compute as pc
 from factions.base.errors import InputError
 from factions.io.delimited import Table, has_blanks
 from factions.io.lines import is_numeric
+from factions.io.marks import MISSING, NO_NUMBER, is_mark
 from factions.io.numbers import parse_numbers
-
-MISSING = ("NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "#N/A", "<NA>")
-TOTALS = ("total", "totals", "sum", "grandtotal")  # what spreadsheets call a last row of sums
 
 
 def as_text(cells: pa.ChunkedArray) -> pd.Series:
@@ -49,7 +47,7 @@ def as_labels(cells: pa.ChunkedArray) -> pd.Series:
 
 
 def mostly_numeric(cells: pa.ChunkedArray) -> bool:
-    sample = [cell for cell in cells[:100].to_pylist() if cell and cell not in MISSING]
+    sample = [cell for cell in cells[:100].to_pylist() if cell and not is_mark(cell)]
     return 2 * sum(is_numeric(re.sub(r"[\s'\u2212]", "", cell)) for cell in sample) >= len(sample) > 0
 
 
@@ -66,7 +64,7 @@ def as_values(table: Table, column: int, decimal: str | None, is_weight: bool) -
         return as_text(cells).where(np.asarray(pc.utf8_is_digit(cells)), as_text(cells) + " (pass decimal=)")
     words = np.isnan(numbers)
     if words.any():
-        words &= ~np.asarray(pc.is_in(cells, pa.array(["", *MISSING])))
+        words &= ~np.asarray(pc.is_in(cells, pa.array(["", *NO_NUMBER])))
     return (
         pd.Series(numbers).astype(object).mask(words, as_text(cells)) if words.any() else pd.Series(numbers)
     )
@@ -78,7 +76,7 @@ def as_attribute(table: Table, column: int, decimal: str | None) -> pd.Series:
     if not mostly_numeric(cells) or pc.any(pc.match_substring_regex(cells, r"^0\d|^\d{16,}$")).as_py():
         return labels
     numbers = pd.Series(parse_numbers(table, column, decimal))
-    if numbers.count() < labels.count():
+    if numbers.count() < labels.mask(labels.isin(NO_NUMBER)).count():
         return labels
     whole = (numbers.dropna() % 1 == 0).all() and numbers.abs().max() < 2**53
     return numbers.astype("Int64" if numbers.hasnans else np.int64) if whole else numbers

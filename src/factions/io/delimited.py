@@ -16,7 +16,9 @@ import pyarrow.csv
 
 from factions.base.errors import InputError
 from factions.graph.notes import Note, note
+from factions.io.columns import restates
 from factions.io.lines import SEPARATOR_NAMES, IsHeader, Lines, first_lines, is_numeric, n_filled
+from factions.io.marks import is_mark, is_time
 from factions.runtime.workers import in_threads
 
 _PIECE = 1 << 22
@@ -34,6 +36,17 @@ class Table:
     separator: str
     notes: list[Note]
     place: Callable[[int], str]  # from a row's position to its line in the file
+    text: str = ""
+
+    def quotes_all_but_na(self) -> bool:
+        """R quotes all text, and writes a missing value as a bare NA."""
+        first = first_lines(self.text[:10_000])[1:20]
+        return (
+            bool(first)
+            and all(line.startswith(('"', "NA")) for line in first if line)
+            and '"' in "".join(first)
+            and '"NA"' not in self.text
+        )
 
     def without_empty_rows(self) -> "Table":
         if len(self.columns[0]) and not has_blanks(self.columns[0]):
@@ -56,7 +69,7 @@ class Table:
         return replace(self, header=header, columns=[self.columns[at] for at in kept])
 
 
-def _records(text: str, name: str, separator: str, first_line: int) -> Iterator[tuple[int, list[str]]]:
+def records(text: str, name: str, separator: str, first_line: int) -> Iterator[tuple[int, list[str]]]:
     """Each record that is not an empty line, with the line that it starts on."""
     reader = csv.reader(StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     line = first_line
@@ -104,24 +117,30 @@ def _parse(lines: Lines, width: int, piece: slice) -> list[pa.ChunkedArray]:
         except pa.ArrowInvalid:
             pass  # rows of uneven length: the slower parser pads them, or names the line
     rows = []
-    for line, cells in _records(text, name, separator, lines.text.count("\n", 0, piece.start) + 1):
+    for line, cells in records(text, name, separator, lines.text.count("\n", 0, piece.start) + 1):
         if any(cell.strip() for cell in cells[width:]):
             raise InputError(
                 f"{name}, line {line}: found {len(cells)} columns where other rows have {width}. "
-                "Put quotes around values that hold the separator, or pass separator= (--separator)."
+                "Put quotes around values that hold the separator, or pass separator= (--separator). If each "
+                "line lists a node and its neighbours, pass format='adjacency' (--format adjacency)."
             )
         rows.append(cells + [""] * (width - len(cells)))
     return [pa.chunked_array([[row[column] for row in rows]], pa.string()) for column in range(width)]
 
 
+def _are_figures(cells: list[str]) -> bool:
+    stated = [cell for cell in cells if not is_mark(cell)]
+    return bool(stated) and all(is_numeric(cell) or is_time(cell) for cell in stated)
+
+
 def _looks_like_header(first: list[str], rest: list[list[str]]) -> bool:
-    """Words above a column of numbers."""
-    if not rest or any(is_numeric(cell) for cell in first):
+    """Words above a column of numbers, or of times."""
+    if not rest or any(is_numeric(cell) or is_time(cell) for cell in first):
         return False
     below = ([row[column] for row in rest if any(row[column : column + 1])] for column in range(len(first)))
     recurs = any(cell and cell in row[:2] for cell in first[:2] for row in rest)
     return not recurs and any(
-        name and name.casefold() not in ("na", "nan", "inf") and cells and all(map(is_numeric, cells))
+        name and not is_mark(name) and name.casefold() != "inf" and _are_figures(cells)
         for name, cells in zip(first, below, strict=True)
     )
 
@@ -157,6 +176,9 @@ def _count_title_rows(rows: list[list[str]], is_header: IsHeader) -> int:
     numeric_ids = len(rows) > 2 and all(is_numeric(cells[0]) for cells in rows[len(rows) // 2 :])
     for position, cells in enumerate(rows):
         stands_out = n_filled(cells) != width and (numeric_ids or n_filled(cells) == 1)
+        stands_out &= (
+            not all(cells) or len(cells) != len(rows[-1]) or len(cells) < width
+        )  # above sparse rows, a header
         recurs = any(cells[0] in row for row in rows[position + 1 :])
         if not stands_out or not cells[0] or is_numeric(cells[0]) or recurs:  # data, even if damaged
             return position
@@ -179,7 +201,7 @@ def table_from(lines: Lines, n_titles: int, header: bool, widest: bool = False) 
     last_cells = [cells[-1] if len(cells) == width else "" for cells in rest]
     if header and width == len(first) + 1 and (any if widest else all)(last_cells):
         first = ["", *first]  # R leaves out the cell above its row names
-    skipped += header
+    skipped += header * (1 + "".join(first).count("\n"))
 
     def trimmed(piece: slice) -> list[list[pa.Array]]:
         return [pc.utf8_trim_whitespace(column).chunks for column in _parse(lines, width, piece)]
@@ -198,10 +220,10 @@ def table_from(lines: Lines, n_titles: int, header: bool, widest: bool = False) 
 
     def place(row: int) -> str:
         body = lines.text[_line_start(lines.text, skipped) :]
-        return f"line {next(islice(_records(body, name, separator, skipped + 1), row, None))[0]}"
+        return f"line {next(islice(records(body, name, separator, skipped + 1), row, None))[0]}"
 
     names = first + [""] * (width - len(first)) if header else None
-    return Table(name, names, columns, separator, notes, place)
+    return Table(name, names, columns, separator, notes, place, lines.text)
 
 
 def as_table(lines: Lines, header: bool | None, is_header: IsHeader) -> Table:
@@ -213,5 +235,10 @@ def as_table(lines: Lines, header: bool | None, is_header: IsHeader) -> Table:
     if header is None and not rest and not first[0] and n_filled(first) > 2:
         header = True  # all that is left of a matrix
     if header is None:
-        header = written_header or is_header(first) or _looks_like_header(first, rest)
+        header = (
+            written_header
+            or is_header(first)
+            or any(restates(first, row) for row in rest[:2])
+            or _looks_like_header(first, rest)
+        )
     return table_from(lines, n_titles, header)

@@ -9,6 +9,7 @@ from itertools import islice
 
 from factions.base.errors import InputError
 from factions.base.words import shown
+from factions.io.marks import ERRORS
 from factions.io.options import Options
 
 SPACES = " "
@@ -17,7 +18,9 @@ _SAMPLE_LINES = 200
 _SAMPLE_SIZE = 1 << 20
 _LONGEST_LINE = 131_000  # of those sampled; the csv module refuses a longer cell
 _NUMERIC = re.compile(r"[+-]?([.,]?\d[\d.,]*)([eE][+-]?\d+)?")
-_MARKED_LINE = re.compile(r"\n[#%][^\n]*")
+_COMMENT = re.compile(rf"(?!{'|'.join(map(re.escape, ERRORS))})[#%]")  # but a spreadsheet's #N/A is a cell
+_MARKED_LINE = re.compile(rf"\n(?=[#%]){_COMMENT.pattern}[^\n]*")
+_QUOTED_CELL = re.compile(r'(?<![^\n,;\t])"(?:[^"]++|"")*+"(?![^\n,;\t])')
 IsHeader = Callable[[Sequence[str]], bool]
 
 
@@ -52,11 +55,9 @@ def is_numeric(cell: str) -> bool:
 def _cells(line: str, separator: str) -> list[str]:
     if separator == SPACES:
         line = line.replace("\t", " ").strip()
-    cells = [
-        cell.strip()
-        for cell in next(csv.reader([line[:_LONGEST_LINE]], delimiter=separator, skipinitialspace=True))
-    ]
-    return cells
+    line = line[:_LONGEST_LINE].replace("\n", "\1")  # a break within a cell; no text holds that character
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return [cell.replace("\1", "\n").strip() for cell in cells]
 
 
 def n_filled(cells: Sequence[str]) -> int:
@@ -65,7 +66,7 @@ def n_filled(cells: Sequence[str]) -> int:
 
 def _guess_separator(lines: list[str]) -> str:
     """The one that most often gives the same number of columns. Spaces and commas also occur in cells."""
-    lines = [line for line in lines if line.strip() and line[0] not in "#%"] or lines
+    lines = [line for line in lines if line.strip() and not _COMMENT.match(line)] or lines
 
     def agreement(separator: str) -> float:
         widths = [len(_cells(line, separator)) for line in lines if line.strip()]
@@ -79,6 +80,9 @@ def _guess_separator(lines: list[str]) -> str:
 
     scores = {separator: agreement(separator) for separator in SEPARATOR_NAMES}
     best = next((mark for mark in "\t;,|" if scores[mark] > 0.5), max(scores, key=scores.__getitem__))
+    is_even = len({len(_cells(line, ",")) for line in lines}) == 1
+    if is_even and best not in lines[0] and "," in lines[0]:
+        return ","  # the other mark divides lists within cells
     even_when_spaced = len({len(_cells(line, SPACES)) for line in lines}) == 1
     if best == "\t" and even_when_spaced and scores[SPACES] > scores[best]:
         return SPACES  # tabs on some lines and spaces on others
@@ -99,7 +103,7 @@ def _strip_comments(
         return text, 0
     width = Counter(map(n_filled, sample)).most_common(1)[0][0] if sample else 0
     numeric_ids = bool(sample) and all(is_numeric(cells[0]) for cells in sample[1:] or sample)
-    marked_ids = not sample or any(cell[:1] in ("#", "%") for cells in sample for cell in cells[1:2])
+    marked_ids = not sample or any(_COMMENT.match(cell) for cells in sample for cell in cells[1:2])
     has_header = any(is_header(cells) for cells in sample)
     text, count = "\n" + text, 0
 
@@ -138,7 +142,18 @@ def _single_spaced(text: str) -> str:
 
 def first_lines(text: str) -> list[str]:
     lines = text[:_SAMPLE_SIZE].split("\n")
-    return lines[:-1] if len(text) > _SAMPLE_SIZE and len(lines) > 1 else lines
+    lines = lines[:-1] if len(text) > _SAMPLE_SIZE and len(lines) > 1 else lines
+    for cell in islice(_QUOTED_CELL.finditer(text, 0, _LONGEST_LINE), _SAMPLE_LINES):
+        if "\n" in cell[0]:  # its record goes on the line where it starts, and those after it are left empty
+            start = first = text.count("\n", 0, cell.start())
+            while not lines[start]:
+                start -= 1
+            stop = first + cell[0].count("\n") + 1
+            lines[start:stop] = [
+                "\n".join([lines[start], *lines[first + 1 : stop]]),
+                *[""] * (stop - start - 1),
+            ]
+    return lines
 
 
 def _checked_separator(separator: str) -> str:
@@ -157,7 +172,18 @@ def _checked_separator(separator: str) -> str:
 def split_lines(text: str, name: str, options: Options, is_header: IsHeader) -> Lines:
     """`is_header` says whether a row holds column names that this kind of table is known to have."""
     lines = list(islice((line for line in first_lines(text) if line.strip()), 50 * _SAMPLE_LINES))
-    unmarked = [line for line in lines if line[0] not in "#%"][:_SAMPLE_LINES]
+    unmarked = [line for line in lines if not _COMMENT.match(line)][:_SAMPLE_LINES]
+    bare = [line.rstrip().removesuffix(";") for line in unmarked]
+    if (
+        options.separator != ";"
+        and unmarked[1:]
+        and all(line.rstrip()[-1] == ";" for line in unmarked[1:])
+        and ";" not in "".join(bare)
+    ):
+        text, unmarked = (
+            re.sub(r";[ \t]*(?=\n|$)", "", text),
+            bare,
+        )  # it ends each line, and is no part of an id
     if options.separator is None:
         separator = _guess_separator(unmarked or lines[:_SAMPLE_LINES])
     else:

@@ -10,20 +10,23 @@ import pyarrow.compute as pc
 
 from factions.base.arrays import Flags, Floats
 from factions.base.errors import InputError
-from factions.base.words import listed, shown
-from factions.graph.build import Rows
+from factions.base.words import shown
 from factions.graph.ids import as_index
 from factions.graph.notes import note
-from factions.io.cells import MISSING, TOTALS, tidy
+from factions.graph.rows import Rows
+from factions.io.cells import tidy
 from factions.io.columns import is_header, named_ends, plain
 from factions.io.delimited import Table, table_from
-from factions.io.lines import Lines, is_numeric
-from factions.io.matrices import gappy_matrix_rows
+from factions.io.lines import Lines, is_numeric, n_filled
+from factions.io.marks import DASHES, MISSING, TOTALS
+from factions.io.matrices import MARGINS, is_incidence, labelled_rows
 from factions.io.numbers import parse_numbers
-from factions.io.options import Options
-from factions.runtime.memory import require_memory
+from factions.io.options import Options, ambiguous
 
-_WORDS = {"true": "1", "false": "0", "yes": "1", "no": "0", "x": "1"}
+_WORDS = {
+    **dict.fromkeys(("true", "yes", "y", "x", "+", "\u2713", "\u2714", "present"), "1"),
+    **dict.fromkeys(("false", "no", "n", "absent"), "0"),
+}
 _UNKNOWN = (*MISSING, "?", ".")
 
 
@@ -34,10 +37,11 @@ class Shape:
     first_row: int  # among the lines that hold anything
     has_header: bool
     label_column: int | None
+    is_clear: bool = True  # and not, for all we know, a roster with numbers in it
 
 
 def _is_cell(cell: str) -> bool:
-    return not cell or is_numeric(cell) or cell in _UNKNOWN or cell.lower() in _WORDS or cell == "-"
+    return not cell or is_numeric(cell) or cell in _UNKNOWN or cell.lower() in _WORDS or cell in DASHES
 
 
 def _key(label: str) -> str:
@@ -88,14 +92,64 @@ def _label_column(titles: list[str], body: list[list[str]], n_rows: int) -> int 
     return None
 
 
-def _is_cross_table(titles: list[str], body: list[list[str]]) -> bool:
-    """Distinct names down the side, words along the top, and numbers between them."""
+def _flags_or_counts(body: list[list[str]], skip: int) -> bool:
+    """Whether the cells, past so many columns, are those of a table of people by events."""
+    width = max(map(len, body))
+    cells = [row[skip:] + [""] * (width - len(row)) for row in body if plain(row[0]) not in TOTALS]
+    if width - skip < 2 or len(cells) < 2 or not all(_is_cell(cell) for row in cells for cell in row):
+        return False
+    texts = ([_WORDS.get(cell.lower(), cell) for cell in row] for row in cells)
+    values = np.array(
+        [
+            [
+                float(c) if re.fullmatch(r"[0-9]+", c) else 2 * is_numeric(c) * bool(c.strip("0.,"))
+                for c in row
+            ]
+            for row in texts
+        ]
+    )
+    if values.shape[1] > 3 and (values[:, -1] == values[:, :-1].sum(axis=1)).all():  # totals
+        values = values[:, :-1]
+    if not skip and values[:, 0].all() and values[:, 0].max() > 1:
+        return False  # it begins with ids
+    if values.max() > 1 and (not skip or is_numeric(body[0][0])):
+        # Neighbours or nominees, padded with blanks, differ within a row. Counts do not.
+        named = [row[row > 0] for row in values]
+        is_padded = all(
+            row[: len(own)].all() and len(set(own)) == len(own)
+            for row, own in zip(values, named, strict=True)
+        )
+        return values.shape[1] > 3 and not is_padded and is_incidence(values)
+    return (values.shape[1] > 2 or (bool(skip) and not _is_cell(body[0][0]))) and is_incidence(values)
+
+
+def _is_cross_table(titles: list[str], body: list[list[str]], insist: bool = False) -> bool:
+    """Distinct names down the side, other names along the top, and numbers between them."""
     side = [row[0] for row in body]
-    if len(titles) < 4 or len(body) < 2 or named_ends(titles) or len(set(side)) < len(side):
+    if (
+        len(titles) < 3
+        or len(body) < 2
+        or len(set(side)) < len(side)
+        or not all(titles[1:])
+        or (titles[0] and named_ends(titles[:3]))
+    ):
         return False
-    if any(map(_is_cell, side)) or (titles[0] and any(map(_is_cell, titles[1:]))) or not all(titles[1:]):
+    is_titled = (
+        not titles[0]
+        or not any(is_numeric(title) for title in titles[1:])
+        or len(set(titles)) == len(titles) > 4
+    )
+    if (
+        not is_titled
+        or not all(_is_cell(cell) for row in body for cell in row[1:])
+        or (titles[0] and all(_is_cell(title) for title in titles[1:4]) and len(titles) < 5)
+    ):
         return False
-    return all(_is_cell(cell) for row in body for cell in row[1:])
+    return _flags_or_counts(body, 1) or (
+        len(titles) > 3
+        and (insist or not any(map(is_numeric, side)))
+        and not any(map(is_numeric, titles[1:] if titles[0] else []))
+    )
 
 
 def _has_numbered_margins(titles: list[str], body: list[list[str]]) -> bool:
@@ -106,17 +160,40 @@ def _has_numbered_margins(titles: list[str], body: list[list[str]]) -> bool:
     return len(side) > 2 and all(cell in ("0", "1") for row in body for cell in row[1:])
 
 
-def find_matrix(lines: Lines, insist: bool) -> Shape | None:
-    rows = [cells for _, cells in lines.head]
-    # A matrix has about as many rows as columns, so a long file with short rows needs no counting.
+def _two_mode_shape(rows: list[list[str]], start: int, insist: bool) -> Shape | None:
+    titles, body = rows[start], rows[start + 1 :]
+    cornered = titles if max(map(len, body)) != len(titles) + 1 else ["", *titles]
+    is_numbered = titles == [str(at) for at in range(len(titles))]  # as pandas names columns
+    if len({len(row) for row in rows[start:]}) == 1 and len(body) > 1:
+        if not is_numbered and titles[0] and _flags_or_counts(rows[start:], 0):
+            return Shape(start, False, None)
+        if (
+            titles[0]
+            and not any(_is_cell(row[0]) for row in rows[start:])
+            and len(titles) > 3
+            and len(set(titles[1:])) < len(titles) - 1
+            and _flags_or_counts(rows[start:], 1)
+            and len({row[0] for row in body}) == len(body)
+        ):
+            return Shape(start, False, 0)
+        if (
+            all(titles)
+            and (is_numbered or not any(map(is_numeric, titles)))
+            and not is_header(titles)
+            and _flags_or_counts(body, 0)
+        ):
+            return Shape(start, True, None)
+    if _is_cross_table(cornered, body, insist):
+        return Shape(start, True, 0, is_clear=not cornered[0] or _flags_or_counts(body, 1))
+    return None
+
+
+def find_matrix(lines: Lines, options: Options) -> Shape | None:
+    rows, insist = [cells for _, cells in lines.head], options.format == "matrix"
     widest = max(map(len, rows))
-    if (
-        not insist
-        and len(rows) > 2 * widest + 20
-        and not any(_is_cross_table(rows[at], rows[at + 1 :]) for at in (0, 1))
-    ):
-        return None
-    n_rows = lines.count_rows()
+    # A square matrix has about as many rows as columns, so a long file with short rows needs no counting.
+    is_long = not insist and len(rows) > 2 * widest + 20
+    n_rows = len(rows) if is_long else lines.count_rows()
     for start, titles in enumerate(rows[:20]):
         body, n_below = rows[start + 1 :], n_rows - start - 1
         if not body:
@@ -125,7 +202,7 @@ def find_matrix(lines: Lines, insist: bool) -> Shape | None:
         if (column := _label_column(cornered, body, n_below)) is not None:
             return Shape(start, True, column)
         sidelined = not cornered[0] and n_below > 3 and _is_square([row[1:] for row in body], n_below)
-        if sidelined or _is_cross_table(cornered, body):
+        if sidelined:
             return Shape(start, True, 0)
         named = all(titles) and len(set(titles)) == len(titles) == n_below and not is_header(titles)
         counts = titles == [str(at) for at in range(len(titles))]  # as pandas names columns
@@ -141,7 +218,9 @@ def find_matrix(lines: Lines, insist: bool) -> Shape | None:
             return Shape(start, False, None)
         if not _is_cell(titles[0]) and _is_square([row[1:] for row in rows[start:]], n_below + 1):
             return Shape(start, False, 0)
-        if sum(map(bool, titles)) > max(2, widest // 2):  # too full for a title
+        if shape := _two_mode_shape(rows, start, insist or bool(options.two_mode)):
+            return shape
+        if sum(map(bool, titles)) > max(2, widest // 2) or n_filled(titles) == widest:  # too full for a title
             break
     if not insist:
         return None
@@ -168,7 +247,16 @@ def _numbers(table: Table, rows: list[str], columns: list[str], decimal: str | N
     coded = cells.dictionary_encode().combine_chunks()
     codes = np.asarray(coded.indices).reshape(len(columns), len(rows)).T
     texts = coded.dictionary
-    for word, number in _WORDS.items():
+    written = set(texts.to_pylist())
+    # A dash is a blank. Beside a plus it is no tie, or a negative one if there is another way to write none.
+    dash = (
+        ""
+        if "+" not in written
+        else "-1"
+        if "0" in written or (np.asarray(pc.equal(texts, ""))[codes]).sum() > len(rows)
+        else "0"
+    )
+    for word, number in (_WORDS | dict.fromkeys(DASHES, dash)).items():
         texts = pc.if_else(pc.equal(pc.ascii_lower(texts), word), number, texts)
 
     def place(code: int) -> str:
@@ -197,49 +285,61 @@ def _holds_remarks(cells: pa.ChunkedArray) -> bool:
     return bool(filled) and not any(map(_is_cell, filled))
 
 
-def _check_labels(rows: list[str], columns: list[str], name: str, insist: bool) -> None:
-    for side, labels in (("rows", rows), ("columns", columns)):
-        if repeated := [label for label, count in Counter(labels).items() if count > 1]:
-            raise InputError(f"{name} has several {side} labelled '{shown(repeated[0])}'. Give each its own.")
-    in_rows, in_columns = set(rows), set(columns)
-    if insist or in_rows == in_columns:
-        return
-    if in_rows.isdisjoint(in_columns):
-        raise InputError(
-            f"{name} is a table of numbers whose rows and columns have different labels. To tie each row "
-            "to its columns, pass format='matrix' (--format matrix); for an edge list, pass source= and "
-            "target= (--source, --target)."
+def _unlabelled(table: Table, shape: Shape, options: Options) -> bool:
+    """Whether a matrix that lacks labels on a margin has two modes, as one that is not square does."""
+    n_rows, n_columns = len(table.columns[0]), len(table.columns) - (shape.label_column is not None)
+    if options.two_mode is not None or n_rows == n_columns:
+        return bool(options.two_mode)
+    first = len(table.columns) - n_columns
+    diagonal = [table.columns[first + at][at].as_py() for at in range(min(n_rows, n_columns))]
+    if len(diagonal) > 4 and n_rows < n_columns and all(map(_is_zero, diagonal)):
+        readings = {
+            "two kinds of node": {"two_mode": True},
+            "one, with the missing rows unobserved": {"two_mode": False},
+        }
+        raise ambiguous(
+            table.name,
+            "the matrix has fewer rows than columns and an empty diagonal, as if truncated",
+            readings,
         )
-    faults = [
-        f"no {side} for {listed(missing)}"
-        for side, missing in (
-            ("row", [label for label in columns if label not in in_rows]),
-            ("column", [label for label in rows if label not in in_columns]),
-        )
-        if missing
-    ]
-    raise InputError(
-        f"{name} is a matrix with {' and '.join(faults)}. Is it truncated, or a label misspelt? To read "
-        "the missing cells as unobserved, pass format='matrix' (--format matrix)."
-    )
+    return True
 
 
-def read_matrix(lines: Lines, shape: Shape, options: Options, insist: bool) -> Rows:
+def read_matrix(lines: Lines, shape: Shape, options: Options) -> Rows:
+    if not shape.is_clear and options.two_mode is None and options.format is None:
+        readings = {
+            "ties between its rows and its columns": {"two_mode": True},
+            "a table of nodes": {"format": "nodes"},
+            "an edge list": {"format": "edges"},
+        }
+        raise ambiguous(
+            lines.name, "it is a table of numbers whose rows and columns have different labels", readings
+        )
     table = table_from(lines, shape.first_row, shape.has_header, widest=True).without_empty_rows()
-    if shape.label_column is None and not shape.has_header:
-        table = replace(table, header=[str(at + 1) for at in range(len(table.columns))])
-    titles, cells, name = list(table.header or []), list(table.columns), table.name
-    if shape.label_column is None:
-        rows = titles[: len(cells[0])] + [str(at + 1) for at in range(len(titles), len(cells[0]))]
-    else:
+    if not shape.has_header or shape.label_column is None:
+        table = table.without_empty_columns() if shape.has_header or lines.head[-1][1][-1] == "" else table
+        options = replace(options, two_mode=_unlabelled(table, shape, options))
+    cells, name, corner = list(table.columns), table.name, ""
+    titles = list(table.header or [])
+    rows = [str(at + 1) for at in range(len(cells[0]))]
+    if shape.label_column is not None:
         rows = tidy(cells.pop(shape.label_column)).to_pylist()
-        del titles[shape.label_column : shape.label_column + 1]
-        titles = titles or (rows + [""] * len(cells))[: len(cells)]
+        corner = titles.pop(shape.label_column) if titles else ""
+    elif not options.two_mode:
+        rows = titles[: len(rows)] + rows[len(titles) :]
+    titles = (
+        titles
+        or [
+            *rows * (not options.two_mode),
+            *map(str, range(1 + len(rows) * (not options.two_mode), len(cells) + 1)),
+        ][: len(cells)]
+    )
     kept = [at for at, column in enumerate(cells) if titles[at] or pc.max(pc.binary_length(column)).as_py()]
     keys = set(map(_key, rows))
     remarks = [at for at in kept if _key(titles[at]) not in keys and _holds_remarks(cells[at])]
     kept = [at for at in kept if at not in remarks]
-    columns = _paired(rows, tidy(pa.array([titles[at] for at in kept], pa.string())).to_pylist())
+    columns = tidy(pa.array([titles[at] for at in kept], pa.string())).to_pylist()
+    columns = columns if options.two_mode else _paired(rows, columns)
     if not rows or not columns:
         raise InputError(f"{name} has no cells, so it is not a matrix.")
     values, blank = _numbers(
@@ -258,20 +358,8 @@ def read_matrix(lines: Lines, shape: Shape, options: Options, insist: bool) -> R
     if plain(columns[-1]) in TOTALS:
         columns, values, blank = columns[:-1], values[:, :-1], blank[:, :-1]
         notes.append(note("totals", line="column"))
-    _check_labels(rows, columns, name, insist)
-
-    ids = as_index(dict.fromkeys(rows + columns))
-    require_memory(40.0 * len(ids) ** 2, f"The matrix in {name}", "List its ties a row each.")
-    square, square_blank = np.full((len(ids),) * 2, np.nan), np.zeros((len(ids),) * 2, bool)
-    if set(rows).isdisjoint(columns):
-        options = replace(options, blanks=options.blanks or ("unobserved" if (values == 0).any() else "zero"))
-        square[:] = 0
-        if not options.directed:
-            square[len(rows) :, : len(rows)], square_blank[len(rows) :, : len(rows)] = values.T, blank.T
-        notes.append(note("different_margins"))
-    places = np.ix_(np.arange(len(rows)), ids.get_indexer(columns))
-    square[places], square_blank[places] = values, blank
-    found = gappy_matrix_rows(square, square_blank, ids, name, options)
+    names = (corner if corner and corner != MARGINS[1] else MARGINS[0], MARGINS[1])
+    found = labelled_rows(values, blank, as_index(rows), as_index(columns), names, name, options)
     found.notes[:0] = notes
     if options.header == shape.has_header:
         found.takes.add("header")

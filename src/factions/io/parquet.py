@@ -62,9 +62,13 @@ def _with_numbers(frame: pd.DataFrame, stored: list[str]) -> pd.DataFrame:
 def read_parquet(source: Source) -> pd.DataFrame:
     from pyarrow import parquet
 
+    def opened(data: bytes, **options: list[str]) -> parquet.ParquetFile:
+        # In nanoseconds, the old 96-bit times wrap round after the year 2262.
+        return parquet.ParquetFile(pa.BufferReader(data), coerce_int96_timestamp_unit="us", **options)
+
     parts, is_small = source.parts or {"": source.data}, source.stored_size < _SMALL_FILE
     try:
-        files = {path: parquet.ParquetFile(pa.BufferReader(data)) for path, data in parts.items()}
+        files = {path: opened(data) for path, data in parts.items()}
         size = sum(map(_unpacked_size, files.values()))
         check_expansion(source, size, "save it as CSV")
         require_memory(2 * size, f"Reading {source.name}", "Save only the columns that you need.")
@@ -72,7 +76,7 @@ def read_parquet(source: Source) -> pd.DataFrame:
         for path, file in files.items():
             if is_small:  # One long text, repeated, takes no room in the file. As a category, none here.
                 coded = [field.name for field in file.schema_arrow if field.type in _TEXT]
-                file = parquet.ParquetFile(pa.BufferReader(parts[path]), read_dictionary=coded)
+                file = opened(parts[path], read_dictionary=coded)
             tables[path] = _with_partitions(file.read(), path)
             tables[path].validate(full=is_small)
         frame = _joined(tables, source).to_pandas(types_mapper=_TEXT.get, split_blocks=True)

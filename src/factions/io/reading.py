@@ -1,63 +1,77 @@
 """One way in for every kind of input."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import fields, replace
+from datetime import date
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+import numpy as np
+import pandas as pd
+
 from factions.base.errors import InputError, one_of
-from factions.graph.build import Rows, build_graph
+from factions.graph.build import build_graph
 from factions.graph.graph import Graph
-from factions.graph.notes import note
 from factions.graph.preparing import prepare
-from factions.io import formats
-from factions.io.objects import read_frame, read_object
-from factions.io.options import Options, refuse_unused
-from factions.io.parquet import read_parquet
+from factions.graph.rows import Rows
+from factions.io.attributed import settle_sides
+from factions.io.dividing import divide, read_layers
+from factions.io.files import read_file
+from factions.io.objects import holds_layers, read_object
+from factions.io.options import Options, Picker, as_several, refuse_unused
 from factions.io.rosters import add_roster
-from factions.io.sources import Source, files_of, is_file, open_source
-from factions.io.tables import source_takes, table_text
-from factions.io.text_tables import read_text_table
-from factions.io.workbooks import EDGE_SHEETS, node_sheet
+from factions.io.sources import files_of, is_file, stored_source
+from factions.io.times import PERIODS
 from factions.runtime.scope import current, within
 from factions.runtime.workers import Workers
 
-Format = Literal["edges", "matrix", "nodes", "gml", "graphml", "gexf", "pajek", "dl", "mtx"]
-_HEAD = 1 << 16
+Format = Literal[
+    "edges",
+    "matrix",
+    "nodes",
+    "adjacency",
+    "sif",
+    "gml",
+    "graphml",
+    "gexf",
+    "pajek",
+    "dl",
+    "mtx",
+    "gdf",
+    "tgf",
+    "metis",
+]
 
 
-def _file_rows(source: Source, format: str | None, options: Options) -> Rows:
-    if source.is_parquet:
-        return read_frame(read_parquet(source), source.name, options, format)
-    if format is None and not source.is_workbook:
-        # The keywords that mark a format are ASCII, in UTF-16 too once its zero bytes are gone.
-        head = source.data[:_HEAD].replace(b"\0", b"").lstrip(b"\xff\xfe\xef\xbb\xbf")
-        format = formats.recognise("\n".join(head.decode("latin-1").splitlines()))
-    if format in formats.FORMATS:
-        return formats.read_format(str(format), source.data, source.name, options)
-    text, options = table_text(source, options, EDGE_SHEETS)
-    if not source.is_workbook:
-        source.data = b""  # a large file should not be held twice
-    rows = read_text_table(text, source.name, options, format)
-    rows.takes |= source_takes(source)
-    if source.is_workbook:
-        rows.notes[0] = note("sheet_table", header=rows.notes[0].facts["header"])
+def _read_one(data: Any, options: Options) -> Rows:
+    rows = read_file(stored_source(data), options) if is_file(data) else read_object(data, options)
+    settle_sides(rows, options.two_mode)
     return rows
 
 
-def _read_rows(data: Any, nodes: Any, format: str | None, options: Options) -> tuple[Rows, Source | None]:
-    source = open_source(data, options.layer) if is_file(data) else None
-    if source is None:
-        rows = read_object(data, options, format)
-    else:
-        rows = _file_rows(source, format, options)
-        rows.notes[:0], rows.path = source.notes, source.path
-        rows.takes |= {"format", "layer"} if source.took_layer else {"format"}
-        if nodes is None and source.is_workbook and len(rows.sources) and node_sheet(source):
-            nodes = source
-    if nodes is not None:
-        add_roster(rows, nodes, options)
-    return rows, source
+def _read_rows(data: Any, options: Options) -> Rows:
+    if not holds_layers(data):
+        return _read_one(data, options)
+    each = list(data.values())
+
+    def read_layer(at: int) -> Rows:
+        own = replace(
+            options, picker=Picker(), relation=False, time=None if options.time is True else options.time
+        )
+        if isinstance(each[at], list) and not each[at]:  # a relation may have no ties
+            return Rows("the list of edges", pd.Index([]), np.zeros(0, int), np.zeros(0, int))
+        return _read_one(each[at], own)
+
+    return read_layers(list(data), read_layer, "the dict of networks", options)
+
+
+def _as_waves(graph: Graph) -> Graph:
+    if not graph.layers or graph.times:
+        found = "waves already" if graph.times else "none"
+        raise InputError(f"time=True makes waves of the layers, and {graph.origin.name} has {found}.")
+    parts = tuple(replace(part, layer=0, wave=part.layer) for part in graph.parts)
+    return replace(graph, layers=(), times=graph.layers, parts=parts)
 
 
 def read(
@@ -66,12 +80,19 @@ def read(
     nodes: Any = None,
     directed: bool | None = None,
     source: str | int | None = None,
-    target: str | int | None = None,
+    target: str | int | Sequence[str | int] | None = None,
+    split: str | Literal[False] | None = None,
     weight: str | int | None = "auto",
     repeats: Literal["merge", "count"] = "merge",
     format: Format | None = None,
-    layer: str | int | None = None,
     two_mode: bool | None = None,
+    relation: str | int | Literal[False] | None = None,
+    layer: str | int | Sequence[str | int] | None = None,
+    time: str | int | bool | None = None,
+    period: Literal["day", "week", "month", "quarter", "year"] | None = None,
+    since: str | float | date | None = None,
+    until: str | float | date | None = None,
+    day_first: bool | None = None,
     separator: str | None = None,
     header: bool | None = None,
     comments: bool | None = None,
@@ -91,25 +112,41 @@ def read(
 
     Parameters
     ----------
-    data : path, file, graph, matrix, table or list of pairs
+    data : path, file, graph, matrix, table, list of pairs, or dict of these
         A path ("-" is standard input) or an open file; a networkx or igraph graph; a NumPy or SciPy matrix; a
-        pandas or Polars table; or a list of ``(source, target)`` or ``(source, target, weight)``.
+        pandas or Polars table; an AnnData object; or a list of ``(source, target)`` or
+        ``(source, target, weight)``. The values of a dict are layers.
     nodes : path, table, list or dict, optional
         A roster, which adds attributes and the nodes that have no tie.
     directed : bool, optional
         Whether ties have a direction. An edge list is undirected unless it says otherwise.
-    source, target : str or int, optional
-        The columns that hold the two ends of each tie.
+    source : str or int, optional
+        The column that holds the first end of each tie, or the respondents of a survey.
+    target : str, int or list, optional
+        The column that holds the other end, or several, such as ``["friend1", "friend2"]``.
+    split : str or False, optional
+        The mark between several targets in one cell. False reads each cell as one id.
     weight : str, int or None, default "auto"
         The column of tie strengths. None ignores weights.
     repeats : {"merge", "count"}, default "merge"
         "count" turns the repeated rows of an unweighted input into weights.
-    format : {"edges", "matrix", "nodes", "gml", "graphml", "gexf", "pajek", "dl", "mtx"}, optional
-        By default it is found from the content.
-    layer : str or int, optional
-        The sheet, relation or packed file to read, by name or by number from 1.
+    format : str, optional
+        "edges", "matrix", "nodes", "adjacency", "sif", "gml", "graphml", "gexf", "pajek", "dl", "mtx", "gdf",
+        "tgf" or "metis". By default it is found from the content.
     two_mode : bool, optional
-        Whether sources and targets are two kinds of node, such as people and events.
+        Whether there are two kinds of node, such as people and events, with ties only between the kinds.
+    relation : str, int or False, optional
+        The column that gives each tie's layer. False pools the layers.
+    layer : str, int or list, optional
+        The relations, sheets or packed files to read, by name or by number from 1.
+    time : str, int or bool, optional
+        The column of wave numbers or dates. False pools the waves; True makes waves of the layers.
+    period : {"day", "week", "month", "quarter", "year"}, optional
+        The length of a wave. By default it is the shortest that gives at most 24 waves.
+    since, until : str, number or date, optional
+        The first and the last wave or date to keep. ``until="2024-03"`` keeps all of that month.
+    day_first : bool, optional
+        Whether 01/02/2024 is the first of February.
     separator : str, optional
         One character, "tab" or "space".
     header : bool, optional
@@ -150,7 +187,14 @@ def read(
     <Graph: 4 nodes, 2 edges, undirected, weighted>
     """
     given = {name: value for name, value in locals().items() if name not in ("data", "nodes")}
-    for name in ("directed", "header", "comments", "two_mode"):
+    given |= {name: as_several(given[name]) for name in ("target", "layer") if np.ndim(given[name])}
+    for name in ("target", "layer"):
+        if isinstance(given[name], list) and not given[name]:
+            raise InputError(f"{name} is an empty list. Name at least one, or leave it out.")
+    if not (split is None or split is False or (isinstance(split, str) and split)):
+        raise InputError(f"split must be a mark, such as ';', or False, not {split!r}.")
+    one_of("period", period, (None, *PERIODS))
+    for name in ("directed", "header", "comments", "two_mode", "day_first"):
         one_of(name, given[name], (None, True, False))
     one_of("decimal", decimal, (None, ".", ","))
     one_of("blanks", blanks, (None, "zero", "unobserved"))
@@ -158,20 +202,33 @@ def read(
     one_of("repeats", repeats, ("merge", "count"))
     if isinstance(data, Graph):
         raise InputError("This is a Graph already. To read it with other options, pass its .edges.")
-    options = Options(**{field.name: given[field.name] for field in fields(Options)})
+    settings = {field.name: given[field.name] for field in fields(Options) if field.name in given}
+    options = Options(**settings, picker=Picker(as_several(layer)))
     defaults = read.__kwdefaults__ or {}
     chosen = {name: value for name, value in given.items() if value != defaults[name]}
     with Workers(None) as workers, within(threads=current().threads or workers):
-        rows, file = _read_rows(data, nodes, format, options)
-        refuse_unused(chosen, {*rows.takes, "directed"}, rows.name)
+        rows = _read_rows(data, options)
+        divide(rows, options)
+        options.picker.require_taken(rows.name)
+        if (roster := rows.roster if nodes is None else nodes) is not None:
+            add_roster(rows, roster, options)
+        takes = {
+            *rows.takes,
+            "directed",
+            *["layer"] * bool(options.picker.offered),
+            *["time"] * (time is True),
+        }
+        refuse_unused(chosen, takes, rows.name)
         graph = build_graph(rows, repeats)
-    streams = [given for given in (data, nodes) if not isinstance(given, os.PathLike)]
+    graph = _as_waves(graph) if time is True else graph
+    streams = [each for each in (data, nodes) if not isinstance(each, os.PathLike)]
+    streams += list(data.values()) if holds_layers(data) else []
     paths = tuple(path for stream in streams for path in files_of(stream).paths if path != graph.origin.path)
     origin = replace(
         graph.origin,
         options=chosen,
         stream_paths=paths,
-        checksum=None if file is None else file.checksum.result(),
+        checksum=None if rows.checksum is None else rows.checksum.result(),
         has_roster=any(finding.kind == "roster" for finding in rows.notes),
     )
     if isinstance(nodes, str | os.PathLike):

@@ -8,18 +8,20 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from factions.base.arrays import Flags
+from factions.base.arrays import Flags, Ints
 from factions.base.errors import InputError
 from factions.base.words import shown
-from factions.graph.build import Rows
 from factions.graph.ids import as_index, find
 from factions.graph.notes import note
+from factions.graph.rows import Rows
+from factions.graph.sides import Sides, join_sides
 from factions.graph.unobserved import Unobserved
-from factions.io.cells import TOTALS, as_attribute, as_ids
-from factions.io.columns import find_column, node_column, node_name_rank, plain
+from factions.io.cells import as_attribute, as_ids
+from factions.io.columns import distinct_names, find_column, kind_of_node, node_column, node_name_rank, plain
 from factions.io.delimited import Table, as_table
-from factions.io.frames import distinct_names
 from factions.io.lines import is_numeric, split_lines
+from factions.io.marks import TOTALS
+from factions.io.numbering import typed_like, united
 from factions.io.options import Options
 from factions.io.parquet import read_parquet
 from factions.io.sources import Source, is_file, open_source
@@ -133,22 +135,24 @@ def frame_roster(frame: pd.DataFrame, ids: pd.Index, name: str, options: Options
     return others.set_axis(as_index(columns[column]).rename(titles[column] or "index"))
 
 
-def _read_roster(nodes: Any, ids: pd.Index, options: Options, takes: set[str]) -> tuple[pd.DataFrame, str]:
+def _read_roster(nodes: Any, ids: pd.Index, options: Options, rows: Rows) -> tuple[pd.DataFrame, str]:
     """Attributes, indexed by id; and the roster's name."""
     if isinstance(nodes, Source) or is_file(nodes):
         source = nodes if isinstance(nodes, Source) else open_source(nodes)
-        takes |= {"node_id", "responded"} | (source_takes(source) & {"encoding", "decimal"})
+        rows.takes |= {"node_id", "responded"} | (source_takes(source) & {"encoding", "decimal"})
         if source.is_parquet:
             return frame_roster(read_parquet(source), ids, source.name, options), source.name
         own = Options(encoding=options.encoding, decimal=options.decimal, node_id=options.node_id)
-        return table_roster(_read_text(source, ids, own), ids, own), source.name
+        table = _read_text(source, ids, own)
+        rows.notes += [finding for finding in source.notes if finding.kind == "encoding"]
+        return table_roster(table, ids, own), source.name
     if hasattr(nodes, "to_pandas"):
         nodes = nodes.to_pandas()
     if isinstance(nodes, Mapping) and all(isinstance(entry, Mapping) for entry in nodes.values()):
-        takes.add("responded")
+        rows.takes.add("responded")
         return pd.DataFrame(list(nodes.values()), as_index(nodes)), "nodes"
     if isinstance(nodes, pd.Series | pd.DataFrame):
-        takes |= {"node_id", "responded"}
+        rows.takes |= {"node_id", "responded"}
         return frame_roster(pd.DataFrame(nodes), ids, "nodes", options), "nodes"
     if isinstance(nodes, Iterable) and not isinstance(nodes, Mapping | bytes):
         return pd.DataFrame(index=as_index(nodes)), "nodes"
@@ -172,16 +176,8 @@ def lone_nodes(roster: pd.DataFrame, name: str, options: Options) -> Rows:
     rows = Rows(name, roster.index.rename(None), nothing, nothing, directed=options.directed)
     rows.node_columns = roster.reset_index(drop=True) if len(roster.columns) else None
     rows.notes.append(note("lone_nodes"))
-    rows.takes.add("node_id")
+    rows.takes, rows.evidence = {"node_id"}, 0
     return rows
-
-
-def _typed_like(new: pd.Index, ids: pd.Index) -> pd.Index:
-    if isinstance(ids.dtype, pd.StringDtype) or ids.inferred_type == "string":
-        return new.astype(str).astype(ids.dtype)
-    if ids.dtype.kind in "iu" and new.astype(str).str.fullmatch(r"0|-?[1-9]\d{0,17}").all():
-        return as_index(np.array(new.astype(str), np.int64))
-    return new
 
 
 def _flags(column: pd.Series, blank: bool) -> Flags | None:
@@ -235,9 +231,58 @@ def _mark_silent(rows: Rows, roster: pd.DataFrame, position: Any, name: str, res
     rows.notes.append(note("non_respondents", column=title, nodes=nodes, ignored=reported.sum() or None))
 
 
+def _roster_sides(roster: pd.DataFrame, rows: Rows, sides: Sides) -> Ints:
+    """The side of each of a roster's nodes, or -1: by a column `side`, by the ids' title, or by whom it lists."""
+    names = [plain(name) for name in sides.names]
+    for title, column in roster.items():
+        if plain(title) == "side" and set(map(plain, column)) <= set(names):
+            return np.array([names.index(plain(side)) for side in column])
+    kinds = [kind_of_node(name) for name in sides.names]
+    if plain(roster.index.name) in names:
+        return np.full(len(roster), names.index(plain(roster.index.name)))
+    if kind_of_node(roster.index.name) in set(kinds) - {None} and kinds[0] != kinds[1]:
+        return np.full(len(roster), kinds.index(kind_of_node(roster.index.name)))
+    found = find(rows.ids, roster.index)
+    met = np.unique(sides.side_of[found[found >= 0]])
+    return np.where(found >= 0, sides.side_of[found], met[0] if len(met) == 1 else -1)
+
+
+def _placed_on_sides(roster: pd.DataFrame, rows: Rows, name: str) -> pd.DataFrame:
+    """Add the roster's new nodes to their sides, and give it the ids that the network then has."""
+    assert rows.sides is not None
+    sides, own = rows.sides, rows.ids if rows.sides.own_ids is None else rows.sides.own_ids
+    side_of, position = _roster_sides(roster, rows, sides), find(rows.ids, roster.index)
+    if side_of.min() < 0:
+        raise InputError(
+            f"{name} lists '{shown(roster.index[np.argmin(side_of)])}', whose side is not clear. Call its column of "
+            f"ids '{shown(sides.names[0])}' or '{shown(sides.names[1])}', or add a column 'side' of these two words."
+        )
+    given = roster.index if sides.own_ids is None or position.min() < 0 else own.take(position)
+    members = [as_index(own[sides.side_of == side].tolist()) for side in (0, 1)]
+    moved, n_before = np.empty(len(own), np.int64), 0
+    for side, known in enumerate(members):
+        listed_here = given[side_of == side]
+        members[side] = as_index(
+            known.append(typed_like(listed_here[find(known, listed_here) < 0].unique(), known))
+        )
+        moved[sides.side_of == side] = n_before + np.arange(len(known))
+        position[side_of == side] = n_before + find(members[side], listed_here)
+        n_before += len(members[side])
+    old_ids, (rows.ids, rows.sides) = rows.ids, join_sides(members[0], members[1], sides.names)
+    rows.sources, rows.targets = moved[rows.sources], moved[rows.targets]
+    rows.unobserved = rows.unobserved._renamed(old_ids, rows.ids.take(moved))
+    if rows.node_columns is not None:
+        rows.node_columns = rows.node_columns.set_axis(moved).reindex(range(len(rows.ids)))
+    return roster.set_axis(rows.ids.take(position).rename(roster.index.name))
+
+
 def add_roster(rows: Rows, nodes: Any, options: Options) -> None:
     """Give the rows the roster's attributes, and its nodes that have no tie."""
-    roster, name = _read_roster(nodes, rows.ids, options, rows.takes)
+    own_ids = None if rows.sides is None else rows.sides.own_ids
+    known = rows.ids if own_ids is None else united([rows.ids, own_ids])[0]
+    roster, name = _read_roster(nodes, known, options, rows)
+    if rows.sides is not None and (find(known, roster.index) >= 0).any():
+        roster = _placed_on_sides(roster, rows, name)
     roster, n_known = _without_repeats(roster, name), len(rows.ids)
     position = find(rows.ids, roster.index)
     if not (position >= 0).any():
@@ -248,10 +293,8 @@ def add_roster(rows: Rows, nodes: Any, options: Options) -> None:
     if np.bincount(position[position >= 0]).max() > 1:
         raise InputError(f"{name} lists a node twice, once as text and once as a number. Keep one row.")
     new = position < 0
-    if rows.sides is not None and new.any():
-        raise InputError(f"{name} lists '{shown(roster.index[new][0])}', whose side is not known.")
     position[new] = n_known + np.arange(new.sum())
-    rows.ids = as_index(rows.ids.append(_typed_like(roster.index[new], rows.ids))) if new.any() else rows.ids
+    rows.ids = as_index(rows.ids.append(typed_like(roster.index[new], rows.ids))) if new.any() else rows.ids
     if len(roster.columns) or rows.node_columns is not None:
         own = pd.DataFrame() if rows.node_columns is None else rows.node_columns.reset_index(drop=True)
         parts = own.drop(columns=roster.columns, errors="ignore"), roster.set_axis(position)

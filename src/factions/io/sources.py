@@ -10,7 +10,7 @@ import sys
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from io import BytesIO
@@ -22,6 +22,7 @@ import pyarrow as pa
 from factions.base.errors import InputError
 from factions.base.words import listed, shown
 from factions.graph.notes import Note, note
+from factions.io.options import Picker
 from factions.runtime.files import Inputs, files_behind, note_read
 
 _MOST_EXPANSION = 200
@@ -50,7 +51,6 @@ class Source:
     path: str | None = None
     notes: list[Note] = field(default_factory=list)
     is_workbook: bool = False
-    took_layer: bool = False  # to choose among its packed files or sheets
     parts: dict[str, bytes] = field(default_factory=dict)  # of a folder of Parquet files, by path within it
 
     @property
@@ -74,40 +74,31 @@ def check_expansion(source: Source, size: float, remedy: str = "unpack it") -> N
         )
 
 
-def pick_layer(names: Sequence[str], layer: str | int, file: str, kind: str) -> str:
-    """One of a file's parts, by its name in any case or by its number from 1."""
-    by_name = [name for name in names if name.casefold() == str(layer).casefold()]
-    if by_name:
-        return by_name[0]
-    if str(layer).isdecimal() and 1 <= int(layer) <= len(names):
-        return names[int(layer) - 1]
-    raise InputError(f"layer: {file} has no {kind} '{shown(layer)}'. It has: {listed(names)}.")
-
-
 def _drain(stream: Any, source: Source) -> bytes:
-    unpacked = BytesIO()
+    content = BytesIO()
     while block := stream.read(_BLOCK):
-        unpacked.write(block)
-        check_expansion(source, unpacked.tell())
-    return unpacked.getvalue()
+        content.write(block)
+        check_expansion(source, content.tell())
+    return content.getvalue()
 
 
-def _network_member(names: list[str], source: Source, layer: str | int | None) -> str:
+def _network_member(names: list[str], source: Source, picker: Picker) -> str:
     names = [name for name in names if not _COMPANION.search(PurePosixPath(name).name)]
     descriptions = {name.rpartition(".")[0] + ".txt" for name in names if not name.endswith(".txt")}
     names = [name for name in names if name not in descriptions]
-    if len(names) != 1 and layer is None:
+    picked = picker.pick(names, "file") or [0] * (len(names) == 1)
+    if not picked:
+        picker.require_taken(source.name)
         raise InputError(
             f"{source.name} holds {f'several files: {listed(names)}' if names else 'no data file'}. "
             "Unpack it, or name one with layer= (--layer)."
         )
-    member = names[0] if len(names) == 1 or layer is None else pick_layer(names, layer, source.name, "file")
-    source.took_layer = len(names) != 1 or str(layer).casefold() in ("1", member.casefold())
+    member = names[picked[0]]
     source.notes.append(note("unpacked", member=member))
     return member
 
 
-def _unzip(source: Source, layer: str | int | None) -> None:
+def _unzip(source: Source, picker: Picker) -> None:
     with zipfile.ZipFile(BytesIO(source.data)) as archive:
         check_expansion(source, sum(member.file_size for member in archive.infolist()))
         names = [name for name in archive.namelist() if not name.endswith("/")]
@@ -118,19 +109,19 @@ def _unzip(source: Source, layer: str | int | None) -> None:
         if "[Content_Types].xml" in names:
             source.is_workbook = True
         else:
-            source.data = _drain(archive.open(_network_member(names, source, layer)), source)
+            source.data = _drain(archive.open(_network_member(names, source, picker)), source)
 
 
-def _unpack(source: Source, layer: str | int | None) -> None:
+def _unpack(source: Source, picker: Picker) -> None:
     for signature, opener in _DECOMPRESSORS.items():
         if source.data.startswith(signature):
             source.data = _drain(opener(BytesIO(source.data)), source)
     if source.data.startswith(b"PK\x03\x04"):
-        _unzip(source, layer)
+        _unzip(source, picker)
     elif source.data[257:262] == b"ustar" and b"\0" in source.data[:257]:
         with tarfile.open(fileobj=BytesIO(source.data), mode="r:") as archive:
             names = [member.name for member in archive if member.isfile()]
-            source.data = _drain(archive.extractfile(_network_member(names, source, layer)), source)
+            source.data = _drain(archive.extractfile(_network_member(names, source, picker)), source)
 
 
 def _source(name: str, data: bytes, path: str | None = None) -> Source:
@@ -191,14 +182,22 @@ def _stored(file: Any) -> Source:
     return _source(path.name, data, str(path.resolve()))
 
 
-def open_source(file: Any, layer: str | int | None = None) -> Source:
-    """`layer` names the file to take from a zip or tar archive that holds several."""
+def stored_source(file: Any) -> Source:
     source = _stored(file)
     note_read(files_of(file) | Inputs(checksums=() if source.path else (source.checksum.result(),)))
+    return source
+
+
+def open_source(file: Any) -> Source:
+    return unpacked(stored_source(file), Picker())
+
+
+def unpacked(source: Source, picker: Picker) -> Source:
+    """The picker names the file to take from a zip or tar archive that holds several."""
     if source.data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{source.name} is an old or password-protected workbook. Save it as .xlsx or CSV.")
     try:
-        _unpack(source, layer)
+        _unpack(source, picker)
     except InputError:
         raise
     except _DAMAGE:

@@ -1,19 +1,27 @@
 """From bytes to text."""
 
 import codecs
+import re
+from itertools import islice
 
 from factions.base.errors import InputError
+from factions.graph.notes import Note, note
 
-_USUAL_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
+# A few names are too little to tell code pages apart, so only the commonest is guessed, and the guess is shown.
+_USUAL_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+_ACCENTED = re.compile(r"(?<![\w\x80-\uffff])[\w]{0,30}?[^\x00-\x7f][\w\x80-\uffff]{0,30}")
 
 
-def decode(data: bytes, name: str, encoding: str | None) -> str:
-    """Text with plain line ends and no byte-order mark."""
+def decode(data: bytes, name: str, encoding: str | None, notes: list[Note] | None = None) -> str:
+    """Text with plain line ends and no byte-order mark. A guess at its encoding goes into the `notes`."""
     if encoding is None:
         from charset_normalizer import from_bytes
 
         match = from_bytes(data, cp_isolation=_USUAL_ENCODINGS, threshold=10, language_threshold=1).best()
         text = None if match is None else str(match)
+        if notes is not None and match and text and not match.encoding.startswith(("ascii", "utf")):
+            names = dict.fromkeys(word[0] for word in islice(_ACCENTED.finditer(text), 1000))
+            notes.append(note("encoding", encoding=match.encoding, names=list(names)))
     else:
         try:
             text = codecs.decode(data, encoding)

@@ -6,21 +6,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import pandas as pd
-import pyarrow.compute as pc
 
 from factions.base.errors import InputError
-from factions.graph.build import Rows
-from factions.io.columns import is_header, lists_choices, named_ends, plain
-from factions.io.delimited import Table, as_table
-from factions.io.edge_lists import edge_rows, first_row_is_header, refuse_missing_ends
+from factions.graph.rows import Rows
+from factions.io.columns import is_header
+from factions.io.delimited import as_table
+from factions.io.frames import Frame, frame_rows
+from factions.io.headers import starts_with_titles
 from factions.io.lines import is_numeric, split_lines
+from factions.io.listings import listing_format, neighbour_rows, without_colons
 from factions.io.matrix_tables import find_matrix, read_matrix
-from factions.io.options import Options
-from factions.io.repositories import follow_comments, is_konect
+from factions.io.options import Options, as_several
+from factions.io.repositories import follow_comments, konect_options
 from factions.io.rosters import lone_nodes, names_nodes, table_roster
 
 _OTHER_FORMATS = re.compile(
-    r"(?i)\s*(?:(?P<XML><\?xml)|(?P<HTML><!doctype html|<html)|(?P<JSON>\{\s*\"|\[\s*[\[{]))"
+    r"(?i)\s*(?:(?P<XML><\?xml)|(?P<HTML><!doctype html|<html)"
+    r"|(?P<DOT>(strict\s+)?(di)?graph\b[^\n,]*\{)|(?P<JSON>\{\s*\"|\[\s*[\[{]))"
 )
 # The separator of a first row that ends in a dict of attributes.
 _NETWORKX_START = re.compile(r"(?:#.*\n)*(?!#)[^{\n]+([ \t,;|])\{['}]")
@@ -67,27 +69,9 @@ def _spell_out_networkx(text: str, name: str, separator: str) -> str:
     return str(frame.to_csv(index=False, lineterminator="\n"))
 
 
-def _lists_nodes(table: Table, options: Options) -> bool:
-    """Gephi's node table, and others like it: an Id column that no other column refers to."""
-    names = [plain(title) for title in table.header or []]
-    if "id" not in names or named_ends(names) or options.source is not None or options.target is not None:
-        return False
-    if lists_choices(names[:3]):
-        return False
-    ids = table.columns[names.index("id")]
-    return pc.count_distinct(ids).as_py() == len(ids) and (
-        "label" in names
-        or not any(
-            pc.all(pc.is_in(cells, ids.combine_chunks())).as_py()
-            for cells in table.columns
-            if cells is not ids
-        )
-    )
-
-
-def read_text_table(text: str, name: str, options: Options, format: str | None) -> Rows:
+def read_text_table(text: str, name: str, options: Options) -> Rows:
     """An edge list, a matrix or a table of nodes: whichever `format` says, or else the text looks like."""
-    head = text[:10_000]
+    head, format = text[:10_000], options.format
     if format is None:
         _refuse_other_formats(head, name)
     if re.match(r"(#.*\n)*.+ (->|--) ", head) and not re.search("[,;\t]", head):
@@ -96,10 +80,15 @@ def read_text_table(text: str, name: str, options: Options, format: str | None) 
     if networkx := _NETWORKX_START.match(head):
         text = _spell_out_networkx(text, name, networkx[1])
         options = replace(options, separator=",", header=True, decimal=".")
-    named = {str(end).casefold() for end in (options.source, options.target) if not str(end).isdecimal()}
+    elif format in (None, "adjacency") and (listing := without_colons(text)):
+        text, options = listing, replace(options, format="adjacency")
+    named = {
+        str(end).casefold()
+        for end in (options.source, *as_several(options.target))
+        if not str(end).isdecimal()
+    }
     named -= {"none"}
-    if format is None and (options.source is not None or options.target is not None or is_konect(head)):
-        format = "edges"
+    options = konect_options(head, options)
 
     def known_header(cells: Sequence[str]) -> bool:
         names = {cell.casefold() for cell in cells}
@@ -112,19 +101,22 @@ def read_text_table(text: str, name: str, options: Options, format: str | None) 
         )
 
     lines = split_lines(text, name, options, known_header)
-    if format in (None, "matrix") and (shape := find_matrix(lines, format == "matrix")):
-        return read_matrix(lines, shape, options, format == "matrix")
+    if (
+        options.format in (None, "matrix")
+        and not options.names_ends
+        and (shape := find_matrix(lines, options))
+    ):
+        return read_matrix(lines, shape, options)
+    if listing := listing_format(lines, options):
+        return neighbour_rows(lines, listing, options)
     table = as_table(lines, options.header, known_header).without_empty_rows().without_empty_columns()
-    if format == "nodes" or (format is None and _lists_nodes(table, options)):
+    if options.header is None and not table.header and table.columns and starts_with_titles(table):
+        table = as_table(lines, True, known_header).without_empty_rows().without_empty_columns()
+    rows = None if format == "nodes" else frame_rows(Frame.of_text(table), options)
+    if rows is None:
         rows = lone_nodes(table_roster(table, pd.Index([]), options), name, options)
-        rows.notes[:0] = table.notes
-        rows.takes.add("header")
-        return rows
-    rows = edge_rows(table, options)
-    if options.header is None and not table.header and first_row_is_header(rows, table):
-        rows = edge_rows(
-            as_table(lines, True, known_header).without_empty_rows().without_empty_columns(), options
-        )
-    refuse_missing_ends(rows, text)
-    follow_comments(rows, head, options)
+    else:
+        follow_comments(rows, head, options)
+    rows.notes[:0] = table.notes
+    rows.takes.add("header")
     return rows

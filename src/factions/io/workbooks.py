@@ -2,20 +2,23 @@
 
 import csv
 import datetime
+import re
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO, StringIO
 from typing import Any
 
 from factions.base.errors import InputError
-from factions.graph.notes import note
-from factions.io.columns import plain
-from factions.io.sources import Source, check_expansion, pick_layer
+from factions.io.manifest import KEY, from_cells
+from factions.io.sources import Source, check_expansion
 
-EDGE_SHEETS = ("edges", "edgelist", "ties", "links", "matrix", "network")
-NODE_SHEETS = ("nodes", "nodelist", "vertices", "roster", "people", "attributes")
+EDGE_SHEETS = ("edges", "edgelist", "ties", "links", "matrix", "network", "connections")
+NODE_SHEETS = ("nodes", "nodelist", "vertices", "roster", "people", "attributes", "elements")
 _EXCEL_ROWS = 1 << 20
+_ESCAPE = re.compile(
+    "_x(00[01][0-9A-F]|005F|FFF[EF])_"
+)  # of a character that XML cannot hold, or of a _ before one
 
 
 @contextmanager
@@ -36,7 +39,11 @@ def _text(cell: Any) -> str:
         cell = int(cell)
     elif isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
         cell = cell.date()
-    return "" if cell is None else " ".join(str(cell).splitlines())
+    return (
+        ""
+        if cell is None
+        else _ESCAPE.sub(lambda code: chr(int(code[1], 16)), "\n".join(str(cell).splitlines()))
+    )
 
 
 def _rows(sheet: Any, source: Source) -> list[list[str]]:
@@ -56,30 +63,25 @@ def _rows(sheet: Any, source: Source) -> list[list[str]]:
     return [(row + [""] * (width - len(row)))[margin:] if row else [] for row in rows]
 
 
-def node_sheet(source: Source) -> str | None:
-    """The sheet whose name says that it lists the nodes, beside another."""
+def sheet_names(source: Source) -> list[str]:
     with _workbook(source) as workbook:
-        names: list[str] = [sheet.title for sheet in workbook.worksheets]
-    return next((name for name in names if plain(name) in NODE_SHEETS and len(names) > 1), None)
+        return [
+            sheet.title
+            for sheet in workbook.worksheets
+            if sheet.title != KEY or sheet.sheet_state == "visible"
+        ]
 
 
-def sheet_text(source: Source, layer: str | int | None, preferred: Collection[str]) -> str:
-    """Without `layer`: a sheet with a preferred name, else the first that holds a table."""
+def manifest_in(source: Source) -> str | None:
     with _workbook(source) as workbook:
-        names = [sheet.title for sheet in workbook.worksheets]
-        if layer is None:
-            order = sorted(names, key=lambda name: (plain(name) not in preferred, plain(name) in NODE_SHEETS))
-        else:
-            order = [pick_layer(names, layer, source.name, "sheet")]
-        for chosen in order:
-            rows = _rows(workbook[chosen], source)
-            if any(len(row) > 1 for row in rows) or (any(rows) and plain(chosen) in preferred):
-                break
-        else:
-            chosen, rows = order[0], _rows(workbook[order[0]], source)
-    if others := [name for name in names if name != chosen]:
-        source.notes.append(note("sheet", chosen=chosen, others=others))
-    source.took_layer = True
+        if KEY not in workbook or workbook[KEY].sheet_state == "visible":
+            return None
+        return from_cells(row[0] for row in _rows(workbook[KEY], source)[1:] if row)
+
+
+def sheet_text(source: Source, name: str) -> str:
+    with _workbook(source) as workbook:
+        rows = _rows(workbook[name], source)
     text = StringIO()
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
     return text.getvalue()

@@ -4,7 +4,9 @@ import re
 from importlib import import_module
 
 from factions.base.errors import one_of
-from factions.graph.build import Rows
+from factions.graph.rows import Rows
+from factions.io.formats.metis import is_metis
+from factions.io.formats.tgf import is_tgf
 from factions.io.options import Options
 
 _XML_PROLOG = r"(?:\s+|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\]\s*)?>)*+"
@@ -15,20 +17,26 @@ _OPENINGS = {
     "pajek": r"(?:[^\n]*+\n)*?[ \t]*+\*vertices[ \t]+\d",
     "dl": r"\s*dl[\s,:]++(?:(?:n[rcm]?|format)\s*=|(?:n[rcm]?|format|labels|row|col\w*)\s.*?\bdata\s*:)",
     "mtx": r"\s*%%?[ \t]*MatrixMarket[ \t]",
+    "gdf": r"\s*nodedef>",
 }
-FORMATS = tuple(_OPENINGS)
+FORMATS = (*_OPENINGS, "tgf", "metis")
+_HEAD = 1 << 16
 
 
-def recognise(head: str) -> str | None:
-    """The format of a file that begins with this text, if it is one of these."""
-    head = head.lstrip("\ufeff").replace("\r", "\n")
+def declared_encoding(text: str) -> str | None:
+    declared = re.match(r"""\s*<\?xml[^>]*?encoding\s*=\s*["'](?!utf)([\w.-]+)""", text, re.IGNORECASE)
+    return declared[1] if declared else None
+
+
+def recognise(text: str) -> str | None:
+    """The format of a file with this text, if it is one of these. The last two have no keyword to go by."""
     for name, opening in _OPENINGS.items():
-        if re.match(opening, head, re.IGNORECASE | re.DOTALL):
+        if re.match(opening, text[:_HEAD], re.IGNORECASE | re.DOTALL):
             return name
-    return None
+    return "tgf" if is_tgf(text) else "metis" if is_metis(text) else None
 
 
-def read_format(format: str, data: bytes, name: str, options: Options) -> Rows:
+def read_format(format: str, text: str, name: str, options: Options) -> Rows:
     one_of("format", format, FORMATS)
-    rows: Rows = import_module(f"{__name__}.{format}").read(data, name, options)
+    rows: Rows = import_module(f"{__name__}.{format}").read(text, name, options)
     return rows

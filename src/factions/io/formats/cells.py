@@ -73,11 +73,5 @@ def triangle(size: int, upper: bool, diagonal: bool) -> tuple[Ints, Ints]:
     return rows, columns
 
 
-def modes(n_first: int, n_second: int, notes: list[Note]) -> pd.DataFrame:
-    notes.append(note("modes", first=n_first, second=n_second))
-    return pd.DataFrame({"mode": np.repeat([1, 2], [n_first, n_second])})
-
-
-def two_mode_nodes(n_rows: int, n_columns: int, notes: list[Note]) -> Nodes:
-    ids = serial_ids(n_rows, prefix="r").append(serial_ids(n_columns, prefix="c"))
-    return Nodes(ids, columns=modes(n_rows, n_columns, notes))
+def two_mode_nodes(n_rows: int, n_columns: int) -> Nodes:
+    return Nodes(serial_ids(n_rows, prefix="r").append(serial_ids(n_columns, prefix="c")), n_first=n_rows)

@@ -9,8 +9,9 @@ import pandas as pd
 from factions.base.arrays import Floats, Ints, offsets
 from factions.base.errors import InputError
 from factions.base.words import counted, shown
-from factions.graph.build import Rows
 from factions.graph.notes import Note, note
+from factions.graph.rows import Rows
+from factions.io.dividing import read_layers
 from factions.io.formats.cells import cell_ties, check_count, triangle, two_mode_nodes
 from factions.io.formats.dl_header import Header, read_header
 from factions.io.formats.network import (
@@ -18,13 +19,11 @@ from factions.io.formats.network import (
     Nodes,
     as_ids,
     check_declared,
-    choose_layer,
     network_rows,
     serial_ids,
 )
 from factions.io.formats.scanning import Words, protect_quoted, spans, unquoted
 from factions.io.options import MOST_DECLARED_NODES, Options
-from factions.io.text import decode
 
 _LEAST_MISSING = 1e37  # UCINET stores a missing value as 1E38
 _DATA = re.compile(r"(?<![^\s,])data[ \t]*+:|^[ \t]*+data[ \t]*+\n(?=[ \t]*[-.0-9])", re.I | re.MULTILINE)
@@ -38,14 +37,7 @@ class _Side(NamedTuple):
     places: Ints  # of each cell
 
 
-def _choose(header: Header, options: Options, notes: list[Note]) -> int:
-    count = header.sizes.get("nm", 1)
-    labels = header.labels("level", count)
-    titles = [""] * count if labels is None else labels.fillna("").tolist()
-    return choose_layer(titles, "matrix", header.name, options, notes)
-
-
-def _matrix(words: Words, header: Header, options: Options, notes: list[Note]) -> tuple[_Side, _Side, Floats]:
+def _matrix(words: Words, header: Header, chosen: int, notes: list[Note]) -> tuple[_Side, _Side, Floats]:
     n_rows, n_columns, name = header.size("row"), header.size("col"), header.name
     if not n_rows or not n_columns:
         raise InputError(f"{name} does not give its size. Add N=, or NR= and NC=, after DL.")
@@ -58,7 +50,7 @@ def _matrix(words: Words, header: Header, options: Options, notes: list[Note]) -
     check_count(
         len(words.words), max(each, 1) * header.sizes.get("nm", 1), "values and labels in its data", name
     )
-    start = each * _choose(header, options, notes)
+    start = each * chosen
     if full:
         rows, columns = np.divmod(np.arange(n_rows * n_columns), n_columns)
         if not header.diagonal:
@@ -103,16 +95,14 @@ def _labelled(words: Words, at: Ints, size: int | None, labels: pd.Index | None,
     return _Side(len(labels), labels, numbers[len(spellings) - len(used) :][codes])
 
 
-def _lists(
-    words: Words, header: Header, options: Options, notes: list[Note]
-) -> tuple[_Side, _Side, Floats | None]:
+def _lists(words: Words, header: Header, layer: int, notes: list[Note]) -> tuple[_Side, _Side, Floats | None]:
     is_break = (words.counts == 1) & words.matching(words.starts[:-1], r"^[!|]$")
     n_matrices, n_found = header.sizes.get("nm", 1), int(is_break.sum()) + 1
     if not (n_found == n_matrices + 1 and is_break[-1]):
         check_count(n_found, n_matrices, "lists divided by '!'", header.name)
     lines = np.flatnonzero(~is_break)
     starts, counts = words.starts[lines], words.counts[lines]
-    chosen = np.cumsum(is_break)[lines] == _choose(header, options, notes)
+    chosen = np.cumsum(is_break)[lines] == layer
     values, lengths = None, counts - 1
     if header.form.startswith("edgelist"):
         words.refuse_lines(lines[counts > 3], "two nodes and at most one value")
@@ -163,8 +153,8 @@ def _as_rows(columns: _Side, rows: _Side) -> Ints | None:
     return None
 
 
-def read(data: bytes, name: str, options: Options) -> Rows:
-    text = protect_quoted(decode(data, name, options.encoding), "\"'")
+def read(text: str, name: str, options: Options) -> Rows:
+    text = protect_quoted(text, "\"'")
     opening, divide = re.match(r"\s*dl\b:?", text, re.IGNORECASE), _DATA.search(text)
     if opening is None or divide is None:
         raise InputError(f"{name} must begin with DL, and have DATA: before its values. {DAMAGED}")
@@ -173,9 +163,18 @@ def read(data: bytes, name: str, options: Options) -> Rows:
     two_mode = header.form.endswith("2")
     check_declared(n_rows + n_columns if two_mode or n_rows != n_columns else n_rows, name)
     words = Words(text[divide.end() :].replace(",", " "), name, text.count("\n", 0, divide.end()) + 1)
-    notes: list[Note] = []
-    rows, columns, values = (_lists if "list" in header.form else _matrix)(words, header, options, notes)
+    count = header.sizes.get("nm", 1)
+    if count > len(words.words) + 1:
+        check_count(len(words.words), count, "matrices", name)
+    labels = header.labels("level", count)
+    titles = [""] * count if labels is None else labels.fillna("").tolist()
+    return read_layers(titles, lambda at: _layer(words, header, at, options), name, options)
 
+
+def _layer(words: Words, header: Header, layer: int, options: Options) -> Rows:
+    name, two_mode = header.name, header.form.endswith("2") or bool(options.two_mode)
+    notes: list[Note] = []
+    rows, columns, values = (_lists if "list" in header.form else _matrix)(words, header, layer, notes)
     if values is not None:
         values[values >= _LEAST_MISSING] = np.nan
     half = header.form.endswith("half")
@@ -184,13 +183,13 @@ def read(data: bytes, name: str, options: Options) -> Rows:
         nodes = Nodes(serial_ids(rows.size), columns.labels if rows.labels is None else rows.labels)
         ties = cell_ties(rows.places, targets, values, "half" if half else "full", options, notes)
         return network_rows(name, nodes, ties, options, notes)
-    if half or ("n" in header.sizes and not two_mode and n_rows == n_columns):
+    if half or ("n" in header.sizes and not two_mode and rows.size == columns.size):
         raise InputError(
             f"{name} has row labels that differ from its column labels. Make them agree, or for two kinds of "
             "node give NR= and NC= with a full matrix."
         )
     check_declared(rows.size + columns.size, name)
-    nodes = two_mode_nodes(rows.size, columns.size, notes)
+    nodes = two_mode_nodes(rows.size, columns.size)
     if rows.labels is not None or columns.labels is not None:
         first = nodes.ids[: rows.size] if rows.labels is None else rows.labels
         nodes.labels = first.append(nodes.ids[rows.size :] if columns.labels is None else columns.labels)

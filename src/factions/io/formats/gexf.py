@@ -4,11 +4,12 @@ from xml.etree.ElementTree import Element
 
 from factions.base.errors import InputError
 from factions.base.words import shown
-from factions.graph.build import Rows
 from factions.graph.notes import note
+from factions.graph.rows import Rows
 from factions.io.formats.markup import choice, parse
-from factions.io.formats.network import choose_layer
+from factions.io.formats.network import choose_graph
 from factions.io.formats.records import Attributes, Records
+from factions.io.manifest import KEY
 from factions.io.options import Options
 
 _DIRECTIONS = {
@@ -51,9 +52,12 @@ def _read_values(
     return varying
 
 
-def read(data: bytes, name: str, options: Options) -> Rows:
-    graphs, records = parse(data, "gexf", name, options.encoding).findall("graph"), Records(name)
-    graph = graphs[choose_layer([""] * len(graphs), "graph", name, options, records.notes)]
+def read(text: str, name: str, options: Options) -> Rows:
+    root, records = parse(text, "gexf", name), Records(name)
+    graphs = root.findall("graph")
+    if root.findtext("meta/creator") == KEY:
+        records.manifest = root.findtext("meta/description")
+    graph = graphs[choose_graph([""] * len(graphs), name, options, records.notes)]
     node_titles, edge_titles = _declare(graph, "node", records.nodes), _declare(graph, "edge", records.edges)
     records.edges.kinds.setdefault("weight", "double")
     default = choice(graph, "defaultedgetype", _DIRECTIONS, "undirected", name)

@@ -6,11 +6,10 @@ from typing import Any
 
 from factions.base.errors import InputError
 from factions.base.words import shown
-from factions.graph.build import Rows
-from factions.io.formats.network import DAMAGED, choose_layer
+from factions.graph.rows import Rows
+from factions.io.formats.network import DAMAGED, choose_graph
 from factions.io.formats.records import Attributes, Records, unescape
 from factions.io.options import Options
-from factions.io.text import decode
 
 _GAP = r"(?:\s+|#.*)*+"
 _STEP = re.compile(rf'{_GAP}(?:([^\W\d][\w.-]{{0,253}}+){_GAP}("[^"]*"|\[|[^\s\[\]"]+)|(\])|(\S)|\Z)')
@@ -96,12 +95,12 @@ def _title(graph: Pairs) -> str:
     return next((_text(value) for key, value in _settings(graph) if key in ("label", "name")), "")
 
 
-def read(data: bytes, name: str, options: Options) -> Rows:
-    top, records = _parse(decode(data, name, options.encoding), name), Records(name)
+def read(text: str, name: str, options: Options) -> Rows:
+    top, records = _parse(text, name), Records(name)
     graphs = [value for key, value in top if key.lower() == "graph" and isinstance(value, list)]
     if any(key in ("node", "edge") for key, _ in top):
         raise InputError(f"{name} has a node or an edge outside its graph. {DAMAGED}")
-    graph = graphs[choose_layer(list(map(_title, graphs)), "graph", name, options, records.notes)]
+    graph = graphs[choose_graph(list(map(_title, graphs)), name, options, records.notes)]
     default = _direction(_fields(_settings(graph)), "undirected", name)
     for key, pairs in graph:
         if key not in ("node", "edge"):

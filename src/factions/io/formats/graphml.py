@@ -3,11 +3,12 @@
 from xml.etree.ElementTree import Element
 
 from factions.base.errors import InputError
-from factions.graph.build import Rows
 from factions.graph.notes import note
+from factions.graph.rows import Rows
 from factions.io.formats.markup import choice, local_name, parse
-from factions.io.formats.network import choose_layer
+from factions.io.formats.network import choose_graph
 from factions.io.formats.records import Attributes, Records
+from factions.io.manifest import KEY
 from factions.io.options import Options
 
 _DEFAULTS = {"directed": "directed", "undirected": "undirected"}
@@ -35,13 +36,12 @@ def _read_data(element: Element, row: int, titles: dict[str, str], attributes: A
             attributes.values[titles.get(key, key)][row] = data.text
 
 
-def read(data: bytes, name: str, options: Options) -> Rows:
-    root, records = parse(data, "graphml", name, options.encoding), Records(name)
+def read(text: str, name: str, options: Options) -> Rows:
+    root, records = parse(text, "graphml", name), Records(name)
     node_titles, edge_titles = _declare(root, "node", records.nodes), _declare(root, "edge", records.edges)
     graphs = root.findall("graph")
-    top = graphs[
-        choose_layer([graph.get("id", "") for graph in graphs], "graph", name, options, records.notes)
-    ]
+    top = graphs[choose_graph([graph.get("id", "") for graph in graphs], name, options, records.notes)]
+    records.manifest = top.findtext(f"data[@key='{KEY}']")
     direction = choice(top, "edgedefault", _DEFAULTS, "undirected", name)
     pending, n_nested = [(top, direction)], 0
     while pending:

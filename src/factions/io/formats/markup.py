@@ -1,6 +1,5 @@
 """XML as a tree, with nothing fetched and nothing expanded."""
 
-import re
 from typing import Any
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.sax import SAXParseException
@@ -10,9 +9,6 @@ from defusedxml.expatreader import DefusedExpatParser
 from factions.base.errors import InputError
 from factions.base.words import shown
 from factions.io.formats.network import DAMAGED
-from factions.io.text import decode
-
-_DECLARED = re.compile(rb"""\s*<\?xml[^>]*?encoding\s*=\s*["'](?!utf-?8["'])([\w.-]+)""", re.IGNORECASE)
 
 
 class _Parser(DefusedExpatParser):  # type: ignore[misc]
@@ -38,25 +34,15 @@ class _Parser(DefusedExpatParser):  # type: ignore[misc]
         )
 
 
-def parse(data: bytes, root_tag: str, name: str, encoding: str | None) -> Element:
+def parse(text: str, root_tag: str, name: str) -> Element:
     """The root element, with its prefix taken off every tag that shares it."""
-    if encoding is None and (declared := _DECLARED.match(data)):
-        encoding = declared[1].decode()
-        if encoding.lower().startswith("utf-16"):  # it could not have matched, were that true
-            encoding = "utf-8"
     parser = _Parser(name)
     try:
-        parser.feed(data.lstrip() if encoding is None else decode(data, name, encoding).lstrip())
+        parser.feed(text.lstrip())
         parser.close()
     except SAXParseException as error:
         raise InputError(
             f"{name}, line {error.getLineNumber():,}: not well-formed XML ({error.getMessage()}). {DAMAGED}"
-        ) from None
-    except InputError:
-        raise
-    except (LookupError, ValueError):
-        raise InputError(
-            f"{name} declares an encoding that it is not in. Pass encoding= (--encoding)."
         ) from None
     root = parser.tree.close()
     if root is None or local_name(root) != root_tag:

@@ -7,13 +7,12 @@ import numpy as np
 
 from factions.base.arrays import Floats, Ints
 from factions.base.errors import InputError
-from factions.graph.build import Rows
 from factions.graph.notes import Note
+from factions.graph.rows import Rows
 from factions.io.formats.cells import cell_ties, check_count, triangle, two_mode_nodes
-from factions.io.formats.network import DAMAGED, Nodes, check_declared, choose_layer, network_rows, serial_ids
+from factions.io.formats.network import DAMAGED, Nodes, check_declared, network_rows, serial_ids
 from factions.io.formats.scanning import Words, as_count
 from factions.io.options import Options
-from factions.io.text import decode
 
 _HEADER = re.compile(
     r"\s*%%?[ \t]*MatrixMarket[ \t]+matrix[ \t]+(coordinate|array)[ \t]+(pattern|real|double|integer|"
@@ -60,8 +59,7 @@ def _array(blocks: Iterator[Words], n_rows: int, n_columns: int, symmetry: str, 
     return rows, columns, values
 
 
-def read(data: bytes, name: str, options: Options) -> Rows:
-    text = decode(data, name, options.encoding)
+def read(text: str, name: str, options: Options) -> Rows:
     header = _HEADER.match(text)
     if header is None:
         raise InputError(
@@ -71,20 +69,27 @@ def read(data: bytes, name: str, options: Options) -> Rows:
     if field == "complex":
         raise InputError(f"{name} holds complex numbers, which cannot be weights. Save their moduli instead.")
     sizes = [as_count(word, f"{name}, size line") for word in header[4].split()]
+    start, counted = header.end(), re.search(r"(?m)^%\s*(\d+)\s+(\d+)\s+(\d+)\s*$", header[0])
+    if counted and storage == "coordinate" and field == "pattern" and len(sizes) == 2:
+        # Network Repository puts the counts in a comment, with that of the entries first.
+        sizes, start = [as_count(counted[at], name) for at in (2, 3, 1)], header.start(4)
     if len(sizes) != (3 if storage == "coordinate" else 2):
         entries = " and entries" if storage == "coordinate" else ""
-        raise InputError(f"{name} lacks the line that counts its rows, columns{entries}. {DAMAGED}")
+        raise InputError(
+            f"{name} lacks the line that counts its rows, columns{entries}. Add it, "
+            "or pass format='edges' (--format edges)."
+        )
     n_rows, n_columns = sizes[:2]
-    square = n_rows == n_columns
+    square = n_rows == n_columns and not (options.two_mode and symmetry == "general")
     check_declared(n_rows if square else n_rows + n_columns, name)
     if not square and symmetry != "general":
         raise InputError(
             f"{name} is {symmetry}, but has {n_rows:,} rows and {n_columns:,} columns. {DAMAGED}"
         )
     notes: list[Note] = []
-    choose_layer([""], "matrix", name, options, notes)
+    options.picker.pick([""], "matrix")
 
-    blocks = _blocks(text, header.end(), name)
+    blocks = _blocks(text, start, name)
     if storage == "coordinate":
         rows, columns, values = _coordinates(blocks, n_rows, n_columns, field != "pattern")
         check_count(len(rows), sizes[2], "entries", name)
@@ -97,6 +102,6 @@ def read(data: bytes, name: str, options: Options) -> Rows:
         shape = "half" if symmetry in ("symmetric", "hermitian") else "full"
         nodes, ties = Nodes(serial_ids(n_rows)), cell_ties(rows, columns, values, shape, options, notes)
     else:
-        nodes = two_mode_nodes(n_rows, n_columns, notes)
+        nodes = two_mode_nodes(n_rows, n_columns)
         ties = cell_ties(rows, columns + n_rows, values, "two-mode", options, notes)
     return network_rows(name, nodes, ties, options, notes)

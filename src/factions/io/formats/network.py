@@ -9,11 +9,12 @@ import pyarrow.compute as pc
 
 from factions.base.arrays import Flags, Ints
 from factions.base.errors import InputError
-from factions.base.words import listed, shown
-from factions.graph.build import Rows
+from factions.base.words import shown
 from factions.graph.notes import Note, note
+from factions.graph.rows import Rows
+from factions.graph.sides import SIDE_NAMES, join_sides
 from factions.graph.unobserved import Unobserved
-from factions.io.attributed import attributed_rows
+from factions.io.attributed import attributed_rows, divides
 from factions.io.options import MOST_DECLARED_NODES, Options
 
 _MACHINE_ID = r"[nrc]?-?\d+(::n\d+)*"  # any other id is the user's own
@@ -25,6 +26,7 @@ class Nodes:
     ids: pd.Index
     labels: pd.Index | None = None
     columns: pd.DataFrame = field(default_factory=pd.DataFrame)
+    n_first: int = 0  # with two modes, the nodes of the first, which come first
 
 
 @dataclass
@@ -58,24 +60,15 @@ def check_declared(count: int, name: str) -> None:
         )
 
 
-def choose_layer(titles: list[str], noun: str, name: str, options: Options, notes: list[Note]) -> int:
-    """The position of the graph, relation or matrix to read. Titles may be blank."""
+def choose_graph(titles: list[str], name: str, options: Options, notes: list[Note]) -> int:
+    """The position of the graph to read, where each has its own nodes. Titles may be blank."""
     if not titles:
-        raise InputError(f"{name} holds no {noun}. {DAMAGED}")
-    wanted = "1" if options.layer is None else str(options.layer)
-    named = [at for at, title in enumerate(titles) if title == wanted]
-    named += [at for at, title in enumerate(titles) if title.casefold() == wanted.casefold()]
-    numbered = [at for at in range(len(titles)) if str(at + 1) == wanted]
-    found = named + numbered if isinstance(options.layer, str) else numbered
+        raise InputError(f"{name} holds no graph. {DAMAGED}")
+    at = (options.picker.pick(titles, "graph") or [0])[0]
     choices = [f"{at + 1} '{shown(title, 30)}'" if title else str(at + 1) for at, title in enumerate(titles)]
-    if not found:
-        raise InputError(
-            f"layer: {name} has no {noun} '{shown(wanted)}'. Choose by name or number: {listed(choices, 20)}."
-        )
     if len(titles) > 1:
-        chosen = choices.pop(found[0])
-        notes.append(note("part", noun=noun, chosen=chosen, n=len(titles), others=choices))
-    return found[0]
+        notes.append(note("part", noun="graph", chosen=choices.pop(at), n=len(titles), others=choices))
+    return at
 
 
 def _name_nodes(nodes: Nodes, notes: list[Note]) -> tuple[pd.Index, pd.DataFrame]:
@@ -84,6 +77,11 @@ def _name_nodes(nodes: Nodes, notes: list[Note]) -> tuple[pd.Index, pd.DataFrame
         return nodes.ids, nodes.columns
     if np.mean(nodes.ids.astype(str).str.fullmatch(_MACHINE_ID)) < 0.5:
         return nodes.ids, _with_column(nodes.columns, "label", labels)
+    if nodes.n_first and not labels.hasnans and not labels.is_unique:
+        first, second = labels[: nodes.n_first], labels[nodes.n_first :]
+        if first.is_unique and second.is_unique:
+            notes.append(note("by_labels"))
+            return labels, nodes.columns
     if labels.hasnans or not labels.is_unique:
         notes.append(note("labels_missing" if labels.hasnans else "labels_repeat"))
         return nodes.ids, _with_column(nodes.columns, "label", labels)
@@ -122,6 +120,10 @@ def network_rows(name: str, nodes: Nodes, ties: Ties, options: Options, notes: l
     if not len(nodes.ids):
         raise InputError(f"{name} has no nodes. Check that it was exported whole.")
     ids, node_columns = _name_nodes(nodes, notes)
+    sides = None
+    if nodes.n_first:
+        ids, sides = join_sides(ids[: nodes.n_first], ids[nodes.n_first :], SIDE_NAMES)
+        node_columns = node_columns.assign(mode=sides.side_of.astype(np.int64) + 1)
     directed = ties.directed if options.directed is None else options.directed
     if directed:
         if not ties.directed and ties.both_ways is None:
@@ -132,7 +134,11 @@ def network_rows(name: str, nodes: Nodes, ties: Ties, options: Options, notes: l
     ends = np.column_stack([ties.sources, ties.targets])
     rows = attributed_rows(name, ids, ends, ties.columns, node_columns, directed, options)
     rows.notes[:0] = notes
-    rows.takes |= {"layer", "encoding"}
+    rows.takes.add("encoding")
+    if sides is not None and divides(rows, sides.side_of):
+        rows.sides = sides
+    elif sides is not None:
+        rows.notes.append(note("ties_within_sides", attribute="mode"))
     if len(ties.unobserved):
         first, second = ties.unobserved.T
         rows.unobserved = Unobserved(pairs=list(zip(ids[first], ids[second], strict=True)))

@@ -1,6 +1,7 @@
 """Pajek networks (.net) and projects (.paj)."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -10,24 +11,24 @@ import pandas as pd
 from factions.base.arrays import Floats, Ints
 from factions.base.errors import InputError
 from factions.base.words import shown
-from factions.graph.build import Rows
 from factions.graph.ids import NUMBER
 from factions.graph.notes import Note, note
-from factions.io.formats.cells import cell_ties, check_count, modes, weight_column
+from factions.graph.rows import Rows
+from factions.io.dividing import read_layers
+from factions.io.formats.cells import cell_ties, check_count, weight_column
 from factions.io.formats.network import (
     DAMAGED,
     Nodes,
     Ties,
     as_ids,
     check_declared,
-    choose_layer,
+    choose_graph,
     network_rows,
     serial_ids,
 )
 from factions.io.formats.records import Attributes, unescape
 from factions.io.formats.scanning import Words, as_count, protect_quoted, spans, unquoted
 from factions.io.options import Options
-from factions.io.text import decode
 
 _LINKS = ("arcs", "edges", "arcslist", "edgeslist", "matrix")
 _OTHERS = ("partition", "vector", "permutation", "cluster", "hierarchy")
@@ -132,25 +133,31 @@ def _nodes(words: Words, section: _Section, count: int) -> tuple[Nodes, int]:
     return Nodes(serial_ids(count, first), as_ids(labels) if labels else None, columns), first
 
 
-def _matrix(words: Words, section: _Section, count: int, n_first: int) -> tuple[Ints, Ints, Floats]:
+def _matrix(
+    words: Words, section: _Section, count: int, n_first: int, notes: list[Note]
+) -> tuple[Ints, Ints, Floats]:
     n_rows, n_columns = (n_first, count - n_first) if n_first else (count, count)
-    values = words.values(spans(words.starts[section.lines], words.counts[section.lines]))
+    counts = words.counts[section.lines]
+    if len(counts) == n_rows > 0 and counts.min() == counts.max() > n_columns:
+        notes.append(note("surplus_values", n=counts[0] - n_columns))
+        counts = np.full(n_rows, n_columns)
+    values = words.values(spans(words.starts[section.lines], counts))
     check_count(len(values), n_rows * n_columns, "values", section.place)
     rows, columns = np.divmod(np.flatnonzero(values), n_columns)
     return rows, columns + n_first, values[values != 0]
 
 
 def _links(
-    words: Words, section: _Section, count: int, first: int, row: int, attributes: Attributes
+    words: Words, section: _Section, ends: Callable[[Ints], Ints], row: int, attributes: Attributes
 ) -> tuple[Ints, Ints, Floats]:
     """A weight of NaN was not stated."""
     marked = words.matching(words.starts[section.lines], r"^\d{1,9}:$")
     starts, counts = words.starts[section.lines] + marked, words.counts[section.lines] - marked
     is_list = section.keyword.endswith("list")
     words.refuse_lines(section.lines[counts < (1 if is_list else 2)], "the numbers of two vertices")
-    sources = words.nodes(starts, count, first)
+    sources = ends(starts)
     if is_list:
-        targets = words.nodes(spans(starts + 1, counts - 1), count, first)
+        targets = ends(spans(starts + 1, counts - 1))
         return np.repeat(sources, counts - 1), targets, np.full(len(targets), np.nan)
     weighted = counts > 2
     weighted[weighted] = ~words.matching(starts[weighted] + 2, r"^(\[|[A-Za-z_]+\d?$)")
@@ -163,28 +170,31 @@ def _links(
     for at, line in zip(further.tolist(), words.lines.take(section.lines[further]).to_pylist(), strict=True):
         texts = re.split(r"[ \t]+", line)[used[at] + marked[at] :]
         _store_parameters(list(map(unquoted, texts)), row + at, attributes)
-    return sources, words.nodes(starts + 1, count, first), weights
+    return sources, ends(starts + 1), weights
 
 
 def _ties(
-    words: Words, sections: list[_Section], sizes: list[int], first: int, options: Options, notes: list[Note]
+    words: Words, sections: list[_Section], nodes: Nodes, first: int, options: Options, notes: list[Note]
 ) -> Ties:
-    count, n_first = sizes
+    count, n_first = len(nodes.ids), nodes.n_first
+    labels = pd.Index([]) if nodes.labels is None else nodes.labels
     if len(sections) == 1 and sections[0].keyword == "matrix":
-        cells = _matrix(words, sections[0], count, n_first)
+        cells = _matrix(words, sections[0], count, n_first, notes)
         return cell_ties(*cells, "two-mode" if n_first else "full", options, notes)
     attributes, row = Attributes(), 0
     pieces = [(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0), np.empty(0, bool))]
     for section in sections:
         two_way = section.keyword.startswith("edges")
         if section.keyword == "matrix":
-            sources, targets, weights = _matrix(words, section, count, n_first)
+            sources, targets, weights = _matrix(words, section, count, n_first, notes)
             if np.isnan(weights).any():
                 raise InputError(
                     f"{section.place}: a matrix with missing values must be its relation's only part."
                 )
         else:
-            sources, targets, weights = _links(words, section, count, first, row, attributes)
+            sources, targets, weights = _links(
+                words, section, lambda at: words.nodes(at, count, first, labels), row, attributes
+            )
         pieces.append((sources, targets, weights, np.full(len(sources), two_way)))
         row += len(sources)
     sources, targets, weights, both_ways = map(np.concatenate, zip(*pieces, strict=True))
@@ -230,27 +240,31 @@ def _sizes(vertices: _Section) -> list[int]:
     return [count, n_first % max(count, 1)]
 
 
-def read(data: bytes, name: str, options: Options) -> Rows:
-    text = decode(data, name, options.encoding)
+def read(text: str, name: str, options: Options) -> Rows:
     words = Words(protect_quoted(text, '"'), name)
     parts = _parts(words)
-    layers = []
-    for part in parts:
-        if part.kind == "network":
-            if part.vertices is None or not part.links:
-                raise InputError(f"{name} has a network without *Arcs, *Edges or *Matrix. {DAMAGED}")
-            relations = _relations(words, part).values()
-            layers += [(title or part.title, part.vertices, sections) for title, sections in relations]
+    networks = [part for part in parts if part.kind == "network"]
+    if not networks or any(part.vertices is None for part in networks):
+        raise InputError(f"{name} has a network without *Vertices. {DAMAGED}")
     notes: list[Note] = []
-    _, vertices, sections = layers[
-        choose_layer([layer[0] for layer in layers], "relation", name, options, notes)
-    ]
-    count, n_first = sizes = _sizes(vertices)
+    part = networks[choose_graph([part.title for part in networks], name, options, notes)]
+    assert part.vertices is not None
+    count, n_first = _sizes(part.vertices)
     check_declared(count, name)
-    nodes, first = _nodes(words, vertices, count)
-    if n_first:
-        nodes.columns = nodes.columns.assign(mode=modes(n_first, count - n_first, notes)["mode"])
+    nodes, first = _nodes(words, part.vertices, count)
+    nodes.n_first = n_first
+    if not part.links:
+        check_count(len(part.vertices.lines), count, "vertices, since it has no ties", name)
+        notes.append(note("no_ties"))
     _add_partitions(words, parts, nodes, notes)
     if re.search(r"\[[0-9][-0-9,* ]*\][ \t]*$", text, re.MULTILINE):
         notes.append(note("intervals_set_aside"))
-    return network_rows(name, nodes, _ties(words, sections, sizes, first, options, notes), options, notes)
+    relations = list(_relations(words, part).values())
+
+    def read_relation(at: int) -> Rows:
+        own = list(notes)
+        return network_rows(
+            name, nodes, _ties(words, relations[at][1], nodes, first, options, own), options, own
+        )
+
+    return read_layers([title for title, _ in relations], read_relation, name, options)

@@ -11,8 +11,9 @@ import pyarrow as pa
 
 from factions.base.errors import InputError
 from factions.base.words import shown
-from factions.graph.build import Rows
 from factions.graph.notes import Note, note
+from factions.graph.rows import Rows
+from factions.io.columns import WEIGHTS, plain
 from factions.io.formats.network import DAMAGED, Nodes, Ties, as_ids, network_rows
 from factions.io.formats.scanning import as_floats
 from factions.io.options import Options
@@ -38,17 +39,27 @@ def unescape(text: str) -> str:
 def _typed(texts: list[str | None], kind: str) -> pd.Series:
     """A column stays text if any of its values is not of the declared kind."""
     if kind in _NUMERIC or kind == "boolean":
-        plain = as_ids(texts)
+        trimmed = as_ids(texts)
         if kind == "boolean":
-            truths = pd.Series(plain).astype(object).map(lambda text: _TRUTHS.get(str(text).lower()))
-            if (truths.isna() == plain.isna()).all():
+            truths = pd.Series(trimmed).astype(object).map(lambda text: _TRUTHS.get(str(text).lower()))
+            if (truths.isna() == trimmed.isna()).all():
                 return truths.infer_objects()
         else:
-            words = pa.array(plain, pa.large_string())
-            if kind not in ("float", "double") and plain.astype(str).str.fullmatch(r"-?[0-9]{1,18}").all():
-                return words.cast(pa.int64()).to_pandas()
+            words = pa.array(trimmed, pa.large_string())
+            if (
+                kind not in ("float", "double")
+                and trimmed.dropna().astype(str).str.fullmatch(r"-?[0-9]+").all()
+            ):
+                is_long = trimmed.dropna().str.len().max() > 15  # a float would round it
+                if not trimmed.hasnans or is_long:
+                    try:
+                        return words.cast(pa.int64()).to_pandas(
+                            types_mapper={pa.int64(): pd.Int64Dtype()}.get if trimmed.hasnans else None
+                        )
+                    except pa.ArrowInvalid:
+                        return words.to_pandas()
             numbers = as_floats(words)
-            if all(word.lower().lstrip("+-") == "nan" for word in plain[np.isnan(numbers)].dropna()):
+            if all(word.lower().lstrip("+-") == "nan" for word in trimmed[np.isnan(numbers)].dropna()):
                 return pd.Series(numbers)
     return pa.array(texts, pa.large_string()).to_pandas()
 
@@ -72,7 +83,7 @@ class Attributes:
             self.values.setdefault(title, {})
 
     def find(self, title: str) -> str | None:
-        return title if title in self.values else next((t for t in self.values if t.lower() == title), None)
+        return title if title in self.values else next((t for t in self.values if plain(t) == title), None)
 
     def texts(self, title: str, count: int) -> list[str | None]:
         stated, default = self.values[title], self.defaults.get(title)
@@ -101,6 +112,7 @@ class Records:
         self.directions: list[str] = []  # "directed", "undirected" or "mutual"
         self.nodes, self.edges = Attributes(), Attributes()
         self.notes: list[Note] = []
+        self.manifest: str | None = None
 
     def add_node(self, id_: str | None) -> int:
         self.ids.append(id_)
@@ -134,6 +146,11 @@ class Records:
 
     def _take_labels(self, ids: pd.Index) -> pd.Index | None:
         self.nodes.check_size(len(ids), self.name)
+        if self.manifest is not None:  # our own export has the user's ids, and copies of them for viewers
+            for copy in {"label", "name"} & self.nodes.values.keys():
+                if self.nodes.texts(copy, len(self.ids)) == self.ids:
+                    del self.nodes.values[copy]
+            return None
         title = self.nodes.find("label")
         # igraph and Cytoscape number their nodes, and keep the user's ids under "name".
         by_name = title is None and bool(ids.astype(str).str.fullmatch(r"n?\d+").all())
@@ -147,7 +164,7 @@ class Records:
         return labels
 
     def _with_weight(self, options: Options, fallback: str | None) -> Options:
-        title = self.edges.find("weight") or fallback
+        title = self.edges.find("weight") or self.edges.find("edgeweight") or fallback
         if title is None or options.weight not in ("auto", title):
             return options
         if self.edges.kinds.get(title) not in _NUMERIC:
@@ -155,10 +172,10 @@ class Records:
         if title != "weight":
             self.notes.append(note("weight_key", key=title))
         unstated = len(self.directions) - len(self.edges.values[title])
-        if unstated and title not in self.edges.defaults:
+        if unstated and title not in self.edges.defaults and self.manifest is None:
             self.edges.defaults[title] = "1"
             self.notes.append(note("default_weights", n=unstated))
-        return replace(options, weight=title)
+        return options if plain(title) in WEIGHTS[:3] else replace(options, weight=title)
 
     def rows(self, directed: bool, options: Options, adds_nodes: bool, weight: str | None = None) -> Rows:
         """`directed` counts only where there are no edges, and `weight` where no key is called so."""
@@ -177,4 +194,4 @@ class Records:
         if ties.directed:
             ties.both_ways = np.array([kind != "directed" for kind in self.directions], bool)
         nodes = Nodes(ids, labels, self.nodes.table(len(ids), self.name))
-        return network_rows(self.name, nodes, ties, options, self.notes)
+        return replace(network_rows(self.name, nodes, ties, options, self.notes), manifest=self.manifest)

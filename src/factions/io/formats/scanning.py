@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -14,7 +15,7 @@ from factions.io.formats.network import DAMAGED
 
 # Decoded text never holds these control characters, so they can stand for separators inside quotes.
 _HIDE, _REVEAL = str.maketrans(" \t,=:", "\1\2\3\4\5"), str.maketrans("\1\2\3\4\5", " \t,=:")
-_MISSING = ["na", "n/a", "nan", ".", "?"]
+_MISSING = ["na", "n/a", "nan", ".", "?", "#n/a", "null"]
 
 
 def protect_quoted(text: str, quotes: str) -> str:
@@ -33,6 +34,7 @@ def as_floats(words: pa.Array) -> Floats:
     try:
         numbers = words.cast(pa.float64())
     except pa.ArrowInvalid:
+        words = pc.replace_substring_regex(words, r"([\d.])[dD]([+-]?\d+)$", r"\1e\2")  # Fortran's exponent
         numbers = pc.if_else(pc.match_substring_regex(words, NUMBER), words, None).cast(pa.float64())
     return np.array(numbers.fill_null(np.nan))
 
@@ -87,9 +89,12 @@ class Words:
         self.refuse_words(odd[~np.asarray(missing, bool)], "a finite number")
         return values
 
-    def nodes(self, at: Ints, count: int, first: int = 1) -> Ints:
-        """Node numbers, as positions."""
-        numbers = as_floats(self.words.take(at)) - first
+    def nodes(self, at: Ints, count: int, first: int = 1, labels: pd.Index | None = None) -> Ints:
+        """Node numbers, as positions. With Pajek's `labels`, a label will do, and a number may have a sign."""
+        numbers = as_floats(self.words.take(at))
+        numbers = (numbers if labels is None else np.abs(numbers)) - first
+        if labels is not None and labels.is_unique and (is_word := np.isnan(numbers)).any():
+            numbers[is_word] = labels.get_indexer(self.texts(at[is_word]))
         sound = (numbers >= 0) & (numbers < count) & (numbers == np.floor(numbers))
         self.refuse_words(at[~sound], f"a node's number from {first} to {count + first - 1}")
         return numbers.astype(np.int32)

@@ -1,0 +1,214 @@
+"""Which columns hold the ends of a tie: by the options, then the titles, then the values, then their order."""
+
+from dataclasses import replace
+from itertools import combinations
+
+from factions.base.errors import InputError
+from factions.base.words import shown
+from factions.io import columns as words
+from factions.io.choosing.candidates import ALIKE_TEXT, Candidates, Ends, Pair
+from factions.io.choosing.nominations import find_memberships, find_survey
+from factions.io.choosing.pairs import by_order, by_values
+from factions.io.choosing.profiles import Profile, as_list, likeness
+from factions.io.choosing.roles import named
+from factions.io.options import Options, ambiguous, as_several
+
+
+def _by_titles(table: Candidates) -> Pair | None:
+    """The first pair of titles such as from and to that the values do not belie."""
+    for first, second in words.named_pairs([profile.title for profile in table.profiles]):
+        source, target = pair = table.profiles[first], table.profiles[second]
+        if len(table.profiles) == 2:
+            return pair
+        is_span = source.name == "start" and source.kind != "text" and len({*table.ids} - {*pair}) > 1
+        if "time" in (source.kind, target.kind) or is_span:
+            continue
+        if source.name == "source" and source.kind == "text" and not source.share_in(target):
+            # After drug and target, a source with a few values is where the claim came from.
+            for rival in table.telling(
+                p for p in table.ids if p.at < source.at and p is not target and p.name != "id"
+            ):
+                is_coarse = source.n_values < rival.n_values and 2 * source.n_values <= table.n_rows
+                if (
+                    is_coarse
+                    and not rival.is_copy(target)
+                    and (rival.at < target.at < source.at or not rival.is_unique)
+                ):
+                    table.refuse([(rival, target), pair])
+        return pair
+    return None
+
+
+def _widened(table: Candidates, source: Profile, target: Profile, evidence: int) -> Ends:
+    """With the columns that continue the target's: to2 after to1, and cc."""
+    if source.separator and not target.separator:
+        source, target = target, source
+    stem = words.stem(target.title)
+    is_series = table.is_named and len(stem) > 1 and words.stem(source.title) != stem
+    others = [profile for profile in table.profiles if profile not in (source, target)]
+    further = [p for p in others if p.name in words.COPIES or (is_series and words.stem(p.title) == stem)]
+    return Ends(source, [target, *further], evidence)
+
+
+def _lists_nodes(table: Candidates, key: Profile) -> bool:
+    """No other column refers to its column of ids. If that only counts the rows, two others may be ends."""
+    others = [profile for profile in table.ids if profile is not key]
+    if any(profile.share_in(key) == 1 for profile in others):
+        return False
+    others = table.telling(others)
+    if key.is_counter and len(others) > 1 and not any(profile.name == "name" for profile in others):
+        table.refuse(combinations(others[:12], 2), nodes="a table of nodes")
+    return True
+
+
+def _guess(table: Candidates, may_list_nodes: bool) -> Ends | None:
+    titled = _by_titles(table)
+    if titled and words.is_flow(titled[0].title, titled[1].title):
+        return _widened(table, *titled, evidence=2)
+    key = next(
+        (p for p in table.profiles if may_list_nodes and p.name == "id" and p.n_values == len(p.cells)), None
+    )
+    if key and not titled and any(profile.name == "label" for profile in table.profiles):
+        return None  # Gephi's table of nodes
+    if survey := find_survey(table, table.compared):
+        return survey
+    if titled:
+        return _widened(table, *titled, evidence=2)
+    if memberships := find_memberships(table):
+        return memberships
+    if len(table.profiles) > 2 and (pair := by_values(table)):
+        return _widened(table, *pair, evidence=1)
+    if key and _lists_nodes(table, key):
+        return None
+    pair = by_order(table)
+    return _widened(
+        table,
+        *pair,
+        evidence=int(likeness(*pair) >= ALIKE_TEXT or words.are_two_kinds(pair[0].title, pair[1].title)),
+    )
+
+
+def _partner(table: Candidates, known: list[Profile]) -> Profile:
+    """The other end, where the user has named one."""
+    for pair in words.named_pairs([profile.title for profile in table.profiles]):
+        if len(unknown := [table.profiles[at] for at in pair if table.profiles[at] not in known]) == 1:
+            return unknown[0]
+    others = [profile for profile in table.ids if profile not in known] or table.refuse_missing()
+    cover = {other: sum(profile.share_in(other) for profile in known) / len(known) for other in others}
+    if len(known) > 1 and (
+        egos := [other for other in others if other.is_unique and cover[other] >= ALIKE_TEXT]
+    ):
+        return max(
+            egos, key=lambda ego: (cover[ego], -sum(p.n_equal(ego) for p in known), not ego.is_counter)
+        )
+    best = max(others, key=lambda other: likeness(known[0], other))
+    return best if likeness(known[0], best) >= 2 * ALIKE_TEXT else (table.telling(others) or others)[0]
+
+
+def _refuse_unsplit(source: Profile, target: Profile, name: str) -> None:
+    """Cells that may be lists, although their members are named nowhere else."""
+    for separator in ",|;":
+        most = max((value.count(separator) for value in source.counts), default=0)
+        lists = [cell for cell in target.counts if cell.count(separator) > most]
+        members = [member.strip() for cell in lists for member in cell.split(separator)]
+        if most and any(
+            separator.join(cell.split(separator)[: most + 1]) in source.counts for cell in lists[:99]
+        ):
+            raise InputError(
+                f"{name}: '{shown(lists[0])}' seems to list names that hold '{separator}' themselves. Put "
+                "semicolons between the names, or read each cell as one id with split=False (--split none)."
+            )
+        lengths = {cell.count(separator) for cell in target.counts}
+        if (
+            not most
+            and len(lengths) > 1
+            and max(lengths) > (separator == ",")
+            and len(set(members)) < 0.8 * len(members)
+        ):
+            readings = {"lists": {"split": separator}, "one id in each cell": {"split": False}}
+            raise ambiguous(name, f"'{shown(lists[0])}' could be one id or several", readings)
+
+
+def choose_ends(profiles: list[Profile], name: str, is_named: bool, options: Options) -> Ends | None:
+    """None is a table of nodes."""
+    if len(profiles) < 2:
+        raise InputError(f"{name} has only one column. An edge list needs a source and a target in each row.")
+    claimed = [
+        named(profiles, wanted, option, name).at
+        for option in ("weight", "relation", "time")
+        if not isinstance(wanted := getattr(options, option), bool | None) and wanted != "auto"
+    ]
+    sources = [] if options.source is None else [named(profiles, options.source, "source", name).at]
+    targets = [named(profiles, wanted, "target", name).at for wanted in as_several(options.target)]
+    if (
+        len({*sources, *targets, *claimed}) < len(sources + targets + claimed)
+        or len(profiles) - len(claimed) < 2
+    ):
+        raise InputError("source, target, weight, relation and time must be different columns.")
+    singles, profiles = [profiles[at] for at in sources] or profiles, list(profiles)
+    for at in targets or [profile.at for profile in profiles if profile.at not in sources]:
+        if options.split is None:
+            profiles[at] = as_list(profiles[at], singles)
+        elif options.split and str(options.split) in profiles[at].text:
+            profiles[at] = replace(profiles[at], separator=str(options.split))
+
+    table = Candidates([profile for profile in profiles if profile.at not in claimed], name, is_named)
+    source, several = [profiles[at] for at in sources], [profiles[at] for at in targets]
+    if several:
+        ends: Ends | None = Ends(source[0] if source else _partner(table, several), several, 2)
+    elif source:
+        ends = find_survey(table, source) or Ends(source[0], [_partner(table, source)], 2)
+    else:
+        ends = _guess(table, may_list_nodes=options.format is None and not options.two_mode)
+    if ends and options.split:  # also where the sample had no list
+        return ends._replace(
+            targets=[replace(target, separator=str(options.split)) for target in ends.targets]
+        )
+    if (
+        ends
+        and options.split is None
+        and ends.targets[0].separator is None
+        and ends.targets[0].kind == "text"
+    ):
+        _refuse_unsplit(ends.source, ends.targets[0], name)
+    return ends
+
+
+def _may_be_numbered_apart(source: Profile, target: Profile, is_hinted: bool) -> bool:
+    """Two numberings meet in a row by chance. Within one numbering that would be a self-loop, which is rare."""
+    n_equal, by_chance = target.n_equal(source), target.n_equal_by_chance(source)
+    low, high = sorted(max(profile.numbers, default=0) for profile in (source, target))
+    is_uneven = len(source.cells) >= 20 and low < 0.7 * high
+    if words.named_ends([source.title, target.title]):  # buyer and seller may be either
+        return is_uneven and 3 * n_equal > by_chance
+    return 3 * n_equal > by_chance or (by_chance < 3 and (is_hinted or is_uneven))
+
+
+def has_two_modes(ends: Ends, name: str, is_named: bool) -> bool | None:
+    """Whether sources and targets are two kinds of node. None: they are if the whole columns share no id."""
+    source, target = ends.source, ends.targets[0]
+    titles = source.title, words.stem(target.title) if len(ends.targets) > 1 else target.title
+    is_one_mode = words.is_flow(*titles) or (words.are_twins(*titles) and not words.named_ends(titles))
+    if not is_named or is_one_mode or (words.names_nominees(titles[1]) and not words.kind_of_node(titles[1])):
+        return False
+    are_numbers = source.kind == target.kind == "integer"
+    overlap = max(max(source.share_in(other), other.share_in(source)) for other in ends.targets)
+    if words.are_two_kinds(*titles):  # a singer and a film may share a name; genes and proteins share most
+        return are_numbers or overlap < ALIKE_TEXT
+    has_thing = bool({words.kind_of_node(title) for title in titles} - {None, "person"})
+    if not overlap and not words.named_ends(titles) and not words.is_question(titles[1]):
+        n_ties = sum(other.counts.total() for other in ends.targets)
+        is_ample = n_ties > max(source.n_values, target.n_values, 5)  # one set of nodes would have overlapped
+        return None if has_thing or is_ample else False
+    is_hinted = has_thing or (source.name.endswith("id") and target.name.endswith("id"))
+    is_one_kind = words.kind_of_node(titles[0]) == words.kind_of_node(titles[1]) is not None
+    is_pair = len(ends.targets) == 1 and not target.separator
+    if (
+        overlap
+        and are_numbers
+        and is_pair
+        and _may_be_numbered_apart(source, target, is_hinted and not is_one_kind)
+    ):
+        cause = f"'{shown(titles[0])}' and '{shown(titles[1])}' use the same numbers, perhaps for different things"
+        raise ambiguous(name, cause, {"two kinds of node": {"two_mode": True}, "one": {"two_mode": False}})
+    return False

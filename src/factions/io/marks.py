@@ -1,0 +1,56 @@
+"""Cells that are no id and no number: the marks of a missing value, and times."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from factions.base.arrays import Flags
+
+# What spreadsheets and databases write. No node is called so.
+ERRORS = (
+    *"#N/A #REF! #VALUE! #NAME? #DIV/0! #NULL! #NUM! #SPILL! #CALC! #ERROR! #NV #N/D #N/B #N/V".split(),  # noqa: SIM905
+    *("#BEZUG!", "#WERT!", "#VALEUR!", "#¡REF!", "#¡VALOR!", "N/A", "n/a", "<NA>", "\\N"),
+)
+DASHES = ("-", "--", "\u2013", "\u2014")
+# These are missing among numbers, but may be names among names: NA is Namibia.
+WORDS = ("NA", "na", "NaN", "nan", "null", "NULL", "Null", "None", "none", "?", ".", *DASHES)
+MISSING = (*ERRORS, "NA", "NaN", "nan", "null", "NULL")  # as a label
+NO_NUMBER = (*ERRORS, *WORDS)
+TOTALS = ("total", "totals", "sum", "grandtotal")  # what spreadsheets call a last row of sums
+is_mark = frozenset(NO_NUMBER).__contains__
+
+_NO_ONE = r"(?i)no ?(one|body)|none|n\.?/?a\.?|null|nan|[-?.\u2013\u2014]+"
+_CLOCK = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]\.?m\.?)?"
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+DAY = (
+    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)"
+    rf"|(?:\d\d?[ -]{_MONTH}|{_MONTH} \d\d?),?[ -](?:\d{{4}}|\d\d))"
+)
+_TIME = re.compile(
+    rf"(?i)([a-z]+,? )?{DAY}([ T,]+{_CLOCK}.*)?|{_CLOCK}|(19|20)\d\d-[01]\d|.* {_CLOCK} .*\d{{4}}"
+)
+
+
+def is_time(cell: str) -> bool:
+    return len(cell) < 60 and _TIME.fullmatch(cell) is not None
+
+
+def missing_ids(ids: pd.Index, na_is_missing: bool) -> Flags:
+    """Which of a column's distinct values stand for no node."""
+    is_marked = np.asarray(ids.isin(NO_NUMBER)) if ids.dtype.kind == "O" else np.zeros(len(ids), bool)
+    if not is_marked.any():
+        return is_marked
+    others = [str(id_) for id_ in ids[~is_marked][:1000]]
+    if others and all(re.search(r"[\d@]", id_) for id_ in others):
+        return is_marked
+    are_names = all(re.search(r"\w", id_) for id_ in others)  # in a network of symbols, a dash is one more
+    return np.asarray(ids.isin([*ERRORS, *DASHES * are_names, *["NA"] * na_is_missing]))
+
+
+def non_answers(named: pd.Index, respondents: pd.Index) -> Flags:
+    """Which nominations mean "no one": such words, and codes such as 0 or 99 outside the respondents' numbers."""
+    texts, own = pd.Series(named.astype(str)), pd.to_numeric(pd.Series(respondents), errors="coerce")
+    codes = pd.to_numeric(texts.where(texts.str.fullmatch(r"-\d{1,4}|0|9{2,4}")))
+    is_code = codes.notna() & ~codes.between(own.min(), own.max())
+    return np.asarray((is_code | texts.str.fullmatch(_NO_ONE)) & ~texts.isin(respondents.astype(str)))
