@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import factions as fx
+from factions.blockmodel.layers import new_problem
 from factions.blockmodel.partition import Partition
-from factions.blockmodel.ties import new_problem
 from factions.graph.observed import observe
 from factions.methods.sbm import search
 
@@ -19,7 +19,7 @@ LOWERED = {
     "blockmodel.posterior._MOST_WORK": 0,
     "methods.sbm.contest._MOST_STARTING_GROUPS": 6,
     "methods.sbm.search.LARGE_NETWORK": 0,
-    "methods.mmsb.fit._AFFORDABLE_PAIRS": 0,
+    "methods.mmsb.forms._AFFORDABLE_PAIRS": 0,
     "methods.mmsb.fit._LONG_TRIAL_EDGES": 0,
     "methods.mmsb.inference._SLOTS_PER_CALL": 100,
     "methods.mmsb.racing.LARGE_NETWORK": 0,
@@ -116,7 +116,7 @@ def test_every_group_is_offered_every_merge_that_there_is_room_for(corrected, k)
 def test_groups_that_are_all_alike_merge_a_share_at_a_time():
     problem = new_problem(observe(fx.read(stars(1, 4000))), "bernoulli")
     partition = Partition(problem, problem.rules(True, False), np.r_[0, 1 + np.arange(4000) % 399])
-    labels = search._merged(partition, 1, partition.k)
+    labels = search._merged(partition, 1, (1, 0), partition.k)
     assert labels.max() + 1 == 300
     assert (labels == labels[0]).sum() == 1
 

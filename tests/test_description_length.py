@@ -10,9 +10,9 @@ import pytest
 
 import factions as fx
 from factions.blockmodel import counting
-from factions.blockmodel.costs import rough_partitions
+from factions.blockmodel.counting import rough_partitions
+from factions.blockmodel.layers import new_problem
 from factions.blockmodel.partition import Partition
-from factions.blockmodel.ties import new_problem
 from factions.graph.observed import observe, with_unobserved
 
 
@@ -112,8 +112,12 @@ def test_every_update_equals_a_recomputation(form):
         graph = with_unobserved(
             graph, fx.Unobserved(pairs=random.integers(60, size=(200, 2)), senders=[3, 30])
         )
-    partition = partition_of(graph, family, corrected, assortative, random.permutation(60) % 4)
+    check_every_update(
+        partition_of(graph, family, corrected, assortative, random.permutation(60) % 4), random
+    )
 
+
+def check_every_update(partition, random):
     def recomputed(labels):
         return Partition(partition.problem, partition.rules, np.unique(labels, return_inverse=True)[1]).cost
 

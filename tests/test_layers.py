@@ -156,6 +156,7 @@ def test_an_analysis_that_pools_says_so():
     said = "The ties of the 2 layers and 3 waves were pooled."
     result = fx.girvan_newman(graph, max_removals=0)
     assessed = fx.assess(graph, {node: node % 2 for node in graph.nodes}, permutations=19)
-    assert all(said in text for text in (result.summary(), result.methods(), assessed.summary()))
+    assert all(said in text for text in (result.summary(), result.methods()))
+    assert "The ties of the 3 waves were pooled." in assessed.summary()
     assert "pooled" not in fx.girvan_newman(graph.pooled(), max_removals=0).summary()
     assert pooling(graph, keeps_layers=True) == ["The ties of the 3 waves were pooled."]

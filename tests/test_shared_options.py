@@ -51,7 +51,7 @@ def test_a_checkpoint_needs_a_seed_that_can_be_given_again(tmp_path):
 
 @pytest.mark.parametrize("quiet", [False, True])
 def test_a_quiet_call_prints_nothing_even_from_its_threads(quiet, capsys, shell, monkeypatch):
-    from factions.methods.sbm import fit as module
+    from factions.methods.sbm import rounds as module
 
     restart = module._restart
     monkeypatch.setattr(module, "_restart", lambda *job: notices.notify("compiling") or restart(*job))

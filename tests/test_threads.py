@@ -6,7 +6,7 @@ import pytest
 
 import factions as fx
 from factions.blockmodel import partition
-from factions.blockmodel.ties import new_problem
+from factions.blockmodel.layers import new_problem
 from factions.fitting.multilevel import levels, moves
 from factions.graph import matrices
 from factions.graph.observed import observe, with_unobserved

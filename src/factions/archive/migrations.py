@@ -44,6 +44,9 @@ def _from_format_2(result: Any) -> Any:
         settings["directed"] = record["graph"]["graph"]["directed"]
     if record["method"] == "mmsb":
         settings["degree_corrected"] = False  # it had no other form, so only this repeats the fit
+    if record["method"] == "sbm":  # the model that it had, which the defaults no longer give
+        settings |= {"layered": False, "reciprocity": False, "activity": False}
+        settings |= {"degree_law": "histogram"} if settings["degree_corrected"] is not False else {}
     columns = [name for name, _ in record["tried"]["frame"]] if "tried" in record else []
     if "score" in columns or "held_out" in columns:
         by_default = "evidence" if "score" in columns else "guarded"

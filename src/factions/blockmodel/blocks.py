@@ -1,7 +1,7 @@
 """A partition's tallies, and taking a node or a whole group out of them and putting it back.
 
-Row r of a cell array describes group r: column t its ties to group t, and in a directed graph column
-k + t its ties from t. A group's inner ties are counted once, in its own column.
+Row r of a cell array describes group r: column c * k + t its ties with group t in channel c. A group's inner
+ties are counted once, in its own column of the layer's first channel.
 """
 
 from typing import NamedTuple
@@ -9,13 +9,27 @@ from typing import NamedTuple
 import numpy as np
 
 from factions.base.arrays import Floats, Ints
-from factions.blockmodel.ties import SIZE, Rules, Ties, inner_mass, mass_column
+from factions.blockmodel.ties import (
+    ENDS,
+    SECOND_SIDE,
+    SIZE,
+    Rules,
+    Ties,
+    as_int64,
+    channel_of,
+    inner_mass,
+    mass_column,
+    mirror,
+    next_layer,
+)
 from factions.jit.kernel import helper, inline, kernel
 
-# A cell's real-valued sums: scores, squared scores, and the mass of its unobserved pairs.
-SCORES, SQUARES, HIDDEN = range(3)
+# A cell's real-valued sums: those of `Ties.scores`, and the mass of its unobserved pairs.
+SCORES, SQUARES, GAINS, HIDDEN = range(4)
+N_SUMS = 4
 # Sums over cells add the number of ties, and the mass of all pairs.
-TIES, PAIRS = 3, 4
+TIES, PAIRS = 4, 5
+Inner = tuple[int, float, float, float, float]
 
 
 class Blocks(NamedTuple):
@@ -23,41 +37,42 @@ class Blocks(NamedTuple):
     ties: Ints
     sums: Floats  # no columns unless there are weights or hidden pairs
     totals: Ints
-    histogram: Ints  # by degree class and group
-    inner: Floats  # summed over the groups' own cells
-    overall: Floats  # summed over all cells
+    histogram: Ints  # by degree class and group; no rows unless the rules ask for histograms
+    inner: Floats  # by layer, summed over the groups' own cells
+    overall: Floats  # by layer, summed over all cells
     own_cost: Floats  # by group: `group_cost` of its totals
 
 
 class Mover(NamedTuple):
-    """What is being moved: one row like a group's, whose last column holds its inner ties."""
+    """What is being moved: one row like a group's, and after that its inner ties, by layer."""
 
     ties: Ints
     sums: Floats
-    columns: Ints  # those in use, but for the last
+    columns: Ints  # those in use, but for the inner ties
     totals: Ints
     classes: Ints  # rows of a degree class and how many of its nodes
     sizes: Ints  # the number of columns, and of classes
 
 
 def new_blocks(labels: Ints, k: int, n_classes: int, rules: Rules) -> tuple[Blocks, Mover]:
-    width = k * (1 + rules.directed)
+    n_channels, n_classes = rules.n_channels, n_classes * rules.by_histogram
+    width, n_totals = k * n_channels, ENDS + 2 * n_channels
     blocks = Blocks(
         labels.astype(np.uint32),
         np.zeros((k, width), np.int32),
-        np.zeros((k, width * (rules.weighted or rules.has_hidden), 3)),
-        np.zeros((k, 4), np.int64),
+        np.zeros((k, width * (rules.weighted or rules.has_hidden), N_SUMS)),
+        np.zeros((k, n_totals), np.int64),
         np.zeros((n_classes, k), np.int32),
-        np.zeros(5),
-        np.zeros(5),
+        np.zeros((n_channels, PAIRS + 1)),
+        np.zeros((n_channels, PAIRS + 1)),
         np.zeros(k),
     )
     mover = Mover(
-        np.zeros(width + 1, np.int32),
-        np.zeros((width + 1, 3)),
-        np.zeros(width + 1, np.uint32),
-        np.zeros(4, np.int64),
-        np.zeros((n_classes, 2), np.int64),
+        np.zeros(width + n_channels, np.int32),
+        np.zeros((width + n_channels, N_SUMS)),
+        np.zeros(width + n_channels, np.uint32),
+        np.zeros(n_totals, np.int64),
+        np.zeros((n_classes + 1, 2), np.int64),
         np.zeros(2, np.int64),
     )
     return blocks, mover
@@ -65,27 +80,30 @@ def new_blocks(labels: Ints, k: int, n_classes: int, rules: Rules) -> tuple[Bloc
 
 @inline
 def _clear(mover: Mover, rules: Rules) -> None:
-    mover.columns[mover.sizes[0]] = len(mover.ties) - 1
-    for column in mover.columns[: mover.sizes[0] + 1]:
+    for channel in range(rules.n_channels):
+        mover.columns[mover.sizes[0] + channel] = len(mover.ties) - 1 - channel
+    for column in mover.columns[: mover.sizes[0] + rules.n_channels]:
         mover.ties[column] = 0
         if not rules.plain:
-            mover.sums[column, SCORES] = mover.sums[column, SQUARES] = mover.sums[column, HIDDEN] = 0.0
+            for kind in range(N_SUMS):
+                mover.sums[column, kind] = 0.0
 
 
 @helper
 def _gather_any(ties: Ties, rules: Rules, blocks: Blocks, node: int, mover: Mover) -> int:
-    k, mass, n_columns = len(blocks.totals), mass_column(rules), 0
+    k, n_columns = len(blocks.totals), 0
     for slot in range(ties.start[node], ties.stop[node]):
-        other, way = ties.neighbour[slot], int(ties.incoming[slot])
-        column = np.uint32(blocks.label[other] + k * way)
+        other, channel = ties.neighbour[slot], as_int64(ties.channel[slot])
+        column = np.uint32(blocks.label[other] + k * channel)
         is_new = (mover.ties[column] == 0) & (mover.sums[column, HIDDEN] == 0)
         if ties.multiplicity[slot] == 0:
-            pair_mass = ties.totals[node, mass + way] * ties.totals[other, mass + 1 - way]
+            far = ties.totals[other, mass_column(rules, mirror(rules, channel))]
+            pair_mass = ties.totals[node, mass_column(rules, channel)] * far
             mover.sums[column, HIDDEN] += pair_mass
             is_new &= pair_mass > 0
         elif rules.weighted:
-            mover.sums[column, SCORES] += ties.scores[slot, SCORES]
-            mover.sums[column, SQUARES] += ties.scores[slot, SQUARES]
+            for kind in range(HIDDEN):
+                mover.sums[column, kind] += ties.scores[slot, kind]
         mover.ties[column] += ties.multiplicity[slot]
         mover.columns[np.uint64(n_columns)] = column
         n_columns += is_new
@@ -104,10 +122,11 @@ def gather_node(ties: Ties, rules: Rules, blocks: Blocks, node: int, mover: Move
             mover.ties[column] += 1
     else:
         n_columns = _gather_any(ties, rules, blocks, node, mover)
-    for kind in range(4):
+    for kind in range(len(mover.totals)):
         mover.totals[kind] = ties.totals[node, kind]
     n_classes = 0
-    for degree_class in ties.degree_class[node]:
+    for channel in range(rules.n_channels * rules.by_histogram):
+        degree_class = ties.degree_class[node, channel]
         mover.classes[n_classes, 0], mover.classes[n_classes, 1] = degree_class, 1
         n_classes += degree_class >= 0
     mover.sizes[0], mover.sizes[1] = n_columns, n_classes
@@ -116,66 +135,80 @@ def gather_node(ties: Ties, rules: Rules, blocks: Blocks, node: int, mover: Move
 @helper
 def gather_group(rules: Rules, blocks: Blocks, group: int, mover: Mover) -> None:
     _clear(mover, rules)
-    n_columns = n_classes = 0
-    for column in range(blocks.ties.shape[1]):
+    (k, width), n_columns, n_classes = blocks.ties.shape, 0, 0
+    for column in range(width):
         if blocks.ties[group, column] or (rules.has_hidden and blocks.sums[group, column, HIDDEN]):
-            place = len(mover.ties) - 1 if column == group else column
+            channel = channel_of(rules, column, k)
+            is_inner = column == channel * k + group
+            place = width + channel if is_inner else column
             mover.ties[place], mover.columns[n_columns] = blocks.ties[group, column], column
-            n_columns += column != group
-            for kind in range(3 * (blocks.sums.shape[1] > 0)):
+            n_columns += not is_inner
+            for kind in range(N_SUMS * (blocks.sums.shape[1] > 0)):
                 mover.sums[place, kind] = blocks.sums[group, column, kind]
     for degree_class in range(len(blocks.histogram)):
         if blocks.histogram[degree_class, group]:
             mover.classes[n_classes, 0] = degree_class
             mover.classes[n_classes, 1] = blocks.histogram[degree_class, group]
             n_classes += 1
-    for kind in range(4):
+    for kind in range(len(mover.totals)):
         mover.totals[kind] = blocks.totals[group, kind]
     mover.sizes[0], mover.sizes[1] = n_columns, n_classes
 
 
 @inline
-def turning_inner(mover: Mover, rules: Rules, k: int, group: int) -> tuple[int, float, float, float]:
-    """The mover's ties, scores, squares and hidden mass that would lie inside a group that it joins."""
-    last = len(mover.ties) - 1
-    ties = mover.ties[group] + mover.ties[last]
+def turning_inner(mover: Mover, rules: Rules, k: int, layer: int, group: int) -> Inner:
+    """The mover's ties, and each of its sums, in a layer that would lie inside a group that it joins."""
+    own, inner = np.uint64(layer * k + group), np.uint64(rules.n_channels * k + layer)
+    ties = mover.ties[own] + mover.ties[inner]
     if rules.plain:
-        return ties, 0.0, 0.0, 0.0
-    back, sums = group + k * rules.directed, mover.sums
+        return ties, 0.0, 0.0, 0.0, 0.0
+    back, directed, sums = np.uint64(mirror(rules, layer) * k + group), layer < rules.n_directed, mover.sums
     return (
-        ties + rules.directed * mover.ties[back],
-        sums[group, SCORES] + sums[last, SCORES] + rules.directed * sums[back, SCORES],
-        sums[group, SQUARES] + sums[last, SQUARES] + rules.directed * sums[back, SQUARES],
-        sums[group, HIDDEN] + sums[last, HIDDEN] + rules.directed * sums[back, HIDDEN],
+        ties + directed * mover.ties[back],
+        sums[own, SCORES] + sums[inner, SCORES] + directed * sums[back, SCORES],
+        sums[own, SQUARES] + sums[inner, SQUARES] + directed * sums[back, SQUARES],
+        sums[own, GAINS] + sums[inner, GAINS] + directed * sums[back, GAINS],
+        sums[own, HIDDEN] + sums[inner, HIDDEN] + directed * sums[back, HIDDEN],
     )
 
 
 @inline
 def shift(rules: Rules, blocks: Blocks, mover: Mover, group: int, sign: int) -> None:
     """Add the mover to a group's tallies, or with sign -1 take it out."""
-    k, has_sums, mass = len(blocks.totals), blocks.sums.shape[1] > 0, mass_column(rules)
+    k, has_sums, totals = len(blocks.totals), blocks.sums.shape[1] > 0, blocks.totals[group]
     for column in mover.columns[: mover.sizes[0]]:
-        other = np.uint64(column - k * (column >= k))
+        channel = channel_of(rules, column, k)
+        other = np.uint64(column - k * channel)
         if other != group:
-            mirror = np.uint64(group + k * (rules.directed and column < k))
+            image = np.uint64(group + k * mirror(rules, channel))
             blocks.ties[group, column] += sign * mover.ties[column]
-            blocks.ties[other, mirror] = blocks.ties[group, column]
-            for kind in range(3 * has_sums):
+            blocks.ties[other, image] = blocks.ties[group, column]
+            for kind in range(N_SUMS * has_sums):
                 blocks.sums[group, column, kind] += sign * mover.sums[column, kind]
-                blocks.sums[other, mirror, kind] = blocks.sums[group, column, kind]
-    ties, scores, squares, hidden = turning_inner(mover, rules, k, group)
-    blocks.ties[group, group] += sign * ties
-    blocks.inner[TIES] += sign * ties
-    if has_sums:
-        for kind, amount in enumerate((scores, squares, hidden)):
-            blocks.sums[group, group, kind] += sign * amount
-            blocks.inner[kind] += sign * amount
-    blocks.inner[PAIRS] -= inner_mass(rules, blocks.totals[group, mass], blocks.totals[group, mass + 1])
-    for kind in range(4):
-        blocks.totals[group, kind] += sign * mover.totals[kind]
-    blocks.inner[PAIRS] += inner_mass(rules, blocks.totals[group, mass], blocks.totals[group, mass + 1])
+                blocks.sums[other, image, kind] = blocks.sums[group, column, kind]
+    layer = 0
+    while layer < rules.n_channels:
+        ties, scores, squares, gains, hidden = turning_inner(mover, rules, k, layer, group)
+        own, inner = np.uint64(layer * k + group), blocks.inner[np.uint64(layer)]
+        blocks.ties[group, own] += sign * ties
+        inner[TIES] += sign * ties
+        if has_sums:
+            for kind, amount in enumerate((scores, squares, gains, hidden)):
+                blocks.sums[group, own, kind] += sign * amount
+                inner[kind] += sign * amount
+        if rules.assortative:
+            inner[PAIRS] += inner_mass(rules, layer, totals, mover.totals, sign)
+            inner[PAIRS] -= inner_mass(rules, layer, totals, mover.totals, 0)
+        layer = next_layer(rules, layer)
+    for kind in range(len(totals)):
+        totals[kind] += sign * mover.totals[kind]
     for entry in range(mover.sizes[1]):
         blocks.histogram[np.uint64(mover.classes[entry, 0]), group] += sign * mover.classes[entry, 1]
+
+
+@inline
+def side_of(totals: Ints) -> int:
+    return int(totals[SECOND_SIDE] > 0)
 
 
 @kernel
@@ -201,9 +234,9 @@ def tally_nodes(ties: Ties, rules: Rules, blocks: Blocks, mover: Mover, first: i
         gather_node(ties, rules, blocks, node, mover)
         for column in mover.columns[: mover.sizes[0]]:
             blocks.ties[group, column] += mover.ties[column]
-            for kind in range(3 * has_sums):
+            for kind in range(N_SUMS * has_sums):
                 blocks.sums[group, column, kind] += mover.sums[column, kind]
-        for kind in range(4):
+        for kind in range(len(mover.totals)):
             blocks.totals[group, kind] += mover.totals[kind]
         for entry in range(mover.sizes[1]):
             blocks.histogram[mover.classes[entry, 0], group] += 1
@@ -212,21 +245,26 @@ def tally_nodes(ties: Ties, rules: Rules, blocks: Blocks, mover: Mover, first: i
 @kernel
 def finish_tally(rules: Rules, blocks: Blocks) -> None:
     """Once all the nodes are tallied."""
-    k, mass, has_sums = len(blocks.totals), mass_column(rules), blocks.sums.shape[1] > 0
-    sending = receiving = 0.0
-    for group in range(k):
-        # Each inner tie was seen from both ends: halve them, or drop the incoming copy.
-        column, kept = (group + k, 0.0) if rules.directed else (group, 0.5)
-        blocks.ties[group, column] = int(blocks.ties[group, column] * kept)
-        for kind in range(3 * has_sums):
-            blocks.sums[group, column, kind] *= kept
-        for other in range(0 if rules.directed else group, k):
-            blocks.overall[TIES] += blocks.ties[group, other]
-            for kind in range(3 * has_sums):
-                blocks.overall[kind] += blocks.sums[group, other, kind]
-        blocks.inner[TIES] += blocks.ties[group, group]
-        for kind in range(3 * has_sums):
-            blocks.inner[kind] += blocks.sums[group, group, kind]
-        blocks.inner[PAIRS] += inner_mass(rules, blocks.totals[group, mass], blocks.totals[group, mass + 1])
-        sending, receiving = sending + blocks.totals[group, mass], receiving + blocks.totals[group, mass + 1]
-    blocks.overall[PAIRS] = inner_mass(rules, sending, receiving)
+    k, has_sums, layer = len(blocks.totals), blocks.sums.shape[1] > 0, 0
+    while layer < rules.n_channels:
+        directed, inner, overall = layer < rules.n_directed, blocks.inner[layer], blocks.overall[layer]
+        sending = receiving = 0.0
+        for group in range(k):
+            # Each inner tie was seen from both ends: halve them, or drop the incoming copy.
+            own, totals = layer * k + group, blocks.totals[group]
+            column, kept = (own + k, 0.0) if directed else (own, 0.5)
+            blocks.ties[group, column] = int(blocks.ties[group, column] * kept)
+            for kind in range(N_SUMS * has_sums):
+                blocks.sums[group, column, kind] *= kept
+            for column in range(layer * k if directed else own, (layer + 1) * k):
+                overall[TIES] += blocks.ties[group, column]
+                for kind in range(N_SUMS * has_sums):
+                    overall[kind] += blocks.sums[group, column, kind]
+            inner[TIES] += blocks.ties[group, own]
+            for kind in range(N_SUMS * has_sums):
+                inner[kind] += blocks.sums[group, own, kind]
+            inner[PAIRS] += inner_mass(rules, layer, totals, totals, 0)
+            sending += totals[mass_column(rules, layer)]
+            receiving += totals[mass_column(rules, mirror(rules, layer))]
+        overall[PAIRS] = sending * receiving * (1.0 if directed else 0.5)
+        layer = next_layer(rules, layer)

@@ -1,18 +1,48 @@
 """The sum of the description length's terms: whole, and as the cost of joining one group."""
 
+import math
 from typing import NamedTuple
+
+import numpy as np
 
 from factions.base.arrays import Floats, Ints
 from factions.blockmodel import terms
-from factions.blockmodel.blocks import HIDDEN, PAIRS, SCORES, SQUARES, TIES, Blocks, Mover, turning_inner
-from factions.blockmodel.counting import Tables, log_count, log_factorial, log_partitions
+from factions.blockmodel.blocks import (
+    GAINS,
+    HIDDEN,
+    PAIRS,
+    SCORES,
+    SQUARES,
+    TIES,
+    Blocks,
+    Inner,
+    Mover,
+    side_of,
+    turning_inner,
+)
+from factions.blockmodel.counting import Tables, log_count
+from factions.blockmodel.degrees import SharedLaw, log_chance_of_total
 from factions.blockmodel.screening import Screen
 from factions.blockmodel.terms import adjacency_term, members_term, unobserved_term
-from factions.blockmodel.ties import RECEIVED, SENDERS, SENT, SIZE, Rules, Ties, inner_mass, mass_column
+from factions.blockmodel.ties import (
+    COUNTED,
+    DIRECTIONS,
+    ENDS,
+    MEMBERS,
+    SECOND_SIDE,
+    SIZE,
+    WEIGHTED,
+    Rules,
+    Ties,
+    as_int64,
+    channel_of,
+    inner_mass,
+    mass_column,
+    mirror,
+    next_layer,
+)
 from factions.blockmodel.values import weights_term
 from factions.jit.kernel import helper, inline, kernel
-
-Inner = tuple[int, float, float, float]  # as `turning_inner` gives them
 
 
 class State(NamedTuple):
@@ -27,137 +57,241 @@ class State(NamedTuple):
 
 
 @inline
-def group_cost(rules: Rules, tables: Tables, totals: Ints, added: Ints, times: int) -> float:
+def group_cost(rules: Rules, tables: Tables, law: SharedLaw, totals: Ints, added: Ints, times: int) -> float:
     """The terms that depend only on one group's totals, after adding some."""
-    sent, received = totals[SENT] + times * added[SENT], totals[RECEIVED] + times * added[RECEIVED]
-    senders, size = totals[SENDERS] + times * added[SENDERS], totals[SIZE] + times * added[SIZE]
-    cost = members_term(tables.log_factorial, size) + terms.degrees_term(rules, tables, sent, senders)
-    return cost + terms.degrees_term(rules, tables, received, size) if rules.directed else cost
+    table, size = tables.log_factorial, totals[SIZE] + times * added[SIZE]
+    cost, total, is_shared = members_term(table, size), 0, rules.degree_corrected and not rules.by_histogram
+    for at in range(0, 2 * rules.n_channels, 2):
+        ends = totals[np.uint64(ENDS + at)] + times * added[np.uint64(ENDS + at)]
+        members = totals[np.uint64(MEMBERS + at)] + times * added[np.uint64(MEMBERS + at)]
+        cost, total = cost + terms.degrees_term(rules, tables, ends, members), total + ends
+        if is_shared and rules.n_channels > 1:
+            cost += terms.known_count_term(table, ends)
+    if is_shared:
+        side = np.uint64(totals[SECOND_SIDE] + times * added[SECOND_SIDE] > 0)
+        cost += log_chance_of_total(law, side, size, log_count(table, size), total)  # type: ignore[arg-type]
+        if rules.n_channels > 1:
+            cost -= terms.known_count_term(table, total)
+    return cost
 
 
 @helper
-def _shared_cost(
-    rules: Rules, table: Floats, constants: Floats, blocks: Blocks, k: int, added: Inner, pairs: float
+def _general_cost(rules: Rules, table: Floats, traits: Ints, overall: Floats, k: int, k_second: int) -> float:
+    """The terms that depend on the number of groups alone. An assortative structure has its own block counts."""
+    n_second, layer = rules.n_second_side, 0
+    cost = terms.partition_term(rules, table, rules.n_nodes - n_second, k - k_second)
+    cost += terms.partition_term(rules, table, n_second, k_second)
+    while layer < rules.n_channels and not rules.assortative:
+        n_cells = k * k if layer < rules.n_directed else k * (k + 1) // 2
+        if n_second:
+            n_cells = (k - k_second) * k_second * traits[layer, DIRECTIONS]
+        cost += traits[layer, COUNTED] * terms.block_counts_term(table, n_cells, int(overall[layer, TIES]))
+        layer = next_layer(rules, layer)
+    return cost
+
+
+@inline
+def _falls_on_pairs(rules: Rules) -> bool:
+    """Whether a tie between groups falls on any such pair of nodes, and not first on any pair of groups.
+
+    Only then do hidden pairs take their own share of its room. Under degree correction the two are alike.
+    """
+    return rules.assortative and rules.has_hidden and not rules.degree_corrected
+
+
+@helper
+def _outer_ends_cost(
+    rules: Rules, table: Floats, layer: int, totals: Ints, added: Ints, times: int, inner: int
 ) -> float:
-    """The terms that depend on k, and the one cell between groups, once `added` has turned inner."""
-    overall, inner = blocks.overall, blocks.inner
+    """The part of `group_cost` that places ties to other groups, after adding some totals."""
+    cost = 0.0
+    for channel in range(layer, next_layer(rules, layer)):
+        ends = totals[ENDS + 2 * channel] + times * added[ENDS + 2 * channel]
+        members = totals[MEMBERS + 2 * channel] + times * added[MEMBERS + 2 * channel]
+        cost += (ends - inner * (1 if layer < rules.n_directed else 2)) * log_count(table, members)
+    return cost
+
+
+@inline
+def _between_cost(state: State, layer: int, k: int, added: Inner, pairs: float) -> float:
+    """Of an assortative layer: its block counts and its one cell between groups, once `added` has turned inner."""
+    network, rules, tables, blocks, _, _ = state
+    if k == 1:
+        return 0.0
+    table, overall, inner = tables.log_factorial, blocks.overall[layer], blocks.inner[layer]
     n_ties, n_inner = int(overall[TIES]), int(inner[TIES]) + added[0]
-    cost = terms.partition_term(table, rules.n_nodes, k)
-    cost += terms.block_counts_term(rules, table, k, n_ties, n_inner)
-    if not rules.assortative or k == 1:
-        return cost
-    between = n_ties - n_inner
-    cost = cost + terms.pooled_adjacency_term(rules, table, k, between) + adjacency_term(table, between)
-    if rules.weighted:
-        scores = overall[SCORES] - inner[SCORES] - added[1]
-        cost += weights_term(constants, between, scores, overall[SQUARES] - inner[SQUARES] - added[2])
+    between, cost = n_ties - n_inner, 0.0
+    if rules.plain or network.traits[layer, COUNTED]:
+        cost = terms.assortative_counts_term(table, k, n_ties, n_inner) + adjacency_term(table, between)
+        if _falls_on_pairs(rules):
+            cost += between * math.log(max(overall[PAIRS] - inner[PAIRS] - pairs, 1.0))
+        else:
+            cost += terms.pooled_adjacency_term(layer < rules.n_directed, table, k, between)
+    if rules.weighted and network.traits[layer, WEIGHTED]:
+        scores, squares = (
+            overall[SCORES] - inner[SCORES] - added[1],
+            overall[SQUARES] - inner[SQUARES] - added[2],
+        )
+        gains = overall[GAINS] - inner[GAINS] - added[3]
+        cost += weights_term(network.value_constants, between, scores, squares, gains)
     if rules.has_hidden:
-        hidden = overall[HIDDEN] - inner[HIDDEN] - added[3]
+        hidden = overall[HIDDEN] - inner[HIDDEN] - added[4]
         cost += unobserved_term(between, hidden, overall[PAIRS] - inner[PAIRS] - pairs)
     return cost
 
 
 @inline
 def _weights_change(
-    constants: Floats, ties: int, sums: Floats, added: int, scores: float, squares: float
+    constants: Floats, ties: int, sums: Floats, added: int, scores: float, squares: float, gains: float
 ) -> float:
-    before = weights_term(constants, ties, sums[SCORES], sums[SQUARES])
-    return weights_term(constants, ties + added, sums[SCORES] + scores, sums[SQUARES] + squares) - before
+    before = weights_term(constants, ties, sums[SCORES], sums[SQUARES], sums[GAINS])
+    after = sums[SCORES] + scores, sums[SQUARES] + squares, sums[GAINS] + gains
+    return weights_term(constants, ties + added, *after) - before
 
 
 @helper
-def _unobserved_change(rules: Rules, blocks: Blocks, mover: Mover, group: int) -> float:
+def _unobserved_change(rules: Rules, table: Floats, blocks: Blocks, mover: Mover, group: int) -> float:
     """A group that grows has more room in every one of its cells."""
-    k, mass, totals = len(blocks.totals), mass_column(rules), blocks.totals
-    ties, _, _, hidden = turning_inner(mover, rules, k, group)
-    sending, receiving = totals[group, mass], totals[group, mass + 1]
-    had, hid = blocks.ties[group, group], blocks.sums[group, group, HIDDEN]
-    pairs = inner_mass(rules, sending + mover.totals[mass], receiving + mover.totals[mass + 1])
-    change = unobserved_term(had + ties, hid + hidden, pairs)
-    change -= unobserved_term(had, hid, inner_mass(rules, sending, receiving))
-    for column in range(0 if rules.assortative else blocks.ties.shape[1]):
-        way, other = int(column >= k), column % k
-        if other != group:
-            had, hid = blocks.ties[group, column], blocks.sums[group, column, HIDDEN]
-            own, far = totals[group, mass + way], float(totals[other, mass + 1 - way])
-            grown = (own + mover.totals[mass + way]) * far
-            change += unobserved_term(had + mover.ties[column], hid + mover.sums[column, HIDDEN], grown)
-            change -= unobserved_term(had, hid, own * far)
+    k, totals, change, layer = len(blocks.totals), blocks.totals, 0.0, 0
+    while layer < rules.n_channels:
+        ties, _, _, _, hidden = turning_inner(mover, rules, k, layer, group)
+        had, hid = blocks.ties[group, layer * k + group], blocks.sums[group, layer * k + group, HIDDEN]
+        for times in range(2):  # before and after
+            count, pairs = had + times * ties, inner_mass(rules, layer, totals[group], mover.totals, times)
+            cost = unobserved_term(count, hid + times * hidden, pairs)
+            if _falls_on_pairs(rules):
+                cost -= _outer_ends_cost(rules, table, layer, totals[group], mover.totals, times, count)
+            change += cost if times else -cost
+        layer = next_layer(rules, layer)
+    for channel in range(0 if rules.assortative else rules.n_channels):
+        mass, far_mass = mass_column(rules, channel), mass_column(rules, mirror(rules, channel))
+        for other in range(k):
+            if other != group:
+                column, own, far = channel * k + other, totals[group, mass], float(totals[other, far_mass])
+                had, hid = blocks.ties[group, column], blocks.sums[group, column, HIDDEN]
+                grown = (own + mover.totals[mass]) * far
+                change += unobserved_term(had + mover.ties[column], hid + mover.sums[column, HIDDEN], grown)
+                change -= unobserved_term(had, hid, own * far)
     return change
 
 
 @inline
-def join_costs(state: State, options: Ints, costs: Floats, k_before: int) -> None:
+def _outer_change(state: State, group: int) -> float:
+    """Of the group's cells with other groups."""
+    network, rules, tables, blocks, mover, _ = state
+    table, k, row, change = tables.log_factorial, len(blocks.totals), blocks.ties[group], 0.0
+    if rules.plain:
+        for column in mover.columns[: mover.sizes[0]]:
+            ties = mover.ties[column] * (column != group)
+            change += adjacency_term(table, row[column] + ties) - adjacency_term(table, row[column])
+        return change
+    for column in mover.columns[: mover.sizes[0]]:
+        channel = channel_of(rules, column, k)
+        ties, traits = (
+            mover.ties[column] * (column != channel * k + group),
+            network.traits[np.uint64(channel)],
+        )
+        change += adjacency_term(table, row[column] + ties * traits[COUNTED]) - adjacency_term(
+            table, row[column]
+        )
+        if traits[WEIGHTED] and ties:
+            sums, more = blocks.sums[group, column], mover.sums[column]
+            change += _weights_change(
+                network.value_constants, row[column], sums, ties, more[SCORES], more[SQUARES], more[GAINS]
+            )
+    return change
+
+
+@inline
+def join_costs(state: State, options: Ints, costs: Floats, is_merge: int) -> None:
     """The description length if the mover, now in no group, joins each option; relative to the first.
 
-    `k_before` is the number of groups if the mover was all of the first, and otherwise 0.
+    In a merge the mover was all of the first option, so any other leaves one group fewer.
     """
-    network, rules, tables, blocks, mover, _ = state
+    network, rules, tables, blocks, mover, screen = state
     table, constants, k, staying = tables.log_factorial, network.value_constants, len(blocks.totals), 0.0
     for option in range(len(costs)):
-        group, row, k_after = options[option], blocks.ties[options[option]], max(k_before - (option > 0), 0)
-        cost = group_cost(rules, tables, blocks.totals[group], mover.totals, 1) - blocks.own_cost[group]
-        for entry in range(mover.sizes[1] * rules.degree_corrected):
+        group, n_lost = as_int64(options[option]), is_merge * (option > 0)
+        row, totals, layer = blocks.ties[options[option]], blocks.totals[options[option]], 0
+        cost = (
+            group_cost(rules, tables, network.law, totals, mover.totals, 1) - blocks.own_cost[options[option]]
+        )
+        for entry in range(mover.sizes[1]):
             alike = blocks.histogram[mover.classes[entry, 0], group]
             cost += members_term(table, alike + mover.classes[entry, 1]) - members_term(table, alike)
 
-        added = turning_inner(mover, rules, k, group)
-        cost += adjacency_term(table, row[group] + added[0]) - adjacency_term(table, row[group])
-        cost += terms.inner_adjacency_term(rules, added[0])
-        if rules.weighted:
-            cost += _weights_change(constants, row[group], blocks.sums[group, group], *added[:3])
-        for column in mover.columns[: 0 if rules.assortative else mover.sizes[0]]:
-            ties = mover.ties[column] * ((column != group) & (column != group + k))
-            cost += adjacency_term(table, row[column] + ties) - adjacency_term(table, row[column])
-            if rules.weighted and ties:
-                sums, more = blocks.sums[group, column], mover.sums[column]
-                cost += _weights_change(constants, row[column], sums, ties, more[SCORES], more[SQUARES])
+        while layer < rules.n_channels:
+            added, own = turning_inner(mover, rules, k, layer, group), np.uint64(layer * k + group)
+            if rules.plain or network.traits[layer, COUNTED]:
+                cost += adjacency_term(table, row[own] + added[0]) - adjacency_term(table, row[own])
+                cost += terms.inner_adjacency_term(layer < rules.n_directed, added[0])
+            if rules.weighted and network.traits[layer, WEIGHTED]:
+                cost += _weights_change(constants, row[own], blocks.sums[group, own], *added[:4])
+            if rules.assortative:
+                pairs = 0.0
+                if rules.has_hidden:
+                    pairs = inner_mass(rules, layer, totals, mover.totals, 1)
+                    pairs -= inner_mass(rules, layer, totals, mover.totals, 0)
+                cost += _between_cost(state, layer, k - n_lost, added, pairs)
+            layer = next_layer(rules, layer)
 
+        if not rules.assortative:
+            cost += _outer_change(state, group)
         if rules.has_hidden:
-            cost += _unobserved_change(rules, blocks, mover, group)
-        if rules.assortative or k_after:
-            mass = mass_column(rules)
-            sending, receiving = blocks.totals[group, mass], blocks.totals[group, mass + 1]
-            pairs = inner_mass(rules, sending + mover.totals[mass], receiving + mover.totals[mass + 1])
-            pairs -= inner_mass(rules, sending, receiving)
-            cost += _shared_cost(rules, table, constants, blocks, k_after or k, added, pairs)
+            cost += _unobserved_change(rules, table, blocks, mover, group)
+        if is_merge:
+            k_second = screen.n_groups[1] - n_lost * side_of(mover.totals)
+            cost += _general_cost(rules, table, network.traits, blocks.overall, k - n_lost, k_second)
         staying = cost if option == 0 else staying
         costs[option] = cost - staying
 
 
 @kernel
-def partition_cost(rules: Rules, tables: Tables, constants: Floats, blocks: Blocks) -> float:
-    """The description length, less the terms that no partition changes. Also sets each group's own cost."""
-    table, k, mass, totals = tables.log_factorial, len(blocks.totals), mass_column(rules), blocks.totals
-    nothing, overall = (k - k, 0.0, 0.0, 0.0), blocks.overall  # a literal 0 would compile the helper again
-    cost = _shared_cost(rules, table, constants, blocks, k, nothing, 0.0)
-    cost += log_factorial(table, rules.n_nodes) + log_count(table, rules.n_nodes)  # the members, and k
-    if rules.weighted:  # `Problem.fixed_nats` has described the weights as one group
-        cost -= weights_term(constants, int(overall[TIES]), overall[SCORES], overall[SQUARES])
+def partition_cost(state: State, parts: Floats) -> None:
+    """The description length, less the terms that no partition changes. Also sets each group's own cost.
+
+    It comes in two parts: the partition with the description of the degrees, and all the rest.
+    """
+    network, rules, tables, blocks, _, _ = state
+    table, k, totals = tables.log_factorial, len(blocks.totals), blocks.totals
+    k_second, layer, stated, cost = 0, 0, 0.0, 0.0
     for group in range(k):
-        blocks.own_cost[group] = group_cost(rules, tables, totals[group], totals[group], 0)
-        cost += blocks.own_cost[group] + terms.inner_adjacency_term(rules, blocks.ties[group, group])
-        first = group if rules.assortative or not rules.directed else 0
-        for other in range(first, group + 1 if rules.assortative else k):
-            count = blocks.ties[group, other]
-            cost += adjacency_term(table, count)
-            if rules.weighted and count:
-                sums = blocks.sums[group, other]
-                cost += weights_term(constants, count, sums[SCORES], sums[SQUARES])
-            if rules.has_hidden:
-                pairs = float(totals[group, mass]) * totals[other, mass + 1]
-                pairs *= 0.5 if other == group and not rules.directed else 1.0
-                cost += unobserved_term(count, blocks.sums[group, other, HIDDEN], pairs)
-    for degree_class in range(len(blocks.histogram) * rules.degree_corrected):
+        blocks.own_cost[group] = group_cost(rules, tables, network.law, totals[group], totals[group], 0)
+        stated, k_second = stated + blocks.own_cost[group], k_second + side_of(totals[group])
+        for channel in range(rules.n_channels * rules.degree_corrected):
+            orders = -members_term(table, totals[group, ENDS + 2 * channel])  # of the ends: part of the ties
+            stated, cost = stated - orders, cost + orders
+    for degree_class in range(len(blocks.histogram)):
         for group in range(k):
-            cost += members_term(table, blocks.histogram[degree_class, group])
-    return float(cost)
+            stated += members_term(table, blocks.histogram[degree_class, group])
+    sizes = terms.partition_term(rules, table, rules.n_nodes - rules.n_second_side, k - k_second)
+    sizes += terms.partition_term(rules, table, rules.n_second_side, k_second)
+    cost += _general_cost(rules, table, network.traits, blocks.overall, k, k_second) - sizes
 
-
-@kernel
-def rough_partitions(tables: Tables, totals: Ints, parts: Ints) -> float:
-    """The sum of ln q as the search counts it."""
-    summed = 0.0
-    for group in range(len(totals)):
-        summed += log_partitions(tables, totals[group], parts[group])
-    return summed
+    while layer < rules.n_channels:
+        directed, traits = layer < rules.n_directed, network.traits[layer]
+        mass, far_mass = mass_column(rules, layer), mass_column(rules, mirror(rules, layer))
+        if rules.assortative:
+            cost += _between_cost(state, layer, k, (k - k, 0.0, 0.0, 0.0, 0.0), 0.0)
+        for group in range(k):
+            inner = as_int64(blocks.ties[group, layer * k + group])
+            cost += traits[COUNTED] * terms.inner_adjacency_term(directed, inner)
+            if _falls_on_pairs(rules):
+                cost -= _outer_ends_cost(rules, table, layer, totals[group], totals[group], k - k, inner)
+            for other in range(
+                group if rules.assortative or not directed else 0, group + 1 if rules.assortative else k
+            ):
+                column = layer * k + other
+                count = blocks.ties[group, column]
+                cost += traits[COUNTED] * adjacency_term(table, count)
+                if traits[WEIGHTED] and count:
+                    sums = blocks.sums[group, column]
+                    cost += weights_term(
+                        network.value_constants, count, sums[SCORES], sums[SQUARES], sums[GAINS]
+                    )
+                if rules.has_hidden:
+                    pairs = float(totals[group, mass]) * totals[other, far_mass]
+                    pairs *= 0.5 if other == group and not directed else 1.0
+                    cost += unobserved_term(count, blocks.sums[group, column, HIDDEN], pairs)
+        layer = next_layer(rules, layer)
+    parts[0], parts[1] = stated + sizes, cost

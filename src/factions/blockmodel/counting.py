@@ -111,3 +111,12 @@ def log_partitions(tables: Tables, total: int, parts: int) -> float:
     lower = tables.szekeres[np.uint64(step), 0] + root * tables.szekeres[np.uint64(step), 1]
     upper = tables.szekeres[np.uint64(step + 1), 0] + root * tables.szekeres[np.uint64(step + 1), 1]
     return float(lower + (upper - lower) * (position - step) - log_count(table, total))
+
+
+@kernel
+def rough_partitions(tables: Tables, totals: Ints, parts: Ints) -> float:
+    """The sum of ln q as the search counts it."""
+    summed = 0.0
+    for group in range(len(totals)):
+        summed += log_partitions(tables, totals[group], parts[group])
+    return summed

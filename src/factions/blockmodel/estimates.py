@@ -1,15 +1,22 @@
 """The block model's parameters, given its groups."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from factions.base.arrays import Floats, Ints
+from factions.base.arrays import Flags, Floats, Ints
+from factions.blockmodel.layers import Scheme
+from factions.graph.activity import activity_effects
+from factions.graph.dyads import Dyads, seen_either_way
 from factions.graph.observed import Observed
+from factions.graph.subsets import by_sign, hiding, with_nodes
+from factions.models.layers import ReciprocalSBM, SignedSBM
 from factions.models.sbm import SBM, cell_masses, cell_sums
 
-_ROUNDS = 12  # of EM for the propensities: a judgement between their precision and the wait for a result
+_ROUNDS, _ACTIVITY_ROUNDS = 12, 3  # judgements between the estimates' precision and the wait for a result
+_FIRST_SHARE = 0.2  # of a mutual tie, that is first put down to its sender alone; EM soon forgets it
 
 
 def ratio(top: Floats, bottom: Floats, otherwise: Any = 0.0) -> Floats:
@@ -70,28 +77,135 @@ def _propensities(
     return new[0], new[1]
 
 
-def estimate(ids: pd.Index, cells: Cells, family: str, degree_corrected: bool, given: Floats | None) -> SBM:
-    """Maximum likelihood. Under degree correction, EM treats a tie as one or more unseen meetings."""
-    data = cells.data
-    counts = data.weights if family == "poisson" and data.weights is not None else np.ones(data.n_edges)
-    rates = chances = ratio(cells.sums(counts), cells.pairs) if given is None else given
-    options: dict[str, Any] = {"family": family, "directed": data.directed}
-    if degree_corrected:
-        sides, meetings = (np.ones(data.n_nodes), np.ones(data.n_nodes)), counts
-        for _ in range(_ROUNDS):
-            sides = _propensities(cells, meetings, rates, sides)
-            rates = ratio(cells.sums(meetings), cells.masses(*sides))
-            if family != "poisson":
-                expected = rates[cells.of_edges] * sides[0][data.sources] * sides[1][data.targets]
-                meetings = ratio(expected, -np.expm1(-expected), 1.0)
-        chances = np.where(chances < 1, -np.expm1(-rates), 1.0)
-        options |= {"propensity": sides[0], "in_propensity": sides[1] if data.directed else None}
-    blocks = rates if family == "poisson" else np.minimum(chances, 1.0)
-    if family in ("normal", "lognormal") and data.weights is not None:
-        options["presence"] = blocks
-        values = np.log(data.weights) if family == "lognormal" else data.weights
-        blocks, options["sd"] = cells.means_and_spreads(values)
-    return SBM(pd.Series(cells.labels, ids), blocks, **options)
+class _Rates:
+    """A rate for each cell, and under degree correction each node's propensities, as EM improves them."""
+
+    def __init__(self, cells: Cells, meetings: Floats, degree_corrected: bool) -> None:
+        self.cells, self._degree_corrected = cells, degree_corrected
+        self.propensities = np.ones(cells.data.n_nodes), np.ones(cells.data.n_nodes)
+        self.rates = ratio(cells.sums(meetings), cells.pairs)
+
+    def refit(self, meetings: Floats) -> Floats:
+        """To so many meetings for each tie. Returns each tie's new rate."""
+        cells = self.cells
+        if self._degree_corrected:
+            self.propensities = _propensities(cells, meetings, self.rates, self.propensities)
+        outward, inward = self.propensities
+        self.rates = ratio(cells.sums(meetings), cells.masses(outward, inward))
+        return np.asarray(
+            self.rates[cells.of_edges] * outward[cells.data.sources] * inward[cells.data.targets]
+        )
+
+    @property
+    def chances(self) -> Floats:
+        return np.where(ratio(self.cells.ties, self.cells.pairs) < 1, -np.expm1(-self.rates), 1.0)
+
+
+def _meetings_of_a_tie(rates: Floats) -> Floats:
+    return ratio(rates, -np.expm1(-rates), 1.0)
+
+
+def _fit_returns(own: _Rates, together: _Rates, dyads: Dyads) -> None:
+    """A tie comes from its sender's own meetings, or from those of the pair, which tie it both ways."""
+    first, is_mutual = dyads.first_of_unrefused, dyads.reverse >= 0
+    pair_of = np.full(
+        len(is_mutual), len(first)
+    )  # past the last for a refused tie, which had no pair's meeting
+    pair_of[first] = np.arange(len(first))
+    pair_of[is_mutual] = np.minimum(pair_of, pair_of[dyads.reverse])[is_mutual]
+    own_meetings, joint_meetings = np.where(is_mutual, _FIRST_SHARE, 1.0), np.ones(len(first))
+    for _ in range(2 * _ROUNDS):
+        alone, joint = own.refit(own_meetings), np.append(together.refit(joint_meetings), 0.0)[pair_of]
+        back = np.where(
+            is_mutual, -np.expm1(-alone[dyads.reverse]), 1.0
+        )  # the return's own chance, if needed
+        chance = -np.expm1(-joint) - np.exp(-joint) * np.expm1(-alone) * back
+        own_meetings = ratio(alone * (-np.expm1(-joint) + np.exp(-joint) * back), chance)
+        joint_meetings = ratio(joint, chance)[first]
+
+
+def _weights(cells: Cells, family: str, with_activity: bool) -> tuple[Floats, dict[str, Any], Floats]:
+    """The cells' means, the model's other options for weights, and each tie's noise."""
+    data, options, level = cells.data, {}, np.zeros(cells.data.n_edges)
+    assert data.weights is not None
+    values = np.log(data.weights) if family == "lognormal" else data.weights
+    unit, left, imagined = abs(values).max(initial=0.0) or 1.0, values, 1.0
+    for _ in range(_ACTIVITY_ROUNDS * with_activity):
+        sent, received = (unit * end for end in activity_effects(data, left / unit, None, imagined))
+        level = sent[data.sources] + received[data.targets]
+        left = values - cells.means_and_spreads(values - level)[0][cells.of_edges]
+        imagined = 2 * (np.var((left - level) / unit) + 1e-12) / (np.var(level / unit) + 1e-12)
+        options = {"activity": sent, "in_activity": received if data.directed else None}
+    means, spreads = cells.means_and_spreads(values - level)
+    return (
+        means,
+        options | {"sd": spreads},
+        (values - level - means[cells.of_edges]) / spreads[cells.of_edges],
+    )
+
+
+@dataclass(frozen=True)
+class Estimator:
+    """Maximum likelihood. EM treats a tie as one or more unseen meetings."""
+
+    ids: pd.Index
+    labels: Ints
+    degree_corrected: bool
+    assortative: bool
+    inert: Flags  # the nodes that can have no ties
+
+    def _cells(self, data: Observed) -> Cells:
+        return Cells(with_nodes(data, ~self.inert), self.labels, self.assortative)
+
+    def _propensity(self, values: Floats) -> Floats | None:
+        return values * ~self.inert if self.degree_corrected or self.inert.any() else None
+
+    def _unsigned(self, data: Observed, scheme: Scheme, given: Floats | None) -> SBM:
+        cells, family = self._cells(data), scheme.family
+        counts = data.weights if family == "poisson" and data.weights is not None else np.ones(data.n_edges)
+        own = _Rates(cells, counts, self.degree_corrected)
+        blocks = own.rates if given is None else given
+        options: dict[str, Any] = {"family": family}
+        if scheme.reciprocal:
+            dyads = Dyads.of(data)
+            pairs = self._cells(seen_either_way(data, dyads.first_of_unrefused))
+            together = _Rates(pairs, np.ones(pairs.data.n_edges), self.degree_corrected)
+            _fit_returns(own, together, dyads)
+            blocks = own.chances
+            options |= {
+                "mutual": together.chances,
+                "mutual_propensity": self._propensity(together.propensities[0]),
+            }
+        elif self.degree_corrected:
+            for _ in range(_ROUNDS):
+                rates = own.refit(counts)
+                counts = counts if family == "poisson" else _meetings_of_a_tie(rates)
+            blocks = own.rates if family == "poisson" else own.chances
+        outward, inward = map(self._propensity, own.propensities)
+        options |= {"propensity": outward, "in_propensity": inward if data.directed else None}
+        blocks = blocks if family == "poisson" else np.minimum(blocks, 1.0)
+        if family in ("normal", "lognormal"):
+            options["presence"] = blocks
+            blocks, more, noise = _weights(cells, family, scheme.activity)
+            options |= more
+            if scheme.reciprocal:
+                there, back = noise[first := dyads.first_of_mutual], noise[dyads.reverse[first]]
+                options["correlation"] = (
+                    2 * there @ back / (there @ there + back @ back + 2)
+                )  # an imagined pair
+        groups = pd.Series(self.labels, self.ids)
+        if scheme.reciprocal:
+            return ReciprocalSBM(groups, blocks, **options)
+        return SBM(groups, blocks, directed=data.directed, **options)
+
+    def model(self, data: Observed, scheme: Scheme, given: Floats | None = None) -> SBM | SignedSBM:
+        """Of one relation. `given` is the block matrix, where a prior has shaped it."""
+        if not scheme.signed:
+            return self._unsigned(data, scheme, given)
+        positive, negative = by_sign(data)
+        return SignedSBM(
+            *(self._unsigned(part, scheme, None) for part in (positive, hiding(negative, positive)))
+        )
 
 
 def better_scale(cells: Cells) -> str:

@@ -1,7 +1,7 @@
 """Sweeps: offering each node, or each whole group, the groups on its shortlist."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from factions.base.arrays import Floats, Ints
 from factions.blockmodel.blocks import gather_group, gather_node, shift
 from factions.blockmodel.costs import State, group_cost, join_costs
 from factions.blockmodel.screening import refresh, shortlist
-from factions.blockmodel.ties import SENT, SIZE
+from factions.blockmodel.ties import ENDS, SIZE, as_int64
 from factions.jit.kernel import inline, kernel
 
 GREEDY = 1e9  # the inverse temperature at which only the cheapest option is taken
@@ -17,14 +17,13 @@ _ROUNDING, _HOPELESS = 1e-9, 10  # nats: a saving that is none, and an excess th
 # How far below the best quick score a group is still costed, in nats. Wider margins miss fewer moves and take
 # longer; these are judgements. Ties widen it, since the home group's rates include the mover's own.
 _MARGIN, _PER_TEMPERATURE, _PER_COLUMN, _PER_TIE = 1, 4, 0.6, 0.05
-_int64: Any = np.int64  # any other type of integer, or a literal, would compile the helpers again
 
 
 class Offers(NamedTuple):
     """A row for each mover that is weighed, or one row of scratch. The first column is where it is now."""
 
     group: Ints
-    cost: Floats  # relative to staying; infinite for a node that may not leave
+    cost: Floats  # relative to staying; infinite where there is no such option
 
 
 def new_offers(n_rows: int, n_options: int) -> Offers:
@@ -59,9 +58,9 @@ def _choose(costs: Floats, inverse_temperature: float, seed: Ints) -> int:
 @inline
 def _transfer(state: State, group: int, sign: int) -> None:
     """Put the mover in a group, or with sign -1 take it out. Kernels loop over the sign, to inline it once."""
-    _, rules, tables, blocks, mover, _ = state
+    ties, rules, tables, blocks, mover, _ = state
     shift(rules, blocks, mover, group, sign)
-    blocks.own_cost[group] = group_cost(rules, tables, blocks.totals[group], mover.totals, 0)
+    blocks.own_cost[group] = group_cost(rules, tables, ties.law, blocks.totals[group], mover.totals, 0)
 
 
 @kernel
@@ -73,22 +72,26 @@ def move_nodes(
     options, costs, change, n_moves = scratch.group[0], scratch.cost[0], 0.0, 0
     for turn, inverse_temperature in enumerate(schedule):
         if turn:
-            refresh(rules, tables, blocks, screen)
+            refresh(ties, rules, tables, blocks, screen)
         n_moves, least_margin = 0, _PER_TEMPERATURE / inverse_temperature + _MARGIN
         for node in range(first, end):
-            home = _int64(blocks.label[node])
+            home = as_int64(blocks.label[node])
             if blocks.totals[home, SIZE] == 1:  # only a merge may empty a group
                 continue
             gather_node(ties, rules, blocks, node, mover)
-            margin = least_margin + _PER_COLUMN * mover.sizes[0] + _PER_TIE * mover.totals[SENT]
+            margin = least_margin + _PER_COLUMN * mover.sizes[0]
+            for channel in range(rules.n_channels):  # a directed layer's two channels share a margin
+                margin += (
+                    _PER_TIE * mover.totals[ENDS + 2 * channel] * (0.5 if channel < rules.n_directed else 1.0)
+                )
             count = shortlist(rules, mover, screen, home, math.inf if rules.has_hidden else margin, options)
             if count == 1:
                 continue
             chosen = 0
             for sign in (-1, 1):
-                _transfer(state, _int64(options[chosen]), sign)
+                _transfer(state, as_int64(options[chosen]), sign)
                 if sign < 0:
-                    join_costs(state, options, costs[:count], _int64(0))
+                    join_costs(state, options, costs[:count], as_int64(0))
                     chosen = _choose(costs[:count], inverse_temperature, seed)
             if chosen:
                 blocks.label[node], change, n_moves = options[chosen], change + costs[chosen], n_moves + 1
@@ -98,15 +101,15 @@ def move_nodes(
 @kernel
 def weigh_nodes(state: State, offers: Offers, first: int, end: int) -> None:
     for node in range(first, end):
-        home, options, costs = _int64(state.blocks.label[node]), offers.group[node], offers.cost[node]
+        home, options, costs = as_int64(state.blocks.label[node]), offers.group[node], offers.cost[node]
         options[0], costs[0] = home, 0.0
         if state.blocks.totals[home, SIZE] > 1:
             gather_node(state.ties, state.rules, state.blocks, node, state.mover)
-            shortlist(state.rules, state.mover, state.screen, home, math.inf, options)
+            count = shortlist(state.rules, state.mover, state.screen, home, math.inf, options)
             for sign in (-1, 1):
                 _transfer(state, home, sign)
                 if sign < 0:
-                    join_costs(state, options, costs, _int64(0))
+                    join_costs(state, options, costs[:count], as_int64(0))
 
 
 @kernel
@@ -114,8 +117,8 @@ def weigh_merges(state: State, offers: Offers) -> None:
     for group in range(len(offers.group)):
         options, costs = offers.group[group], offers.cost[group]
         gather_group(state.rules, state.blocks, group, state.mover)
-        shortlist(state.rules, state.mover, state.screen, group, math.inf, options)
+        count = shortlist(state.rules, state.mover, state.screen, group, math.inf, options)
         for sign in (-1, 1):
             _transfer(state, group, sign)
             if sign < 0:
-                join_costs(state, options, costs, len(offers.group))
+                join_costs(state, options, costs[:count], as_int64(1))

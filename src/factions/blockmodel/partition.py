@@ -16,11 +16,11 @@ from factions.blockmodel.blocks import (
     relabel,
     tally_nodes,
 )
-from factions.blockmodel.costs import State, partition_cost, rough_partitions
-from factions.blockmodel.counting import precise_log_partitions
+from factions.blockmodel.costs import State, partition_cost
+from factions.blockmodel.counting import precise_log_partitions, rough_partitions
 from factions.blockmodel.moves import Offers, new_offers
 from factions.blockmodel.screening import new_screen, refresh
-from factions.blockmodel.ties import SENDERS, SENT, Problem, Rules
+from factions.blockmodel.ties import ENDS, MEMBERS, SECOND_SIDE, Problem, Rules
 from factions.runtime.scope import check_for_stop, time_is_up
 from factions.runtime.workers import as_they_come, in_threads
 
@@ -33,7 +33,7 @@ _FEWEST_SHARDS, _MOST_SHARDS, _SHARDS_AT_ONCE = 4, 32, 8  # more feed more threa
 
 
 class Partition:
-    """Labels must use every group from 0 up. `cost` is the description length, with q approximated.
+    """Labels use every group from 0 up, each on one side. `cost` is the description length, with q approximated.
 
     A large network's nodes are cut into shards. Several shards are swept at once, each on its own copy of the
     tallies, and then their moves are all made. The shards depend on the network and k alone.
@@ -73,28 +73,46 @@ class Partition:
             for total, addition in zip(blocks[1:], part[1:], strict=True):
                 total += addition
 
+    def _parts(self) -> tuple[float, float]:
+        problem, rules, parts = self.problem, self.rules, np.empty(2)
+        partition_cost(self._state, parts)
+        law = problem.law_nats if rules.correction == "shared" else 0.0
+        stubs = problem.stub_nats if rules.degree_corrected else 0.0
+        return float(parts[0] + law), float(parts[1] + problem.fixed_nats + stubs)
+
     def _recount(self) -> None:
-        problem = self.problem
-        self.cost = problem.fixed_nats + problem.degree_nats * self.rules.degree_corrected
-        self.cost += partition_cost(self.rules, problem.tables, problem.ties.value_constants, self.blocks)
+        self.cost = sum(self._parts())
 
     @property
     def labels(self) -> Ints:
         return self.blocks.label.astype(np.int64)
 
+    @property
+    def side(self) -> Ints:
+        """By group."""
+        return np.minimum(self.blocks.totals[:, SECOND_SIDE], 1)
+
     def description_length(self) -> float:
-        if not self.rules.degree_corrected:
+        if not self.rules.by_histogram:
             return self.cost
-        sides, totals = 1 + self.rules.directed, self.blocks.totals
-        degrees, members = (totals[:, first : first + sides].flatten() for first in (SENT, SENDERS))
+        degrees, members = (self.blocks.totals[:, first::2].flatten() for first in (ENDS, MEMBERS))
         rough = rough_partitions(self.problem.tables, degrees, members)
         return self.cost - rough + precise_log_partitions(degrees, members)
 
+    def ties_length(self) -> float:
+        """Under degree correction: the nats for the ties, if the groups and the degrees are already known."""
+        return self._parts()[1]
+
     def keeps_its_structure(self) -> bool:
-        """One cell between groups can also be the densest. That is not assortative."""
-        inner, overall = self.blocks.inner, self.blocks.overall
-        is_denser_inside = inner[TIES] * overall[PAIRS] >= inner[PAIRS] * overall[TIES]
-        return not self.rules.assortative or bool(is_denser_inside)
+        """One cell between groups can also be the densest. That is not assortative, unless another layer is."""
+        if not self.rules.assortative:
+            return True
+        problem, inner, overall = self.problem, self.blocks.inner, self.blocks.overall
+        excess = inner[:, TIES] * overall[:, PAIRS] - inner[:, PAIRS] * overall[:, TIES]
+        return any(
+            excess[channel] >= 0 and layer.counted and not layer.negative
+            for channel, layer in zip(problem.first_channels, problem.layers, strict=True)
+        )
 
     def rank(self) -> tuple[bool, float]:
         """Lower is better. Costs that differ only by rounding are equal."""
@@ -102,7 +120,7 @@ class Partition:
 
     def _refresh(self) -> None:
         check_for_stop()
-        refresh(self.rules, self.problem.tables, self.blocks, self._state.screen)
+        refresh(self.problem.ties, self.rules, self.problem.tables, self.blocks, self._state.screen)
 
     def _state_for_a_thread(self, blocks: Blocks) -> State:
         check_for_stop()
@@ -168,7 +186,7 @@ class Partition:
         return offers
 
     def weigh_merges(self) -> Offers:
-        """What it would cost each group to merge with its likeliest partners. Every row is filled."""
+        """What it would cost each group to merge with its likeliest partners."""
         self._refresh()
         moves.weigh_merges(self._state, offers := new_offers(self.k, min(_MERGE_OPTIONS, self.k)))
         return offers

@@ -6,14 +6,14 @@ import numpy as np
 
 from factions.base.arrays import Floats, Ints
 from factions.blockmodel.partition import Partition
-from factions.blockmodel.propagation import Posterior, propagate
+from factions.blockmodel.propagation import Posterior, propagate, tilts
 
 # Judgements. The first three trade calibrated probabilities against the time that belief propagation takes.
 _MOST_OPTIONS, _MOST_WORK = 8, 2e8  # groups; and slots times k squared, for one sweep
 _SURE, _FAIRLY_SURE = 0.995, 0.98  # mean chances of a label, past which we skip beliefs, or keep the labels
 _SAME_GROUPING = 0.8  # the share of nodes on which beliefs must agree with the partition to describe it
 _TRUSTED, _DOUBTED = 0.98, 0.02  # first beliefs: near enough to the labels to stay, and open enough to move
-_EVENNESS, _INSIDE, _BETWEEN = 5.0, 4, 1.1  # random starts: nearly flat, with rates tilted to break symmetry
+_EVENNESS = 5.0  # of random starts: nearly flat
 
 
 class Assignment(NamedTuple):
@@ -34,15 +34,15 @@ def _conditional(partition: Partition) -> Assignment:
 
 def _from_partition(partition: Partition) -> Posterior:
     start = _TRUSTED * np.eye(partition.k)[partition.labels] + _DOUBTED / partition.k
-    return propagate(partition.problem, partition.rules, start)
+    return propagate(partition.problem, partition.rules, start, partition.side)
 
 
 def _from_anywhere(partition: Partition, random: np.random.Generator) -> Posterior:
     """When even the best partition is no better than none, it may be pure noise: also start without it."""
-    k, rules = partition.k, partition.rules
-    preferences = [1 + _INSIDE * k * np.eye(k)] + ([] if rules.assortative else [_BETWEEN - np.eye(k)])
-    starts = [(random.dirichlet(np.full(k, _EVENNESS), rules.n_nodes), tilt) for tilt in preferences]
-    fits = [_from_partition(partition), *(propagate(partition.problem, rules, *start) for start in starts)]
+    rules, side, fits = partition.rules, partition.side, [_from_partition(partition)]
+    for tilt in tilts(rules, side):
+        start = random.dirichlet(np.full(partition.k, _EVENNESS), rules.n_nodes)
+        fits.append(propagate(partition.problem, rules, start, side, tilt))
     return max(fits, key=lambda fit: (len(np.unique(fit.probabilities.argmax(axis=1))), fit.evidence))
 
 
@@ -52,7 +52,11 @@ def assign(
     conditional, labels, k = _conditional(partition), partition.labels, partition.k
     beats_none = partition.description_length() < one_group_nats
     slots = len(partition.problem.slot_edge)
-    affordable = 1 < k <= _MOST_OPTIONS and 0 < slots * k * k <= _MOST_WORK and partition.problem.data.n_edges
+    affordable = (
+        len(np.unique(partition.side)) < k <= _MOST_OPTIONS
+        and 0 < slots * k * k <= _MOST_WORK
+        and partition.problem.n_edges
+    )
     if not affordable or (beats_none and conditional.probabilities[:, 0].mean() > _SURE):
         return conditional
 

@@ -10,34 +10,35 @@ from typing import NamedTuple
 
 import numpy as np
 
-from factions.base.arrays import Floats, Ints
-from factions.blockmodel.ties import SENDERS, SENT, Problem, Rules, Ties
+from factions.base.arrays import Flags, Floats, Ints
+from factions.blockmodel.ties import ENDS, MEMBERS, Layer, Problem, Rules, Ties, mirror
 from factions.jit.kernel import helper, kernel
 from factions.priors.knowledge import NEVER, Knowledge
 from factions.runtime.scope import check_for_stop, time_is_up
 
-_TIES, _SCORES, _SQUARES, _HIDDEN = range(4)
+_TIES, _SCORES, _SQUARES, _GAINS, _HIDDEN = range(5)
 _TINY = 1e-100  # keeps every group possible; its square is still a float
+_INSIDE, _BETWEEN = 4, 1.1  # judgements: tilts of the first rates, strong enough to break symmetry
 # Judgements between settled beliefs and time. Work is slots times k squared, over all sweeps.
 _MOST_WORK, _FEWEST_SWEEPS, _MOST_SWEEPS, _SETTLED = 1e10, 20, 300, 2e-4  # the last: mean change for a node
 
 
 class _Parameters(NamedTuple):
-    """Matrices go by the tie's way (out, in), this node's group and the neighbour's."""
+    """Matrices go by the tie's channel, this node's group and the neighbour's."""
 
     log_prior: Floats
     rate: Floats
-    log_terms: Floats  # the factor's logarithm: for each tie, score and squared score
-    mass: Floats  # by node and way
-    odds: Floats  # by node and group, from a prior; one row of zeros without one
+    log_terms: Floats  # the factor's logarithm: for each tie, and for each column of its scores
+    mass: Floats  # by node and channel
+    odds: Floats  # by node and group, from a prior or the sides; one row of zeros without either
 
 
 class _Beliefs(NamedTuple):
     node: Floats
     message: Floats  # by slot: from the neighbour
     twin: Ints  # the same tie's slot at the neighbour
-    group_mass: Floats  # by way and group
-    cells: Floats  # what the M step needs, summed over outgoing slots
+    group_mass: Floats  # by channel and group
+    cells: Floats  # what the M step needs, by channel
     factor: Floats  # scratch
     heard: Floats  # scratch: by a node's slot, what its message says of each group
     belief: Floats  # scratch
@@ -46,13 +47,13 @@ class _Beliefs(NamedTuple):
 @helper
 def _fill_factor(ties: Ties, rules: Rules, fit: _Parameters, slot: int, factor: Floats) -> float:
     """The tie's likelihood for each pair of groups, scaled. Returns the logarithm of the scale."""
-    way, k, largest = ties.incoming[slot], len(factor), -math.inf
+    channel, k, largest = ties.channel[slot], len(factor), -math.inf
     for own in range(k):
         for other in range(k):
-            exponent = ties.multiplicity[slot] * fit.log_terms[_TIES, way, own, other]
+            exponent = ties.multiplicity[slot] * fit.log_terms[_TIES, channel, own, other]
             if rules.weighted:
-                exponent += ties.scores[slot, 0] * fit.log_terms[_SCORES, way, own, other]
-                exponent += ties.scores[slot, 1] * fit.log_terms[_SQUARES, way, own, other]
+                for kind in range(_SCORES, _HIDDEN):
+                    exponent += ties.scores[slot, kind - _SCORES] * fit.log_terms[kind, channel, own, other]
             factor[own, other], largest = exponent, max(largest, exponent)
     for own in range(k):
         for other in range(k):
@@ -70,19 +71,21 @@ def _propagate(
         first, end = int(ties.start[node]), int(ties.stop[node])
         for own in range(k):
             belief[own] = 0.0
-        for way in range(1 + rules.directed):
+        for channel in range(rules.n_channels):
+            image = mirror(rules, channel)
             for other in range(k):
-                far = state.group_mass[1 - way, other] - fit.mass[node, 1 - way] * state.node[node, other]
+                far = state.group_mass[image, other] - fit.mass[node, image] * state.node[node, other]
                 for own in range(k):
-                    belief[own] -= fit.mass[node, way] * fit.rate[way, own, other] * far
+                    belief[own] -= fit.mass[node, channel] * fit.rate[channel, own, other] * far
         for slot in range(first, end if rules.has_hidden else first):
             if ties.multiplicity[slot] == 0:
-                way, far_node = int(ties.incoming[slot]), ties.neighbour[slot]
+                channel, far_node = int(ties.channel[slot]), ties.neighbour[slot]
+                masses = fit.mass[node, channel] * fit.mass[far_node, mirror(rules, channel)]
                 for other in range(k):
-                    pair = fit.mass[node, way] * fit.mass[far_node, 1 - way] * state.node[far_node, other]
+                    pair = masses * state.node[far_node, other]
                     for own in range(k):
-                        belief[own] += pair * fit.rate[way, own, other]
-                        state.cells[_HIDDEN, own, other] += pair * state.node[node, own] * (way == 0)
+                        belief[own] += pair * fit.rate[channel, own, other]
+                        state.cells[channel, _HIDDEN, own, other] += pair * state.node[node, own]
         largest, odds = -math.inf, fit.odds[node * (len(fit.odds) > 1)]
         for own in range(k):
             evidence -= belief[own] * state.node[node, own] / 2  # the field counts each pair from both ends
@@ -97,7 +100,8 @@ def _propagate(
             for slot in range(first, end):
                 if ties.multiplicity[slot] == 0:
                     continue
-                factor, log_scale = fit.rate[ties.incoming[slot]], 0.0
+                channel = int(ties.channel[slot])
+                factor, log_scale = fit.rate[channel], 0.0
                 if rules.weighted or ties.multiplicity[slot] > 1:
                     factor, log_scale = state.factor, _fill_factor(ties, rules, fit, slot, state.factor)
                 heard, message = state.heard[slot - first], state.message[slot]
@@ -111,16 +115,16 @@ def _propagate(
                         belief[own] = belief[own] * shrink * heard[own] + _TINY * _TINY * (odds[own] > NEVER)
                         total += belief[own]
                     continue
-                answer, summed = state.message[state.twin[slot]], 0.0
+                answer, summed, cells = state.message[state.twin[slot]], 0.0, state.cells[channel]
                 for own in range(k):
                     answer[own] = belief[own] / (total * heard[own])
                     summed += answer[own]
-                    for other in range(k * (ties.incoming[slot] == 0)):
+                    for other in range(k * (channel <= mirror(rules, channel))):  # a layer's first channel
                         joint = answer[own] * factor[own, other] * message[other]
-                        state.cells[_TIES, own, other] += joint * ties.multiplicity[slot]
+                        cells[_TIES, own, other] += joint * ties.multiplicity[slot]
                         if rules.weighted:
-                            state.cells[_SCORES, own, other] += joint * ties.scores[slot, 0]
-                            state.cells[_SQUARES, own, other] += joint * ties.scores[slot, 1]
+                            for kind in range(_SCORES, _HIDDEN):
+                                cells[kind, own, other] += joint * ties.scores[slot, kind - _SCORES]
                 for own in range(k):
                     answer[own] /= summed
                 evidence += (math.log(summed) + log_scale) / 2 if measure else 0.0
@@ -130,8 +134,8 @@ def _propagate(
             step = belief[own] / total - state.node[node, own]
             state.node[node, own] += step
             change += abs(step)
-            for way in range(2):
-                state.group_mass[way, own] += fit.mass[node, way] * step
+            for channel in range(rules.n_channels):
+                state.group_mass[channel, own] += fit.mass[node, channel] * step
     return change, evidence
 
 
@@ -140,34 +144,57 @@ class Guide(NamedTuple):
     knowledge: Knowledge
 
 
-def _both_ways(matrix: Floats) -> Floats:
-    return np.stack([matrix, matrix.T])
-
-
-def _maximise(rules: Rules, beliefs: Floats, cells: Floats, mass: Floats, guide: Guide | None) -> _Parameters:
-    sending, receiving = beliefs * mass[:, :1], beliefs * mass[:, 1:]
-    pairs = np.outer(sending.sum(axis=0), receiving.sum(axis=0)) - sending.T @ receiving - cells[_HIDDEN]
-    sums = np.stack([*cells[:_HIDDEN], np.maximum(pairs, 0.0)])
-    if not rules.directed:
+def _layer_terms(
+    layer: Layer, assortative: bool, cells: Floats, pairs: Floats, knowledge: Knowledge | None
+) -> Floats:
+    """The M step for one layer: its rates, and then the rows of `_Parameters.log_terms`."""
+    sums, directed = (
+        np.stack([*cells[:_HIDDEN], np.maximum(pairs - cells[_HIDDEN], 0.0)]),
+        layer.data.directed,
+    )
+    if not directed:
         sums = (sums + sums.transpose(0, 2, 1)) / 2
-    if rules.assortative:
+    if assortative:
         between = ~np.eye(len(pairs), dtype=bool)
         sums[:, between] = sums[:, between].mean(axis=1, keepdims=True)
-    ties, scores, squares, pairs = sums
-    # Half a tie at the overall rate keeps an empty cell possible.
-    rate = (ties + 0.5) / (pairs + 0.5 * pairs.sum() / ties.sum())
-    if guide is not None:
-        once = 1 / (1 + np.eye(len(pairs)) * (not rules.directed))  # a group's own pairs were met twice
-        prior_pairs = (pairs + 0.5 * pairs.sum() / ties.sum()) * once
-        rate = np.maximum(guide.knowledge.constrain((ties + 0.5) * once, prior_pairs), 1e-6 * rate)
-    terms = [np.log(rate), 0 * rate, 0 * rate]
-    if rules.weighted:
-        mean = scores / (ties + 1)
-        variance = (1 + squares - scores * mean) / (ties + 1)
-        terms = [terms[0] - (mean**2 / variance + np.log(variance)) / 2, mean / variance, -0.5 / variance]
-    odds = np.zeros((1, len(pairs))) if guide is None else guide.odds
-    log_prior = np.log((beliefs.sum(axis=0) + 1) / (len(beliefs) + len(pairs)))
-    return _Parameters(log_prior, _both_ways(rate), np.stack(list(map(_both_ways, terms))), mass, odds)
+    ties, scores, squares, gains, pairs = sums
+    rate = np.ones_like(ties)
+    if layer.counted:
+        # Half a tie at the overall rate keeps an empty cell possible.
+        pairs = pairs + 0.5 * pairs.sum() / ties.sum()
+        rate = (ties + 0.5) / pairs
+        if knowledge is not None and not layer.negative:
+            once = 1 / (1 + np.eye(len(pairs)) * (not directed))  # a group's own pairs were met twice
+            rate = np.maximum(knowledge.constrain((ties + 0.5) * once, pairs * once), 1e-6 * rate)
+    if layer.scores is None:
+        return np.stack([rate, np.log(rate), 0 * rate, 0 * rate, 0 * rate])
+    mean = scores / (gains + 1)
+    variance = (1 + squares - scores * mean) / (ties + 1)
+    per_tie = np.log(rate) - np.log(variance) / 2
+    return np.stack([rate, per_tie, mean / variance, -0.5 / variance, -0.5 * mean**2 / variance])
+
+
+class _Setting(NamedTuple):
+    """What no sweep changes."""
+
+    problem: Problem
+    rules: Rules
+    mass: Floats
+    odds: Floats
+    can_meet: Flags  # by pair of groups
+    knowledge: Knowledge | None
+
+
+def _maximise(setting: _Setting, beliefs: Floats, cells: Floats) -> _Parameters:
+    (problem, rules, mass, odds, can_meet, knowledge), by_channel = setting, []
+    for first, layer in zip(problem.first_channels, problem.layers, strict=True):
+        sending, receiving = (beliefs * mass[:, at, None] for at in (first, first + layer.data.directed))
+        pairs = np.outer(sending.sum(axis=0), receiving.sum(axis=0)) - sending.T @ receiving
+        terms = _layer_terms(layer, rules.assortative, cells[first], pairs * can_meet, knowledge)
+        by_channel += [terms, terms.transpose(0, 2, 1)][: 1 + layer.data.directed]
+    terms = np.ascontiguousarray(np.stack(by_channel, axis=1))
+    log_prior = np.log((beliefs.sum(axis=0) + 1) / sum(beliefs.shape))
+    return _Parameters(log_prior, terms[0] * can_meet, terms[1:], mass, odds)
 
 
 class Posterior(NamedTuple):
@@ -176,32 +203,52 @@ class Posterior(NamedTuple):
     converged: bool
 
 
+def tilts(rules: Rules, side: Ints) -> list[Floats]:
+    """Rates that break the symmetry of a random start: like with like, and unlike. `side` is by group."""
+    place = np.where(side, np.cumsum(side), np.cumsum(1 - side))  # across two sides, groups pair off in order
+    alike = np.equal.outer(place, place)
+    return [1.0 + _INSIDE * len(side) * alike, _BETWEEN - alike][: 1 if rules.assortative else 2]
+
+
 def propagate(
-    problem: Problem, rules: Rules, start: Floats, tilt: Floats | None = None, guide: Guide | None = None
+    problem: Problem,
+    rules: Rules,
+    start: Floats,
+    side: Ints,
+    tilt: Floats | None = None,
+    guide: Guide | None = None,
 ) -> Posterior:
     """Begin from beliefs about each node. The first rates are those that the beliefs imply, times `tilt`."""
     ties, (n_nodes, k) = problem.ties, start.shape
-    column = SENT if rules.degree_corrected else SENDERS
-    mass = ties.totals[:, column : column + 2].astype(float)
+    odds, can_meet = np.zeros((1, k)) if guide is None else guide.odds, np.ones((k, k), bool)
+    if rules.n_second_side:
+        is_open, can_meet = np.equal.outer(problem.side, side), np.not_equal.outer(side, side)
+        odds, start = np.where(is_open, odds, NEVER), (start + _TINY) * is_open
+        start /= start.sum(axis=1, keepdims=True)
+    mass = np.ascontiguousarray(ties.totals[:, ENDS if rules.degree_corrected else MEMBERS :: 2], float)
+    setting = _Setting(problem, rules, mass, odds, can_meet, None if guide is None else guide.knowledge)
     slots = np.argsort(problem.slot_edge, kind="stable").reshape(-1, 2)
     twin = np.empty(slots.size, np.uint32)
     twin[slots] = slots[:, ::-1]
-    widest = int((ties.stop - ties.start).max())
+    widest, cells = int((ties.stop - ties.start).max()), np.zeros((rules.n_channels, _HIDDEN + 1, k, k))
     scratch = np.zeros((k, k)), np.zeros((widest, k)), np.zeros(k)
-    state = _Beliefs(start.copy(), start[ties.neighbour], twin, mass.T @ start, np.zeros((4, k, k)), *scratch)
+    state = _Beliefs(start.copy(), start[ties.neighbour], twin, mass.T @ start, cells, *scratch)
 
-    sent = np.flatnonzero(ties.incoming == 0)
-    amounts = [ties.multiplicity[sent], *(ties.scores[sent].T if rules.weighted else [])]
-    for kind, amount in enumerate(amounts):
-        state.cells[kind] = (start[ties.neighbour[twin[sent]]].T * amount) @ start[ties.neighbour[sent]]
+    for channel in problem.first_channels:
+        sent = np.flatnonzero(ties.channel == channel)
+        amounts = [ties.multiplicity[sent], *(ties.scores[sent].T if rules.weighted else [])]
+        for kind, amount in enumerate(amounts):
+            cells[channel, kind] = (start[ties.neighbour[twin[sent]]].T * amount) @ start[
+                ties.neighbour[sent]
+            ]
     if tilt is not None:
-        state.cells[:] *= tilt / tilt.mean()
+        cells *= tilt / tilt[can_meet].mean()
 
     converged, n_sweeps = False, int(np.clip(_MOST_WORK // (len(twin) * k * k), _FEWEST_SWEEPS, _MOST_SWEEPS))
     for remaining in range(n_sweeps, -1, -1):
         check_for_stop()
-        fit = _maximise(rules, state.node, state.cells, mass, guide)
-        state.cells[:] = 0.0
+        fit = _maximise(setting, state.node, cells)
+        cells[:] = 0.0
         is_last = converged or time_is_up()
         change, evidence = _propagate(ties, rules, fit, state, is_last or not remaining)
         if is_last:

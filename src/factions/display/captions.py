@@ -12,6 +12,7 @@ from factions.graph.graph import Graph
 _CAPTIONS = {
     "matrix": "Nodes are sorted by group and then by degree. Dense squares on the diagonal "
     "are groups that keep to themselves; dense blocks elsewhere are ties between groups.",
+    "layers": "A block matrix for each layer of ties, over the same groups. Each panel has its own scale.",
     "blocks": "Each cell shows how strongly the row's group is tied to the column's. A dark diagonal means "
     "that groups keep to themselves.",
     "membership": "Each bar is a node, coloured by its memberships. A bar of one colour belongs to one group.",

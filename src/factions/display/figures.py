@@ -14,7 +14,7 @@ from factions.base.arrays import run_starts
 from factions.base.errors import InputError
 from factions.base.words import shown
 from factions.display.captions import describe
-from factions.display.drawing import answers, fits, matrices, memberships, network, style, trees
+from factions.display.drawing import answers, fits, layers, matrices, memberships, network, style, trees
 from factions.display.drawing.groups import groups_of
 from factions.display.profiles import keeps_sides_apart
 from factions.evaluate.assessing import Assessment, Ranking
@@ -42,6 +42,7 @@ KINDS = {
     "network": _Kind(network.draw_network, 7.0, 5.4),
     "matrix": _Kind(matrices.draw_matrix, 6.6, 5.6),
     "blocks": _Kind(matrices.draw_blocks, 6.0, 5.0),
+    "layers": _Kind(layers.draw_layers, 7.0, 2.8),
     "membership": _Kind(memberships.draw_membership, 7.0, 3.4),
     "triangle": _Kind(memberships.draw_triangle, 5.0, 4.8),
     "dendrogram": _Kind(trees.draw_dendrogram, 6.5, 4.5),
@@ -72,6 +73,7 @@ def _result_kinds(result: Result) -> dict[str, bool]:
     tells["matrix"] = graph.n_edges > 0
     if k:
         tells["blocks"] = k > 1 and graph.n_edges > 0
+        tells |= {"layers": k > 1} if result._layer_figures() else {}
         tells["membership"] = 1 < k <= _MOST_GROUPS_IN_BARS and isinstance(result, FittedResult)
     if k == 3:
         nodes = groups_of(result).shares.node
@@ -122,6 +124,8 @@ def _new_axes(subject: Any, kind: str) -> Axes:
         height = max(height, 2.3 + 0.09 * min(trees.n_leaves(subject), trees.MOST_LEAVES))
     elif kind == "matrix" and (graph := groups_of(subject).graph).side_of is not None:
         width, height = matrices.matrix_inches(graph)
+    elif kind == "layers":
+        height *= layers.n_rows(subject)
     elif kind == "fit":
         height = max(height, 0.65 * len(subject.table))
     elif kind == "ranking":

@@ -258,7 +258,7 @@ class Assessment(Reportable):
         lines = [
             self.verdict,
             self._network_line,
-            *pooling(self._graph),
+            *pooling(self._graph, keeps_layers=True),
             f"{self.k:,} groups over {counted(self.n_nodes, 'node')}; {self.n_permutations:,} shuffles among "
             f"nodes of {'equal' if self.separates_degrees else 'similar'} degree{where}.",
         ]
@@ -359,7 +359,7 @@ class Ranking(Reportable):
         """
         lines = ["Groupings, by their evidence in nats:", *table_lines(self.table)]
         lines += [*(entry.verdict for entry in self.assessments), self.assessments[0]._network_line]
-        lines += pooling(self.assessments[0]._graph)
+        lines += pooling(self.assessments[0]._graph, keeps_layers=True)
         if len({entry._ties for entry in self.assessments}) > 1:
             lines.append("They label different nodes, so their evidence is about different ties.")
         return "\n  ".join([*lines, "The p-values are not corrected for testing several groupings."])

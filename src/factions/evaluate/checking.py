@@ -17,7 +17,7 @@ from factions.fitting.fitted import FittedResult
 from factions.fitting.result import Result
 from factions.fitting.running import Run
 from factions.graph.graph import Graph
-from factions.graph.observed import Observed
+from factions.graph.observed import Observed, observe
 from factions.models.base import Model
 from factions.runtime.memory import require_memory
 from factions.runtime.tasks import Shared
@@ -35,7 +35,7 @@ _ADVICE = {
     "four_cycles": "Nodes do not share partners as independent ties would make them. Try a larger k.",
     "weight_spread": "Weights do not vary as the model's family says. Try another family.",
     "weight_activity": "A tie's weight does not follow its ends' other weights as it does in the model.",
-    "reciprocity": "A tie and its return are not independent. Try reading the network as undirected.",
+    "reciprocity": "A tie and its return are not independent. Try sbm, or read the network as undirected.",
     "path_length": "Distances differ: the ties may follow space or a hierarchy. Try a larger k.",
 }
 
@@ -131,12 +131,15 @@ class _Yardstick(NamedTuple):
     nodes: Ints  # in random order
     side_names: tuple[str, ...]
     unit: float  # of weight
+    layer: Any  # the relation's name, or None for the whole network
 
     def measure(self, data: Observed) -> dict[str, float]:
-        return statistics(data, self.nodes, self.side_names) | weight_statistics(data, self.unit)
+        found = statistics(data, self.nodes, self.side_names) | weight_statistics(data, self.unit)
+        return found if self.layer is None else {f"{name} in {self.layer}": found[name] for name in found}
 
     def as_observed(self, drawn: Graph) -> Observed:
         """A draw without the pairs that were never measured in the real network."""
+        drawn = drawn if self.layer is None else drawn.layer(self.layer)
         kept = self.real.is_observed(drawn.sources, drawn.targets)
         weights = None if drawn.weights is None else drawn.weights[kept]
         return replace(self.real, sources=drawn.sources[kept], targets=drawn.targets[kept], weights=weights)
@@ -147,13 +150,28 @@ def _typical_weight(data: Observed) -> float:
     return float(np.median(sizes)) if len(sizes) else 1.0
 
 
-def _draw(shared: Shared[tuple[Model, _Yardstick]], seed: int) -> dict[str, float]:
-    model, yardstick = shared.value
-    return yardstick.measure(yardstick.as_observed(model.sample(seed)))
+def _yardsticks(result: FittedResult, nodes: Ints) -> list[_Yardstick]:
+    """One for each relation that has its own model and some ties, or else one for the whole network."""
+    graph = result.graph
+    if result._keeps_layers:
+        relations = {name: observe(graph.layer(name)) for name in graph.layers}
+    else:
+        relations = {None: result._observed if result.model.directed else result._observed.undirected()}
+    return [
+        _Yardstick(real, nodes[real.receives[nodes]], graph.side_names, _typical_weight(real), name)
+        for name, real in relations.items()
+        if real.n_edges
+    ]
+
+
+def _draw(shared: Shared[tuple[Model, list[_Yardstick]]], seed: int) -> dict[str, float]:
+    model, yardsticks = shared.value
+    drawn = model.sample(seed)
+    return dict(entry for each in yardsticks for entry in each.measure(each.as_observed(drawn)).items())
 
 
 def _kind(name: str) -> str:
-    """A statistic's name, without the side that it is of."""
+    """A statistic's name, without its side or relation."""
     return name.partition(" ")[0]
 
 
@@ -170,31 +188,28 @@ def _row(name: str, real: float, drawn: pd.Series) -> dict[str, Any]:
 
 
 def _check_fit(result: FittedResult, draws: int | None, run: Run) -> FitCheck:
-    model = result.model
-    real = result._observed if model.directed else result._observed.undirected()
-    if not real.n_edges:
+    model, random = result.model, np.random.default_rng(run.seed)
+    nodes = random.permutation(np.flatnonzero(result._observed.receives))
+    yardsticks = _yardsticks(result, nodes)
+    if not (n_edges := sum(each.real.n_edges for each in yardsticks)):
         raise InputError("The network has no observed ties, so there is nothing to check.")
-    affordable = int(np.clip(_DRAW_EDGES // real.n_edges, _FEWEST_DRAWS, _MOST_DRAWS))
+    affordable = int(np.clip(_DRAW_EDGES // n_edges, _FEWEST_DRAWS, _MOST_DRAWS))
     draws = affordable if draws is None else whole_number("draws", draws, 2)
-    random = np.random.default_rng(run.seed)
-    nodes = random.permutation(np.flatnonzero(real.receives))
-    yardstick = _Yardstick(real, nodes, result.graph.side_names, _typical_weight(real))
-    seeds, shared = random.integers(2**62, size=draws).tolist(), Shared((model, yardstick))
-    draw_bytes = _BYTES_PER_EDGE * real.n_edges + _BYTES_PER_NODE * real.n_nodes
+    seeds, shared = random.integers(2**62, size=draws).tolist(), Shared((model, yardsticks))
+    draw_bytes = _BYTES_PER_EDGE * n_edges + _BYTES_PER_NODE * result.graph.n_nodes
     require_memory(draw_bytes, "Checking this fit", "Use a larger machine.")
     faster = "Ask for fewer draws (draws=, --draws)."
     drawn = pd.DataFrame(
         run.each("Drawing networks", _draw, shared, seeds, faster=faster, bytes_each=draw_bytes)
     )
-    measured = yardstick.measure(real)
+    measured = dict(entry for each in yardsticks for entry in each.measure(each.real).items())
     table = pd.DataFrame(
         [_row(name, value, drawn[name]) for name, value in measured.items() if name in drawn]
     )
     notes = {
         "The model sets direction aside, so reciprocity was not checked.": result.graph.directed
         != model.directed,
-        "The model draws no weights, so they were not checked.": result.graph.weighted
-        and "weight_spread" not in drawn,
+        "The model draws no weights, so they were not checked.": any(name not in drawn for name in measured),
         f"Paths were measured from {PATH_ROOTS} sampled nodes.": len(nodes) > PATH_ROOTS,
         f"Cycles were measured at {CLUSTERING_NODES:,} sampled nodes.": len(nodes) > CLUSTERING_NODES,
     }

@@ -12,9 +12,8 @@ import numpy as np
 from scipy.special import gammaln
 
 from factions.base.arrays import Flags, Ints
-from factions.blockmodel.costs import rough_partitions
 from factions.blockmodel.partition import Partition
-from factions.blockmodel.ties import SENDERS, SENT, new_problem
+from factions.blockmodel.schemes import problem_for
 from factions.fitting.running import Run
 from factions.graph.graph import Graph
 from factions.graph.observed import observe, with_unobserved
@@ -34,14 +33,6 @@ def partition_nats(labels: Ints) -> float:
     return float(math.log(n_nodes) + of_sizes + gammaln(n_nodes + 1) - gammaln(sizes + 1).sum())
 
 
-def _degree_nats(partition: Partition) -> float:
-    sides, blocks = 1 + partition.rules.directed, partition.blocks
-    degrees, members = (blocks.totals[:, first : first + sides].flatten() for first in (SENT, SENDERS))
-    repeated = blocks.histogram[blocks.histogram > 1]
-    orders = gammaln(members + 1).sum() - gammaln(repeated + 1).sum()
-    return float(rough_partitions(partition.problem.tables, degrees, members) + orders)
-
-
 class Evidence:
     """The ties among the `kept` nodes. Labels are for those nodes, and use every group from 0 up."""
 
@@ -51,14 +42,14 @@ class Evidence:
         self.kept, self.run = kept, replace(run, executor=None)  # it is sent to the cluster itself
         self.data = observe(self.graph).renumbered(np.where(kept, np.cumsum(kept) - 1, -1), int(kept.sum()))
         self.weighted = self.data.weights is not None and len(np.unique(self.data.weights)) > 1
-        self._problem = new_problem(self.data, "normal" if self.weighted else "bernoulli")
-        self._no_groups = self._nats(np.zeros(self.data.n_nodes, np.int64))
+        self._problem = problem_for(self.graph, kept)
+        self._no_groups = self._nats(self._problem.side)
 
     def _nats(self, labels: Ints) -> float:
-        """In the better of the general and assortative forms."""
-        forms = (Partition(self._problem, self._problem.rules(True, form), labels) for form in (False, True))
-        partition = min(forms, key=Partition.rank)
-        return partition.cost - partition_nats(labels) - _degree_nats(partition)
+        """In the better of the general and assortative forms. With two modes, no group has inner ties."""
+        problem, forms = self._problem, (False, True)[: 1 if self.data.side is not None else 2]
+        partitions = (Partition(problem, problem.rules(True, form), labels) for form in forms)
+        return min(partitions, key=Partition.rank).ties_length()
 
     def gain(self, labels: Ints) -> float:
         """The nats saved against no groups."""
@@ -67,14 +58,13 @@ class Evidence:
     def gain_from_weights(self, labels: Ints) -> float:
         if not self.weighted:
             return 0.0
-        plain = Evidence(replace(self.graph, weights=None), self.kept, self.run)
+        plain = Evidence(self.graph.unweighted(), self.kept, self.run)
         return self.gain(labels) - plain.gain(labels)
 
     @cached_property
     def free_fit(self) -> SBMResult:
         return sbm(
             self.graph,
-            family="normal" if self.weighted else "bernoulli",
             degree_corrected=True,
             seed=self.run.seed,
             workers=self.run.workers,

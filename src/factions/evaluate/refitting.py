@@ -1,6 +1,6 @@
 """Whether other seeds and resampled edges find the same groups."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ from factions.graph.agreement import omega_index
 from factions.graph.graph import Graph
 from factions.graph.matching import match_groups
 from factions.graph.overlaps import incidence
+from factions.graph.preparing import keep_edges
 from factions.methods.registry import method_named
 from factions.runtime.memory import require_memory
 from factions.runtime.scope import within
@@ -165,12 +166,9 @@ class Stability(Plottable):
 
 
 def _thinned(graph: Graph, random: np.random.Generator) -> Graph:
-    kept = np.sort(random.permutation(graph.n_edges)[round(_DROPPED * graph.n_edges) :])
-    arrays = {name: getattr(graph, name) for name in ("sources", "targets", "weights", "least_weights")}
-    changes: dict[str, Any] = {name: values[kept] for name, values in arrays.items() if values is not None}
-    if graph.edge_columns is not None:
-        changes["edge_columns"] = graph.edge_columns.iloc[kept].reset_index(drop=True)
-    return replace(graph, **changes)
+    kept = np.ones(graph.n_edges, bool)
+    kept[random.permutation(graph.n_edges)[: round(_DROPPED * graph.n_edges)]] = False
+    return keep_edges(graph, kept)
 
 
 def _cover(result: Result) -> sparse.csr_array:

@@ -157,6 +157,10 @@ class Result(Reportable, Grouped, Recorded):
         """A value for each pair of groups, NaN if there is none, and what it measures."""
         return None
 
+    def _layer_figures(self) -> dict[Any, tuple[Floats, str]]:
+        """The same for each layer that was fitted apart."""
+        return {}
+
     @property
     def _ties_leave_groups(self) -> bool:
         """Whether its groups are tied elsewhere, so that a layout would hide them."""

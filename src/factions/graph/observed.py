@@ -12,7 +12,7 @@ from factions.graph.unobserved import Unobserved
 from factions.runtime.memory import require_memory
 
 
-def _pairs_among(nodes: Ints, side: Ints | None) -> Ints:
+def pairs_among(nodes: Ints, side: Ints | None) -> Ints:
     """Those that can be tied, a row for each."""
     first, second = (nodes, nodes) if side is None else (nodes[side[nodes] == 0], nodes[side[nodes] == 1])
     require_memory(
@@ -120,7 +120,7 @@ class Observed:
             return self
         n_nodes = self.n_nodes
         keys, which = np.unique(pair_keys(self.sources, self.targets, n_nodes, False), return_inverse=True)
-        silent = _pairs_among(np.flatnonzero(self.receives & ~self.sends), self.side)
+        silent = pairs_among(np.flatnonzero(self.receives & ~self.sends), self.side)
         halves = np.concatenate([np.column_stack([self.hidden_sources, self.hidden_targets]), silent])
         hidden = distinct(pair_keys(halves[:, 0], halves[:, 1], n_nodes, False))
         hidden = hidden[~contains(keys, hidden)]
@@ -193,7 +193,7 @@ def observe(graph: Graph) -> Observed:
     if graph.directed:
         sends[silent] = False
     else:
-        pairs = np.concatenate([pairs, _pairs_among(silent, graph.side_of)])
+        pairs = np.concatenate([pairs, pairs_among(silent, graph.side_of)])
     pairs = pairs[whole.is_observed(pairs[:, 0], pairs[:, 1])]
     hidden = distinct(pair_keys(pairs[:, 0], pairs[:, 1], n_nodes, graph.directed))
     kept = sends[graph.sources] & receives[graph.targets]

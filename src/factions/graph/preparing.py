@@ -69,6 +69,11 @@ def _part(graph: G, nodes: Flags, edges: Flags) -> G:
     )
 
 
+def keep_edges(graph: G, edges: Flags) -> G:
+    """Without a note, for copies that only an analysis sees."""
+    return _part(graph, np.ones(graph.n_nodes, bool), edges)
+
+
 def _keep_nodes(graph: G, nodes: Flags, option: str, value: int) -> G:
     part = _part(graph, nodes, nodes[graph.sources] & nodes[graph.targets])
     n_nodes, n_edges = graph.n_nodes - part.n_nodes, graph.n_edges - part.n_edges
@@ -88,7 +93,7 @@ def keep_weights_from(graph: G, least: float) -> G:
             f"min_weight needs weights, and {graph.origin.name} has none. To count repeated rows, pass "
             "repeats='count' (--repeats count)."
         )
-    part = _part(graph, np.ones(graph.n_nodes, bool), graph.weights >= least)
+    part = keep_edges(graph, graph.weights >= least)
     dropped = note("min_weight", edges=graph.n_edges - part.n_edges, least=float(least))
     return _noted(part, dropped, min_weight=float(least))
 

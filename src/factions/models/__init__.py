@@ -18,17 +18,22 @@ load_libraries()  # users import this package directly too
 from factions.models.affiliation import AGM, BigCLAM
 from factions.models.base import Model
 from factions.models.covers import planted_agm, planted_bigclam
+from factions.models.layers import LayeredSBM, ReciprocalSBM, SignedSBM
 from factions.models.mmsb import MMSB, planted_mmsb
 from factions.models.patterns import block_pattern
-from factions.models.sbm import SBM, PlantedSBM, planted_partition, planted_sbm
+from factions.models.planted import PlantedSBM, planted_partition, planted_sbm
+from factions.models.sbm import SBM
 
 __all__ = [
     "AGM",
     "MMSB",
     "SBM",
     "BigCLAM",
+    "LayeredSBM",
     "Model",
     "PlantedSBM",
+    "ReciprocalSBM",
+    "SignedSBM",
     "block_pattern",
     "planted_agm",
     "planted_bigclam",

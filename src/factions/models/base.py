@@ -213,11 +213,11 @@ class Model(ABC):
             raise InputError(f"The model has {k} groups, which the prior's k does not allow.")
         return resolve(prior, self._ids, k, self.directed, names), random_for("prior", self.seed)
 
-    def _by_node(self, name: str, values: Any) -> Floats:
+    def _by_node(self, name: str, values: Any, neutral: float = 1.0, low: float = 0.0) -> Floats:
         if values is None:
-            return np.ones(len(self._ids))
+            return np.full(len(self._ids), neutral)
         is_keyed = isinstance(values, Mapping | pd.Series)
-        numbers = checked(name, list(values.values()) if isinstance(values, Mapping) else values, 0)
+        numbers = checked(name, list(values.values()) if isinstance(values, Mapping) else values, low)
         if numbers.shape != (len(self._ids),):
             raise InputError(f"{name} needs one number for each of the {len(self._ids):,} nodes.")
         return frozen(numbers[np.argsort(locate(self._ids, values.keys(), name))]) if is_keyed else numbers
@@ -291,7 +291,9 @@ class Model(ABC):
         >>> round(model.log_likelihood([("a", "b")]), 3)  # three pairs, each with chance 0.9
         -0.316
         """
-        graph = as_graph(g)
+        return self._log_likelihood_of(as_graph(g))
+
+    def _log_likelihood_of(self, graph: Graph) -> float:
         if graph.directed != self.directed and not (graph.directed and self._ignores_direction):
             kinds = ("directed", "undirected") if self.directed else ("undirected", "directed")
             raise InputError(
@@ -337,9 +339,12 @@ class Model(ABC):
         (4, {0: 0, 1: 0, 2: 0, 3: 1, 4: 1})
         """
         seed = drawn_seed(seed)
-        keys, weights = self._draw(np.random.default_rng(seed))
-        sources, targets = (end.astype(np.int32) for end in np.divmod(keys, len(self._ids)))
         origin = Origin(f"a sample of the {self._title} (seed {seed})", self._notes())
+        return self._sample(np.random.default_rng(seed), origin)
+
+    def _sample(self, random: np.random.Generator, origin: Origin) -> Graph:
+        keys, weights = self._draw(random)
+        sources, targets = (end.astype(np.int32) for end in np.divmod(keys, len(self._ids)))
         graph = Graph(
             self._ids, sources, targets, self.directed, weights, known_groups=self._truth(), origin=origin
         )

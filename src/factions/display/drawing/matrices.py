@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, LogNorm, Normalize, to_rgba
+from matplotlib.image import AxesImage
 from matplotlib.ticker import LogLocator, NullFormatter
 from scipy import sparse
 
@@ -186,13 +187,16 @@ def draw_matrix(ax: Axes, subject: Any) -> None:
     _frame(ax, groups, left, top, " ".join(notes))
 
 
-def block_values(subject: Any) -> tuple[Floats, str, Ints, Ints]:
+def block_values(subject: Any, layer: tuple[Floats, str] | None = None) -> tuple[Floats, str, Ints, Ints]:
     """A value for pairs of the first groups, NaN if there is none; what it measures; its rows; its columns.
 
     With two modes, rows are the groups on the first side and columns those on the second. Directed ties run
     both ways, so their matrix stays square, and a cell within one side has no value.
     """
-    groups, own = groups_of(subject), subject._block_figure() if isinstance(subject, Result) else None
+    groups, own = (
+        groups_of(subject),
+        layer or (subject._block_figure() if isinstance(subject, Result) else None),
+    )
     graph, most = groups.graph, _MOST_BLOCKS if own else _MOST_COMMUNITIES
     side, present = None if graph.directed else graph.side_of, on_sides(graph, groups.members, groups.k)
     rows, columns = (np.arange(groups.k) if side is None else np.flatnonzero(present[at]) for at in (0, 1))
@@ -213,11 +217,10 @@ def _short(value: float) -> str:
     return "0" if value == 0 else "<.01" if 0 < value < 0.005 else f"{value:.2f}"
 
 
-def draw_blocks(ax: Axes, subject: Any) -> None:
-    groups, (values, title, rows, columns) = groups_of(subject), block_values(subject)
+def shade_blocks(ax: Axes, values: Floats, has_numbers: bool) -> AxesImage:
     k, known = max(values.shape), values[np.isfinite(values)]
     high, positive = abs(known).max(initial=0) or 1.0, known[known > 0]
-    has_numbers, is_signed = _cell_width(ax, values.shape, 0.8) >= 19, bool((known < 0).any())
+    is_signed = bool((known < 0).any())
     scale = Normalize(-high if is_signed else 0, high)
     if (
         len(positive)
@@ -228,15 +231,25 @@ def draw_blocks(ax: Axes, subject: Any) -> None:
         scale = LogNorm(max(positive.min(), high / 1e4), high)
     shades = colormaps["RdBu"] if is_signed else _SHADES
     image = ax.imshow(
-        values, shades, scale, extent=(0, len(columns), len(rows), 0), interpolation="none", origin="upper"
+        values,
+        shades,
+        scale,
+        extent=(0, values.shape[1], len(values), 0),
+        interpolation="none",
+        origin="upper",
     )
-    _scale_bar(ax, image, title, values.shape)
     for row, column in np.argwhere(np.isfinite(values)) if has_numbers else []:
         value = values[row, column]
         ink = style.ink_on(shades(scale(value))) if value else style.INK
         look = style.plain(style.TEXT if k <= 6 else 6.5, ink)
         text = f"{value:.2g}" if k <= 6 and abs(value) < 10 else _short(value)
         ax.text(column + 0.5, row + 0.5, text, ha="center", va="center", **look)
+    return image
+
+
+def draw_blocks(ax: Axes, subject: Any) -> None:
+    groups, (values, title, rows, columns) = groups_of(subject), block_values(subject)
+    _scale_bar(ax, shade_blocks(ax, values, _cell_width(ax, values.shape, 0.8) >= 19), title, values.shape)
     notes = ["Rows send ties to columns."] * groups.graph.directed
     n_shown = len(np.union1d(rows, columns))
     notes += [f"The first {n_shown} of {groups.k:,} groups."] * (n_shown < groups.k)

@@ -8,12 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from factions.base.arrays import Flags, Floats, Ints
-from factions.blockmodel.partition import Partition
-from factions.blockmodel.ties import SENDERS, Problem, Rules
-from factions.blockmodel.values import normal_scores
+from factions.blockmodel.ties import Problem, Rules
 from factions.fitting.embedding import Smoother, cluster
 from factions.graph.matrices import tie_matrix
-from factions.graph.observed import Observed
 from factions.methods.sbm.search import MOST_GROUPS, Search, split_groups
 from factions.runtime.scope import advance_task, time_is_up
 
@@ -55,43 +52,55 @@ class Standings(NamedTuple):
         form, labels, cost, converged = map(np.array, zip(*rows, strict=True))
         return cls(form, labels, cost, converged, np.reshape(seen, (-1, 3)))
 
-    def searches(
-        self, problem: Problem, forms: Sequence[Rules], allowed: range, random: np.random.Generator
-    ) -> Iterator[Search]:
+    def searches(self, contest: "Contest", random: np.random.Generator) -> Iterator[Search]:
         """They have no embedding, so they can settle but not split."""
         for form, labels, cost, converged in zip(*self[:4], strict=True):
-            best = Partition(problem, forms[form], labels)
+            search = contest.search(contest.forms[form], np.empty((0, 0)), random)
+            search.found = best = search.partition(labels)
             best.cost = float(cost)
-            seen = {int(k): nats for owner, k, nats in self.seen.tolist() if owner == form}
-            yield Search(problem, forms[form], allowed, np.empty((0, 0)), random, best, seen, bool(converged))
+            search.seen = {int(k): nats for owner, k, nats in self.seen.tolist() if owner == form}
+            search.converged = bool(converged)
+            yield search
 
 
-def smoothers(data: Observed, family: str) -> list[Smoother]:
-    views = [data.weights if family == "poisson" else None]
-    if family == "normal" and data.weights is not None:
-        views.append(normal_scores(data.weights)[0][:, 0])  # groups may differ in their weights alone
-    return [Smoother(tie_matrix(data, values), data.directed) for values in views]
+def smoothers(problem: Problem) -> list[Smoother]:
+    """A view of each layer's ties, and one of its weights, since groups may differ in those alone."""
+    views = [(layer.data, layer.counts) for layer in problem.layers if layer.counted]
+    views += [(layer.data, layer.scores[:, 0]) for layer in problem.layers if layer.scores is not None]
+    return [Smoother(tie_matrix(data, values), data.directed) for data, values in views]
 
 
 @dataclass
 class Contest:
-    """The forms to try for one family of edges, the most flexible first."""
+    """The forms to try for one set of layers, the most flexible first."""
 
     problem: Problem
     forms: Sequence[Rules]
     allowed: range
+    floors: tuple[int, int]
     start: Ints | None
-    smoothers: list[Smoother]
+
+    def search(self, rules: Rules, points: Floats, random: np.random.Generator) -> Search:
+        return Search(self.problem, rules, self.allowed, points, random, floors=self.floors)
 
     def _first_labels(self, points: Floats, random: np.random.Generator) -> Ints:
         """A block model cannot resolve many more groups than the square root of its edges."""
         if self.start is not None:
             return self.start
-        data = self.problem.data
-        k = min(_GROUPS_PER_ROOT_EDGE * math.sqrt(data.n_edges), data.n_nodes / _NODES_PER_GROUP)
-        k = min(k, _MOST_STARTING_GROUPS, max(_SURPLUS * self.allowed[-1], _AMPLE_GROUPS))
-        k = min(max(k, 2 * self.allowed[0]), data.n_nodes, MOST_GROUPS)
-        return cluster(points, int(k), _K_MEANS_ROUNDS, random)
+        problem = self.problem
+        k = min(_GROUPS_PER_ROOT_EDGE * math.sqrt(problem.n_edges), problem.n_nodes / _NODES_PER_GROUP)
+        # Tallies grow with the channels, and get no more room than those of one directed layer.
+        most = _MOST_STARTING_GROUPS / math.sqrt(max(self.forms[0].n_channels / 2, 1))
+        k = min(k, most, max(_SURPLUS * self.allowed[-1], _AMPLE_GROUPS))
+        k = min(max(k, 2 * self.allowed[0]), problem.n_nodes, MOST_GROUPS)
+        if not problem.side.any():
+            return cluster(points, int(k), _K_MEANS_ROUNDS, random)
+        labels, roots = np.empty(problem.n_nodes, np.int64), np.sqrt(np.bincount(problem.side))
+        counts = self.floors + ((k - sum(self.floors)) * roots / roots.sum()).astype(np.int64)
+        for side, count in enumerate(counts):
+            own = problem.side == side
+            labels[own] = cluster(points[own], min(count, own.sum()), _K_MEANS_ROUNDS, random)
+        return problem.within_sides(labels)
 
     def _branch(
         self, search: Search, first: Search, waypoints: list[Ints], one_group: float, gain: float
@@ -105,16 +114,15 @@ class Contest:
             return
         labels = waypoints[max(nearest - 1, 0)]
         if search.rules.degree_corrected != first.rules.degree_corrected:  # now degrees can make groups
-            degrees = self.problem.ties.totals[:, :SENDERS].sum(axis=1)
-            labels = split_groups(waypoints[nearest], degrees, MOST_GROUPS, search.random)
+            labels = split_groups(waypoints[nearest], self.problem.degrees, MOST_GROUPS, search.random)
         search.descend(labels, one_group)
 
-    def run(self, random: np.random.Generator) -> Standings:
+    def run(self, views: list[Smoother], random: np.random.Generator) -> Standings:
         """One descent from scratch; the other forms branch off from it, and the leader is polished."""
-        points = np.hstack([smoother.embed(_WIDTH, _STEPS, random) for smoother in self.smoothers])
-        searches = [Search(self.problem, rules, self.allowed, points, random) for rules in self.forms]
+        points = np.hstack([smoother.embed(_WIDTH, _STEPS, random) for smoother in views])
+        searches = [self.search(rules, points, random) for rules in self.forms]
         first, *others = searches
-        wholes = [search.partition(np.zeros(len(points), np.int64)) for search in searches]
+        wholes = [search.partition(self.problem.side) for search in searches]
         for search, whole in zip(searches, wholes, strict=True):
             search.consider(whole)
             if self.start is not None:

@@ -1,82 +1,52 @@
 """Fitting the stochastic block model."""
 
-import itertools
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
-from factions.base.arrays import Ints, largest_first
+from factions.base.arrays import Flags, Ints, largest_first
 from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import InputError
 from factions.base.seeds import Seed
-from factions.blockmodel.partition import Partition
-from factions.blockmodel.ties import MOST_COUNTS, Problem, Rules, new_problem
 from factions.fitting.driver import run_method
 from factions.fitting.method import Data, ModelMethod
 from factions.fitting.options import Criterion, GroupCount
 from factions.fitting.running import Run
 from factions.graph.observed import Observed
 from factions.graph.unobserved import Unobserved
-from factions.methods.sbm.contest import Contest, Standings, leading, smoothers
 from factions.methods.sbm.guided import refit_sbm
-from factions.methods.sbm.options import Family, SBMOptions, Structure
+from factions.methods.sbm.options import DegreeLaw, Family, SBMOptions, Structure
+from factions.methods.sbm.plan import new_plan
 from factions.methods.sbm.result import SBMResult
-from factions.methods.sbm.search import MOST_GROUPS, Search
+from factions.methods.sbm.rounds import BYTES_PER_NODE, Rounds
+from factions.methods.sbm.scale import with_checks
+from factions.methods.sbm.search import MOST_GROUPS
 from factions.methods.sbm.verdict import best_result
-from factions.models.sbm import check_weights
 from factions.priors.prior import Prior
 from factions.runtime.files import FilePath
 from factions.runtime.memory import require_memory
-from factions.runtime.scope import time_is_up
 from factions.runtime.tasks import Shared
 
 # Small networks have many close optima and cheap searches, so they get the work of one search on 5,000 edges.
 _RESTART_EDGES, _MOST_RESTARTS = 5000, 8
-_POISSON_IN_REACH = 1.03  # it gets a search of its own if it comes this close on the other family's groups
-_BYTES_PER_TIE, _BYTES_PER_NODE = 130.0, 700.0  # at the peak of a fit
+_BYTES_PER_TIE = 130.0  # at the peak of a fit
 
 
-class _Restart(NamedTuple):
-    family: str
-    forms: list[Rules]
-    allowed: range
-    start: Ints | None
-    random: np.random.Generator
-
-
-def _restart(shared: Shared[Observed], job: _Restart) -> Standings:
-    problem, views = shared.derived(new_problem, job.family), shared.derived(smoothers, job.family)
-    return Contest(problem, job.forms, job.allowed, job.start, views).run(job.random)
-
-
-def _first_family(data: Observed, family: str) -> str:
-    if family != "auto":
-        check_weights(data.weights, family)
-        if family in ("normal", "lognormal") and not data.n_edges:
-            raise InputError(f"The {family} family describes weights, and no tie was observed.")
-        return "normal" if family == "lognormal" else family
-    return "bernoulli" if data.weights is None or len(np.unique(data.weights)) < 2 else "normal"
-
-
-def _could_be_counts(data: Observed) -> bool:
-    weights = data.weights
-    return weights is not None and bool(
-        ((weights == np.rint(weights)) & (weights > 0)).all() and weights.sum() <= MOST_COUNTS
-    )
-
-
-def _starting_labels(given: Data) -> Ints | None:
-    """Nodes that the start leaves out begin together in a group of their own."""
+def _starting_labels(given: Data, fitted: Flags) -> Ints | None:
+    """Nodes that the start leaves out begin together in a group of their own. A group on two sides is cut in two."""
     if given.start is None:
         return None
     if given.start.labels is None:
         raise InputError("start puts a node in several groups, and the SBM gives each node one.")
-    return np.minimum(largest_first(given.start.labels[given.observed.receives]), MOST_GROUPS - 1)
+    labels, side = largest_first(given.start.labels[fitted]), given.observed.side
+    if side is None:
+        return np.minimum(labels, MOST_GROUPS - 1)
+    return largest_first(2 * np.minimum(labels, MOST_GROUPS // 2 - 1) + side[fitted])
 
 
 def _run_bytes(data: Observed, k: int) -> float:
-    return _BYTES_PER_NODE * data.n_nodes + _BYTES_PER_TIE * (data.n_edges + len(data.hidden_sources))
+    return BYTES_PER_NODE * data.n_nodes + _BYTES_PER_TIE * (data.n_edges + len(data.hidden_sources))
 
 
 def _demands(prior: Prior, options: SBMOptions) -> SBMOptions:
@@ -92,57 +62,35 @@ def _demands(prior: Prior, options: SBMOptions) -> SBMOptions:
     for name, value in demands.items():
         if (asked := getattr(options, name)) not in ("auto", value):
             raise InputError(f"The prior's blocks or pattern need {name}={value!r}, not {asked!r}.")
+    if prior.blocks is not None:  # they are the chances of a tie of any kind
+        if options.reciprocity is True:
+            raise InputError("The prior's blocks are one matrix, so they need reciprocity=False.")
+        demands |= {"layered": False, "reciprocity": False}
+    if demands.get("degree_corrected") is False:
+        demands["degree_law"] = "auto"
     return replace(options, **demands)
 
 
 def _fit(given: Data, options: SBMOptions, run: Run) -> SBMResult:
-    data = given.observed.without_absent_nodes()
-    allowed = given.allowed(options.k) or range(1, data.n_nodes + 1)
-    if allowed[0] > MOST_GROUPS:
-        raise InputError(f"The SBM takes at most {MOST_GROUPS:,} groups, not {allowed[0]:,}.")
-    allowed = range(allowed[0], min(allowed[-1], MOST_GROUPS) + 1, allowed.step)
-    corrections = (True, False) if options.degree_corrected == "auto" else (bool(options.degree_corrected),)
-    structures = (False, True) if options.structure == "auto" else (options.structure == "assortative",)
-    n_restarts = options.n_restarts(given.observed.n_edges, _RESTART_EDGES, _MOST_RESTARTS)
-
-    shared, labels = Shared(data), _starting_labels(given)
-    require_memory(
-        _run_bytes(data, 0), "The SBM on this network", "Use a larger machine, or a part of the network."
+    plan = new_plan(given, options)
+    needed = sum(_run_bytes(data, 0) for data in plan.relations)
+    require_memory(needed, "The SBM on this network", "Use a larger machine, or a part of the network.")
+    n_restarts = options.n_restarts(
+        sum(data.n_edges for data in plan.relations), _RESTART_EDGES, _MOST_RESTARTS
     )
-
-    def search(problem: Problem, stage: int) -> list[Search]:
-        forms = [problem.rules(*form) for form in itertools.product(corrections, structures)]
-        # Every other restart is enough for the simpler forms.
-        jobs = [
-            _Restart(
-                problem.family, forms[:1] if turn % 2 else forms, allowed, labels, run.random(stage, turn)
-            )
-            for turn in range(n_restarts)
-        ]
-        own_bytes = _BYTES_PER_NODE * data.n_nodes  # restarts share the ties
-        contests = run.each(
-            "Fitting the block model", _restart, shared, jobs, bytes_each=own_bytes, kept_as=Standings
-        )
-        return [
-            entry for found in contests for entry in found.searches(problem, forms, allowed, run.random(4))
-        ]
-
-    searches = search(shared.derived(new_problem, _first_family(data, options.family)), 0)
-    leader = leading(searches)
-    if options.family == "auto" and leader.rules.weighted and _could_be_counts(data) and not time_is_up():
-        counts = shared.derived(new_problem, "poisson")
-        rules = leader.rules._replace(weighted=False)
-        rival = replace(leader, problem=counts, rules=rules, found=None, seen={})
-        rival.consider(Partition(counts, rules, leader.best.labels))
-        in_reach = rival.best.cost < leader.best.cost * _POISSON_IN_REACH
-        if in_reach:
-            rival.settle(leader.best.labels)
-        searches += [rival, *(search(counts, 1) if in_reach else [])]
-    return best_result(given, options, run, searches)
+    entries = Rounds(Shared(plan), run).play(_starting_labels(given, plan.fitted), n_restarts)
+    return best_result(given, options, run, plan, entries)
 
 
 SBM = ModelMethod(
-    options=SBMOptions, result=SBMResult, fit=_fit, demands=_demands, refit=refit_sbm, run_bytes=_run_bytes
+    options=SBMOptions,
+    result=SBMResult,
+    fit=_fit,
+    finish=with_checks,
+    demands=_demands,
+    refit=refit_sbm,
+    run_bytes=_run_bytes,
+    splits_sides=True,
 )
 
 
@@ -153,7 +101,11 @@ def sbm(
     *,
     family: Literal["auto", Family] = "auto",
     degree_corrected: Literal["auto"] | bool = "auto",
+    degree_law: Literal["auto", DegreeLaw] = "auto",
     structure: Literal["auto", Structure] = "auto",
+    layered: bool = True,
+    reciprocity: Literal["auto"] | bool = "auto",
+    activity: Literal["auto"] | bool = "auto",
     prior: Prior | None = None,
     criterion: Criterion = "auto",
     start: Any = None,
@@ -169,7 +121,8 @@ def sbm(
     """Find groups of nodes with the same pattern of ties, by fitting a stochastic block model.
 
     A group need not be dense: it may be a core, a periphery, or one side of an exchange. Whatever is left as
-    "auto" is chosen by the shortest description of the network.
+    "auto" is chosen by the shortest description of the network. With two modes each group lies on one side: `k`
+    counts the groups of both, and `k=(3, 4)` gives each side's.
 
     Parameters
     ----------
@@ -178,8 +131,17 @@ def sbm(
         Ties as present or absent; weights as counts; or whether a tie exists apart from its weight.
     degree_corrected : bool or "auto", default "auto"
         Whether each node has a propensity of its own, so that hubs do not form a group.
+    degree_law : {"auto", "shared", "histogram"}, default "auto"
+        How degree correction states the degrees: by one law for all groups, or by a histogram for each, as
+        Peixoto (2017) does. "auto" is the histogram if `degree_corrected` is True, and otherwise the shared law.
     structure : {"auto", "general", "assortative"}, default "auto"
         A free block matrix, or one rate for all ties between groups.
+    layered : bool, default True
+        Whether each relation has its own block matrix, and each sign can. False pools them.
+    reciprocity : bool or "auto", default "auto"
+        Whether mutual ties and one-way ties each have their own block matrix.
+    activity : bool or "auto", default "auto"
+        Whether a weight also follows how active its sender and its receiver are.
     $prior $criterion $start $unobserved $restarts
     $seed $workers $executor $checkpoint $time_limit $progress
 
@@ -206,7 +168,11 @@ def sbm(
         restarts=restarts,
         family=family,
         degree_corrected=degree_corrected,
+        degree_law=degree_law,
         structure=structure,
+        layered=layered,
+        reciprocity=reciprocity,
+        activity=activity,
     )
     run = Run.of(seed, workers, progress, executor, checkpoint, time_limit)
     return run_method(SBM, g, options, run, start, unobserved)

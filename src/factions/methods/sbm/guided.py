@@ -4,18 +4,23 @@ from dataclasses import replace
 
 import numpy as np
 
+from factions.base.arrays import Floats, Ints
 from factions.base.errors import InputError
+from factions.base.words import shown
 from factions.blockmodel.estimates import Cells
+from factions.blockmodel.layers import layered_problem
 from factions.blockmodel.partition import Partition
-from factions.blockmodel.propagation import Guide, propagate
-from factions.blockmodel.ties import new_problem
+from factions.blockmodel.propagation import Guide, propagate, tilts
 from factions.fitting.guiding import arrange, block_disagreements
 from factions.fitting.running import Run
+from factions.graph.subsets import among
+from factions.methods.sbm.plan import isolated_nats, seen_and_tied
 from factions.methods.sbm.result import SBMResult
 from factions.priors.knowledge import NEVER, Knowledge
 from factions.runtime.memory import require_memory
 
 _WORK_FOR_MORE_STARTS = 2e7  # ties times k squared; up to here, two more starts go unnoticed
+_DOUBTED, _EVENNESS = 0.02, 20.0  # of first beliefs: open enough to move; and of random ones, nearly flat
 
 
 def _pins_go_beyond_degrees(free: SBMResult, knowledge: Knowledge) -> bool:
@@ -26,72 +31,107 @@ def _pins_go_beyond_degrees(free: SBMResult, knowledge: Knowledge) -> bool:
     return free.options.degree_corrected == "auto" and is_contradicted and free.separates_degrees
 
 
-def refit_sbm(free: SBMResult, knowledge: Knowledge, run: Run) -> SBMResult:
-    if _pins_go_beyond_degrees(free, knowledge):
-        free = replace(free, degree_corrected=True)
-    whole, k, has_values = free._observed, knowledge.k, free.family in ("normal", "lognormal")
-    if has_values and not np.isnan(knowledge.block_mean).all():
+def _check(free: SBMResult, knowledge: Knowledge) -> None:
+    if "normal" in free.family and not np.isnan(knowledge.block_mean).all():
         raise InputError(
             'The prior\'s blocks are chances or mean counts. Pass family="bernoulli" or "poisson".'
         )
     if free.family == "bernoulli" and (knowledge.block_mean > 1).any():
         raise InputError(f"The prior's blocks are chances, and hold {np.nanmax(knowledge.block_mean):g}.")
-    require_memory(16.0 * k * (whole.n_edges + 3 * whole.n_nodes), "A prior with this k", "Lower k.")
-    seen, data = whole.receives, whole.without_absent_nodes()
-    problem = new_problem(data, "normal" if has_values else free.family)
-    rules = problem.rules(
-        free.degree_corrected, free.structure == "assortative" and knowledge.pattern is None
-    )
-    odds = np.zeros((whole.n_nodes, k))
+    n_edges = sum(data.n_edges for data in free._relations)
+    require_memory(16.0 * knowledge.k * (n_edges + 3 * free.graph.n_nodes), "A prior with this k", "Lower k.")
+
+
+def _matched(free: SBMResult, knowledge: Knowledge) -> tuple[Floats, Ints]:
+    """The free fit's memberships in the prior's order of groups, and those groups' sides."""
+    found, side = np.pad(free.membership.to_numpy(), ((0, 0), (0, knowledge.k - free.k))), free.graph.side_of
+    order = arrange(knowledge, found, free._observed)
+    if side is None:
+        return found[:, order], 0 * order
+    free_side = (side @ found > 0).astype(np.int64)
+    rows, groups = np.nonzero(knowledge.shares > 0)
+    wanted = np.full(knowledge.k, -1)
+    wanted[groups] = side[knowledge.nodes[rows]]
+    for group in np.flatnonzero(wanted >= 0):
+        if free_side[order[group]] != wanted[group]:  # the free fit has a group to spare on the pins' side
+            spare = np.argmax((free_side[order] == wanted[group]) & (wanted != wanted[group]))
+            order[[group, spare]] = order[[spare, group]]
+    return found[:, order], free_side[order]
+
+
+def _odds(free: SBMResult, knowledge: Knowledge, side: Ints) -> Floats:
+    odds = np.zeros((free.graph.n_nodes, knowledge.k))
     odds[knowledge.nodes] = knowledge.log_odds()
+    if free.graph.side_of is not None:
+        odds[np.not_equal.outer(free.graph.side_of, side)] = NEVER
+    for node in np.flatnonzero(odds.max(axis=1) <= NEVER):
+        raise InputError(f"The prior leaves '{shown(free.graph.ids[node])}' no group on its side.")
+    return odds
+
+
+def refit_sbm(free: SBMResult, knowledge: Knowledge, run: Run) -> SBMResult:
+    if _pins_go_beyond_degrees(free, knowledge):
+        free = replace(free, degree_corrected=True)
+    _check(free, knowledge)
+    k, isolated, (found, side) = knowledge.k, free._is_ungrouped, _matched(free, knowledge)
+    fitted = seen_and_tied(free._relations)[0] & ~isolated
+    schemes = [scheme._replace(family=scheme.family.removeprefix("log")) for scheme in free._schemes]
+    relations = [among(data, fitted) for data in free._relations]
+    problem = layered_problem(relations, schemes, np.unique(free.group_of[fitted], return_inverse=True)[1])
+    correction = free.options.correction if free.degree_corrected else False
+    rules = problem.rules(
+        correction, free.structure == "assortative" and knowledge.pattern is None, not free.options.is_classic
+    )
+    odds = _odds(free, knowledge, side)
     leaning = np.exp(odds - odds.max(axis=1, keepdims=True))
 
-    found = np.pad(free.membership.to_numpy(), ((0, 0), (0, k - free.k)))
-    starts: list[tuple[np.ndarray, np.ndarray | None]] = [
-        (found[:, arrange(knowledge, found, whole)] + 0.02 / k, None)
-    ]
-    random = run.random(3)
-    if data.n_edges * k * k <= _WORK_FOR_MORE_STARTS:  # the free fit may be noise, where the prior is not
-        preferences = [1 + 4 * k * np.eye(k), 1.1 - np.eye(k)][: 1 if rules.assortative else 2]
-        starts += [
-            (random.dirichlet(np.full(k, 20.0), whole.n_nodes), preference) for preference in preferences
-        ]
+    starts: list[tuple[Floats, Floats | None]] = [(found + _DOUBTED / k, None)]
+    if problem.n_edges * k * k <= _WORK_FOR_MORE_STARTS:  # the free fit may be noise, where the prior is not
+        random = run.random(3)
+        starts += [(random.dirichlet(np.full(k, _EVENNESS), len(odds)), tilt) for tilt in tilts(rules, side)]
     beliefs, converged = leaning.copy(), True
-    if data.n_edges:
-        guide, fits = Guide(odds[seen], knowledge), []
-        for start, preference in starts:
-            start = (start * leaning)[seen]
+    if problem.n_edges:
+        guide, fits = Guide(odds[fitted], knowledge), []
+        for start, tilt in starts:
+            start = (start * leaning)[fitted]
             fits.append(
-                propagate(problem, rules, start / start.sum(axis=1, keepdims=True), preference, guide)
+                propagate(problem, rules, start / start.sum(axis=1, keepdims=True), side, tilt, guide)
             )
         best = max(fits, key=lambda fit: (len(np.unique(fit.probabilities.argmax(axis=1))), fit.evidence))
-        beliefs, converged = leaning * (best.probabilities.sum(axis=0) + 1), best.converged
-        beliefs[seen] = best.probabilities
+        beliefs[~isolated] *= best.probabilities.sum(axis=0) + 1
+        beliefs[fitted], converged = best.probabilities, best.converged
     beliefs[odds <= NEVER] = 0.0
 
-    used, labels = np.unique(beliefs.argmax(axis=1), return_inverse=True)
+    is_open = isolated.copy()  # a node without ties is in a group only if the prior speaks of it
+    is_open[knowledge.nodes] = False
+    used = np.unique(beliefs[~is_open].argmax(axis=1))
     beliefs = beliefs[:, used] / beliefs[:, used].sum(axis=1, keepdims=True)
+    labels = beliefs.argmax(axis=1)
+    labels[is_open] = (beliefs[is_open] * run.random(6).random((is_open.sum(), len(used)))).argmax(
+        axis=1
+    )  # for the model
     nodes, groups = np.nonzero(beliefs > 1e-9)
-    cells, kept = Cells(whole, labels, assortative=False), np.ix_(used, used)
-    ties, pairs = np.zeros((2, k, k))
+    whole, kept = free._observed, np.ix_(used, used)
+    cells, (ties, pairs) = Cells(whole, labels, assortative=False), np.zeros((2, k, k))
     ties[kept], pairs[kept] = cells.sums(whole.weights if free.family == "poisson" else None), cells.pairs
-    notes = block_disagreements(knowledge, ties, pairs, whole.directed) if knowledge.shapes_blocks else ()
+    is_shaped = knowledge.shapes_blocks and len(schemes) == 1 and not schemes[0].signed
+    notes = block_disagreements(knowledge, ties, pairs, whole.directed) if is_shaped else ()
     if len(used) < k:
         notes += (f"{k - len(used)} of the {k} groups were left without members.",)
+    partition = Partition(problem, rules, np.unique(labels[fitted], return_inverse=True)[1])
     return replace(
         free,
         group_of=labels,
         share_nodes=nodes,
         share_groups=groups,
         share_values=beliefs[nodes, groups],
+        ungrouped=np.flatnonzero(is_open) if is_open.any() else None,
         group_names=tuple(knowledge.names[group] for group in used),
         structure="assortative" if rules.assortative else "general",
-        description_length=Partition(
-            problem, rules, np.unique(labels[seen], return_inverse=True)[1]
-        ).description_length(),
+        description_length=partition.description_length() + isolated_nats(fitted, isolated),
         margins={},
         labels_are_most_probable=False,
         converged=converged,
-        guided_blocks=knowledge.constrain(ties, pairs)[kept] if knowledge.shapes_blocks else None,
+        guided_blocks=knowledge.constrain(ties, pairs)[kept] if is_shaped else None,
         prior_notes=notes,
     )

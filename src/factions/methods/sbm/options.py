@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from factions.base.errors import InputError
 from factions.fitting.options import FitOptions, option
 
 Family = Literal["bernoulli", "poisson", "normal", "lognormal"]
+DegreeLaw = Literal["shared", "histogram"]
 Structure = Literal["general", "assortative"]
 
 
@@ -18,4 +20,34 @@ class SBMOptions(FitOptions):
     degree_corrected: Literal["auto"] | bool = option(
         "auto", "Let degrees vary within a group.  [default: auto]"
     )
+    degree_law: Literal["auto", DegreeLaw] = option(
+        "auto", "One law of degrees for all groups, or a histogram each."
+    )
     structure: Literal["auto", Structure] = option("auto", "The form of the block matrix.")
+    layered: bool = option(True, "Give each relation, and each sign, its own block matrix.  [default: yes]")
+    reciprocity: Literal["auto"] | bool = option(
+        "auto", "Model mutual ties apart from one-way ties.  [default: auto]"
+    )
+    activity: Literal["auto"] | bool = option(
+        "auto", "Let weights follow how active both ends are.  [default: auto]"
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.degree_corrected is False and self.degree_law != "auto":
+            raise InputError("degree_law is a part of degree correction, which is turned off. Leave one out.")
+        if self.activity is True and self.family in ("bernoulli", "poisson"):
+            raise InputError(f'activity needs the family "normal" or "lognormal", not {self.family!r}.')
+        if self.reciprocity is True and self.family == "poisson":
+            raise InputError("reciprocity is for ties that are present or absent, not for Poisson counts.")
+
+    @property
+    def is_classic(self) -> bool:
+        """Whether to count as Peixoto (2017) does: every node is in a group, and the groups are numbered."""
+        return self.correction is True or self.degree_corrected is False
+
+    @property
+    def correction(self) -> Literal[True, "shared"]:
+        """Degree correction by name is Peixoto's. The shared law is the one that competes with none."""
+        by_default = self.degree_law == "auto" and self.degree_corrected is True
+        return True if by_default or self.degree_law == "histogram" else "shared"

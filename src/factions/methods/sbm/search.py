@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from factions.base.arrays import Floats, Ints
+from factions.base.arrays import Flags, Floats, Ints
 from factions.blockmodel.moves import GREEDY
 from factions.blockmodel.partition import Partition
 from factions.blockmodel.ties import Problem, Rules
@@ -32,11 +32,13 @@ def _compact(labels: Ints) -> Ints:
     return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
 
 
-def _merged(partition: Partition, fewest: int, forced: int) -> Ints:
+def _merged(partition: Partition, fewest: int, floors: tuple[int, int], forced: int) -> Ints:
     """Labels after the cheapest merges: those that pay, or else the few that cost least. Always at least one."""
-    offers, k = partition.weigh_merges(), partition.k
-    costs = offers.cost[:, 1:].ravel()
+    offers, k, side = partition.weigh_merges(), partition.k, partition.side
+    spare = np.bincount(side, minlength=2) - floors
+    costs = np.where(spare[side, None] > 0, offers.cost[:, 1:], np.inf).ravel()
     order = np.argsort(costs, kind="stable")[: max(_OFFERS_PER_GROUP * k, _FEWEST_OFFERS)]
+    order, room, sides = order[np.isfinite(costs[order])], spare.tolist(), side.tolist()
     most = min(k - fewest, max(k - int(k * _SHRINK), 1))
     target, used, n_merged = np.arange(k), [False] * k, 0
     movers, partners = order // (offers.cost.shape[1] - 1), offers.group[:, 1:].ravel()[order]
@@ -47,7 +49,8 @@ def _merged(partition: Partition, fewest: int, forced: int) -> Ints:
         for mover, partner, cost in cheapest:
             if n_merged == most or (cost >= 0 and n_merged >= forced):
                 return _compact(target)[partition.blocks.label]
-            if not used[mover] and (may_share or not used[partner]):
+            if not used[mover] and (may_share or not used[partner]) and room[sides[mover]]:
+                room[sides[mover]] -= 1
                 target[mover], used[mover], used[partner] = target[partner], True, True
                 n_merged += 1
         if n_merged >= _STARVED * most:
@@ -55,13 +58,16 @@ def _merged(partition: Partition, fewest: int, forced: int) -> Ints:
     return _compact(target)[partition.blocks.label]
 
 
-def split_groups(labels: Ints, along: Floats, most: int, random: np.random.Generator) -> Ints:
-    """Halve groups at their mean of some value, until there are at most `most`."""
+def split_groups(
+    labels: Ints, along: Floats, most: int, random: np.random.Generator, among: Flags | bool = True
+) -> Ints:
+    """Halve groups, or those `among` some, at their mean of some value, until there are at most `most`."""
     sizes, most = np.bincount(labels), min(most, MOST_GROUPS)
     upper = along > (np.bincount(labels, along) / sizes)[labels]
     even = np.bincount(labels, upper) % sizes == 0  # its nodes are all alike, so any half will do
     upper = np.where(even[labels], random.random(len(labels)) < 0.5, upper)
-    chosen = np.argsort(np.argsort(-sizes * random.random(len(sizes)))) < most - len(sizes)
+    chosen = np.argsort(np.argsort(-sizes * among * random.random(len(sizes)))) < most - len(sizes)
+    chosen &= among
     return _compact(2 * labels + (upper & chosen[labels]))
 
 
@@ -77,6 +83,7 @@ class Search:
     found: Partition | None = None
     seen: dict[int, float] = field(default_factory=dict)
     converged: bool = True
+    floors: tuple[int, int] = (1, 0)  # the fewest groups on each side; `allowed` starts at their sum or above
 
     @property
     def best(self) -> Partition:
@@ -87,20 +94,37 @@ class Search:
         return Partition(self.problem, self.rules, labels)
 
     def consider(self, partition: Partition) -> None:
-        if partition.k in self.allowed:
+        if partition.k in self.allowed and not self._lacking(partition.side).any():
             if partition.keeps_its_structure():
                 self.seen[partition.k] = min(partition.cost, self.seen.get(partition.k, math.inf))
             if self.found is None or partition.rank() < self.found.rank():
                 self.found = partition
 
-    def _split(self, labels: Ints, most: int) -> Ints:
+    def _lacking(self, side: Ints) -> Flags:
+        """By group, whether its side has too few."""
+        return np.asarray((np.bincount(side, minlength=2) < self.floors)[side])
+
+    def _with_enough_groups(self, labels: Ints) -> Ints:
+        while True:
+            side = np.minimum(np.bincount(labels, self.problem.side), 1).astype(np.int64)
+            if (lacking := self._lacking(side)).any():
+                short = int(np.maximum(self.floors - np.bincount(side, minlength=2), 0).sum())
+                is_full = len(side) >= MOST_GROUPS
+                labels = self.problem.side if is_full else self._split(labels, len(side) + short, lacking)
+            elif len(side) < self.allowed[0]:
+                labels = self._split(labels, self.allowed[0])
+            else:
+                return labels
+
+    def _split(self, labels: Ints, most: int, among: Flags | bool = True) -> Ints:
         direction = self.random.standard_normal(self.points.shape[1], np.float32)
-        return split_groups(labels, self.points @ direction, most, self.random)
+        return split_groups(labels, self.points @ direction, most, self.random, among)
 
     def _fewer(self, partition: Partition, at_least: int = 1) -> Ints:
         fewest, k = self.allowed[0], partition.k
         below = min(self.allowed[-1], k - 1 - (k - 1 - fewest) % self.allowed.step)
-        return _merged(partition, fewest if self.allowed.step == 1 else below, max(k - below, at_least))
+        fewest = fewest if self.allowed.step == 1 else below
+        return _merged(partition, fewest, self.floors, max(k - below, at_least))
 
     def descend(self, labels: Ints, one_group: float | None = None) -> list[Ints]:
         """Returns the labels at each halving of k, from which searches under other rules can begin.
@@ -108,12 +132,11 @@ class Search:
         Groups that fit only noise can resist each single merge. Given the cost of one group, the descent
         forces its way on until it has clearly lost real structure.
         """
-        while labels.max() + 1 < self.allowed[0]:
-            labels = self._split(labels, self.allowed[0])
+        labels = self._with_enough_groups(labels)
         schedule, lowest, rounds_since, waypoints, waypoint_k = _FIRST_ROUND, math.inf, 0, [], math.inf
         # In a large network, the parts of one group resist every merge until nodes have followed it. So the
         # pace quickens for as long as that pays, and a step too far is taken back. Every other step lowers k.
-        pace, previous = int(self.problem.data.n_edges >= LARGE_NETWORK), None
+        pace, previous = int(self.problem.n_edges >= LARGE_NETWORK), None
         while True:
             partition = self.partition(labels)
             partition.move_nodes(schedule, self.random)

@@ -1,44 +1,51 @@
 """From the searches of a fit to its result: the winning form, its lead over the rest, and each node's groups."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from factions.base.arrays import Flags, Ints, largest_first
+from factions.base.arrays import Floats, Ints, largest_first
 from factions.blockmodel.estimates import Cells, better_scale
+from factions.blockmodel.layers import Scheme
 from factions.blockmodel.posterior import Assignment, assign
-from factions.blockmodel.ties import RECEIVED, SENT
 from factions.fitting.method import Data
 from factions.fitting.result import Members, only_value
 from factions.fitting.running import Run
-from factions.methods.sbm.contest import leading
-from factions.methods.sbm.degrees import smoothness_gain
+from factions.graph.observed import Observed
 from factions.methods.sbm.options import SBMOptions
+from factions.methods.sbm.plan import Plan, isolated_nats
 from factions.methods.sbm.result import SBMResult
-from factions.methods.sbm.search import Search
+from factions.methods.sbm.rounds import Entry
 
-_CLEAR_LEAD = 2.0  # nats, or odds of about 7 to 1
 _LEAST_SHARE = 1e-9  # smaller probabilities are not stored, which keeps the table sparse
+_FAMILIES = "bernoulli", "poisson", "lognormal", "normal"  # several relations go by the last that any has
 
 
-def _describe(search: Search) -> dict[str, Any]:
-    rules = search.rules
+def _widest(schemes: tuple[Scheme, ...]) -> str:
+    return max((scheme.family for scheme in schemes), key=_FAMILIES.index)
+
+
+def _describe(entry: Entry) -> dict[str, Any]:
+    rules = entry.search.rules
     return {
-        "family": search.problem.family,
+        "family": _widest(entry.schemes),
         "degree_corrected": rules.degree_corrected,
         "structure": "assortative" if rules.assortative else "general",
+        "reciprocity": any(scheme.reciprocal for scheme in entry.schemes),
+        "activity": any(scheme.activity for scheme in entry.schemes),
     }
 
 
-def _attempts(searches: list[Search]) -> pd.DataFrame:
+def _attempts(entries: list[Entry], extra: float) -> pd.DataFrame:
     """Every k and form that was seen, shortest first."""
     rows = [
-        {"k": k, "description_length": cost + offset, **_describe(search)}
-        for search in searches
-        for offset in [search.best.description_length() - search.best.cost]
-        for k, cost in (search.seen or {search.best.k: search.best.cost}).items()
+        {"k": k, "description_length": cost + offset, **_describe(entry)}
+        for entry in entries
+        for best in [entry.search.best]
+        for offset in [best.description_length() - best.cost + extra]
+        for k, cost in (entry.search.seen or {best.k: best.cost}).items()
     ]
     return pd.DataFrame(sorted(rows, key=lambda row: (round(row["description_length"], 6), row["k"])))
 
@@ -48,76 +55,101 @@ def _margins(attempts: pd.DataFrame, chosen: dict[str, Any], nats: float) -> dic
         "k": f"k = {chosen['k']}",
         "family": "the Poisson family" if chosen["family"] == "poisson" else "weights apart from ties",
         "degree_corrected": "degree correction" if chosen["degree_corrected"] else "no degree correction",
-        "structure": f"{chosen['structure']} structure",
     }
-    if chosen["k"] == 1:
-        del titles["structure"]  # one group has none
+    titles |= {"structure": f"{chosen['structure']} structure"} if chosen["k"] > 1 else {}
+    titles |= {name: name for name in ("reciprocity", "activity") if chosen[name]}
     lengths = attempts["description_length"].to_numpy()
-    rivals = {title: lengths[attempts[name].to_numpy() != chosen[name]] for name, title in titles.items()}
+    differs = {name: attempts[name].to_numpy() != chosen[name] for name in titles}
+    for name in {"reciprocity", "activity"} & set(titles):  # another family lacks them for other reasons
+        differs[name] &= ~differs["family"]
+    rivals = {title: lengths[differs[name]] for name, title in titles.items()}
     return {title: float(others.min()) - nats for title, others in rivals.items() if len(others)}
 
 
-def _over_all_nodes(assignment: Assignment, observed: Flags) -> tuple[Ints, Members]:
-    """Number the groups by size. A node that was never observed gets their proportions, and the largest."""
-    labels = np.zeros(len(observed), np.int64)
-    labels[observed] = largest_first(assignment.labels)
-    number, sizes = np.empty(labels.max() + 1, np.int64), np.bincount(labels[observed])
-    number[assignment.labels] = labels[observed]
+def _unplaced(plan: Plan, labels: Ints, side: Ints) -> Iterator[tuple[Ints, Ints, Floats]]:
+    """Kinds of node that the fit left out, the groups open to them, and their chances of each.
+
+    One that was never observed gets the groups' proportions, and one without ties is evenly unsure.
+    """
+    for own in np.unique(side):
+        groups, sizes = np.unique(labels[plan.fitted & (side == own)], return_counts=True)
+        for kind, odds in ((plan.isolated, np.ones(len(sizes))), (~plan.isolated & ~plan.fitted, sizes)):
+            yield np.flatnonzero(kind & (side == own)), groups, odds / odds.sum()
+
+
+def _over_all_nodes(assignment: Assignment, plan: Plan, side: Ints | None) -> tuple[Ints, Members]:
+    """For the model's sake, nodes without ties are dealt out among the groups. Other absent ones go in the largest."""
+    labels, k = np.zeros(len(plan.fitted), np.int64), assignment.labels.max() + 1
+    labels[plan.fitted] = assignment.labels
     rows, columns = np.nonzero(assignment.probabilities > _LEAST_SHARE)
-    unseen = np.flatnonzero(~observed)
-    nodes = np.concatenate([np.flatnonzero(observed)[rows], np.repeat(unseen, len(sizes))])
-    groups = np.concatenate(
-        [number[assignment.groups[rows, columns]], np.tile(np.arange(len(sizes)), len(unseen))]
-    )
-    values = np.concatenate(
-        [assignment.probabilities[rows, columns], np.tile(sizes / sizes.sum(), len(unseen))]
-    )
-    order = np.argsort(nodes * len(sizes) + groups, kind="stable")
+    parts = [
+        (
+            np.flatnonzero(plan.fitted)[rows],
+            assignment.groups[rows, columns],
+            assignment.probabilities[rows, columns],
+        )
+    ]
+    for nodes, groups, shares in list(_unplaced(plan, labels, 0 * labels if side is None else side)):
+        labels[nodes] = np.where(plan.isolated[nodes], np.resize(groups, len(nodes)), groups[shares.argmax()])
+        parts.append(
+            (np.repeat(nodes, len(groups)), np.tile(groups, len(nodes)), np.tile(shares, len(nodes)))
+        )
+    nodes, groups, values = map(np.concatenate, zip(*parts, strict=True))
+    order = np.argsort(nodes * k + groups, kind="stable")
     return labels, Members(nodes[order], groups[order], (values / np.bincount(nodes, values)[nodes])[order])
 
 
-def _winner(searches: list[Search]) -> Search:
-    """The shortest description, unless its groups only slice up a smooth spread of degrees."""
-    winner = leading(searches)
-    problem = winner.problem
-    corrected = next((s for s in searches if s.rules.degree_corrected and s.problem is problem), None)
-    if winner.rules.degree_corrected or winner.best.k == 1 or corrected is None or 1 not in winner.allowed:
-        return winner
-    whole = replace(corrected, found=corrected.partition(0 * winner.best.labels), converged=True)
-    lead = whole.best.cost - winner.best.cost - _CLEAR_LEAD
-    degrees = [problem.ties.totals[problem.data.sends, SENT], problem.ties.totals[:, RECEIVED]][
-        : 1 + winner.rules.directed
-    ]
-    at_most = 3 * sum(np.sqrt(way.sum()) for way in degrees)  # a histogram never costs more than this
-    return whole if lead < at_most and lead < sum(map(smoothness_gain, degrees)) else winner
+def _by_size(assignment: Assignment) -> Assignment:
+    labels = largest_first(assignment.labels)
+    number = np.empty(labels.max() + 1, np.int64)
+    number[assignment.labels] = labels
+    return assignment._replace(labels=labels, groups=number[assignment.groups])
 
 
-def best_result(data: Data, options: SBMOptions, run: Run, searches: list[Search]) -> SBMResult:
-    winner = _winner(searches)
-    best, form, attempts = winner.best, _describe(winner), _attempts(searches)
-    forms = {(search.problem.family, search.rules.degree_corrected): search for search in searches}
-    one_group = min(search.partition(0 * best.labels).description_length() for search in forms.values())
-    k_was_given = only_value(options.k) is not None
-    assignment = assign(best, one_group, k_was_given, run.random(2))
-    margins = _margins(attempts, form | {"k": best.k}, best.description_length())
-    labels, shares = _over_all_nodes(assignment, data.observed.receives)
+def _with_scale(data: Observed, scheme: Scheme, labels: Ints, asked: str) -> Scheme:
+    """The search sees only the order of the weights. The model states them plainly, or as logarithms."""
+    if scheme.family != "normal":
+        return scheme
+    if scheme.signed or asked != "auto":
+        return scheme._replace(family="lognormal" if scheme.signed else asked)
+    return scheme._replace(family=better_scale(Cells(data, labels, False)))
+
+
+def best_result(data: Data, options: SBMOptions, run: Run, plan: Plan, entries: list[Entry]) -> SBMResult:
+    winner, extra = (
+        min(entries, key=lambda entry: entry.search.best.rank()),
+        isolated_nats(plan.fitted, plan.isolated),
+    )
+    best, form, attempts = winner.search.best, _describe(winner), _attempts(entries, extra)
+    forms = {(search.problem, search.rules.degree_corrected): search for search, _ in entries}
+    one_group = min(search.partition(best.problem.side).description_length() for search in forms.values())
+    assignment = _by_size(assign(best, one_group, only_value(options.k) is not None, run.random(2)))
+    margins = _margins(attempts, form | {"k": best.k}, best.description_length() + extra)
+    labels, shares = _over_all_nodes(assignment, plan, data.observed.side)
+    schemes = tuple(
+        _with_scale(relation, scheme, assignment.labels, options.family)
+        for relation, scheme in zip(plan.relations, winner.schemes, strict=True)
+    )
     if form["family"] == "normal":
-        asked = options.family
-        form["family"] = better_scale(Cells(data.observed, labels, False)) if asked == "auto" else asked
-        attempts["family"] = attempts["family"].replace("normal", form["family"])
+        attempts["family"] = attempts["family"].replace("normal", _widest(schemes))
+    tried = attempts.drop(columns=["reciprocity", "activity"]).drop_duplicates("k")
     return SBMResult(
         graph=data.graph,
         options=options,
         seed=run.seed,
-        converged=winner.converged and assignment.converged,
-        tried=attempts.drop_duplicates("k").sort_values("k", ignore_index=True),
+        converged=winner.search.converged and assignment.converged,
+        tried=tried.sort_values("k", ignore_index=True),
         group_of=labels,
         share_nodes=shares.node,
         share_groups=shares.community,
         share_values=shares.value,
-        description_length=winner.partition(assignment.labels).description_length(),
+        description_length=winner.search.partition(assignment.labels).description_length() + extra,
         margins=margins,
-        one_group_length=one_group,
+        one_group_length=one_group + extra,
         labels_are_most_probable=assignment.most_probable,
-        **form,
+        family=_widest(schemes),  # type: ignore[arg-type]
+        degree_corrected=form["degree_corrected"],
+        structure=form["structure"],
+        schemes=tuple(map(tuple, schemes)),
+        ungrouped=np.flatnonzero(plan.isolated) if plan.isolated.any() else None,
     )

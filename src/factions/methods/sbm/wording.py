@@ -1,0 +1,82 @@
+"""A block model's form in words: for a summary, and for a methods paragraph."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from factions.base.words import series, shown
+from factions.blockmodel.layers import Scheme
+from factions.fitting.fitted import FittedResult
+from factions.methods.sbm.options import SBMOptions
+
+REFERENCES = {
+    **FittedResult._references,
+    "Decelle et al. 2011": "Decelle, A., Krzakala, F., Moore, C., & Zdeborová, L. (2011). "
+    "Asymptotic analysis of the stochastic block model for modular networks and its algorithmic "
+    "applications. Physical Review E, 84, 066106.",
+    "Holland et al. 1983": "Holland, P. W., Laskey, K. B., & Leinhardt, S. (1983). "
+    "Stochastic blockmodels: first steps. Social Networks, 5(2), 109-137.",
+    "Karrer & Newman 2011": "Karrer, B., & Newman, M. E. J. (2011). "
+    "Stochastic blockmodels and community structure in networks. Physical Review E, 83, 016107.",
+    "Peixoto 2017": "Peixoto, T. P. (2017). Nonparametric Bayesian inference of the microcanonical "
+    "stochastic block model. Physical Review E, 95, 012317.",
+    "Zhang & Peixoto 2020": "Zhang, L., & Peixoto, T. P. (2020). "
+    "Statistical inference of assortative community structures. Physical Review Research, 2, 043271.",
+}
+_FAMILY_ACCOUNTS = {
+    "bernoulli": "ties as present or absent",
+    "poisson": "weights as Poisson counts",
+    "normal": "the presence of a tie apart from its normally distributed weight",
+    "lognormal": "the presence of a tie apart from its log-normally distributed weight",
+}
+_FAMILY_WORDS = {
+    "bernoulli": "ties present or absent",
+    "poisson": "weights as Poisson counts",
+    "normal": "whether a tie exists apart from its weight",
+    "lognormal": "whether a tie exists apart from its (log-normal) weight",
+}
+
+
+def scheme_words(scheme: Scheme, for_a_paper: bool = False) -> str:
+    words = [(_FAMILY_ACCOUNTS if for_a_paper else _FAMILY_WORDS)[scheme.family]]
+    words += ["positive and negative ties in separate layers"] * scheme.signed
+    words += ["mutual and one-way ties in separate layers"] * scheme.reciprocal
+    words += ["weights that follow the activity of both ends"] * scheme.activity
+    return ", with ".join(filter(None, [words[0], series(words[1:]) if words[1:] else ""]))
+
+
+def form_lines(
+    structure: str, degree_corrected: bool, names: Sequence[Any], schemes: Sequence[Scheme]
+) -> list[str]:
+    form = f"Stochastic block model, {structure}, with{'' if degree_corrected else 'out'} degree correction"
+    if len(schemes) == 1:
+        return [f"{form}; {scheme_words(schemes[0])}."]
+    relations = (
+        f"  {shown(name)}: {scheme_words(scheme)}." for name, scheme in zip(names, schemes, strict=True)
+    )
+    return [f"{form}; one set of groups, and a block matrix for each relation:", *relations]
+
+
+def form_account(
+    structure: str,
+    degree_corrected: bool,
+    options: SBMOptions,
+    names: Sequence[Any],
+    schemes: Sequence[Scheme],
+) -> Iterator[str]:
+    correction = (
+        "with degree correction (Karrer & Newman 2011)" if degree_corrected else "without degree correction"
+    )
+    blocks = (
+        "an assortative block matrix (Zhang & Peixoto 2020)"
+        if structure == "assortative"
+        else "a general block matrix"
+    )
+    modelled = f", modelling {scheme_words(schemes[0], True)}" if len(schemes) == 1 else " for each relation"
+    yield (
+        f"We fitted a stochastic block model (Holland et al. 1983) {correction} and with {blocks}{modelled}, "
+        "by minimising the description length (Peixoto 2017)."
+    )
+    for name, scheme in zip(names, schemes, strict=True) if len(schemes) > 1 else ():
+        yield f"For the relation {shown(name)}, we modelled {scheme_words(scheme, True)}."
+    if degree_corrected and options.correction == "shared":
+        yield "The degrees were described by one distribution that all groups share."
