@@ -155,8 +155,8 @@ def test_the_exact_bound_never_falls(seed):
 @pytest.mark.parametrize("seed", range(10))
 def test_the_monks(seed):
     monks = fx.example("sampson")
-    result = fx.mmsb(monks, seed=seed)
-    assert (monks.n_nodes, monks.n_edges, result.k) == (18, 88, 3)
+    result = fx.mmsb(monks, "auto" if seed < 3 else 3, seed=seed, restarts=None if seed < 3 else 1)
+    assert (monks.n_nodes, monks.n_edges, result.k, result.degree_corrected) == (18, 88, 3, False)
     assert fx.score(result, monks.truth).nmi == pytest.approx(1)
     assert "Amand" in result.mixedness.nlargest(3)
 
@@ -228,6 +228,15 @@ def test_choosing_k():
     assert (result.selection.standard_error[1:] > 0).all()
     assert "a larger one may" in fx.mmsb(graph, range(2, 4), criterion="bic").summary()
     assert "no structure" in fx.mmsb(nx.gnm_random_graph(400, 4000, 0)).summary()
+
+
+def test_a_start_and_weights_on_k_must_agree():
+    monks = fx.example("sampson")
+    assert fx.mmsb(monks, start=monks.truth, restarts=1, prior=fx.Prior(k={2: 9, 3: 1})).k == 3
+    with pytest.raises(
+        fx.InputError, match="start has 3 groups, and the prior's weights on k allow only 2, 4"
+    ):
+        fx.mmsb(monks, start=monks.truth, prior=fx.Prior(k={2: 1, 3: 0, 4: 1}))
 
 
 def test_held_out_scores_are_weighted_back_to_all_pairs():

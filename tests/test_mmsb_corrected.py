@@ -307,6 +307,21 @@ def test_two_modes_keep_separate_roles(tmp_path):
     assert error(fx.mmsb(graph, start=spanning), model) < 0.06
 
 
+def test_weights_on_k_leave_out_what_two_modes_cannot_take():
+    result = fx.mmsb(two_mode_model().sample(), prior=fx.Prior(k={1: 9, 2: 1, 6: 1}))
+    assert (result.k, result.selection.k.tolist()) == (6, [2, 6])
+
+
+@pytest.mark.parametrize("two_modes", [False, True])
+def test_the_questions_use_the_corrected_model(two_modes):
+    result = fx.mmsb(two_mode_model().sample(), (3, 3)) if two_modes else with_hubs(False, 300)[1]
+    assert fx.stability(result, runs=2).resample_agreement > 0.8
+    assert "passes every check" in fx.check_fit(result).summary()
+    top = fx.suggest_edges(result, top=3)
+    chances = result.model.edge_probability(zip(top.source, top.target, strict=True))
+    assert top.probability.to_numpy() == pytest.approx(chances)
+
+
 def test_pins_name_the_roles_of_either_side():
     model = two_mode_model()
     host, party = model.membership[0].idxmax(), model.membership[3].idxmax()

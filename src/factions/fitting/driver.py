@@ -3,7 +3,7 @@
 Under a prior, a model is first fitted freely. Its groups are then matched to the prior's, and refitted.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import fields, replace
 from typing import Any
@@ -72,13 +72,29 @@ def _as_k(allowed: Sequence[int] | None) -> GroupCount:
     return allowed if isinstance(allowed, range) else "auto"
 
 
+def _weighted_candidates(
+    candidates: Callable[[Data, Any], range], data: Data, options: FitOptions, weighted: Sequence[int]
+) -> list[int]:
+    """The values of k that the prior gives a weight, and that the method can take with this start and network."""
+    own = candidates(data, replace(options, k=_as_k(range(weighted[0], weighted[-1] + 1))))
+    if not (common := [k for k in weighted if k in own]):
+        raise InputError(
+            f"{'start has' if options.start else 'This network takes'} {listed(own)} groups, and the prior's "
+            f"weights on k allow only {listed(weighted)}. Change the weights, or leave them out."
+        )
+    return common
+
+
 def _free_fit(
     method: ModelMethod[Any, Any], data: Data, options: FitOptions, run: Run, allowed: Sequence[int] | None
 ) -> FittedResult:
     options, has_weights = replace(options, k=_as_k(allowed)), bool(options.prior and options.prior.k_weights)
     if method.candidates is not None:
-        own = method.candidates(data, options)
-        allowed = allowed if has_weights and len(own) > 1 else own
+        allowed = (
+            _weighted_candidates(method.candidates, data, options, allowed)
+            if has_weights and allowed
+            else method.candidates(data, options)
+        )
     if method.prepare is not None:
         data = replace(data, prepared=method.prepare(data, options, run))
     rule: Rule = (

@@ -46,7 +46,7 @@ class Fit(ABC):
         """`start` is a table of memberships, dense or sparse."""
         n_nodes, self.k = start.shape
         n_bytes = 8.0 * n_nodes * self.k * (3 + problem.data.directed)  # gamma, p and its images
-        require_memory(n_bytes, "The MMSB with this k", "Lower k, or use bigclam.")
+        require_memory(n_bytes, "The MMSB with this k", "Lower k.")
         start = np.asarray(start.toarray(), float) if sparse.issparse(start) else np.array(start, order="C")
         self.problem, self._random = problem, random
         self._fixed, self._imagined = np.full((1, self.k), np.nan), np.zeros((1, self.k))

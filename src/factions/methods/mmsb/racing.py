@@ -23,7 +23,8 @@ from factions.runtime.workers import by_rows
 _SHORT_TRIAL_SWEEPS, TRIAL_SWEEPS, LONG_TRIAL_SWEEPS = 4, 7, 30
 # A fit that is only scored has these for each start, for the warm-up of the best, and for its climb. They are
 # judgements: the last sweeps of a full fit move its held-out score by far less than that score's standard error.
-_QUICK_TRIAL_SWEEPS, _QUICK_SWEEPS, _QUICK_CLIMB = 2, 12, 5
+# With fewer than three for each start, the pooled one has not settled, and loses races that it should win.
+_QUICK_TRIAL_SWEEPS, _QUICK_SWEEPS, _QUICK_CLIMB = 3, 12, 5
 Start = TypeVar("Start")
 
 
@@ -44,14 +45,10 @@ def _notable(share: Floats) -> sparse.csr_array:
 
 
 def _best_start(
-    problem: Problem,
-    k: int,
-    trial_sweeps: int,
-    start: Floats | None,
-    random: np.random.Generator,
-    pools: bool,
+    problem: Problem, k: int, trial_sweeps: int, start: Floats | None, random: np.random.Generator
 ) -> Fit:
-    """With `pools`, one more start is the fit in which all blocks between roles are pooled."""
+    """One more start is the fit in which all blocks between roles are pooled, where that is another model."""
+    pools = start is None and k > 2 and not problem.assortative and problem.role_side is None
     is_large = problem.data.n_edges >= LARGE_NETWORK
     trial_sweeps = min(_SHORT_TRIAL_SWEEPS, trial_sweeps) if is_large else trial_sweeps
 
@@ -83,14 +80,10 @@ def best_fit(
     problem: Problem, k: int, trial_sweeps: int, start: Floats | None, random: np.random.Generator
 ) -> Fit:
     """Try every start for some sweeps, and finish the best."""
-    pools = start is None and k > 2 and not problem.assortative and problem.role_side is None
-    return _best_start(problem, k, trial_sweeps, start, random, pools).warm_up().climb()
+    return _best_start(problem, k, trial_sweeps, start, random).warm_up().climb()
 
 
 def quick_fit(problem: Problem, k: int, random: np.random.Generator) -> Fit:
     """A rougher one, which is only to be scored."""
-    return (
-        _best_start(problem, k, _QUICK_TRIAL_SWEEPS, None, random, pools=False)
-        .warm_up(_QUICK_SWEEPS)
-        .climb(_QUICK_CLIMB)
-    )
+    fit = _best_start(problem, k, _QUICK_TRIAL_SWEEPS, None, random)
+    return fit.warm_up(_QUICK_SWEEPS).climb(_QUICK_CLIMB)

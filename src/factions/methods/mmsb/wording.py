@@ -123,7 +123,7 @@ def _degree_doubts(result: FittedMixes) -> Iterator[str]:
         if row["degree_only"] >= row["held_out"]:
             yield (
                 "Degrees alone predict held-out pairs as well: the roles may only reflect them. "
-                "Try a model with degree correction."
+                "Try degree_corrected=True (--degree-corrected)."
             )
 
 
