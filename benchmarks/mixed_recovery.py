@@ -7,7 +7,7 @@ from scipy.optimize import linear_sum_assignment
 
 import factions as fx
 from benchmarks.harness import heading, row, timed
-from factions.models import planted_mmsb
+from factions.models import MMSB, planted_mmsb
 from factions.priors.prior import PATTERNS
 
 
@@ -22,13 +22,13 @@ def error(result, other):
     return float(np.abs(found[:, aligned(found, planted)] - planted).sum(axis=1).mean() / 2)
 
 
-def coverage(result, model):
-    """The share of all entries, and of the middling ones, that 90% intervals hold, give or take 0.02."""
+def coverage(result, model, slack=0.02):
+    """The share of the possible entries, and of the middling ones, that 90% intervals hold, give or take the slack."""
     planted, table = model.membership.to_numpy(), result.intervals(0.9)
     order = aligned(result.membership.to_numpy(), planted)
     found, low, high = (table[name].to_numpy().reshape(planted.shape)[:, order] for name in table.columns[2:])
-    holds = (low - 0.02 <= planted) & (planted <= high + 0.02)
-    return holds.mean(), holds[(found > 0.1) & (found < 0.9)].mean()
+    holds = (low - slack <= planted) & (planted <= high + slack)
+    return holds[high > 0].mean(), holds[(found > 0.1) & (found < 0.9)].mean()
 
 
 def planted_patterns():
@@ -67,6 +67,39 @@ def planted_patterns():
     )
 
 
+def with_hubs(k, degree, contrast, spread, seed, form="undirected"):
+    """2,000 nodes, whose log propensities have this standard deviation. With two modes, each side has k roles."""
+    random, directed = np.random.default_rng(seed), form == "directed"
+    even = planted_mmsb(2000, k, degree, contrast=contrast, directed=directed, seed=seed)
+    sent, received = random.lognormal(-(spread**2) / 2, spread, (2, 2000))
+    options = {"propensity": sent, "in_propensity": received if directed else None, "directed": directed}
+    if form != "two modes":
+        return MMSB(
+            even.membership, even.blocks, family="poisson" if form == "counts" else "bernoulli", **options
+        )
+    side = np.arange(2000) % 2
+    rows = np.hstack([even.membership.to_numpy() * (side == own)[:, None] for own in (0, 1)])
+    blocks = np.kron([[0, 2], [2, 0]], even.blocks)
+    return MMSB(rows, blocks, **options).with_sides(dict(enumerate(side.tolist())))
+
+
+def uneven_degrees():
+    columns = "Graphs", "Error", "Without correction", "Held, strictly", "Held strictly, 0.1 to 0.9"
+    heading("Log-normal degrees, 2,000 nodes: the mean of three seeds", *columns)
+    cases = [(4, 30, 30, 0.8, form) for form in ("undirected", "directed", "counts", "two modes")]
+    cases += [(3, 30, 30, 0.8, "undirected"), (4, 30, 20, 1.0, "undirected"), (4, 20, 10, 0.8, "undirected")]
+    for k, degree, contrast, spread, form in cases:
+        outcomes = []
+        for seed in range(3):
+            model = with_hubs(k, degree, contrast, spread, seed, form)
+            graph = model.sample(seed)
+            result = fx.mmsb(graph, model.k)
+            plain = np.nan if form == "two modes" else error(fx.mmsb(graph, k, degree_corrected=False), model)
+            outcomes.append((error(result, model), plain, *coverage(result, model, slack=0.0)))
+        means = [None if np.isnan(mean) else mean for mean in np.mean(outcomes, axis=0).tolist()]
+        row(f"{form}, k = {k}, degree {degree}, contrast {contrast}, spread {spread}", *means)
+
+
 def choosing_k():
     heading("Choosing k for the MMSB", "Graph", "Planted k", "Chosen", "Time, s")
     cases = [
@@ -99,4 +132,5 @@ def choosing_k():
 
 def run(options):
     planted_patterns()
+    uneven_degrees()
     choosing_k()
