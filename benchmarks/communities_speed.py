@@ -21,7 +21,7 @@ def graphs(options):
         yield title, graph
     for name, size in PLANTED.items():
         if not options.only or name in options.only:
-            yield name, fx.models.planted_sbm(*size, contrast=3 * size[1], degree_spread=0.5).sample()
+            yield name, fx.models.planted_sbm(*size, 20, contrast=3 * size[1], degree_spread=0.5).sample()
 
 
 def with_networkit(networkit, graph):

@@ -11,7 +11,7 @@ import pytest
 import factions as fx
 from factions.fitting.chance import chance_modularity
 from factions.fitting.multilevel.levels import RECEIVED, SENT, coarsened, compact, new_scratch
-from factions.fitting.multilevel.moves import Proposals, propose
+from factions.fitting.multilevel.moves import Proposals, propose_merges
 from factions.fitting.multilevel.network import new_search
 from factions.fitting.multilevel.objectives import new_groups, saving
 from factions.graph.observed import observe
@@ -98,7 +98,7 @@ def test_the_gain_and_every_move_match_a_full_recomputation(kind):
         nodes = np.arange(len(part.start), dtype=np.uint32)
         groups = new_groups(part, compact(random.integers(5, size=len(nodes))))
         offers = Proposals(nodes, nodes.copy(), np.empty(len(nodes)))
-        propose(part, groups, objective, scratch.get(), offers, np.zeros(len(nodes), bool), True)
+        propose_merges(part, groups, objective, scratch.get(), offers)
         before = np.subtract(*saving(part, groups.label, objective))
         assert np.isfinite(offers.gain).sum() > len(nodes) / 2
         for node in nodes[np.isfinite(offers.gain)]:
@@ -298,3 +298,10 @@ def test_girvan_newman_sets_direction_aside_unless_told(shell, write):
     path = write(graph.edges.to_csv(index=False))
     assert "Paths follow direction" in shell("girvan-newman", path, "--directed", "--follow-arcs").stdout
     assert "no arcs to follow" in shell("girvan-newman", path, "--follow-arcs").stderr
+
+
+@pytest.mark.parametrize(("k", "degree", "contrast"), [(2, 10, 6), (20, 20, 15)])
+def test_large_faint_groups_are_found_by_a_single_search(k, degree, contrast):
+    graph = fx.models.planted_sbm(8000, k, degree, contrast=contrast, degree_spread=0.5).sample()
+    result = fx.communities(graph.largest_component(), restarts=1)
+    assert result.k == k and fx.score(result, graph.truth).ari > 0.85

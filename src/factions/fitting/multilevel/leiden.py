@@ -51,8 +51,10 @@ def improved(
 def leiden(level: Level, random: np.random.Generator, resolution: float = 1.0, iterations: int = 1) -> Ints:
     """Connected groups of high modularity."""
     labels, scratch = np.arange(len(level.start), dtype=np.uint32), new_scratch(level)
-    for _ in range(iterations):
-        labels = improved(level, labels, Objective(float(resolution)), scratch, random)
+    for left in range(iterations, 0, -1):
+        # A finer beginning keeps hubs from swallowing their neighbours' groups. It takes two more to settle.
+        finer = 2.0 if left == iterations > 2 else 1.0
+        labels = improved(level, labels, Objective(finer * resolution), scratch, random)
         if time_is_up():
             break
     return labels

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from factions.base.arrays import Floats, Ints, even_spans, offsets, order_by_label
 from factions.jit.kernel import inline, kernel
+from factions.jit.vectors import prefetch
 from factions.runtime.workers import PerThread, in_threads
 
 # The columns of a node's or a group's totals. Volumes are scaled so that sets x and y expect ties of weight
@@ -17,6 +18,7 @@ from factions.runtime.workers import PerThread, in_threads
 SENT, RECEIVED, INNER, SIZE, LOOPS, NEGATIVE = range(6)
 NO_TIE = np.float32(1e-30)  # the weight of a pair that is listed only for its negative tie
 _LOOP_ROUNDS = 8  # half steps, each of which at least halves the error unless one hub has half of all ties
+_AHEAD = 4  # nodes, which take about as long as a fetch from memory
 SLOTS_PER_CHUNK = 100_000  # about a millisecond of work: enough to outweigh handing it to a thread
 
 
@@ -43,6 +45,17 @@ class Scratch(NamedTuple):
 def is_tie(weight: float) -> bool:
     """False for any sum of NO_TIE that a network can hold."""
     return bool(weight > 1e10 * NO_TIE)
+
+
+@inline
+def look_ahead(level: Level, nodes: Ints, place: int) -> None:
+    """Fetch what the next nodes of a shuffled list need: first where their ties are, and later the ties."""
+    far, near = nodes[min(place + 2 * _AHEAD, len(nodes) - 1)], nodes[min(place + _AHEAD, len(nodes) - 1)]
+    prefetch(level.start, int(far))
+    prefetch(level.stop, int(far))
+    prefetch(level.totals, level.totals.shape[1] * int(far))
+    prefetch(level.neighbour, int(level.start[near]))
+    prefetch(level.weight, int(level.start[near]))
 
 
 def new_scratch(level: Level) -> PerThread[Scratch]:
@@ -143,6 +156,7 @@ def _gather(level: Level, group: Ints, members: Ints, coarse: Level, scratch: Sc
     """Fill the slots and totals of some whole groups, whose members come together."""
     n_touched, is_signed = 0, len(level.negative) > 0
     for place in range(len(members)):
+        look_ahead(level, members, place)
         node, own = members[place], group[members[place]]
         for column in range(level.totals.shape[1]):
             coarse.totals[own, column] += level.totals[node, column]
@@ -210,26 +224,39 @@ def within(level: Level, group: Ints) -> Level:
     return inner
 
 
+@inline
+def _root(parent: Ints, node: int) -> int:
+    while parent[node] != node:
+        parent[node] = parent[parent[node]]
+        node = parent[node]
+    return node
+
+
 @kernel
-def _flood(level: Level, group: Ints, piece: Ints, stack: Ints) -> None:
-    n_pieces, unseen = 0, len(piece)
-    for root in range(len(piece)):
-        if piece[root] == unseen:
-            piece[root], stack[0], height = n_pieces, root, 1
-            while height:
-                node, height = stack[height - 1], height - 1
-                for slot in range(level.start[node], level.stop[node]):
-                    other = level.neighbour[slot]
-                    if piece[other] == unseen and group[other] == group[root] and is_tie(level.weight[slot]):
-                        piece[other], stack[height], height = n_pieces, other, height + 1
-            n_pieces += 1
+def _join_pieces(level: Level, group: Ints, parent: Ints) -> None:
+    """Union and find, which reads the ties in order where a search would jump about. Roots are least members."""
+    for node in range(len(group)):
+        root = parent[node]
+        for slot in range(level.start[node], level.stop[node]):
+            other = level.neighbour[slot]
+            if (
+                (other < node)
+                & (group[other] == group[node])
+                & (parent[other] != root)
+                & is_tie(level.weight[slot])
+            ):
+                theirs = _root(parent, other)
+                root, absorbed = min(root, theirs), max(root, theirs)
+                parent[absorbed] = root
+    for node in range(len(group)):
+        parent[node] = parent[parent[node]]
 
 
 def connected_pieces(level: Level, group: Ints) -> Ints:
     """Labels for the parts of each group that positive ties hold together."""
-    piece = np.full(len(group), len(group), np.uint32)
-    _flood(level, group, piece, np.empty(len(group), np.uint32))
-    return piece
+    parent = np.arange(len(group), dtype=np.uint32)
+    _join_pieces(level, group, parent)
+    return compact(parent)
 
 
 def compact(labels: Ints) -> Ints:

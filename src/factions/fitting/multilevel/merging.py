@@ -5,13 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from factions.base.arrays import Floats, Ints
-from factions.fitting.multilevel.levels import SIZE, Level, Scratch, coarsened, compact
-from factions.fitting.multilevel.moves import Proposals, merge_in_turn, propose
+from factions.fitting.multilevel.levels import SIZE, Level, Scratch, coarsened, compact, n_slots
+from factions.fitting.multilevel.moves import Proposals, merge_in_turn, propose_merges
 from factions.fitting.multilevel.objectives import Objective, new_groups
 from factions.runtime.scope import check_for_stop
 from factions.runtime.workers import PerThread
 
-_ROUND_SHARE = 8  # a round makes one merge for so many groups: fewer rounds would stray from the greedy order
+# A round makes one merge for so many groups: fewer rounds stray from the greedy order. They are allowed
+# to where each takes milliseconds, since among thousands of groups the order of most merges does not matter.
+_ROUND_SHARE, _COSTLY_ROUND_SHARE, _COSTLY_SLOTS = 8, 3, 30_000
 
 
 class Merges(NamedTuple):
@@ -37,15 +39,16 @@ def merge_down(level: Level, objective: Objective, scratch: PerThread[Scratch], 
     while True:
         check_for_stop()
         nodes, is_small = np.arange(len(names), dtype=np.uint32), level.totals[:, SIZE] < objective.min_size
-        groups, offers = new_groups(level, nodes), Proposals(nodes, nodes.copy(), np.empty(len(nodes)))
-        propose(level, groups, objective, scratch.get(), offers, np.zeros(len(nodes), bool), True)
+        groups, offers = new_groups(level, nodes, False), Proposals(nodes, nodes.copy(), np.empty(len(nodes)))
+        propose_merges(level, groups, objective, scratch.get(), offers)
         can_merge = offers.group != nodes
         if is_forced := (can_merge & is_small).any():
             can_merge &= is_small
         elif len(nodes) <= fewest or not can_merge.any():
             return Merges(*map(np.concatenate, zip(*rounds, strict=True)))
         order = np.flatnonzero(can_merge)[np.argsort(-offers.gain[can_merge], kind="stable")]
-        order = order if is_forced else order[: min(len(order) // _ROUND_SHARE + 1, len(nodes) - fewest)]
+        share = _COSTLY_ROUND_SHARE if n_slots(level) > _COSTLY_SLOTS else _ROUND_SHARE
+        order = order if is_forced else order[: min(len(order) // share + 1, len(nodes) - fewest)]
         made = Proposals(nodes[order], nodes[order], offers.gain[order])
         # A merge is weighed again when its turn comes, and must still do as well as the last one listed.
         merge_in_turn(

@@ -23,6 +23,7 @@ from factions.fitting.multilevel.levels import (
     Scratch,
     compact,
     is_tie,
+    look_ahead,
     n_slots,
     whole_groups,
 )
@@ -81,51 +82,66 @@ def _sum_ties(level: Level, groups: Groups, scratch: Scratch, node: int) -> int:
     return n_touched
 
 
-@helper
+@inline
+def _best_by_modularity(level: Level, groups: Groups, resolution: float, scratch: Scratch, node: int) -> int:
+    """The best of the node's group, its neighbours' groups, and a group of its own."""
+    n_touched, home, moving = _sum_ties(level, groups, scratch, node), groups.label[node], level.totals[node]
+    best, best_gain = home, -math.inf
+    for place in range(n_touched):
+        group = scratch.touched[place]
+        tie, totals, scratch.weight[group] = scratch.weight[group], groups.totals[group], 0.0
+        gain = tie - resolution * chance(totals, moving, 0)
+        if len(moving) > NEGATIVE:
+            gain -= scratch.negative[group] - cross(totals, moving, place == 0, NEGATIVE)
+            gain, scratch.negative[group] = gain if place == 0 or is_tie(tie) else -math.inf, 0.0
+        if place == 0:
+            gain += resolution * chance(moving, moving, 0)
+            gain += _LEAST_GAIN * (abs(gain) + tie)
+        best, best_gain = group if gain > best_gain else best, max(gain, best_gain)
+    return node if best_gain < 0 and groups.totals[node, SIZE] == 0 else best
+
+
+@inline
+def _relabel(level: Level, groups: Groups, node: int, group: int) -> None:
+    """A move under modularity, which needs no sums over groups."""
+    for column in range(level.totals.shape[1]):
+        groups.totals[groups.label[node], column] -= level.totals[node, column]
+        groups.totals[group, column] += level.totals[node, column]
+    groups.label[node] = group
+
+
+@inline
 def _choose(
     level: Level, groups: Groups, objective: Objective, scratch: Scratch, node: int, must_move: bool
 ) -> Choice:
-    """The best of the node's group, its neighbours' groups, and a group of its own."""
+    """The same choice under the model."""
     n_touched, home, moving = _sum_ties(level, groups, scratch, node), groups.label[node], level.totals[node]
-    overall, is_signed, left = (
-        groups.overall,
-        len(moving) > NEGATIVE,
-        groups.totals[home, SIZE] - moving[SIZE],
-    )
+    overall, is_signed = groups.overall, len(moving) > NEGATIVE
+    left = groups.totals[home, SIZE] - moving[SIZE]
     home_ties = scratch.weight[home], scratch.negative[home] if is_signed else 0.0
-    alone = Departure(0.0, 0.0, 0.0, 0.0, 0.0)
-    if objective.is_model:
-        alone = Departure(
-            overall[TIED] - home_ties[0],
-            overall[EXPECTED] - cross(groups.totals[home], moving, True, 0),
-            overall[NEGATIVE + TIED] - home_ties[1] if is_signed else 0.0,
-            overall[NEGATIVE + EXPECTED] - cross(groups.totals[home], moving, True, NEGATIVE)
-            if is_signed
-            else 0.0,
-            overall[COUNT] - (left == 0),
-        )
+    avoided = cross(groups.totals[home], moving, True, NEGATIVE) if is_signed else 0.0
+    alone = Departure(
+        overall[TIED] - home_ties[0],
+        overall[EXPECTED] - cross(groups.totals[home], moving, True, 0),
+        overall[NEGATIVE + TIED] - home_ties[1] if is_signed else 0.0,
+        overall[NEGATIVE + EXPECTED] - avoided if is_signed else 0.0,
+        overall[COUNT] - (left == 0),
+    )
     may_leave = must_move or left >= objective.min_size or (left == 0 and not objective.keeps_count)
-    if home != node and not objective.keeps_count and moving[SIZE] >= objective.min_size:
+    is_enclosed = (
+        n_touched == 1 and moving[SIZE] == 1 and not is_signed
+    )  # such a node never does better alone
+    if home != node and not objective.keeps_count and moving[SIZE] >= objective.min_size and not is_enclosed:
         scratch.touched[np.uint64(n_touched)] = node
         n_touched += groups.totals[node, SIZE] == 0
     best, best_gain, best_ties, staying = home, -math.inf, home_ties, 0.0
     for group in scratch.touched[:n_touched]:
-        ties, totals = (
-            (scratch.weight[group], scratch.negative[group] if is_signed else 0.0),
-            groups.totals[group],
-        )
-        scratch.weight[group] = 0.0
-        if objective.is_model:
-            gain = (
-                model_gain(objective, overall, alone, totals, moving, group == home, ties)
-                if n_touched > 1
-                else 0.0
-            )
-        else:
-            gain = ties[0] - objective.resolution * cross(totals, moving, group == home, 0)
+        ties = scratch.weight[group], scratch.negative[group] if is_signed else 0.0
+        totals, gain, scratch.weight[group] = groups.totals[group], 0.0, 0.0
+        if n_touched > 1:
+            gain = model_gain(objective, overall, alone, totals, moving, group == home, ties)
         if is_signed:
             scratch.negative[group] = 0.0
-            gain -= (ties[1] - cross(totals, moving, group == home, NEGATIVE)) * (not objective.is_model)
         if group == home:
             staying, best_gain = gain, -math.inf if must_move else gain + _LEAST_GAIN * (abs(gain) + ties[0])
         elif gain > best_gain and may_leave and (is_tie(ties[0]) or totals[SIZE] == 0):
@@ -178,15 +194,24 @@ def _move_in_turn(
             visits - 1,
             False,
         )
-        choice = _choose(level, groups, objective, scratch, int(node), _MAY_STAY)
-        if choice.group != groups.label[node]:
-            _move(level, groups, node, choice)
+        look_ahead(level, queue.nodes, head)
+        home = groups.label[node]
+        if objective.is_model:
+            choice = _choose(level, groups, objective, scratch, int(node), _MAY_STAY)
+            if choice.group != home:
+                _move(level, groups, node, choice)
+        else:
+            best = _best_by_modularity(level, groups, objective.resolution, scratch, node)
+            if best != home:
+                _relabel(level, groups, node, best)
+        group = groups.label[node]
+        if group != home:
             for slot in range(level.start[node], level.stop[node]):
                 other = level.neighbour[slot]
-                if not queue.holds[other] and groups.label[other] != choice.group:
-                    tail = head + n_queued
-                    queue.holds[other], queue.nodes[tail - room * (tail >= room)] = True, other
-                    n_queued += 1
+                tail, joins = head + n_queued, ~queue.holds[other] & (groups.label[other] != group)
+                queue.nodes[np.uint64(tail - room * (tail >= room))] = other  # the place of a node not queued
+                queue.holds[other] |= joins
+                n_queued += joins
     queue.span[0], queue.span[1] = head, n_queued
 
 
@@ -197,24 +222,18 @@ class Proposals(NamedTuple):
 
 
 @kernel
-def propose(
-    level: Level,
-    groups: Groups,
-    objective: Objective,
-    scratch: Scratch,
-    found: Proposals,
-    woken: Flags,
-    must_move: bool,
+def _propose_moves(
+    level: Level, groups: Groups, resolution: float, scratch: Scratch, found: Proposals, woken: Flags
 ) -> None:
-    """Judge some nodes without moving any, and wake the neighbours of those that would move."""
+    """Judge some nodes by modularity without moving any, and wake the neighbours of those that would move."""
     for place in range(len(found.nodes)):
+        look_ahead(level, found.nodes, place)
         node = found.nodes[place]
-        choice = _choose(level, groups, objective, scratch, int(node), must_move)
-        found.group[place], found.gain[place] = choice.group, choice.gain
-        if choice.group != groups.label[node]:
+        found.group[place] = best = _best_by_modularity(level, groups, resolution, scratch, node)
+        if best != groups.label[node]:
             for slot in range(level.start[node], level.stop[node]):
                 other = level.neighbour[slot]
-                woken[other] |= groups.label[other] != choice.group
+                woken[other] |= groups.label[other] != best
 
 
 @kernel
@@ -224,9 +243,23 @@ def _accept(level: Level, groups: Groups, found: Proposals) -> int:
         node, group = found.nodes[place], found.group[place]
         # A group that was deserted meanwhile is not joined, or two lone nodes would swap.
         if group != groups.label[node] and (groups.totals[group, SIZE] > 0 or group == node):
-            _move(level, groups, node, Choice(int(group), 0.0, (0.0, 0.0), (0.0, 0.0)))
+            _relabel(level, groups, node, group)
             n_moves += 1
     return n_moves
+
+
+@helper
+def _best_merge(level: Level, groups: Groups, objective: Objective, scratch: Scratch, node: int) -> Choice:
+    return _choose(level, groups, objective, scratch, node, _MUST_MOVE)
+
+
+@kernel
+def propose_merges(
+    level: Level, groups: Groups, objective: Objective, scratch: Scratch, found: Proposals
+) -> None:
+    for place in range(len(found.nodes)):
+        choice = _best_merge(level, groups, objective, scratch, found.nodes[place])
+        found.group[place], found.gain[place] = choice.group, choice.gain
 
 
 @kernel
@@ -238,7 +271,7 @@ def merge_in_turn(
         node = found.nodes[place]
         found.group[place] = node
         if groups.totals[node, SIZE] == level.totals[node, SIZE]:
-            choice = _choose(level, groups, objective, scratch, int(node), _MUST_MOVE)
+            choice = _best_merge(level, groups, objective, scratch, node)
             if choice.group != node and (choice.gain >= bar or place == 0):
                 _move(level, groups, node, choice)
                 found.group[place], found.gain[place] = choice.group, choice.gain
@@ -274,7 +307,7 @@ def _move_in_batches(
 
         def judge(at: slice) -> None:
             part = Proposals(*(column[at] for column in found))
-            propose(level, groups, objective, scratch.get(), part, woken.get(), False)
+            _propose_moves(level, groups, objective.resolution, scratch.get(), part, woken.get())
 
         in_threads(judge, spans(len(nodes), min(chunk, max(len(nodes) // 2 + 1, chunk // _BATCHES))))
         return _accept(level, groups, found)
@@ -309,22 +342,24 @@ def _refine(
     level: Level, group: Ints, members: Ints, pieces: Groups, resolution: float, scratch: Scratch
 ) -> None:
     """Each node that is still alone joins its best piece within its own group, so every piece is connected."""
-    for node in members:
+    for place in range(len(members)):
+        look_ahead(level, members, place)
+        node = members[place]
         moving, own, n_touched = level.totals[node], group[node], 0
         if pieces.totals[node, SIZE] != moving[SIZE]:
             continue
         for slot in range(level.start[node], level.stop[node]):
             other = level.neighbour[slot]
-            if group[other] == own:
-                piece = pieces.label[other]
-                scratch.touched[np.uint64(n_touched)] = piece
-                n_touched += scratch.weight[piece] == 0
-                scratch.weight[piece] += level.weight[slot]
+            # Ties that leave the group are summed under the node itself, which spares a branch.
+            piece = pieces.label[other] if group[other] == own else node
+            scratch.touched[np.uint64(n_touched)] = piece
+            n_touched += scratch.weight[piece] == 0
+            scratch.weight[piece] += level.weight[slot]
         best, best_gain = node, 0.0
         for piece in scratch.touched[:n_touched]:
             gain = scratch.weight[piece] - resolution * chance(pieces.totals[piece], moving, 0)
-            if gain > best_gain and is_tie(scratch.weight[piece]):
-                best, best_gain = piece, gain
+            is_best = (gain > best_gain) & is_tie(scratch.weight[piece]) & (piece != node)
+            best, best_gain = piece if is_best else best, gain if is_best else best_gain
             scratch.weight[piece] = 0.0
         if best != node:
             pieces.label[node] = best

@@ -26,6 +26,7 @@ from factions.fitting.multilevel.levels import (
     within,
 )
 from factions.fitting.multilevel.merging import Merges, merge_down
+from factions.fitting.multilevel.moves import moved
 from factions.fitting.multilevel.objectives import Objective, new_groups, saving
 from factions.runtime.scope import time_is_up
 
@@ -34,6 +35,11 @@ _LEAST_EXPONENT = 1 / 3
 # The first groups must be finer than the answer, since merging is reliable and splitting is not. Modularity
 # resolves groups of about the root of m / resolution ties, so this is some times the square root of that.
 _START_RESOLUTION_EDGES = 256
+_RESOLUTION_STEP = 4  # planted groups were found from within this factor of the best resolution
+_SOUND_SHARE = (
+    0.25  # of their cost, that fine groups must save; those that saved a twentieth were seen to mislead
+)
+_MANY_NODES = 5000  # from here, a group can be too large for the moves of single nodes to empty
 _CLEAR_NATS, _CLEAR_SHARE = 10.0, 0.05  # random networks were never seen to save so much
 _NEAR_BEST = 0.8  # greedy merges fall short of a polished fit by up to about a fifth
 _POLISHED_EDGES, _MOST_POLISHED = 400_000, 12  # so many edges' worth of values of k are polished
@@ -89,6 +95,8 @@ class Search:
     def __init__(self, level: Level, objective: Objective) -> None:
         self.level, self.objective, self._scratch = level, objective, new_scratch(level)
         self.n_nodes, self.is_large = len(level.start), objective.n_edges >= LARGE_NETWORK
+        # For groups that come from a polished partition. Moving their parts too would add little, at thrice the cost.
+        self._adjust = moved if self.is_large else improved
 
     @cached_property
     def components(self) -> Ints:
@@ -134,31 +142,54 @@ class Search:
     def polished(self, labels: Ints, random: np.random.Generator, count: int | None = None) -> Ints:
         """After a multilevel pass, which keeps to `count` groups if that is given."""
         objective = self.objective._replace(keeps_count=count is not None)
-        return self.settled(improved(self.level, labels, objective, self._scratch, random), count)
+        search = improved if count is None else self._adjust
+        return self.settled(search(self.level, labels, objective, self._scratch, random), count)
 
     def subdivided(self, labels: Ints, bounds: Ints, random: np.random.Generator) -> Ints:
         """The best groups near these that each lie within one of `bounds`."""
         inner = within(self.level, bounds)
-        found = improved(inner, connected_pieces(inner, labels), self.objective, self._scratch, random)
+        found = self._adjust(inner, connected_pieces(inner, labels), self.objective, self._scratch, random)
         return self.settled(found, bounds=bounds)
 
-    def first_groups(self, random: np.random.Generator, turn: int = 0, fewest: int = 1) -> Ints:
-        """Leiden's, at a resolution that varies with the turn, and rises until there are enough."""
-        usual = max(math.sqrt(self.objective.n_edges / _START_RESOLUTION_EDGES), 1.5)
-        resolution = (usual, 1.0, 2 * usual, (usual + 1) / 2)[turn % 4]
-        while True:
-            labels = self.settled(leiden(self.level, random, resolution))
-            # No two nodes gain by joining at a resolution above the number of ends of ties.
-            if n_groups(labels) >= fewest or resolution > 2 * self.objective.n_edges:
-                return (
-                    labels
-                    if n_groups(labels) >= fewest
-                    else self.settled(np.arange(self.n_nodes, dtype=np.uint32))
-                )
+    def _enough_groups(self, random: np.random.Generator, resolution: float, fewest: int) -> Ints:
+        """Leiden's, at a resolution that rises until there are enough."""
+        # No two nodes gain by joining at a resolution above the number of ends of ties.
+        while n_groups(labels := self.settled(leiden(self.level, random, resolution))) < fewest:
+            if resolution > 2 * self.objective.n_edges:
+                return self.settled(np.arange(self.n_nodes, dtype=np.uint32))
             resolution *= 2
+        return labels
+
+    def first_groups(self, random: np.random.Generator, turn: int = 0, fewest: int = 1) -> Ints:
+        """Leiden's, at a resolution that varies with the turn.
+
+        Fine groups within a few large, faint ones are mostly noise, and merging cannot recover from that. So
+        where they save little, and no later turn is sure to come, coarser ones are tried.
+        """
+        usual = max(math.sqrt(self.objective.n_edges / _START_RESOLUTION_EDGES), 1.5)
+        best = self._enough_groups(random, (usual, 1.0, 2 * usual, (usual + 1) / 2)[turn % 4], fewest)
+        if turn or usual < _RESOLUTION_STEP**1.5:
+            return best
+        evidence, cost = saving(self.level, best, self.objective)
+        if (most := evidence - cost) > self.floor[0] + _SOUND_SHARE * cost:
+            return best
+        for resolution in np.geomspace(
+            1, usual, math.ceil(math.log(usual, _RESOLUTION_STEP)), endpoint=False
+        ):
+            labels = self.settled(leiden(self.level, random, resolution))
+            if n_groups(labels) >= fewest and (gain := self.gain(labels)) > most:
+                best, most = labels, gain
+            elif most > self.floor[0] or time_is_up():
+                break
+        return best
 
     def shortest(self, labels: Ints, random: np.random.Generator) -> Ints:
         """The shortest description that these groups lead to."""
+        if self.n_nodes > _MANY_NODES and self.gain(labels) > self.floor[0]:
+            # Whole groups move first, which spares melting them one node at a time.
+            coarse = coarsened(self.level, labels, self._scratch)
+            alone = np.arange(len(coarse.start), dtype=np.uint32)
+            labels = improved(coarse, alone, self.objective, self._scratch, random)[labels]
         for _ in range(1 if self.is_large else 2):
             labels = self.polished(labels, random)
         return labels

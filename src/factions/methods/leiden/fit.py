@@ -19,9 +19,9 @@ from factions.runtime.files import FilePath
 from factions.runtime.memory import require_memory
 from factions.runtime.tasks import Shared
 
-# The second iteration adds up to a hundredth of modularity, and later ones a few thousandths in all. So they
-# run only where they take milliseconds.
-_ITERATED_EDGES, _FEWEST_ITERATIONS, _MOST_ITERATIONS = 100_000, 2, 8
+# The second and third iterations add about a hundredth of modularity, and later ones a few thousandths in all.
+# So those run only where they take milliseconds.
+_ITERATED_EDGES, _FEWEST_ITERATIONS, _MOST_ITERATIONS = 100_000, 3, 8
 _BYTES_PER_EDGE, _BYTES_PER_NODE = 60.0, 200.0  # two levels of slots, and their totals
 
 
