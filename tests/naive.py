@@ -1,7 +1,9 @@
-"""Slow, obvious references for betweenness and Girvan-Newman, in exact fractions."""
+"""Slow, obvious references for the fast code. Those for betweenness are in exact fractions."""
 
 from fractions import Fraction
 from itertools import product
+
+import numpy as np
 
 
 def betweenness(nodes, lengths, directed):
@@ -37,3 +39,16 @@ def removals(nodes, lengths, strengths, directed, recompute):
         if recompute:
             scores = betweenness(nodes, left, directed)
     return order
+
+
+def affiliation_objective(editor, communities):
+    """Pair by pair, at the editor's background and prices, and but for terms that those fix."""
+    data, network = editor.problem.data, editor.network
+    strengths = np.zeros((data.n_nodes, len(communities)))
+    for column, (nodes, values) in enumerate(communities):
+        strengths[nodes, column] = values
+    rates = strengths @ strengths.T
+    pairs = np.triu_indices(data.n_nodes, 1)
+    ties = np.log(np.expm1(rates[data.sources, data.targets]) + editor.floors).sum()
+    price = network.listing[(strengths > 0).sum(axis=0)].sum() - network.rebate * strengths.any(axis=1).sum()
+    return ties - rates[pairs] @ data.is_observed(*pairs) - price

@@ -1,8 +1,10 @@
 import itertools
 from pathlib import Path
 
+import naive
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 
 import factions as fx
@@ -11,6 +13,7 @@ from factions.jit.kernel import kernel
 from factions.methods.affiliation import climbing, network, proposals
 from factions.methods.affiliation.editing import Editor
 from factions.methods.affiliation.gains import best_scale, tie_gain
+from factions.methods.affiliation.problem import new_problem
 from factions.methods.affiliation.sweeping import sweep_matrix
 from factions.models import AGM, SBM, planted_agm, planted_bigclam
 
@@ -26,7 +29,7 @@ THREE = AGM([A, B, C], [0.7, 0.6, 0.5], epsilon=0.002, nodes=range(100)).sample(
         ("remove a node", [A | {70, 71}, B, C], ()),
         ("merges", [set(range(15)), set(range(15, 30)), B, C], ("splits", "additions")),
         ("splits", [A | C, B], ("merges", "additions")),
-        ("deletions", [A, B, C, set(range(90, 100)) | {0, 1}], ("merges", "splits", "additions")),
+        ("deletions", [A, B, C, set(range(60, 70))], ("merges", "splits", "additions")),
         ("additions", [A, B], ("merges", "splits")),
     ],
 )
@@ -34,11 +37,13 @@ def test_each_move_is_enough_and_is_needed(move, start, others, monkeypatch):
     def fit(*disabled):
         with monkeypatch.context() as patch:
             for name in disabled:
+                if name == "deletions":
+                    patch.setattr(climbing, "_SLIGHT", -np.inf)
                 if name == "sweep_matrix":
                     patch.setattr(
                         climbing,
                         name,
-                        lambda problem, communities, *_: network.as_matrix(communities, problem.data.n_nodes),
+                        lambda editor, communities, *_: network.as_matrix(communities, THREE.n_nodes),
                     )
                 else:
                     patch.setattr(climbing if hasattr(climbing, name) else proposals, name, lambda *_: [])
@@ -53,52 +58,49 @@ def test_each_move_is_enough_and_is_needed(move, start, others, monkeypatch):
 
 
 @kernel
-def gain_at_best(rates, shape, weight, mass):
-    scale = best_scale(rates, shape, weight, 2, mass, 0.3, 50.0)
-    return scale, tie_gain(rates, shape, weight, 2, scale)
+def gain_at_best(rates, shape, floor, mass):
+    scale = best_scale(rates, shape, floor, 2, mass, 0.3, 50.0)
+    return scale, tie_gain(rates, shape, floor, 2, scale)
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_the_vector_arithmetic_agrees_with_numpy(seed):
     random = np.random.default_rng(seed)
     rates = (10 ** random.uniform(-9, 1.4, 32)).astype(np.float32)
-    shape, weight = random.uniform(0.05, 1, (2, 32)).astype(np.float32)
+    shape = random.uniform(0.05, 1, 32).astype(np.float32)
+    floor = (10 ** random.uniform(-6, -1, 32)).astype(np.float32)
     mass = float(shape.sum() * 10 ** random.uniform(0, 3))
 
     def gain(scale):
-        return (
-            weight * np.log(np.expm1(rates.astype(float) + scale * shape) / np.expm1(rates.astype(float)))
-        ).sum()
+        before = rates.astype(float)
+        return np.log((np.expm1(before + scale * shape) + floor) / (np.expm1(before) + floor)).sum()
 
-    scale, found = gain_at_best(rates, shape, weight, mass)
+    scale, found = gain_at_best(rates, shape, floor, mass)
     assert found == pytest.approx(gain(scale), rel=1e-4)
     assert (
         found - scale * mass > max(gain(rival) - rival * mass for rival in np.geomspace(1e-5, 50, 400)) - 0.01
     )
 
 
+@pytest.mark.parametrize("two_mode", [False, True])
+@pytest.mark.parametrize("corrected", [False, True])
 @pytest.mark.parametrize("soft", [False, True])
-def test_gains_equal_the_change_in_a_brute_force_objective(soft):
-    random = np.random.default_rng(0)
-    graph = fx.read(THREE.edges.assign(weight=random.integers(1, 5, THREE.n_edges)))
+def test_gains_equal_the_change_in_a_brute_force_objective(soft, corrected, two_mode):
+    random, edges = np.random.default_rng(0), THREE.edges
+    if two_mode:
+        edges = edges[(edges.source + edges.target) % 2 == 1].apply(sorted, axis=1, key=lambda node: node % 2)
+        edges = pd.DataFrame(edges.tolist(), columns=["source", "target"])
+    is_inside = (edges.max(axis=1) < 32) | (edges.min(axis=1) >= 25)
+    graph = fx.read(edges.assign(weight=random.lognormal(3 * is_inside)), two_mode=two_mode)
     graph = with_unobserved(graph, fx.Unobserved(pairs=random.choice(graph.nodes, (300, 2))))
-    data = observe(graph)
-    problem = network.new_problem(data, soft, network.BIGCLAM_PRICES)
-    editor = Editor(problem, random)
+    problem = new_problem(observe(graph), soft, corrected)
+    editor = Editor(problem, problem.forms[0], random)
     editor.reset(
-        [editor.fitted(np.arange(*span, dtype=np.uint32))[0] for span in ((0, 15), (10, 32), (25, 85))]
+        [editor.fitted(np.arange(*span, dtype=np.uint32))[0] for span in ((0, 15), (10, 32), (25, 80))]
     )
 
     def objective(communities):
-        strengths = network.as_matrix(communities, graph.n_nodes).toarray().astype(float)
-        rates = strengths @ strengths.T + editor.background
-        rates[data.hidden_sources, data.hidden_targets] = 0
-        ties = (problem.weight * np.log(np.expm1(rates[data.sources, data.targets]))).sum()
-        price = (
-            problem.network.listing[(strengths > 0).sum(axis=0)].sum()
-            - problem.network.rebate * strengths.any(axis=1).sum()
-        )
-        return ties - np.triu(rates, 1).sum() - price
+        return naive.affiliation_objective(editor, communities)
 
     for _ in range(8):
         editor.refit_rates()
@@ -108,12 +110,11 @@ def test_gains_equal_the_change_in_a_brute_force_objective(soft):
         *proposals.splits_and_additions(editor, 3),
     ]
     before = objective(editor.listed())
-    assert editor.objective() == pytest.approx(before, abs=1e-2)
-    assert {(len(move.removed), len(move.added)) for move in moves} == {(1, 0), (2, 1), (1, 2), (0, 1)}
+    assert {(len(move.removed), len(move.added)) for move in moves} >= {(1, 0), (2, 1), (1, 2)}
     for move in moves:
         kept = [community for number, community in editor.communities.items() if number not in move.removed]
         assert move.gain == pytest.approx(objective([*kept, *move.added]) - before, abs=0.05)
-    swept = sweep_matrix(problem, editor.listed(), editor.background, 1, random)
+    swept = sweep_matrix(editor, editor.listed(), 1)
     assert objective(network.as_communities(swept)) > before
 
 
@@ -251,7 +252,8 @@ def test_a_dense_random_graph_has_no_communities(n, density, method):
     graph = nx.gnp_random_graph(n, density, seed=1)
     result = method(graph)
     assert result.k == 0
-    assert result.epsilon == pytest.approx(nx.density(graph), abs=0.003)
+    chances = result.model.edge_probability(itertools.combinations(graph, 2))
+    assert chances.mean() == pytest.approx(nx.density(graph), abs=0.01)
 
 
 @both

@@ -11,7 +11,8 @@ from factions.cli import main
 
 @pytest.fixture(scope="module")
 def result():
-    return fx.bigclam(fx.example("lesmis"))
+    graph = fx.example("lesmis")
+    return fx.bigclam(fx.read(graph.edges, nodes=[*graph.nodes, "Hermit"]))
 
 
 def shell(*words):

@@ -11,8 +11,7 @@ from factions.fitting.multilevel import levels, moves
 from factions.graph import matrices
 from factions.graph.observed import observe, with_unobserved
 from factions.methods.affiliation import editing, sweeping
-from factions.methods.affiliation.network import BIGCLAM_PRICES
-from factions.methods.affiliation.network import new_problem as affiliation_problem
+from factions.methods.affiliation.problem import new_problem as affiliation_problem
 from factions.methods.mmsb import inference, racing
 from factions.methods.mmsb.problem import Problem
 from factions.runtime import workers
@@ -92,8 +91,8 @@ def test_leiden_in_batches_ignores_the_worker_count_and_reports_its_true_modular
 
 def test_rates_filled_at_once_equal_rates_counted_in_turn():
     random = np.random.default_rng(0)
-    problem = affiliation_problem(observe(planted()), True, BIGCLAM_PRICES)
-    filled, counted = editing.Editor(problem, random), editing.Editor(problem, random)
+    problem = affiliation_problem(observe(planted()), soft=True)
+    filled, counted = (editing.Editor(problem, problem.forms[0], random) for _ in range(2))
     nodes = [np.flatnonzero(random.random(600) < 0.4).astype(np.uint32) for _ in range(6)]
     filled.reset([editing.Community(members, random.random(len(members), np.float32)) for members in nodes])
     for community in filled.listed():

@@ -42,7 +42,7 @@ def _from_format_2(result: Any) -> Any:
     record |= {key: settings.pop(name) for name, key in moved.items() if name in settings}
     if "removed_edges" in record:  # paths followed any arcs
         settings["directed"] = record["graph"]["graph"]["directed"]
-    if record["method"] == "mmsb":
+    if record["method"] in ("mmsb", "agm", "bigclam"):
         settings["degree_corrected"] = False  # it had no other form, so only this repeats the fit
     if record["method"] == "sbm":  # the model that it had, which the defaults no longer give
         settings |= {"layered": False, "reciprocity": False, "activity": False}

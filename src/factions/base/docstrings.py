@@ -73,7 +73,13 @@ objective_trace : numpy.ndarray
 column_order : numpy.ndarray or None
     The order of the fit's own groups, its columns, if they were named or aligned. `group_names` follows it.""",
     "affiliation_attributes": """epsilon : float
-    The chance of a tie between nodes that share no community.
+    The chance of a tie between nodes of average propensity that share no community.
+degree_corrected : bool
+    Whether each node has its own propensity for ties.
+node_propensities : numpy.ndarray or None
+    Those, by position; `model.propensity` has them by node. Without correction, only nodes without ties differ.
+weight_effect : float
+    The rise in the log-odds that a community made a tie, for each standard deviation of weight; 0 if unused.
 n_unsupported : int
     How many communities were kept only to reach the k that was asked for.
 member_nodes, member_columns, member_strengths : numpy.ndarray

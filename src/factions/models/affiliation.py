@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import expit
 
-from factions.base.arrays import Floats, Ints, offsets
+from factions.base.arrays import Flags, Floats, Ints, offsets, spans
 from factions.base.errors import InputError, number
 from factions.base.seeds import Seed
 from factions.graph.groupings import as_grouping
@@ -25,6 +25,27 @@ _PAIRS_AT_ONCE = 1 << 19  # more would spread SciPy's overhead further, but need
 _ROUNDING = 1e-12
 
 
+def untied_apart(members: sparse.csr_array, propensity: Floats, data: Observed) -> float:
+    """The sum of the propensities' products over the observed pairs that have no tie and share no community."""
+
+    def all_among(flags: Flags) -> float:
+        nodes = np.flatnonzero(flags)
+        return float(pairs_by_shared_groups(members[nodes], weights=propensity[nodes])[0, 0])
+
+    def among(flags: Flags) -> float:
+        sides = () if data.side is None else (data.side == 0, data.side == 1)
+        return all_among(flags) - sum(all_among(flags & side) for side in sides)
+
+    untied = mass = among(data.receives)
+    if data.directed:  # a pair counts once for each of its nodes that could send
+        untied += among(data.sends) - among(data.receives & ~data.sends)
+    for sources, targets in (data.sources, data.targets), (data.hidden_sources, data.hidden_targets):
+        for chunk in spans(len(sources), _PAIRS_AT_ONCE):
+            is_apart = members[sources[chunk]].multiply(members[targets[chunk]]).sum(axis=1) == 0
+            untied -= float(is_apart @ (propensity[sources[chunk]] * propensity[targets[chunk]]))
+    return untied if untied > _ROUNDING * mass else 0.0
+
+
 class _Affiliations(Model):
     """Ties meet at a rate that sums, over communities, the community's rate times both nodes' strengths."""
 
@@ -38,8 +59,13 @@ class _Affiliations(Model):
         epsilon: float,
         directed: bool,
         seed: Seed,
+        propensity: Any = None,
     ) -> None:
         super().__init__(ids, directed, seed)
+        self.degree_corrected, self._propensity = (
+            propensity is not None,
+            self._by_node("propensity", propensity),
+        )
         self.k, self.epsilon = members.shape[1], number("epsilon", epsilon, 0, 1)
         self._members, self._rates, self._background = members, rates, float(rate_of(np.array(self.epsilon)))
 
@@ -69,20 +95,37 @@ class _Affiliations(Model):
 
     def _untied_cost(self, data: Observed) -> float:
         """Minus the log of the chance that the communities make no tie in any observed pair that has none."""
-        sending, receiving = (self._members.multiply(flags[:, None]) for flags in (data.sends, data.receives))
-        masses = sending.sum(axis=0) * receiving.sum(axis=0) - sending.multiply(receiving).sum(axis=0)
+        masses = np.zeros(self.k)
+        for ends in data.ends:
+            sending, receiving = (self._members.multiply(flags[:, None]) for flags in ends)
+            masses += sending.sum(axis=0) * receiving.sum(axis=0) - sending.multiply(receiving).sum(axis=0)
         masses = masses / (1 if data.directed else 2)
         untied = masses - self._shared(data.sources, data.targets, None)
         untied -= self._shared(data.hidden_sources, data.hidden_targets, None)
         has_room = untied > _ROUNDING * masses  # a clique has none, and its rate may be infinite
         return float((self._rates[has_room] * untied[has_room]).sum())
 
+    def _products(self, sources: Ints, targets: Ints) -> Floats:
+        return np.asarray(self._propensity[sources] * self._propensity[targets])
+
+    def _background_rates(self, sources: Ints, targets: Ints) -> Floats:
+        products = self._products(sources, targets)
+        return np.asarray(
+            np.where(products > 0, self._background, 0.0) * products
+        )  # the rate may be infinite
+
     def _background_pairs(self, data: Observed) -> float:
-        """The observed pairs without a tie to which epsilon applies."""
-        return data.n_pairs - data.n_edges
+        """The sum of the propensities' products over the observed pairs without a tie to which epsilon applies."""
+        mass = data.pair_mass(self._propensity, self._propensity)
+        untied = mass - float(self._products(data.sources, data.targets).sum())
+        return untied if untied > _ROUNDING * mass else 0.0
 
     def _factors(self) -> tuple[Any, Any, Any]:
-        return self._members, sparse.diags_array(self._rates), self._members
+        members, rates = self._members, self._rates
+        if self.degree_corrected:
+            members = sparse.hstack([members, sparse.csr_array(self._propensity[:, None])], format="csr")
+            rates = np.append(rates, self._background)
+        return members, sparse.diags_array(rates), members
 
     def _log_likelihood(self, data: Observed) -> float:
         data = data if self.directed else data.undirected()
@@ -93,11 +136,12 @@ class _Affiliations(Model):
     def _draw_from(self, members: sparse.sparray, rates: Floats, random: np.random.Generator) -> Ints:
         entries, each = members.tocoo(), np.arange(len(rates))
         pools = Pools(entries.col, entries.row, entries.data, len(rates))
-        return draw_meetings(pools, pools, (each, each, rates), len(self._ids), self.directed, random)[0]
+        patches = each, each, rates
+        return draw_meetings(pools, pools, patches, len(self._ids), self.directed, random, self._side)[0]
 
     def _draw_background(self, random: np.random.Generator) -> Ints:
         return self._draw_from(
-            sparse.coo_array(np.ones((len(self._ids), 1))), np.array([self._background]), random
+            sparse.coo_array(self._propensity[:, None]), np.array([self._background]), random
         )
 
     def _draw(self, random: np.random.Generator) -> tuple[Ints, Floats | None]:
@@ -111,6 +155,11 @@ class _Affiliations(Model):
         columns = self._members.tocsc()
         ids, bounds = self._ids.take(columns.indices).tolist(), offsets(np.diff(columns.indptr)).tolist()
         return tuple(frozenset(ids[bounds[number] : bounds[number + 1]]) for number in range(self.k))
+
+    @property
+    def propensity(self) -> pd.Series:
+        """Each node's propensity for ties; 1 without degree correction."""
+        return pd.Series(self._propensity, self._ids.rename("node"), copy=True)
 
     def _truth(self) -> Any:
         return list(self.communities)
@@ -131,6 +180,9 @@ class AGM(_Affiliations):
         network impossible; it may be 0.
     nodes : iterable or int, optional
         Every node, those in no community too. Without it, a network's other nodes are in no community.
+    propensity : mapping or array_like, optional
+        By node, to correct for degree. The product t of a pair's two turns `epsilon` into
+        1 - (1 - epsilon) ** t. It does the same to p, with each taken relative to the community's mean.
     $directed $prior $seed
 
     Attributes
@@ -160,12 +212,13 @@ class AGM(_Affiliations):
         *,
         epsilon: float = 1e-8,
         nodes: Any = None,
+        propensity: Any = None,
         directed: bool = False,
         prior: Prior | None = None,
         seed: Seed = 0,
     ) -> None:
         cover = as_grouping(communities, "communities")
-        self._lists_all_nodes = nodes is not None
+        self._lists_all_nodes = nodes is not None or propensity is not None
         if nodes is not None:
             cover = cover.on(listed_nodes("nodes", nodes)[0], "communities")
         if isinstance(p, Mapping | pd.Series) and set(p.keys()) == set(cover.names):
@@ -175,8 +228,13 @@ class AGM(_Affiliations):
             raise InputError(f"p needs one number, or one for each of the {cover.k:,} communities.")
         self.p = np.broadcast_to(chances, cover.k)
         members = incidence(cover.node, cover.group, len(cover.ids), cover.k)
-        super().__init__(cover.ids, members, rate_of(self.p), epsilon, directed, seed)
+        super().__init__(cover.ids, members, rate_of(self.p), epsilon, directed, seed, propensity)
         self._keep(prior)
+        if self.degree_corrected:
+            members = self._members
+            own, column = np.repeat(self._propensity, np.diff(members.indptr)), members.indices
+            means = np.bincount(column, own)[column] / np.bincount(column)[column]
+            members.data = own / np.where(means > 0, means, 1.0)
 
     def _with_nodes(self, ids: pd.Index) -> Model:
         if self._lists_all_nodes:
@@ -189,17 +247,13 @@ class AGM(_Affiliations):
 
     def _probability(self, sources: Ints, targets: Ints) -> Floats:
         chances = -np.expm1(-self._shared(sources, targets, self._rates))
-        return np.where(self._share_none(sources, targets), self.epsilon, chances)
+        apart = (
+            -np.expm1(-self._background_rates(sources, targets)) if self.degree_corrected else self.epsilon
+        )
+        return np.where(self._share_none(sources, targets), apart, chances)
 
     def _background_pairs(self, data: Observed) -> float:
-        def among(nodes: Ints) -> float:
-            return float(pairs_by_shared_groups(self._members[np.flatnonzero(nodes)])[0, 0])
-
-        pairs = among(data.receives)
-        if data.directed:  # a pair counts once for each of its nodes that could send
-            pairs += among(data.sends) - among(data.receives & ~data.sends)
-        listed = (data.sources, data.targets), (data.hidden_sources, data.hidden_targets)
-        return pairs - sum(int(self._share_none(*ends).sum()) for ends in listed)
+        return untied_apart(self._members, self._propensity, data)
 
     def _draw_background(self, random: np.random.Generator) -> Ints:
         keys = super()._draw_background(random)
@@ -219,6 +273,9 @@ class BigCLAM(_Affiliations):
         network impossible; it may be 0.
     nodes : iterable or int, optional
         The ids of a matrix's rows; by default their numbers.
+    propensity : mapping or array_like, optional
+        By node, to correct for degree. The product t of a pair's two turns `epsilon` into
+        1 - (1 - epsilon) ** t.
     $directed $prior $seed
 
     References
@@ -240,6 +297,7 @@ class BigCLAM(_Affiliations):
         *,
         epsilon: float = 1e-8,
         nodes: Any = None,
+        propensity: Any = None,
         directed: bool = False,
         prior: Prior | None = None,
         seed: Seed = 0,
@@ -247,7 +305,7 @@ class BigCLAM(_Affiliations):
         ids, rows = node_rows("strengths", strengths, nodes)
         members = sparse.csr_array(rows, dtype=np.float64)
         members.eliminate_zeros()
-        super().__init__(ids, members, np.ones(members.shape[1]), epsilon, directed, seed)
+        super().__init__(ids, members, np.ones(members.shape[1]), epsilon, directed, seed, propensity)
         self._keep(prior)
 
     @property
@@ -264,4 +322,5 @@ class BigCLAM(_Affiliations):
         return pd.DataFrame(self._members.toarray(), self._ids.rename("node"))
 
     def _probability(self, sources: Ints, targets: Ints) -> Floats:
-        return -np.expm1(-self._background - self._shared(sources, targets, self._rates))
+        rates = self._background_rates(sources, targets) + self._shared(sources, targets, self._rates)
+        return np.asarray(-np.expm1(-rates))

@@ -8,8 +8,10 @@ import numpy as np
 
 from factions.base.arrays import Floats, Ints, members_by_label
 from factions.fitting.multilevel.leiden import first_resolution, leiden_of_matrix
+from factions.methods.affiliation.background import Background
 from factions.methods.affiliation.editing import Editor, Move
-from factions.methods.affiliation.network import Community, Problem, as_communities, as_matrix
+from factions.methods.affiliation.network import Community, as_communities, as_matrix
+from factions.methods.affiliation.problem import Form, Problem
 from factions.methods.affiliation.proposals import deletions, merges, splits_and_additions
 from factions.methods.affiliation.sweeping import sweep_matrix
 from factions.runtime.scope import advance_task, time_is_up, within
@@ -23,15 +25,13 @@ _PRICE_SHARES = (0.7, 0.7, 0.35, 0.35, 0.0, 0.0, 0.0)  # of listing, as we try h
 _DELETION_SLACK, _ADDITION_SLACK = 2, 1.3  # a forced move may lose so many times its estimate, and a nat
 # And for the start, from Leiden's groups at so many resolutions:
 _TRIES, _SMALLEST_GROUP, _UNEXPLAINED = 4, 3, 10  # the last: they should leave about 1 / this of the ties
-_SURPLUS, _NEAR_ENOUGH = (
-    1.5,
-    1.25,
-)  # groups for each community asked for, since merging is easier; to a factor
+_SURPLUS, _NEAR_ENOUGH = 1.5, 1.25  # groups for each community asked for, as merging is easier; to a factor
 _RESOLUTION_POWER, _LARGEST_STEP = 1.3, 30  # groups multiply more slowly than the resolution
-_FINER, _FINER_KEEPS = (
-    3,
-    0.85,
-)  # with k free, so much finer a start wins while it keeps this share of the gain
+# With k free, so much finer a start wins while it keeps a share of the gain. Merging it back takes time, so a
+# large network asks for the higher share.
+_FINER, _FINER_KEEPS, _FINER_KEEPS_IF_LARGE = 3, 0.33, 0.85
+_SLIGHT = 0.25  # of the median worth; a community below it must earn its place again
+_PROMISING = 0.5  # of their price, which one step must promise before propensities are fitted
 
 
 def _best_first(moves: list[Move]) -> list[Move]:
@@ -44,7 +44,7 @@ class Optimum(NamedTuple):
     sizes: Ints
     nodes: Ints
     strengths: Floats
-    background: float
+    propensity: Floats  # empty in the uniform form
     objective: float
     trace: Floats
     converged: bool
@@ -57,26 +57,29 @@ class Climb:
     fewest: int
     most: int | None
     random: np.random.Generator
+    first_form: Form
     trace: list[tuple[int, float]] = field(default_factory=list)  # k and the objective, after each round
     converged: bool = False
     n_forced: int = 0
 
     def __post_init__(self) -> None:
-        self.editor = Editor(self.problem, self.random)
-        self._kept: list[Community] = []
+        self.editor = Editor(self.problem, self.first_form, self.random)
+        self._kept: tuple[Form, list[Community]] = self.editor.form, []
 
     def optimum(self) -> Optimum:
         editor = self.editor
         matrix = as_matrix(editor.listed(), self.problem.data.n_nodes)
         communities = np.diff(matrix.indptr), matrix.indices.astype(np.uint32), matrix.data
+        propensity = editor.form.exposure.propensity if editor.form.corrected else np.empty(0)
         ending = np.array(self.trace), self.converged, self.n_forced
-        return Optimum(*communities, editor.background, editor.objective(), *ending)
+        return Optimum(*communities, propensity, editor.objective(), *ending)
 
     def restore(self, optimum: Optimum) -> "Climb":
         ends = np.cumsum(optimum.sizes)
         parts = np.split(optimum.nodes, ends)[:-1], np.split(optimum.strengths, ends)[:-1]
-        self.editor.reset(list(map(Community, *parts)))
-        self.editor.background = optimum.background
+        problem, propensity = self.problem, optimum.propensity
+        form = problem.with_propensity(propensity) if len(propensity) else problem.form(corrected=False)
+        self.editor.take_form(form, list(map(Community, *parts)))
         self.trace = [(int(k), objective) for k, objective in optimum.trace.tolist()]
         self.converged, self.n_forced = optimum.converged, optimum.n_forced
         return self
@@ -84,7 +87,7 @@ class Climb:
     def _begin(self, groups: list[Ints]) -> float:
         editor = self.editor
         editor.reset([])
-        editor.background /= _UNEXPLAINED
+        editor.background = Background(editor.background.rate / _UNEXPLAINED)
         with within(deadline=None):
             fits = editor.each(Editor.fitted, groups)
         editor.reset([community for community, worth in fits if worth > -math.inf])
@@ -108,7 +111,8 @@ class Climb:
                 resolution *= min(shortfall**_RESOLUTION_POWER, _LARGEST_STEP)
             else:
                 gain = self._begin(groups) - nothing
-                if best and gain <= _FINER_KEEPS * max(best_gain, 0):
+                is_small = self.problem.data.n_edges < _EXTRA_TRY_EDGES
+                if best and gain <= (_FINER_KEEPS if is_small else _FINER_KEEPS_IF_LARGE) * max(best_gain, 0):
                     break
                 best, best_gain, resolution = groups, max(gain, best_gain), resolution * _FINER
         return best
@@ -117,8 +121,10 @@ class Climb:
         if time_is_up():
             return
         editor = self.editor
-        moved = sweep_matrix(self.problem, editor.listed(), editor.background, _SWEEPS, self.random)
-        editor.reset(as_communities(moved))
+        moved = sweep_matrix(editor, editor.listed(), _SWEEPS)
+        editor.reset(as_communities(moved, self.problem.least_size))
+        if editor.form.corrected and not self.problem.soft:
+            editor.take_form(self.problem.with_propensity(editor.better_propensities()[0]), editor.listed())
 
     def _has_room(self, extra: int) -> bool:
         return self.most is None or len(self.editor.communities) + extra <= self.most
@@ -143,7 +149,7 @@ class Climb:
 
     def _force(self, target: int, price_share: float, splits_first: bool = False) -> None:
         """Split and add up to a number of communities, ranking moves as if listing cost a share of its price."""
-        editor, listing = self.editor, self.problem.network.listing
+        editor, listing = self.editor, self.editor.network.listing
 
         def appeal(move: Move) -> tuple[bool, float]:
             price = sum(listing[len(community.nodes)] for community in move.added)
@@ -165,39 +171,77 @@ class Climb:
         if supported < self.fewest:
             self.n_forced = sum(move.gain > 0 for move in deletions(self.editor))
 
+    def _prune(self) -> None:
+        """A slight community may only stand in for memberships of others. Let those form, then offer it again."""
+        editor = self.editor
+        worths = editor.refit_rates()
+        bar = _SLIGHT * np.median(list(worths.values()) or [0])
+        slight = [editor.communities[number] for number, worth in worths.items() if worth < bar]
+        if not slight or len(worths) - len(slight) < self.fewest:
+            return
+        editor.reset([editor.communities[number] for number, worth in worths.items() if worth >= bar])
+        self._sweep()
+        for community in slight:
+            editor.apply([Move(0.0, (), (editor.fitted(*community)[0],))])
+        editor.reset(editor.listed())
+        self._keep_if_better()
+
     def _keep_if_better(self) -> float:
         """Returns the objective's rise."""
         editor, objective = self.editor, self.editor.objective()
         if self.trace and objective <= self.trace[-1][1]:
-            editor.reset(self._kept)
+            editor.take_form(*self._kept)
             return 0.0
-        self._kept = editor.listed()
-        self.trace.append((len(self._kept), objective))
+        self._kept = editor.form, editor.listed()
+        self.trace.append((len(editor.communities), objective))
         return objective - self.trace[-2][1] if len(self.trace) > 1 else math.inf
 
+    def _try_other_form(self) -> None:
+        """The same communities, with propensities or without, if that is better."""
+        editor, problem = self.editor, self.problem
+        if len(problem.forms) == 1 or time_is_up():
+            return
+        form = problem.form(not editor.form.corrected)
+        if form.corrected and not problem.soft:
+            propensity, gain = editor.better_propensities()
+            if gain < form.price * _PROMISING:
+                return
+            editor.take_form(problem.with_propensity(propensity), editor.listed())
+            form = problem.with_propensity(editor.better_propensities()[0])
+        editor.take_form(form, editor.listed())
+        if not problem.soft:
+            editor.refit_rates()
+        may_sweep = not form.corrected and problem.data.n_edges < _EXTRA_TRY_EDGES
+        if may_sweep and editor.objective() <= self.trace[-1][1]:
+            self._sweep()  # memberships must take over the ties that propensities explained
+        self._keep_if_better()
+
     def run(self, start: list[Ints] | None) -> "Climb":
-        editor = self.editor
-        nothing = editor.objective()
+        editor, nothing = self.editor, self.problem.best_without_communities.nothing
         if not self.problem.data.n_edges:
             self.trace, self.converged = [(0, nothing)], True
             return self
-        self._begin(self._first_groups(nothing) if start is None else start)
+        self._begin(self._first_groups(editor.form.nothing) if start is None else start)
         if self._has_room(0):
             self._keep_if_better()
         n_idle, patience = 0, _PATIENCE + (self.problem.data.n_edges < _EXTRA_TRY_EDGES)
-        for _ in range(MOST_ROUNDS):
+        for turn in range(MOST_ROUNDS):
             if n_idle:  # a move may pay only once nodes have followed it, so force some
                 self._force(int(len(editor.communities) * _OVERSHOOT) + 1, _PRICE_SHARES[0])
             self._sweep()
             self._edit()
             if n_idle:
                 self._sweep()
-            has_risen = self._keep_if_better() > _SETTLED * abs(self.trace[-1][1] - nothing)
+            has_risen = self._keep_if_better() > _SETTLED * abs(self.trace[-1][1] - self.problem.baseline)
             n_idle = 0 if has_risen else n_idle + 1
+            if turn == 0 or (n_idle == 1 and not self.problem.soft):
+                self._try_other_form()
             self.converged = n_idle == patience
             advance_task(1 / _TYPICAL_ROUNDS)
             if self.converged or time_is_up():
                 break
+        if self.most != self.fewest and not time_is_up():
+            self._prune()
         self._sweep()  # so that the last move's community gets its members too
         self._keep_if_better()
         with within(deadline=None):  # even a late fit has the k that was asked for

@@ -9,7 +9,7 @@ from factions.base.arrays import Floats, Ints
 from factions.jit.kernel import helper, inline, kernel
 from factions.jit.singles import WIDTH, rough_log
 from factions.jit.vectors import prefetch
-from factions.methods.affiliation.gains import best_scale, tie_gain, vectors_for
+from factions.methods.affiliation.gains import best_scale, rough_lift, tie_gain, vectors_for
 from factions.methods.affiliation.network import STRONGEST, Network
 
 # Judgements. The first three lines trade better proposals against time.
@@ -24,9 +24,10 @@ class Workspace(NamedTuple):
     """The ties' rates, and scratch space."""
 
     rate: Floats  # by edge, without the background
-    background: Floats  # one number
+    floor: Floats  # by edge
     strength: Floats  # by node: its strength in the community in hand; otherwise 0
     score: Floats  # by node
+    shape: Floats  # by member
     memberships: Ints  # by node
     nodes: Ints
     members: Ints
@@ -34,16 +35,18 @@ class Workspace(NamedTuple):
     inner_ends: Ints
     inner_rate: Floats
     inner_shape: Floats
-    inner_weight: Floats
+    inner_floor: Floats
 
 
-def new_workspace(n_nodes: int, n_edges: int) -> Workspace:
+def new_workspace(n_nodes: int, floor: Floats) -> Workspace:
+    n_edges = len(floor)
     room = n_edges + WIDTH + 1
     return Workspace(
         np.zeros(n_edges),
-        np.zeros(1),
+        floor,
         np.zeros(n_nodes, np.float32),
         np.zeros(n_nodes, np.float32),
+        np.zeros(n_nodes + 1, np.float32),
         np.zeros(n_nodes, np.int32),
         np.zeros(n_nodes + 1, np.uint32),
         np.zeros(n_nodes + 1, np.uint32),
@@ -69,20 +72,26 @@ def _fetch_slots(network: Network, nodes: Ints, place: int) -> None:
     for slot in range(first, first + 2 * _LINE, _LINE):
         prefetch(network.neighbour, slot)
         prefetch(network.edge, slot)
-        prefetch(network.weight, slot)
+
+
+@inline
+def _pair_mass(network: Network, total: float, second_side: float, squares: float) -> float:
+    """The sum of the strengths' products over the pairs that can be tied, from their sums."""
+    return (total - second_side) * second_side if network.across else (total * total - squares) / 2
 
 
 @helper
 def _collect(network: Network, work: Workspace, nodes: Ints, strengths: Floats) -> tuple[int, float]:
     """List a community's inner ties. Returns their number, and the strength products of all its observed pairs."""
-    summed = squares = 0.0
+    summed = second_side = squares = 0.0
     widest = 0  # its ties are met from their other ends, which spares the scan of a hub
     for place in range(len(nodes)):
-        strength = strengths[place * (len(strengths) > 1)]
+        strength = strengths[place]
         work.strength[nodes[place]] = strength
         widest = place if _n_slots(network, nodes[place]) > _n_slots(network, nodes[widest]) else widest
         summed, squares = summed + strength, squares + float(strength) * strength
-    mass, count = (summed * summed - squares) / 2, 0
+        second_side += strength * network.side[nodes[place]]
+    mass, count = _pair_mass(network, summed, second_side, squares), 0
     for place in range(len(nodes)):
         _fetch_slots(network, nodes, place)
         if place == widest:
@@ -97,17 +106,17 @@ def _collect(network: Network, work: Workspace, nodes: Ints, strengths: Floats) 
         for found in range(first, end):
             slot = work.inner_edge[found]
             other, edge, tie = network.neighbour[slot], network.edge[slot], np.uint64(count)
-            if network.weight[slot] < 0:
+            if edge >= network.n_ties:
                 mass -= own * work.strength[other]
                 continue
             work.inner_edge[tie], work.inner_ends[tie, 0], work.inner_ends[tie, 1] = edge, node, other
-            work.inner_rate[tie] = work.rate[edge] + work.background[0]
-            work.inner_shape[tie], work.inner_weight[tie] = own * work.strength[other], network.weight[slot]
+            work.inner_rate[tie], work.inner_floor[tie] = work.rate[edge], work.floor[edge]
+            work.inner_shape[tie] = own * work.strength[other]
             count += 1
     if len(nodes):
         work.strength[nodes[widest]] = 0.0
     for padding in range(count, vectors_for(count) * WIDTH):
-        work.inner_weight[padding] = 0.0
+        work.inner_shape[padding], work.inner_floor[padding] = 0.0, 1.0
     return count, mass
 
 
@@ -120,8 +129,8 @@ def shift(network: Network, work: Workspace, nodes: Ints, strengths: Floats, sig
         rate = work.rate[edge] + sign * float(work.inner_shape[tie])
         work.rate[edge] = rate if rate > 1e-12 else 0.0  # rounding must not leave a rate behind
         if sign < 0:
-            work.inner_rate[tie] = work.rate[edge] + work.background[0]
-    gain = tie_gain(work.inner_rate, work.inner_shape, work.inner_weight, vectors_for(count), 1.0)
+            work.inner_rate[tie] = work.rate[edge]
+    gain = tie_gain(work.inner_rate, work.inner_shape, work.inner_floor, vectors_for(count), 1.0)
     for node in nodes:
         gain += network.rebate * (work.memberships[node] == (sign < 0))
         work.memberships[node] += sign
@@ -144,62 +153,60 @@ def fill_rates(
 
 
 @kernel
-def fit_rate(network: Network, work: Workspace, nodes: Ints, strengths: Floats) -> tuple[float, float]:
-    """The best factor for the strengths of a community not yet counted, and its worth then.
-
-    One strength stands for all members.
-    """
+def fit_rate(network: Network, work: Workspace, nodes: Ints, strengths: Floats) -> tuple[float, float, int]:
+    """The best factor for the strengths of a community not yet counted, its worth then, and its inner ties."""
     count, mass = _collect(network, work, nodes, strengths)
     if count == 0:
-        return 0.0, -math.inf
-    ties, largest = 0.0, 0.0
-    for tie in range(count):
-        ties += work.inner_weight[tie]
+        return 0.0, -math.inf, 0
+    largest = mean = 0.0
     for strength in strengths:
-        largest = max(largest, strength)
-    arrays = work.inner_rate, work.inner_shape, work.inner_weight, vectors_for(count)
-    cap = (STRONGEST / largest) ** 2
-    scale = best_scale(*arrays, mass, min(ties / mass, cap), cap)
+        largest, mean = max(largest, strength), mean + strength / len(strengths)
+    arrays = work.inner_rate, work.inner_shape, work.inner_floor, vectors_for(count)
+    cap = (STRONGEST / (largest if network.soft else mean)) ** 2
+    scale = best_scale(*arrays, mass, min(count / mass, cap), cap)
     worth = tie_gain(*arrays, scale) - scale * mass - network.listing[len(nodes)]
     for node in nodes:
         worth += network.rebate * (work.memberships[node] == 0)
-    return math.sqrt(scale), worth
+    return math.sqrt(scale), worth, count
 
 
 @inline
-def _slot_gain(network: Network, work: Workspace, slot: int, rate: float, lift: np.float32) -> float:
+def _slot_gain(network: Network, work: Workspace, slot: int, added: float) -> float:
     """Roughly, for a tie if its rate rises; a hidden pair just gives its cost back."""
-    if network.weight[slot] <= 0:
-        return rate
-    have = np.float32(work.rate[network.edge[slot]] + work.background[0])
-    surprise = max(np.float32(1) / have + np.float32(0.5), np.float32(1))
-    return float(network.weight[slot] * rough_log(np.float32(1) + lift * surprise))
+    edge = network.edge[slot]
+    if edge >= network.n_ties:
+        return added
+    return float(rough_log(np.float32(1) + rough_lift(added, work.rate[edge], work.floor[edge])))
 
 
 @kernel
 def grow(
-    network: Network, work: Workspace, seed: Ints, one: Floats, price_share: float, best: Ints
-) -> tuple[int, float, float]:
-    """From some nodes, the best community of equal strengths nearby: its size, strength and worth.
+    network: Network, work: Workspace, seed: Ints, price_share: float, best: Ints
+) -> tuple[int, float, float, int]:
+    """From some nodes, the best community nearby whose strengths follow its members' scales: its size, the
+    strength at scale 1, its worth, and its inner ties.
 
-    Its members go to `best`. Joining costs a share of its price. `one` is an array holding 1.
+    Its members go to `best`. Joining costs a share of its price.
     """
-    members, size = work.members, len(seed)
+    members, size, scale = work.members, len(seed), network.scale
     for place in range(size):
         members[place] = seed[place]
-    best_size, best_strength, best_worth, best_aim = 0, 0.0, -math.inf, -math.inf
+    best_size, best_strength, best_worth, best_ties, best_aim = 0, 0.0, -math.inf, 0, -math.inf
     for _ in range(_GROWTH_PASSES):
-        strength, worth = fit_rate(network, work, members[:size], one)
+        summed = second_side = 0.0
+        for place in range(size):
+            own = work.shape[place] = scale[members[place]]
+            summed, second_side = summed + own, second_side + own * network.side[members[place]]
+        strength, worth, n_ties = fit_rate(network, work, members[:size], work.shape[:size])
         aim = worth + (1 - price_share) * network.listing[size]
         if aim <= best_aim + _SETTLED:
             break
-        best_size, best_strength, best_worth, best_aim = size, strength, worth, aim
+        best_size, best_strength, best_worth, best_ties, best_aim = size, strength, worth, n_ties, aim
         rate, n_near, hub, has_hub = strength * strength, 0, _HUB_SLOTS + _HUB_PER_MEMBER * size, False
-        lift = np.float32(math.expm1(rate))
         for place in range(size):
             _fetch_slots(network, members[:size], place)
             node = best[place] = members[place]
-            work.strength[node] = 1.0
+            work.strength[node] = scale[node]
             if _n_slots(network, node) > hub:  # it brings no candidates, and counts for those of others
                 has_hub = True
                 continue
@@ -207,25 +214,26 @@ def grow(
                 other = network.neighbour[slot]
                 work.nodes[np.uint64(n_near)] = other
                 n_near += work.score[other] == 0
-                work.score[other] += (
-                    _slot_gain(network, work, slot, rate, lift) + 1e-6
-                )  # so that it counts as met
+                gain = _slot_gain(network, work, slot, rate * scale[node] * scale[other])
+                work.score[other] += gain + 1e-6  # so that it counts as met
         for node in work.nodes[: n_near * has_hub]:
             end = network.stop[node] if _n_slots(network, node) <= hub else 0
             for slot in range(network.start[node], end):
                 other = network.neighbour[slot]
                 if work.strength[other] > 0 and _n_slots(network, other) > hub:
-                    work.score[node] += _slot_gain(network, work, slot, rate, lift)
-        bar = rate * size + price_share * (network.listing[size + 1] - network.listing[size])
+                    work.score[node] += _slot_gain(network, work, slot, rate * scale[node] * scale[other])
+        price = price_share * (network.listing[size + 1] - network.listing[size])
         size = 0
         for node in work.nodes[:n_near]:
             members[size] = node
             rebate = price_share * network.rebate * (work.memberships[node] == 0)
-            size += work.score[node] > bar - rate * work.strength[node] - rebate
+            partners = second_side if network.side[node] ^ network.across else summed - second_side
+            partners -= work.strength[node] * (1 - network.across)
+            size += work.score[node] > rate * scale[node] * partners + price - rebate
             work.score[node] = 0.0
         for node in best[:best_size]:
             work.strength[node] = 0.0
-    return best_size, best_strength, best_worth
+    return best_size, best_strength, best_worth, best_ties
 
 
 @kernel
@@ -242,7 +250,7 @@ def bisect(
         work.nodes[nodes[place]], degree[place] = place, 1e-9
     ends, weight, next_side = work.inner_ends, work.inner_shape, work.score
     for tie in range(count):
-        weight[tie] *= work.inner_weight[tie] / work.inner_rate[tie]  # the share of the tie that it explains
+        weight[tie] /= work.inner_rate[tie] + work.inner_floor[tie]  # the share of the tie that it explains
         for end in range(2):
             ends[tie, end] = work.nodes[ends[tie, end]]
             degree[ends[tie, end]] += weight[tie]

@@ -8,48 +8,75 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from factions.base.arrays import Floats
 from factions.fitting.method import Data
 from factions.fitting.options import FitOptions
 from factions.fitting.running import Run
-from factions.graph.overlaps import pairs_by_shared_groups
+from factions.methods.affiliation.background import Background, Exposure
 from factions.methods.affiliation.climbing import Climb
 from factions.methods.affiliation.editing import Editor
 from factions.methods.affiliation.guided import refit_under
-from factions.methods.affiliation.network import (
-    AGM_PRICES,
-    BIGCLAM_PRICES_FOR_GIVEN_K,
-    Community,
-    as_matrix,
-    new_problem,
-)
+from factions.methods.affiliation.network import Community, as_matrix
+from factions.methods.affiliation.problem import new_problem
 from factions.methods.affiliation.result import AGMResult, BigCLAMResult
+from factions.models.affiliation import untied_apart
 from factions.priors.knowledge import Knowledge
 
 _JUST_BELOW = 0.999  # puts the threshold under a strength despite rounding to single precision
+_REFITS = 3  # overlapping communities' rates depend on one another, and settle in a few turns
 Fitted = TypeVar("Fitted", AGMResult, BigCLAMResult)
+
+
+def _exact_rate(editor: Editor) -> float:
+    """The background's rate if it acts only on the pairs that share no community, as in the AGM."""
+    data, exposure = editor.problem.data, editor.form.exposure
+    untied = untied_apart(as_matrix(editor.listed(), data.n_nodes).tocsr(), exposure.propensity, data)
+    products = exposure.product[editor.rates == 0]
+    if not len(products):
+        return 0.0
+    apart = Exposure(exposure.propensity, products, max(untied, 0.5), None)
+    return apart.best(np.zeros(len(products))).rate
+
+
+def _propensity(editor: Editor, rate: float) -> Floats:
+    """The nodes without ties took no part in the fit, yet a tie of theirs must not be impossible.
+
+    Together they expect as many ties as there are nodes with just one, and a half (Good 1953). A node that was never
+    observed is taken to be typical.
+    """
+    data, fitted = editor.problem.data, editor.form.exposure.propensity
+    is_isolated = data.receives & (fitted == 0)
+    n_single = np.count_nonzero(np.diff(editor.problem.ties.indptr) == 1)
+    expected_at_one = rate * data.pair_mass(fitted + is_isolated, fitted + is_isolated)
+    expected_at_one -= rate * data.pair_mass(fitted, fitted) + rate * data.pair_mass(*[1.0 * is_isolated] * 2)
+    least = min((n_single + 0.5) / max(expected_at_one, 1e-9), fitted[fitted > 0].min(initial=1.0))
+    return np.where(is_isolated, least, np.where(data.receives, fitted, 1.0))
 
 
 def _parameters(editor: Editor, communities: list[Community]) -> dict[str, Any]:
     """A result's fields that describe the fitted model."""
+    rate, tilt = editor.background
     if editor.problem.soft:
-        epsilon = -math.expm1(-editor.background)
         # Two members should link more readily than two strangers, but no community should lose its last two.
+        # With propensities, a weak member may just have few ties, so all count.
         weakest = [np.sort(community.strengths)[-2:][0] for community in communities if len(community.nodes)]
-        threshold = min(
-            [epsilon, *(-_JUST_BELOW * math.expm1(-(float(strength) ** 2)) for strength in weakest)]
-        )
+        strangers = 0.0 if editor.form.corrected else -math.expm1(-rate)
+        threshold = min([strangers, *(-_JUST_BELOW * math.expm1(-(float(each) ** 2)) for each in weakest)])
     else:
-        editor.background = 1e-13  # the search let the background act inside communities; the model does not
-        for _ in range(3):
+        editor.background = Background(0.0)  # the search let it act inside communities; the model does not
+        for _ in range(_REFITS):
             editor.refit_rates()
-        communities, epsilon, threshold = editor.refitted(communities), _exact_epsilon(editor), 0.0
+        communities, rate, threshold = editor.refitted(communities), _exact_rate(editor), 0.0
     members = as_matrix(communities, editor.problem.data.n_nodes).tocsr().tocoo()
     return {
         "threshold": threshold,
         "member_nodes": members.row.astype(np.int64),
         "member_columns": members.col.astype(np.int64),
         "member_strengths": members.data.astype(np.float64),
-        "epsilon": epsilon,
+        "epsilon": -math.expm1(-rate),
+        "degree_corrected": editor.form.corrected,
+        "node_propensities": _propensity(editor, rate),
+        "weight_effect": 0.0 if tilt is None else tilt.slope,
     }
 
 
@@ -67,27 +94,17 @@ def result_fields(data: Data, options: FitOptions, run: Run, climb: Climb) -> di
 
 
 def refit_affiliation(free: Fitted, knowledge: Knowledge, run: Run) -> Fitted:
-    soft, n_nodes = isinstance(free, BigCLAMResult), free.graph.n_nodes
-    problem = new_problem(
-        free._observed.undirected(), soft, BIGCLAM_PRICES_FOR_GIVEN_K if soft else AGM_PRICES
-    )
-    found = sparse.csr_array(
-        (free.member_strengths, (free.member_nodes, free.member_columns)), (n_nodes, free._n_columns)
-    )
+    problem = new_problem(free._observed, isinstance(free, BigCLAMResult), free.degree_corrected)
+    if free.degree_corrected and free.node_propensities is not None:
+        is_linked = problem.forms[0].exposure.propensity > 0
+        problem = problem.only(problem.with_propensity(free.node_propensities * is_linked))
+    if isinstance(free.options.k, int):
+        problem = problem.for_given_k()
+    shape = free.graph.n_nodes, free._n_columns
+    found = sparse.csr_array((free.member_strengths, (free.member_nodes, free.member_columns)), shape)
     fields = _parameters(*refit_under(problem, found, knowledge, run.seed))
     stated = fields["member_strengths"][np.isin(fields["member_nodes"], knowledge.nodes)]
     fields["threshold"] = min(fields["threshold"], -_JUST_BELOW * math.expm1(-(stated.min(initial=9.0) ** 2)))
     return replace(
         free, **fields, column_order=np.arange(knowledge.k), group_names=knowledge.names, n_unsupported=0
     )
-
-
-def _exact_epsilon(editor: Editor) -> float:
-    """The share of tied pairs among those that share no community."""
-    data = editor.problem.data
-    members = as_matrix(editor.listed(), data.n_nodes).tocsr()
-    hidden_apart = (
-        members[data.hidden_sources].multiply(members[data.hidden_targets]).sum(axis=1) == 0
-    ).sum()
-    apart = pairs_by_shared_groups(members[np.flatnonzero(data.receives)])[0, 0] - hidden_apart
-    return float(np.count_nonzero(editor.rates == 0) / max(apart, 1))

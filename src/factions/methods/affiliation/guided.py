@@ -1,5 +1,6 @@
 """Refitting overlapping communities under a prior."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +10,8 @@ from scipy import sparse
 from factions.base.arrays import offsets
 from factions.graph.matching import match_groups
 from factions.methods.affiliation.editing import Editor
-from factions.methods.affiliation.network import Community, Problem, as_communities
+from factions.methods.affiliation.network import Community, as_communities
+from factions.methods.affiliation.problem import Problem
 from factions.methods.affiliation.sweeping import sweep_matrix
 from factions.priors.knowledge import NEVER, Knowledge
 
@@ -18,24 +20,44 @@ _FIRST_STRENGTH = 0.5  # in a group without members; a middling guess, which the
 
 
 def _matched(editor: Editor, found: sparse.csr_array, knowledge: Knowledge) -> list[Community]:
-    """Each of the prior's groups starts from the community that holds its nodes, or else grows from them."""
+    """Each of the prior's groups starts from the community that holds its nodes.
+
+    A group that is left without one grows from its nodes, or takes a spare community if that is worth more. So
+    names that the ties do not bear out cost their nodes, and no community.
+    """
+    from scipy.optimize import linear_sum_assignment
+
     rows, groups = np.nonzero(knowledge.member_odds() > 0)
     stated = sparse.csr_array(
         (np.ones(len(rows)), (knowledge.nodes[rows], groups)), (found.shape[0], knowledge.k)
     )
     partners, communities = match_groups(stated, (found > 0).astype(float)), as_communities(found, 0)
-    unmatched = set(range(len(communities))) - set(partners.tolist())
-    spare = sorted(unmatched, key=lambda column: -len(communities[column].nodes))
-    started = []
-    for seed, partner in zip(as_communities(stated, 0), partners, strict=True):
+    editor.reset(as_communities(found))
+    seeds, started, offers = as_communities(stated, 0), {}, []
+    for group, (seed, partner) in enumerate(zip(seeds, partners, strict=True)):
+        started[group] = communities[partner] if partner >= 0 else seed
         if partner < 0 and len(seed.nodes):
             near = np.union1d(seed.nodes, editor.problem.ties[seed.nodes].indices).astype(np.uint32)
-            started.append(editor.grown(near)[0])
+            started[group], worth = editor.grown(near)
+            offers.append((worth, group))
         elif partner < 0:
-            started.append(communities[spare.pop(0)] if spare else seed)
-        else:
-            started.append(communities[partner])
-    return started
+            offers.append((-math.inf, group))
+    spare = []
+    for column in np.setdiff1d(np.arange(len(communities)), partners).tolist():
+        worth = -editor.shift(communities[column], -1)
+        editor.shift(communities[column], 1)
+        spare.append((worth, column))
+    # The best spare communities displace the worst grown ones.
+    pairs = zip(sorted(offers), sorted(spare, reverse=True), strict=False)
+    taken = [(group, column) for (own, group), (worth, column) in pairs if worth > own]
+    takers, columns = sorted(group for group, _ in taken), [column for _, column in taken]
+    columns.sort(key=lambda column: -len(communities[column].nodes))
+    if taken:
+        ties = (stated[:, takers].T @ editor.problem.ties @ (found[:, columns] > 0)).toarray()
+        by_size = 1e-9 * np.eye(len(taken))  # groups without ties to any go largest first
+        for row, place in zip(*linear_sum_assignment(ties + by_size, maximize=True), strict=True):
+            started[takers[row]] = communities[columns[place]]
+    return list(started.values())
 
 
 def refit_under(
@@ -47,21 +69,22 @@ def refit_under(
     beliefs: dict[str, Any] = {
         "belief_start": offsets(np.bincount(knowledge.nodes[rows], minlength=n_nodes)),
         "belief_community": groups.astype(np.uint32),
-        "belief_odds": odds[rows, groups] * (float(problem.weight.mean()) if problem.data.n_edges else 1.0),
+        "belief_odds": odds[rows, groups],
     }
     problem = replace(problem, network=problem.network._replace(**beliefs))
-    editor = Editor(problem, random)
+    editor = Editor(problem, problem.forms[0], random)
     communities = _matched(editor, found, knowledge)
     for group, (nodes, strengths) in enumerate(communities):
-        typical = float(strengths.mean()) if len(nodes) else _FIRST_STRENGTH
+        scale = editor.network.scale
+        typical = float(strengths.mean() / scale[nodes].mean()) if len(nodes) else _FIRST_STRENGTH
         kept = ~np.isin(nodes, knowledge.nodes[odds[:, group] <= NEVER])
         added = np.setdiff1d(knowledge.nodes[odds[:, group] > 0], nodes)
-        nodes, strengths = np.r_[nodes[kept], added], np.r_[strengths[kept], np.full(len(added), typical)]
+        nodes, strengths = np.r_[nodes[kept], added], np.r_[strengths[kept], typical * scale[added]]
         order = np.argsort(nodes)
         communities[group] = Community(nodes[order].astype(np.uint32), strengths[order].astype(np.float32))
     for _ in range(_ROUNDS):
         editor.reset([community for community in communities if len(community.nodes) > 1])
-        swept = sweep_matrix(problem, communities, editor.background, _SWEEPS, random)
+        swept = sweep_matrix(editor, communities, _SWEEPS)
         communities = as_communities(swept, 0)
         editor.reset([community for community in communities if len(community.nodes) > 1])
         editor.refit_rates()

@@ -1,53 +1,38 @@
 """A network, and overlapping communities on it, as the affiliation kernels read them.
 
-Both models are searched in one form. A pair meets at a rate: a background, plus the product of the two
-nodes' strengths in each community that they share. In the AGM all members of a community have the same
-strength. A tie of weight y (scaled to at most 1) adds y ln(exp(rate) - 1) to the log-likelihood, and every
-observed pair subtracts its rate. The objective is that, less the nats needed to list each community.
+Both models are searched in one form. The communities make a pair meet at a rate: the sum, over those that it
+shares, of the product of its two strengths. Apart from that, the background ties it with some chance, its
+*floor*. A tie then adds ln(exp(rate) - 1 + floor) to the log-likelihood, and every observed pair subtracts its
+rate, so that pairs without a tie enter only through totals. In the AGM a member's strength is its community's,
+times a scale that is fixed for the node.
 """
 
 import itertools
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.special import gammaln
 
 from factions.base.arrays import Floats, Ints, offsets
 from factions.graph.adjacency import adjacency
 from factions.graph.observed import Observed
 
-STRONGEST = math.sqrt(
-    -math.log(1e-3)
-)  # in a clique, strengths would grow without bound; this is chance 0.999
-HIDDEN = -1.0  # in place of a weight
-_FULL_TIE = 0.9  # the quantile of the weights at which a tie counts in full: a judgement against outliers
-
-
-class Prices(NamedTuple):
-    """What a community costs, in nats. Most nodes have a community, and few have many."""
-
-    naming: float  # times the nats that name its members, its size and its rate
-    first: float  # for each member that is in no other community
-    further: float  # for each of the rest
-
-
-# Judgements: lower prices find smaller communities and more overlap, and also more that are false.
-AGM_PRICES = Prices(1.0, -0.6, 1.0)
-BIGCLAM_PRICES = Prices(1.0, 0.0, 2.0)
-# With k given, the price need not rule out false communities, so it can lean less against small ones.
-BIGCLAM_PRICES_FOR_GIVEN_K = Prices(0.6, 0.5, 4.0)
+# In a clique, strengths would grow without bound. Two members of this strength are tied with chance 0.999.
+STRONGEST = math.sqrt(-math.log(1e-3))
 
 
 class Network(NamedTuple):
     start: Ints
     stop: Ints
     neighbour: Ints
-    edge: Ints
-    weight: Floats  # by slot; HIDDEN for an unobserved pair
-    listing: Floats  # by size: the nats that list a community
+    edge: Ints  # by slot; from `n_ties` on, an unobserved pair
+    n_ties: int
+    side: Ints  # by node; all 0 with one mode
+    across: int  # 1 with two modes, else 0: a node's partners are on its side, exclusive-or this
+    soft: bool  # whether each member has a strength of its own, as in BigCLAM
+    scale: Floats  # by node
+    listing: Floats  # by size: the nats that list one more community
     rebate: float  # for each node that is in any community
     belief_start: Ints  # by node: its entries in the next two, which a prior fills
     belief_community: Ints
@@ -59,48 +44,24 @@ class Community(NamedTuple):
     strengths: Floats
 
 
-@dataclass(frozen=True)
-class Problem:
-    data: Observed
-    network: Network
-    weight: Floats  # by edge
-    ties: sparse.csr_array
-    soft: bool  # whether each member has a strength of its own, as in BigCLAM
-    n_pairs: float
-    ends: Ints  # the sources, and the targets
-
-
-def _tie_matrix(network: Network) -> sparse.csr_array:
-    bounds, n_nodes = np.append(network.start, len(network.neighbour)).astype(np.int32), len(network.start)
-    parts = np.maximum(network.weight, 0, dtype=float), network.neighbour.view(np.int32), bounds
-    has_hidden = bool(network.weight.min(initial=0) < 0)
-    ties = sparse.csr_array(parts, (n_nodes, n_nodes), copy=has_hidden)
-    if has_hidden:
-        ties.eliminate_zeros()
-    return ties
-
-
-def new_problem(data: Observed, soft: bool, prices: Prices) -> Problem:
-    """Weights count only if `soft`."""
-    weight = np.ones(data.n_edges, np.float32)
-    if soft and data.weights is not None and data.n_edges:
-        weight[:] = np.clip(data.weights / np.quantile(data.weights, _FULL_TIE), 1e-6, 1)
-    ends = np.r_[data.sources, data.hidden_sources], np.r_[data.targets, data.hidden_targets]
-    arcs = adjacency(data.n_nodes, *ends, both_ways=True)
-    by_edge = np.r_[weight, np.full(len(data.hidden_sources), HIDDEN, np.float32)]
-    by_slot = np.ones(len(arcs.edge), np.float32) if (by_edge == 1).all() else by_edge[arcs.edge]
-
+def new_network(data: Observed, soft: bool) -> Network:
+    """With equal scales, no prices and no prior."""
     n_nodes = data.n_nodes
-    size = np.minimum(np.arange(n_nodes + 2), n_nodes // 2)  # past half, joining would be rewarded
-    listing = gammaln(n_nodes + 1) - gammaln(size + 1) - gammaln(n_nodes - size + 1)
-    listing[1:] += math.log(n_nodes)  # its size and its rate
-    listing = prices.naming * listing + prices.further * np.arange(n_nodes + 2)
-    # Partial ties carry less likelihood but no less evidence, so the cost shrinks with them.
-    scale = float(weight.mean()) if data.n_edges else 1.0
-    no_prior = np.zeros(n_nodes + 1, np.int64), np.empty(0, np.uint32), np.empty(0)
-    network = Network(*arcs, by_slot, listing * scale, (prices.further - prices.first) * scale, *no_prior)
-    tie_ends = np.array([data.sources, data.targets], np.uint32)
-    return Problem(data, network, weight, _tie_matrix(network), soft, data.n_pairs, tie_ends)
+    ends = np.r_[data.sources, data.hidden_sources], np.r_[data.targets, data.hidden_targets]
+    side = np.zeros(n_nodes, np.uint8) if data.side is None else data.side.astype(np.uint8)
+    return Network(
+        *adjacency(n_nodes, *ends, both_ways=True),
+        n_ties=data.n_edges,
+        side=side,
+        across=int(data.side is not None),
+        soft=soft,
+        scale=np.ones(n_nodes, np.float32),
+        listing=np.zeros(n_nodes + 2),
+        rebate=0.0,
+        belief_start=np.zeros(n_nodes + 1, np.int64),
+        belief_community=np.empty(0, np.uint32),
+        belief_odds=np.empty(0),
+    )
 
 
 def as_matrix(communities: list[Community], n_nodes: int) -> sparse.csc_array:

@@ -4,22 +4,20 @@ A node's ties become the columns of a small dense block, with a row for each com
 join. Pairs without a tie enter only through the communities' total strengths, so a sweep is linear in the edges.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from factions.base.arrays import Flags, Floats, Ints
 from factions.jit.kernel import helper, inline, kernel
-from factions.jit.singles import WIDTH, load, rough_log, spread, store
-from factions.methods.affiliation.gains import add_scaled, best_scale, tie_gain, vectors_for
+from factions.jit.singles import WIDTH, rough_log, spread, store
+from factions.methods.affiliation.gains import add_scaled, best_scale, rough_lift, tie_gain, vectors_for
 from factions.methods.affiliation.network import STRONGEST, Network
 
-# Judgements. The first four trade moves that are missed against time.
+# Judgements. The first three trade moves that are missed against time.
 CANDIDATES = 3  # new communities that a node weighs exactly
 CROWDED = 200  # memberships, past which a node's row is searched rather than read
 _WORTHWHILE, _WAKING_CHANGE = 1e-3, 0.15  # nats; the change in a strength for which neighbours are revisited
-_CUBIC_HOLDS = 2.0  # the rate up to which a cubic can stand in for expm1
 _WEAKEST_STATED = 0.3  # of a typical strength: enough to count as a member, too little to distort the rates
 
 
@@ -35,9 +33,9 @@ class Rows(NamedTuple):
 class Totals(NamedTuple):
     """By community."""
 
-    strength: Floats
+    strength: Floats  # and by side
     size: Ints
-    typical: Floats  # a member's strength: in the AGM, every member's
+    typical: Floats  # the strength of a member of scale 1: in the AGM, of every such member
 
 
 class Sweep(NamedTuple):
@@ -48,8 +46,7 @@ class Sweep(NamedTuple):
     proposed: Rows
     totals: Totals
     active: Flags  # by node: whether it is due a visit
-    background: float
-    soft: bool
+    floor: Floats  # by slot; negative for an unobserved pair
 
 
 class Scratch(NamedTuple):
@@ -57,8 +54,7 @@ class Scratch(NamedTuple):
 
     block: Floats  # by option and tie: the neighbour's strength in that community
     rates: Floats  # by tie, without the background
-    without: Floats
-    weight: Floats
+    floor: Floats
     option_of: Ints  # by community: 1 + its row in the block, or 0
     gain: Floats  # by community: a rough gain from joining, and the ties that it would explain
     touched: Ints
@@ -67,17 +63,17 @@ class Scratch(NamedTuple):
     kept_strength: Floats
     mass: Floats
     cost: Floats
+    belief: Floats  # the log-odds that a prior adds
     n_held: Ints  # one number
 
 
-_Visit = tuple[int, float, float, bool]  # the vectors in use, the background, the rebate, and `soft`
+_Visit = tuple[int, float, float, bool]  # the vectors in use, the node's scale, the rebate, and `soft`
 
 
 def new_scratch(widest: int, most_memberships: int, k: int) -> Scratch:
     width, options = -(-widest // WIDTH) * WIDTH + WIDTH, most_memberships + CANDIDATES
     return Scratch(
         np.zeros((options + 1, width), np.float32),
-        np.zeros(width, np.float32),
         np.zeros(width, np.float32),
         np.zeros(width, np.float32),
         np.zeros(k, np.uint32),
@@ -88,52 +84,49 @@ def new_scratch(widest: int, most_memberships: int, k: int) -> Scratch:
         np.zeros(options),
         np.zeros(options),
         np.zeros(options),
+        np.zeros(options),
         np.zeros(1, np.int64),
     )
 
 
 @inline
-def _offer(listing: Floats, totals: Totals, work: Scratch, option: int, community: int, held: float) -> None:
-    others = totals.size[community] - (held > 0)
+def _offer(
+    network: Network, totals: Totals, work: Scratch, node: int, option: int, community: int, held: float
+) -> None:
+    others, partners = totals.size[community] - (held > 0), network.side[node] ^ network.across
     work.community[option], work.strength[option], work.option_of[community] = community, held, option + 1
-    work.mass[option] = totals.strength[community] - held
-    work.cost[option] = listing[others + 1] - listing[others]
+    work.mass[option] = totals.strength[community, partners] - held * (1 - network.across)
+    work.cost[option], work.belief[option] = network.listing[others + 1] - network.listing[others], 0.0
 
 
 @helper
-def _shortlist(
-    network: Network, rows: Rows, totals: Totals, node: int, background: float, soft: bool, work: Scratch
-) -> int:
+def _shortlist(network: Network, rows: Rows, totals: Totals, floors: Floats, node: int, work: Scratch) -> int:
     """Offer the node its own communities, then its neighbours' most promising. Returns the number of options."""
-    n_options, n_touched = int(rows.n_held[node]), 0
+    n_options, n_touched, scale = int(rows.n_held[node]), 0, network.scale[node]
     for option in range(n_options):
         entry = rows.start[node] + option
-        _offer(network.listing, totals, work, option, rows.community[entry], rows.strength[entry])
+        _offer(network, totals, work, node, option, rows.community[entry], rows.strength[entry])
     for slot in range(network.start[node], network.stop[node]):
-        other, weight = network.neighbour[slot], network.weight[slot]
-        if weight < 0 or rows.n_held[other] > CROWDED:  # a tie to a node that is everywhere favours nowhere
+        other, floor = network.neighbour[slot], floors[slot]
+        if floor < 0 or rows.n_held[other] > CROWDED:  # a tie to a node that is everywhere favours nowhere
             continue
-        first, end, rate = rows.start[other], rows.start[other] + rows.n_held[other], background
+        first, end, rate = rows.start[other], rows.start[other] + rows.n_held[other], 0.0
         for entry in range(first, end):
             option = work.option_of[rows.community[entry]]
             rate += work.strength[np.uint32(max(option, 1) - 1)] * rows.strength[entry] * (option > 0)
-        surprise = np.float32(1 / rate + 0.5 if rate < 2 else 1.0)  # about 1 over the tie's chance
         for entry in range(first, end):
             community = rows.community[entry]
-            added = totals.typical[community] * rows.strength[entry]
-            lift = added * (np.float32(1) + added * (np.float32(0.5) + added * np.float32(0.25)))
-            if added > _CUBIC_HOLDS:
-                lift = np.float32(math.expm1(added))
-            lift *= surprise
+            lift = rough_lift(scale * totals.typical[community] * rows.strength[entry], rate, floor)
             work.touched[np.uint64(n_touched)] = community
             n_touched += work.gain[community, 1] == 0
-            work.gain[community, 0] += weight * rough_log(np.float32(1) + lift)
-            work.gain[community, 1] += weight * lift / (np.float32(1) + lift) + np.float32(1e-20)
+            work.gain[community, 0] += rough_log(np.float32(1) + lift)
+            work.gain[community, 1] += lift / (np.float32(1) + lift) + np.float32(1e-20)
 
+    partners = network.side[node] ^ network.across
     for community in work.touched[:n_touched]:
-        expected, explained = totals.typical[community] * totals.strength[community], work.gain[community, 1]
-        gain = work.gain[community, 0] - expected
-        if soft and explained < expected:  # it could join weakly
+        expected = scale * totals.typical[community] * totals.strength[community, partners]
+        gain, explained = work.gain[community, 0] - expected, work.gain[community, 1]
+        if network.soft and explained < expected:  # it could join weakly
             gain += expected - explained - explained * rough_log(expected / explained)
         size = totals.size[community]
         # Only half the price, since a rough gain should not rule out a near miss.
@@ -146,14 +139,14 @@ def _shortlist(
             best = community if work.gain[community, 0] > work.gain[best, 0] else best
         if work.gain[best, 0] <= 0:
             break
-        _offer(network.listing, totals, work, n_options, best, 0.0)
+        _offer(network, totals, work, node, n_options, best, 0.0)
         work.gain[best, 0], n_options = 0.0, n_options + 1
     for community in work.touched[:n_touched]:
         work.gain[community, 0] = work.gain[community, 1] = 0.0
     for belief in range(network.belief_start[node], network.belief_start[node + 1]):
         row = work.option_of[network.belief_community[belief]]
         if row:
-            work.cost[row - 1] -= network.belief_odds[belief]
+            work.belief[row - 1] = network.belief_odds[belief]
     return n_options
 
 
@@ -168,16 +161,16 @@ def _search(ordered: Ints, first: int, count: int, wanted: int) -> int:
 
 
 @helper
-def _lay_out(network: Network, rows: Rows, node: int, n_options: int, work: Scratch) -> int:
+def _lay_out(network: Network, rows: Rows, floors: Floats, node: int, n_options: int, work: Scratch) -> int:
     """Fill the block and the ties' rates. Returns the number of vectors in use."""
     n_vectors, n_ties = vectors_for(network.stop[node] - network.start[node]), 0
     for vector in range(n_vectors):
         store(work.rates, vector, spread(0))
-        store(work.weight, vector, spread(0))
+        store(work.floor, vector, spread(1))
         for option in range(n_options):
             store(work.block[option + 1], vector, spread(0))
     for slot in range(network.start[node], network.stop[node]):
-        other, is_tie = network.neighbour[slot], network.weight[slot] > 0
+        other, is_tie = network.neighbour[slot], floors[slot] > 0
         first, n_held = int(rows.start[other]), int(rows.n_held[other])
         for turn in range(n_options if n_held > CROWDED else n_held):
             entry = first + turn
@@ -191,7 +184,7 @@ def _lay_out(network: Network, rows: Rows, node: int, n_options: int, work: Scra
             elif row:
                 work.mass[row - 1] -= rows.strength[entry]
         if is_tie:
-            work.weight[np.uint64(n_ties)] = network.weight[slot]
+            work.floor[np.uint64(n_ties)] = floors[slot]
             n_ties += 1
     for option in range(n_options):
         add_scaled(work.rates, work.block[option + 1], n_vectors, work.strength[option])
@@ -201,30 +194,26 @@ def _lay_out(network: Network, rows: Rows, node: int, n_options: int, work: Scra
 @helper
 def _reconsider(totals: Totals, work: Scratch, visit: _Visit, option: int, forced: bool) -> float:
     """Give the node its best strength in one community, perhaps none. Returns the objective's rise."""
-    n_vectors, background, rebate, soft = visit
-    shape, held, mass, cost = (
-        work.block[option + 1],
-        work.strength[option],
-        work.mass[option],
-        work.cost[option],
-    )
-    if work.n_held[0] == (held > 0):
-        cost -= rebate
+    n_vectors, scale, rebate, soft = visit
+    shape, held, mass = work.block[option + 1], work.strength[option], work.mass[option]
+    cost = work.cost[option] - rebate * (work.n_held[0] == (held > 0))
+    if soft:  # a membership of no strength must not be rewarded
+        cost = max(cost, 2 * _WORTHWHILE)
+    cost, is_stated = cost - work.belief[option], work.belief[option] > max(cost, 0.0)
     add_scaled(work.rates, shape, n_vectors, -held)
-    for vector in range(n_vectors):
-        store(work.without, vector, load(work.rates, vector) + spread(background))
-    strength = held if held else float(totals.typical[work.community[option]])
-    worth = tie_gain(work.without, shape, work.weight, n_vectors, strength) - strength * mass - cost
+    typical = float(scale * totals.typical[work.community[option]])
+    strength = held if held else typical
+    worth = tie_gain(work.rates, shape, work.floor, n_vectors, strength) - strength * mass - cost
     before = worth if held else 0.0
     if soft:
-        rival = best_scale(work.without, shape, work.weight, n_vectors, mass, strength, STRONGEST)
-        if work.cost[option] < 0:  # a prior holds the node here, and a member cannot have no strength
-            rival = max(rival, _WEAKEST_STATED * totals.typical[work.community[option]])
-        rival_worth = tie_gain(work.without, shape, work.weight, n_vectors, rival) - rival * mass - cost
+        rival = best_scale(work.rates, shape, work.floor, n_vectors, mass, strength, STRONGEST)
+        if is_stated:  # a prior holds the node here, and a member cannot have no strength
+            rival = max(rival, _WEAKEST_STATED * typical)
+        rival_worth = tie_gain(work.rates, shape, work.floor, n_vectors, rival) - rival * mass - cost
         if rival_worth > worth:
             strength, worth = rival, rival_worth
     bar = -cost / 2 if forced else -_WORTHWHILE if held else _WORTHWHILE  # forced, it joins at half price
-    stays = worth > bar and (mass > 1e-6 or work.cost[option] < 0)  # not alone, unless a prior says so
+    stays = worth > bar and (mass > 1e-6 or is_stated)  # not alone, unless a prior says so
     work.strength[option] = strength if stays else 0.0
     work.n_held[0] += stays - (held > 0)
     add_scaled(work.rates, shape, n_vectors, work.strength[option])
@@ -234,18 +223,19 @@ def _reconsider(totals: Totals, work: Scratch, visit: _Visit, option: int, force
 @kernel
 def adopt_rows(sweep: Sweep, nodes: Ints) -> None:
     """Make the proposed memberships the real ones, and wake the neighbours of nodes that changed much."""
-    network, rows, proposed, totals, active, _, _ = sweep
+    network, rows, proposed, totals, active, _ = sweep
     for node in nodes:
+        side = network.side[node]
         first, changed = rows.start[node], rows.n_held[node] != proposed.n_held[node]
         for entry in range(first, first + rows.n_held[node]):
-            totals.strength[rows.community[entry]] -= rows.strength[entry]
+            totals.strength[rows.community[entry], side] -= rows.strength[entry]
             totals.size[rows.community[entry]] -= 1
         for entry in range(first, first + proposed.n_held[node]):
             community, strength = proposed.community[entry], proposed.strength[entry]
             has_moved = abs(strength - rows.strength[entry]) > _WAKING_CHANGE * strength
             changed |= community != rows.community[entry] or has_moved
             rows.community[entry], rows.strength[entry] = community, strength
-            totals.strength[community] += strength
+            totals.strength[community, side] += strength
             totals.size[community] += 1
         rows.n_held[node], active[node] = proposed.n_held[node], changed
         for slot in range(network.start[node], network.stop[node] if changed else network.start[node]):
@@ -255,11 +245,12 @@ def adopt_rows(sweep: Sweep, nodes: Ints) -> None:
 @kernel
 def move_nodes(sweep: Sweep, nodes: Ints, at_once: bool, work: Scratch) -> float:
     """Propose new memberships for some nodes, and adopt each if `at_once`. Returns the objective's rise."""
-    (network, rows, proposed, totals, _, background, soft), rise = sweep, 0.0
+    (network, rows, proposed, totals, _, floors), rise = sweep, 0.0
     for place in range(len(nodes)):
         node = nodes[place]
-        n_options = _shortlist(network, rows, totals, node, background, soft, work)
-        visit = _lay_out(network, rows, node, n_options, work), background, network.rebate, soft
+        n_options = _shortlist(network, rows, totals, floors, node, work)
+        n_vectors = _lay_out(network, rows, floors, node, n_options, work)
+        visit = n_vectors, float(network.scale[node]), network.rebate, network.soft
         work.n_held[0] = n_own = int(rows.n_held[node])
         for option in range(n_options):
             rise += _reconsider(totals, work, visit, option, False)

@@ -1,6 +1,6 @@
 """Moves on whole communities, each with its gain: delete, merge, split and add."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,7 @@ from factions.base.arrays import Floats, Ints, members_by_label
 from factions.fitting.multilevel.leiden import LARGE_NETWORK, leiden_of_matrix
 from factions.graph.matrices import tie_matrix, ties_between
 from factions.methods.affiliation.editing import Editor, Move
-from factions.methods.affiliation.network import STRONGEST, Community, as_matrix
+from factions.methods.affiliation.network import STRONGEST, Community
 from factions.runtime.scope import time_is_up
 from factions.runtime.workers import alongside, filled
 
@@ -20,13 +20,30 @@ _EXPECTED = 0.7  # a tie less surprising than this, in nats, needs no further co
 _SAMPLE = 10_000  # ties, for their median rate
 _TRACE, _NOTABLE, _SEED_RESOLUTION = 1e-3, 0.3, 2.0  # shares of a tie's and of a typical surprise; Leiden's
 
+Numbers = tuple[int, ...]
+
 
 def deletions(editor: Editor) -> list[Move]:
     """Also refits every community's rate."""
     return [Move(-worth, (number,), ()) for number, worth in editor.refit_rates().items()]
 
 
-def _merge(editor: Editor, pair: tuple[int, int]) -> Move:
+def _weighed(
+    editor: Editor, propose: Callable[[Editor, Numbers], Move | None], offers: list[Numbers]
+) -> list[Move]:
+    """A move on each set of communities. One that did not pay is not weighed again until their members change."""
+    keys = {
+        numbers: b"|".join(editor.communities[number].nodes.tobytes() for number in numbers)
+        for numbers in offers
+    }
+    known = {numbers: editor.rejected[key] for numbers, key in keys.items() if key in editor.rejected}
+    new = [numbers for numbers in offers if numbers not in known]
+    found = dict(editor.each(lambda own, numbers: (numbers, propose(own, numbers)), new))
+    editor.rejected |= {keys[numbers]: move for numbers, move in found.items() if not move or move.gain < 0}
+    return [move._replace(removed=numbers) for numbers, move in (found | known).items() if move]
+
+
+def _merge(editor: Editor, pair: Numbers) -> Move:
     one, other = (editor.communities[number] for number in pair)
     loss, nodes = editor.shift_numbered(pair), np.union1d(one.nodes, other.nodes)
     if editor.problem.soft:
@@ -43,7 +60,7 @@ def _merge(editor: Editor, pair: tuple[int, int]) -> Move:
 def merges(editor: Editor) -> list[Move]:
     """Each community with the one that shares most of its ties."""
     numbers = list(editor.communities)
-    members = as_matrix(editor.listed(), editor.problem.data.n_nodes).tocsr()
+    members = editor.members().tocsr()
     reach = np.diff(members.indptr) * np.diff(editor.problem.ties.indptr).astype(np.int64)
     # A hub that is in every community would tie them all together, and says nothing of any two.
     members.data[np.repeat(reach > max(editor.problem.ties.nnz, LARGE_NETWORK), np.diff(members.indptr))] = 0
@@ -56,7 +73,7 @@ def merges(editor: Editor) -> list[Move]:
     best = order[np.unique(between.row[order], return_index=True)[1]]
     pairs = zip(between.row[best].tolist(), between.col[best].tolist(), strict=True)
     distinct = sorted({tuple(sorted(pair)) for pair in pairs})
-    return editor.each(_merge, [(numbers[first], numbers[second]) for first, second in distinct])
+    return _weighed(editor, _merge, [(numbers[first], numbers[second]) for first, second in distinct])
 
 
 def _grown_halves(editor: Editor, whole: Community, side: Floats) -> Iterator[Community]:
@@ -71,20 +88,20 @@ def _shared_halves(whole: Community, side: Floats) -> Iterator[Community]:
         yield Community(whole.nodes[leaning >= 0], strengths[leaning >= 0])
 
 
-def _split(editor: Editor, number: int) -> Move | None:
-    whole = editor.communities[number]
+def _split(editor: Editor, numbers: Numbers) -> Move | None:
+    whole = editor.communities[numbers[0]]
     side, within = editor.sides(whole)
     if within < _WORTH_SPLITTING:
         return None
-    loss, moves = editor.shift(whole, -1), []
+    loss, moves, least = editor.shift(whole, -1), [], editor.problem.least_size
     for way in [_grown_halves(editor, whole, side), *([_shared_halves(whole, side)] * editor.problem.soft)]:
         # Each half is counted before the next one grows.
-        counted = [(half, editor.shift(half, 1)) for half in way if len(half.nodes) > 1]
+        counted = [(half, editor.shift(half, 1)) for half in way if len(half.nodes) >= least]
         for half, _ in counted:
             editor.shift(half, -1)
         if len(counted) == 2:
             (one, gain), (other, further_gain) = counted
-            moves.append(Move(loss + gain + further_gain, (number,), (one, other)))
+            moves.append(Move(loss + gain + further_gain, numbers, (one, other)))
     editor.shift(whole, 1)
     return max(moves, key=lambda move: move.gain, default=None)
 
@@ -96,20 +113,22 @@ def _splittable(editor: Editor) -> list[int]:
 
 
 def splits(editor: Editor) -> list[Move]:
-    return [move for move in editor.each(_split, _splittable(editor)) if move]
+    return _weighed(editor, _split, [(number,) for number in _splittable(editor)])
 
 
 def _seeds(editor: Editor, most: int, random: np.random.Generator) -> Iterator[Ints]:
     """Clusters of the ties that are least explained, and neighbourhoods of the nodes that have most."""
-    problem, data = editor.problem, editor.problem.data
+    data = editor.problem.data
     expected = _EXPECTED
     if data.n_edges >= LARGE_NETWORK and (sample := editor.rates[:: data.n_edges // _SAMPLE]).any():
         typical = np.median(sample[sample > 0])  # in a vast community every tie is unlikely
         expected -= np.log(-np.expm1(-typical))
 
     def measure(ties: slice) -> Floats:
-        nats = -np.log(-np.expm1(-editor.rates[ties] - editor.background))
-        return np.asarray(problem.weight[ties] * np.maximum(nats - expected, _TRACE * nats + 1e-9))
+        nats = -np.log(
+            np.minimum(1 - (1 - editor.floors[ties].astype(float)) * np.exp(-editor.rates[ties]), 1)
+        )
+        return np.asarray(np.maximum(nats - expected, _TRACE * nats + 1e-9))
 
     surprise = filled(float, measure, editor.rates)
     kept = np.flatnonzero(surprise > _NOTABLE * (surprise @ surprise) / surprise.sum())

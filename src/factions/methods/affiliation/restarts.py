@@ -6,16 +6,13 @@ import numpy as np
 
 from factions.base.arrays import Ints
 from factions.fitting.method import Data
-from factions.fitting.options import FitOptions
 from factions.fitting.running import Run
 from factions.graph.observed import Observed
 from factions.graph.overlaps import incidence
 from factions.methods.affiliation.climbing import Climb, Optimum
-from factions.methods.affiliation.network import (
-    Prices,
-    as_communities,
-    new_problem,
-)
+from factions.methods.affiliation.network import as_communities
+from factions.methods.affiliation.options import AffiliationOptions
+from factions.methods.affiliation.problem import Problem, new_problem
 from factions.runtime.memory import require_memory
 from factions.runtime.tasks import Shared
 
@@ -27,7 +24,7 @@ _BYTES_PER_TIE, _RUN_BYTES_PER_TIE, _RUN_BYTES_PER_NODE = 80.0, 170.0, 300.0  # 
 
 
 class Restart(NamedTuple):
-    form: tuple[bool, Prices]
+    form: tuple[bool, bool | None]  # `new_problem`'s choices
     fewest: int
     most: int | None
     start: list[Ints] | None
@@ -36,7 +33,31 @@ class Restart(NamedTuple):
 
 def _restart(shared: Shared[Observed], job: Restart) -> Optimum:
     problem = shared.derived(new_problem, *job.form)
-    return Climb(problem, job.fewest, job.most, job.random).run(job.start).optimum()
+    if job.fewest == job.most:
+        problem = problem.for_given_k()
+
+    def climbed(problem: Problem, corrected: bool, start: list[Ints] | None, most: int | None) -> Climb:
+        return Climb(problem, job.fewest, most, job.random, problem.form(corrected)).run(start)
+
+    empty, plainest = problem.best_without_communities, problem.forms[0]
+    if problem.soft or (job.start is None and job.fewest != job.most):
+        graded = problem.graded()
+        climb = climbed(graded, empty.corrected, job.start, job.most)
+        if climb.trace[-1][1] <= empty.nothing and climb.editor.form.corrected != plainest.corrected:
+            # Degrees may be uneven only because of the communities, and then propensities hide those.
+            rival = climbed(graded.only(graded.forms[0]), False, job.start, job.most)
+            climb = rival if rival.trace[-1][1] > climb.trace[-1][1] or not climb.trace[-1][0] else climb
+        if not problem.soft:
+            # Where members differ in strength, the AGM would mimic that with extra communities.
+            groups = [community.nodes for community in climb.editor.listed()]
+            most = max(len(groups), job.fewest) if groups else job.most
+            climb = climbed(problem, climb.editor.form.corrected, groups or None, most)
+    else:
+        climb = climbed(problem, plainest.corrected, job.start, job.most)
+    if not job.fewest and climb.trace[-1][1] <= empty.nothing:
+        climb.editor.take_form(empty, [])
+        climb.trace.append((0, empty.nothing))
+    return climb.optimum()
 
 
 def run_bytes(data: Observed, k: int) -> float:
@@ -54,12 +75,12 @@ def best_restart(shared: Shared[Observed], jobs: list[Restart], run: Run) -> Cli
     optima = run.each("Fitting", _restart, shared, jobs, bytes_each=own_bytes, kept_as=Optimum)
     best = max(optima, key=lambda optimum: (min(len(optimum.sizes), job.fewest), optimum.objective))
     problem = shared.derived(new_problem, *job.form)
-    return Climb(problem, job.fewest, job.most, np.random.default_rng(0)).restore(best)
+    return Climb(problem, job.fewest, job.most, np.random.default_rng(0), problem.forms[0]).restore(best)
 
 
-def highest_climb(
-    data: Data, options: FitOptions, run: Run, shared: Shared[Observed], form: tuple[bool, Prices]
-) -> Climb:
+def highest_climb(data: Data, options: AffiliationOptions, run: Run, soft: bool) -> Climb:
+    shared = Shared(data.observed)
+    form = soft, None if options.degree_corrected == "auto" else options.degree_corrected
     allowed, start = data.allowed(options.k), None
     if data.start is not None:
         cover = incidence(data.start.node, data.start.group, shared.value.n_nodes, data.start.k)

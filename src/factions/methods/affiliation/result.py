@@ -1,9 +1,9 @@
 """The results of the affiliation graph model and of BigCLAM."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar, cast
 
 import numpy as np
 import pandas as pd
@@ -14,17 +14,22 @@ from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import number
 from factions.base.records import require_numbers, require_positions, require_sorted_pairs
 from factions.base.words import counted
+from factions.fitting import references
 from factions.fitting.overlapping import OverlappingResult
-from factions.fitting.result import Members
+from factions.fitting.result import Members, only_value
+from factions.graph.graph import Graph
 from factions.graph.groupings import Grouping
 from factions.graph.ids import as_index
 from factions.graph.matrices import tie_matrix
 from factions.graph.overlaps import incidence
+from factions.methods.affiliation.options import AffiliationOptions
 from factions.models.affiliation import AGM, BigCLAM
 
 _MOST_STRENGTH = 1e100  # far above any fit's, and its square still fits in a float
+_FROM_LEIDEN = "Leiden communities (Traag et al. 2019)"
 _REFERENCES = {
     **OverlappingResult._references,
+    **references.LEIDEN,
     "Blondel et al. 2008": "Blondel, V. D., Guillaume, J.-L., Lambiotte, R., & Lefebvre, E. (2008). "
     "Fast unfolding of communities in large networks. Journal of Statistical Mechanics, P10008.",
     "Yang & Leskovec 2012": "Yang, J., & Leskovec, J. (2012). Community-affiliation graph model for "
@@ -37,12 +42,16 @@ _REFERENCES = {
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class _AffiliationResult(OverlappingResult):
     _references = _REFERENCES
+    _propensity_scope: ClassVar[str]
 
     member_nodes: Annotated[Ints, "member_nodes"]
     member_columns: Annotated[Ints, "member_columns"]
     member_strengths: Annotated[Floats, "member_strengths"]
     epsilon: Annotated[float, "epsilon"]
     n_unsupported: Annotated[int, "n_unsupported"]
+    degree_corrected: Annotated[bool, "degree_corrected"] = False
+    node_propensities: Annotated[Floats | None, "node_propensities"] = None
+    weight_effect: Annotated[float, "weight_effect"] = 0.0
 
     def _check(self) -> None:
         n_nodes, n_members = self.graph.n_nodes, len(self.member_nodes)
@@ -51,16 +60,44 @@ class _AffiliationResult(OverlappingResult):
         require_sorted_pairs(self.member_nodes, self.member_columns, n_nodes + n_members)
         require_numbers(self.member_strengths, (n_members,), 0, _MOST_STRENGTH)
         number("epsilon", self.epsilon, 0, 1)
+        require_numbers(self.node_propensities, (n_nodes,), 0, _MOST_STRENGTH)
+        number("weight_effect", self.weight_effect, 0)
         super()._check()
 
-    def _account_of(self, model: str, weights: str, cap: str = "") -> Iterator[str]:
-        start = "" if self.options.start else ", starting from Louvain communities (Blondel et al. 2008)"
-        yield f"We fitted {model} by a local search on the likelihood with a penalty for memberships{start}."
+    @property
+    def _is_of_format_2(self) -> bool:
+        """Such a fit began from Louvain's groups, had fixed prices, and took a weak tie for part of one."""
+        return self.node_propensities is None
+
+    @property
+    def _propensity(self) -> Floats | None:
+        """For the model; None if all nodes are alike."""
+        values = self.node_propensities
+        return None if values is None or (values == 1).all() else values
+
+    def _options_to_repeat(self, graph: Graph) -> AffiliationOptions:
+        options = cast(AffiliationOptions, super()._options_to_repeat(graph))
+        return replace(options, degree_corrected=self.degree_corrected)
+
+    def _account_of(
+        self, model: str, weights: str, start: str = _FROM_LEIDEN, cap: str = ""
+    ) -> Iterator[str]:
+        aim, rule = "for the shortest description of the network", "that description length"
+        if self._is_of_format_2:
+            aim, rule = "on the likelihood with a penalty for memberships", f"that penalised likelihood{cap}"
+            start = "Louvain communities (Blondel et al. 2008)"
+        yield f"We fitted {model} by a local search {aim}{f', starting from {start}' * (not self.options.start)}."
+        if not self._is_of_format_2:
+            is_chosen = cast(AffiliationOptions, self.options).degree_corrected == "auto"
+            form = "Each node had its own" if self.degree_corrected else "All nodes with ties had the same"
+            yield f"{form} propensity for {self._propensity_scope}{', as chosen from the data' * is_chosen}."
+        if self.graph.side_of is not None:
+            yield "Only pairs between the two sides were counted, and communities joined the sides."
         if self.graph.directed:
             yield "Direction was not used: a tie either way linked a pair."
         if self.graph.weighted:
             yield weights
-        yield self._choice_of_k(f"that penalised likelihood{cap}")
+        yield self._choice_of_k(rule)
 
     @property
     def _n_columns(self) -> int:
@@ -68,10 +105,18 @@ class _AffiliationResult(OverlappingResult):
 
     @property
     def _n_parameters(self) -> int:
-        return self._n_columns + len(self.member_nodes)
+        n_propensities = self.degree_corrected * np.count_nonzero(self._observed.receives)
+        return self._n_columns + len(self.member_nodes) + int(n_propensities)
+
+    def _figures(self) -> dict[str, Any]:
+        return {"epsilon": self.epsilon, "degree_corrected": self.degree_corrected} | super()._figures()
 
     def _describe(self, title: str, weights: str) -> list[str]:
         lines = [title, *self._given_lines()]
+        if self.degree_corrected:
+            lines.append(
+                f"Corrected for degree: each node has its own propensity for {self._propensity_scope}."
+            )
         if self.graph.directed:
             lines.append("Direction was set aside: a tie either way links a pair.")
         if self.graph.weighted:
@@ -86,7 +131,8 @@ class _AffiliationResult(OverlappingResult):
         return [
             *lines,
             f"Found {counted(self.k, 'community', 'communities')}{why}.",
-            f"Log-likelihood {self.log_likelihood:,.1f}; outside communities a tie has chance {self.epsilon:.2g}.",
+            f"Log-likelihood {self.log_likelihood:,.1f}; outside communities a tie has chance {self.epsilon:.2g}"
+            f"{' between average nodes' * self.degree_corrected}.",
             *self._overlap_lines(),
         ]
 
@@ -131,6 +177,8 @@ class AGMResult(_AffiliationResult):
     ((9,), [1.0, 1.0])
     """
 
+    _propensity_scope = "ties"
+
     @property
     def _fitted(self) -> Members:
         return Members(self.member_nodes, self.member_columns, np.ones(len(self.member_nodes)))
@@ -143,9 +191,9 @@ class AGMResult(_AffiliationResult):
 
     @property
     def p(self) -> pd.Series:
-        """A Series by community: the chance that it ties two of its members."""
-        rates = np.zeros(self._n_columns)
-        rates[self.member_columns] = self.member_strengths**2
+        """A Series by community: the chance that it ties two of its members, of its mean propensity."""
+        sizes = np.maximum(np.bincount(self.member_columns), 1)
+        rates = (np.bincount(self.member_columns, self.member_strengths) / sizes) ** 2
         return pd.Series(-np.expm1(-rates[self._columns]), list(self.names), name="p")
 
     @cached_property
@@ -155,7 +203,7 @@ class AGMResult(_AffiliationResult):
         cover = Grouping(
             self.graph.ids, members.node, members.community, as_index(np.arange(self.k)), None, True
         )
-        return AGM(cover, self.p.to_numpy(), epsilon=self.epsilon)
+        return AGM(cover, self.p.to_numpy(), epsilon=self.epsilon, propensity=self._propensity)
 
     def _findings(self) -> list[str]:
         return self._describe("Affiliation graph model.", "Weights were set aside; BigCLAM uses them.")
@@ -164,14 +212,17 @@ class AGMResult(_AffiliationResult):
         is_free = self.options.k == "auto" and self.options.prior is None
         cap = ", and capped by the number in a BigCLAM fit (Yang & Leskovec 2013) if that fitted better"
         model = "the community-affiliation graph model (Yang & Leskovec 2012)"
-        yield from self._account_of(model, "Weights were not used.", cap * is_free)
+        start = _FROM_LEIDEN
+        if only_value(self.options.k) is None and self.chosen_by is None:
+            start = f"a BigCLAM fit (Yang & Leskovec 2013), which began from {start}"
+        yield from self._account_of(model, "Weights were not used.", start, cap * is_free)
         yield from self._account_of_search()
 
     def _remarks(self) -> list[str]:
         return [f", p = {chance:.3g}" for chance in self.p]
 
     def _figures(self) -> dict[str, Any]:
-        return {"p": self.p.tolist(), "epsilon": self.epsilon} | super()._figures()
+        return {"p": self.p.tolist()} | super()._figures()
 
 
 @with_shared_parameters
@@ -197,6 +248,8 @@ class BigCLAMResult(_AffiliationResult):
     (34, 2)
     """
 
+    _propensity_scope = "ties outside communities"
+
     @cached_property
     def _fitted(self) -> Members:
         return Members(self.member_nodes, self.member_columns, -np.expm1(-(self.member_strengths**2)))
@@ -207,7 +260,7 @@ class BigCLAMResult(_AffiliationResult):
         columns = np.argsort(self._all_columns(self._n_columns))[self.member_columns]
         shape = self.graph.n_nodes, self._n_columns
         strengths = sparse.csr_array((self.member_strengths, (self.member_nodes, columns)), shape)
-        return BigCLAM(strengths, epsilon=self.epsilon, nodes=self.graph.ids)
+        return BigCLAM(strengths, epsilon=self.epsilon, nodes=self.graph.ids, propensity=self._propensity)
 
     def _findings(self) -> list[str]:
         n_weak, title = np.count_nonzero(~self._counts(self._fitted)), "BigCLAM."
@@ -215,16 +268,28 @@ class BigCLAMResult(_AffiliationResult):
             title += f" The threshold of {self.threshold:.2g} leaves out {counted(int(n_weak), 'weaker membership')}."
         elif self.k:
             title += " Every fitted membership counts, however weak."
-        return self._describe(title, "Weights are strengths: a weaker tie counts as part of one.")
+        weights = "Weights were set aside: heavier ties are no likelier to lie inside a community."
+        if self._is_of_format_2:
+            weights = "Weights are strengths: a weaker tie counts as part of one."
+        elif self.weight_effect:
+            weights = "Weights were used: heavier ties are likelier to lie inside a community."
+        return self._describe(title, weights)
 
     def _figures(self) -> dict[str, Any]:
-        return {"epsilon": self.epsilon} | super()._figures()
+        return {"weight_effect": self.weight_effect} | super()._figures()
 
     def _adjustments(self) -> dict[str, Any]:
         return {"threshold": self.threshold}
 
     def _account(self) -> Iterator[str]:
-        weights = "Weights were strengths: a weaker tie counted as part of one."
+        weights = "Weights did not shorten the description, and were not used."
+        if self._is_of_format_2:
+            weights = "Weights were strengths: a weaker tie counted as part of one."
+        elif self.weight_effect:
+            weights = (
+                "The rank of a tie's weight, net of its two ends' activity, counted as evidence that a community "
+                "made it, by a logistic curve that was fitted."
+            )
         yield from self._account_of("BigCLAM (Yang & Leskovec 2013)", weights)
         if self.k:
             yield f"A node counted as a member where 1 - exp(-F^2), for its strength F, reached {self.threshold:.3g}."

@@ -4,10 +4,11 @@ import numpy as np
 from scipy import sparse
 
 from factions.base.arrays import Ints, offsets
-from factions.methods.affiliation.network import Community, Problem, as_matrix
+from factions.methods.affiliation.editing import Editor
+from factions.methods.affiliation.network import Community, as_matrix
 from factions.methods.affiliation.node_moves import Rows, Sweep, Totals, adopt_rows, move_nodes, new_scratch
 from factions.runtime.scope import check_for_stop, time_is_up
-from factions.runtime.workers import PerThread, in_threads
+from factions.runtime.workers import PerThread, filled, in_threads
 
 # Judgements between a sweep's time and memory, and how much it can change.
 _ROOM, _SETTLED = 4, 0.02  # new memberships of each node; the share of the best sweep's rise that ends them
@@ -16,18 +17,12 @@ _BATCHES, _SLOTS_PER_CHUNK = 12, 8000  # fewer batches see staler memberships; s
 _FEWEST_CHUNKS, _AMPLE_CHUNKS, _MOST_JOINED = 2, 8, 16  # in a batch; past an ample number, chunks are joined
 
 
-def sweep_matrix(
-    problem: Problem,
-    communities: list[Community],
-    background: float,
-    most_sweeps: int,
-    random: np.random.Generator,
-) -> sparse.csr_array:
-    """Visit every node, then those near a change, until little changes.
+def sweep_matrix(editor: Editor, communities: list[Community], most_sweeps: int) -> sparse.csr_array:
+    """Visit every node, then those near a change, until little changes, at the editor's prices and background.
 
     A large network goes in random batches, each judged against the same state, so that threads can share it.
     """
-    network, soft, n_nodes, k = problem.network, problem.soft, problem.data.n_nodes, len(communities)
+    network, random, n_nodes, k = editor.network, editor.random, editor.problem.data.n_nodes, len(communities)
     matrix = as_matrix(communities, n_nodes).tocsr()
     counts = np.diff(matrix.indptr)
     start = offsets(counts + _ROOM).astype(np.uint32)
@@ -41,13 +36,19 @@ def sweep_matrix(
         return np.asarray(np.arange(bounds[-1]) + np.repeat(start[:-1] - bounds[:-1], rows.n_held))
 
     rows.community[entries()], rows.strength[entries()] = matrix.indices, matrix.data
-    sizes, strengths = np.bincount(matrix.indices, minlength=k), np.bincount(matrix.indices, matrix.data, k)
-    totals = Totals(strengths.astype(float), sizes, (strengths / np.maximum(sizes, 1)).astype(np.float32))
+    holder = np.repeat(np.arange(n_nodes), counts)
+    strengths = np.bincount(2 * matrix.indices + network.side[holder], matrix.data, 2 * k).reshape(k, 2)
+    typical = strengths.sum(axis=1) / np.maximum(np.bincount(matrix.indices, network.scale[holder], k), 1e-9)
+    totals = Totals(
+        strengths.astype(float), np.bincount(matrix.indices, minlength=k), typical.astype(np.float32)
+    )
+    by_edge = np.append(editor.floors, np.float32(-1))
+    floors = filled(np.float32, lambda at: by_edge.take(network.edge[at], mode="clip"), network.edge)
     slots = network.stop - network.start
     movable = (slots > 0) & (slots * counts.astype(float) <= _LARGEST_BLOCK)
     extents = int(slots[movable].max(initial=0)), int(counts[movable].max(initial=0)) + _ROOM, k
     scratch, active, first_rise = PerThread(lambda: new_scratch(*extents)), movable.copy(), 0.0
-    sweep = Sweep(network, rows, proposed, totals, active, background, soft)
+    sweep = Sweep(network, rows, proposed, totals, active, floors)
 
     def move(nodes: Ints, at_once: bool = False) -> float:
         check_for_stop()
@@ -65,8 +66,8 @@ def sweep_matrix(
                 adopt_rows(sweep, batch)
                 if time_is_up():
                     break
-        if soft:
-            totals.typical[:] = np.maximum(totals.strength, 1e-9) / np.maximum(totals.size, 1)
+        if network.soft:
+            totals.typical[:] = np.maximum(totals.strength.sum(axis=1), 1e-9) / np.maximum(totals.size, 1)
         first_rise = max(first_rise, rise)
         if rise <= _SETTLED * first_rise or time_is_up():
             break

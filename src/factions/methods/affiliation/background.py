@@ -1,0 +1,96 @@
+"""The ties that no community explains: their rate, and what their weights look like."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from factions.base.arrays import Floats, Ints
+from factions.graph.observed import Observed
+from factions.methods.affiliation.weights import N_GRADES, Tilt, fit_tilt
+from factions.runtime.workers import filled, summed_by_rows
+
+_STEPS, _SETTLED = 12, 0.05  # judgements: the likelihood is flat near its top, so a rough rate loses little
+_LOWEST_FLOOR, _SURE = 1e-14, 40.0  # they keep squared odds, and odds, within single precision
+
+
+class Background(NamedTuple):
+    rate: float  # between two nodes of propensity 1
+    tilt: Tilt | None = None  # None if weights are not used
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """Which pairs the background ties more readily. It ties one with chance 1 - exp(-rate * product)."""
+
+    propensity: Floats  # by node
+    product: Floats  # by tie, of its ends' propensities
+    untied: float  # the sum of that product over the observed pairs without a tie
+    grades: Ints | None  # by tie
+
+    @classmethod
+    def of(cls, data: Observed, propensity: Floats, grades: Ints | None) -> "Exposure":
+        def products(at: slice) -> Floats:
+            return np.asarray(propensity[data.sources[at]] * propensity[data.targets[at]])
+
+        product = filled(np.float32, products, data.sources)
+        untied = data.pair_mass(propensity, propensity) - float(product.sum(dtype=float))
+        return cls(propensity, product, max(untied, 0.5), grades)  # half a pair keeps the rate finite
+
+    def floors(self, background: Background, at: slice) -> Floats:
+        """Each tie's chance from the background, times how much better its weight suits the background."""
+        floor = -np.expm1(np.float32(-background.rate) * self.product[at])
+        if background.tilt is not None and self.grades is not None:
+            floor *= (background.tilt.outside / background.tilt.inside).astype(np.float32)[self.grades[at]]
+        return np.asarray(np.maximum(floor, np.float32(_LOWEST_FLOOR)))
+
+    def log_likelihood(self, background: Background, rates: Floats) -> float:
+        """Less the communities' rates over all pairs, and less the price of a tilt. Weights count by how much
+        better the tilt predicts their ranks than no tilt does."""
+
+        def of(at: slice) -> tuple[float]:
+            capped = np.minimum(rates[at], _SURE).astype(np.float32)
+            terms = np.log(np.expm1(capped) + self.floors(background, at)) - capped
+            return (float(terms.sum(dtype=float) + rates[at].sum()),)
+
+        total = summed_by_rows(of, rates)[0] - background.rate * self.untied
+        if background.tilt is not None and self.grades is not None:
+            total += np.bincount(self.grades, minlength=N_GRADES) @ np.log(background.tilt.inside)
+            total -= math.log(len(rates))  # half of it for each of the curve's two parameters
+        return float(total)
+
+    def _improved(self, background: Background, rates: Floats, grades: Ints | None) -> Background:
+        """A step of EM, in which the rate moves by Newton's method on its log."""
+
+        def of(at: slice) -> tuple[float, float, Floats]:
+            floor = self.floors(background, at)
+            outside = floor / (np.expm1(np.minimum(rates[at], _SURE).astype(np.float32)) + floor)
+            own = np.clip(np.float32(background.rate) * self.product[at], _LOWEST_FLOOR, _SURE)
+            share = own / np.expm1(own)
+            pulls = outside * share
+            by_grade = np.zeros(0) if grades is None else np.bincount(grades[at], outside, N_GRADES)
+            return float(pulls.sum(dtype=float)), float((pulls * (share + own)).sum(dtype=float)), by_grade
+
+        pull, slope, n_outside = summed_by_rows(of, rates)
+        step = math.log(max(pull, 0.5) / (background.rate * self.untied)) * (pull + 1e-9) / (slope + 1e-9)
+        tilt = None if grades is None else fit_tilt(np.bincount(grades, minlength=N_GRADES) * 1.0, n_outside)
+        return Background(background.rate * math.exp(step), tilt)
+
+    def _fitted(self, rates: Floats, grades: Ints | None) -> Background:
+        n_outside = max(float(len(rates) - np.count_nonzero(rates)), 0.5)  # half a tie keeps the rate above 0
+        background = Background(math.log1p(n_outside / self.untied))
+        for step in range(_STEPS):
+            before, background = background, self._improved(background, rates, grades)
+            is_settled = abs(math.log(background.rate / before.rate)) < _SETTLED
+            if is_settled and (grades is None or step > 1):
+                break
+        return background
+
+    def best(self, rates: Floats) -> Background:
+        """For these rates from the communities. Weights are used only if they pay for the tilt."""
+        plain = self._fitted(rates, None)
+        if self.grades is None or not rates.any():
+            return plain
+        rivals = plain, self._fitted(rates, self.grades)
+        return max(rivals, key=lambda background: self.log_likelihood(background, rates))

@@ -1,0 +1,69 @@
+"""How readily each node makes ties: the factor on all its rates at which it has about its own degree.
+
+Where ties are rare and there are no communities, that is in proportion to degree. A hub cannot be tied twice to
+anyone, so it needs more, and a model without this would spend a community on the hubs.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from factions.base.arrays import Floats, Ints
+from factions.graph.observed import Observed
+from factions.runtime.scope import check_for_stop
+
+_MOST_STEPS, _SETTLED = 30, 0.01  # judgements of time against fit; the nats left to gain for each node
+_DAMPING = 0.7  # both ends of a tie move at once, so a full step would swing for ever
+_LEAST_RATE, _SURE = 1e-14, 40.0  # within single precision
+
+
+def by_node(data: Observed, values: Floats | None = None) -> Floats:
+    """Summed over each node's ties."""
+    return np.bincount(data.sources, values, data.n_nodes) + np.bincount(data.targets, values, data.n_nodes)
+
+
+def _observed_rates(data: Observed, strengths: sparse.csr_array) -> Floats:
+    """For each node, the sum of its rates over its observed pairs."""
+    if data.side is None:
+        totals = strengths @ strengths.sum(axis=0) - strengths.power(2).sum(axis=1)
+    else:
+        totals = np.where(data.side, *(strengths @ ((data.side == side) @ strengths) for side in (0, 1)))
+    if len(data.hidden_sources):
+        hidden = strengths[data.hidden_sources].multiply(strengths[data.hidden_targets]).sum(axis=1)
+        for end in (data.hidden_sources, data.hidden_targets):
+            totals -= np.bincount(end, hidden, data.n_nodes)
+    return np.asarray(totals)
+
+
+def newton_step(data: Observed, strengths: sparse.csr_array, rates: Floats) -> tuple[Floats, float]:
+    """A factor for each node's strengths, and about the nats that the best such factors would gain.
+
+    The background is one of the columns of `strengths`, and is part of the ties' `rates`.
+    """
+    check_for_stop()
+    capped = np.clip(rates, _LEAST_RATE, _SURE, dtype=np.float32)
+    share, tied = capped / np.expm1(capped), by_node(data, rates)
+    pull, slope = by_node(data, share) + 1e-30, by_node(data, share * (share + capped)) + 1e-30
+    # Half a pair without a tie keeps the factor finite.
+    push = (
+        np.maximum(_observed_rates(data, strengths) - tied, tied / np.maximum(by_node(data), 1) / 2) + 1e-30
+    )
+    step = np.clip(np.log(pull / push) * pull / slope, -1, 1) * (tied > 0)
+    return np.exp(_DAMPING * step), float((pull - push) @ step / 2)
+
+
+def normalised(propensity: Floats, side: Ints) -> Floats:
+    """To a mean of 1 over each side's linked nodes."""
+    means = np.bincount(side, propensity, 2) / np.maximum(np.bincount(side, propensity > 0, 2), 1)
+    return np.asarray(propensity / np.maximum(means, 1e-300)[side])
+
+
+def without_communities(data: Observed, degrees: Floats) -> Floats:
+    """By maximum likelihood, if a pair is tied with chance 1 - exp(-t_u t_v). A node without ties has 0."""
+    propensity = degrees * np.sqrt(data.n_edges / max(data.pair_mass(degrees, degrees), 1))
+    for _ in range(_MOST_STEPS):
+        rates = propensity[data.sources] * propensity[data.targets]
+        factor, gain = newton_step(data, sparse.csr_array(propensity[:, None]), rates)
+        propensity = propensity * factor
+        if gain <= _SETTLED * np.count_nonzero(degrees):
+            break
+    return np.asarray(propensity)
