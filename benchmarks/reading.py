@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import factions as fx
-from benchmarks.harness import check, heading, in_fresh_process, row, timed
+from benchmarks.harness import check, heading, headline, in_fresh_process, row, timed
 
 N_NODES, N_EDGES = 1_000_000, 10_000_000
 
@@ -22,6 +22,8 @@ def _pandas(path):
             frame = pd.read_csv(path, engine="pyarrow", dtype_backend="pyarrow")
         else:
             frame = pd.read_parquet(path, dtype_backend="pyarrow")
+        if "user_id" in frame:  # each side has its own numbers
+            return sum(len(pd.factorize(column)[1]) for _, column in frame.items())
         return len(pd.factorize(pd.concat([frame["source"], frame["target"]]))[1])
 
     return timed(load, seconds=8)
@@ -37,15 +39,20 @@ def _write(folder):
     texts.to_csv(folder / "text ids.csv", index=False)
     texts.to_parquet(folder / "text ids.parquet")
     numbers.to_parquet(folder / "integer ids.parquet")
+    ratings = pd.DataFrame({"user_id": numbers["source"], "item_id": numbers["target"] // 5})
+    ratings.to_csv(folder / "two modes.csv", index=False)
 
 
 def run(options):
     heading(
-        f"Reading {N_EDGES:,} edges", "File", "factions, s", "pandas, s", "Ratio", "Peak, MB", "Same nodes"
+        f"Reading {N_EDGES:,} edges", "File", "pandas, s", "factions, s", "Ratio", "Peak, MB", "Same nodes"
     )
+    ratios = []
     with tempfile.TemporaryDirectory() as folder:
         in_fresh_process(_write, Path(folder))
         for path in sorted(Path(folder).iterdir()):
             (ours, n_nodes), peak = in_fresh_process(_ours, path)
             (theirs, n_distinct), _ = in_fresh_process(_pandas, path)
-            row(path.name, ours, theirs, ours / theirs, peak, check(n_nodes == n_distinct, path.name))
+            ratios.append(theirs / ours)
+            row(path.name, theirs, ours, ratios[-1], peak, check(n_nodes == n_distinct, path.name))
+    headline("pandas", ratios)

@@ -57,6 +57,12 @@ def test_llvm_is_not_started_without_room(free, work, tmp_path):
     assert run.returncode == 0 and run.stdout.startswith(f"{work} needs at least"), run.stderr
 
 
+def test_arrow_is_not_started_without_room(write):
+    reading = CROWDED.replace("fit(karate).k", "fx.read(sys.argv[2])")
+    run = limited("-v 1000000", "-c", reading, 12, write("a,b\nb,c\n"))
+    assert run.returncode == 0 and run.stdout.startswith("Reading ties.csv needs at least"), run.stderr
+
+
 @pytest.mark.parametrize(
     "error", [ImportError("failed to map segment"), RuntimeError("can't start new thread")]
 )

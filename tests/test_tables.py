@@ -120,7 +120,7 @@ PATH = {("a", "b"): 1, ("b", "c"): 1}
         ("a,b,c\n0,1,0\n1,0,1\n0,1,0", PATH, False, "matrix"),
         ("a,0,1,0\nb,1,0,1\nc,0,1,0", PATH, False, "matrix"),
         (",a,b,c,Total\na,0,1,0,1\nb,1,0,1,2\nc,0,1,0,1\nTotal,1,2,1,4", PATH, False, "totals"),
-        (",a,b,c,Notes\na,0,1,0,late\nb,1,0,1,\nc,0,1,0,ill", PATH, False, "columns of text: Notes"),
+        (",a,b,c,Notes\na,0,1,0,late\nb,1,0,1,\nc,0,1,0,ill", PATH, False, "describe its rows: Notes"),
         ("0 1 0\n1 0 1\n0 1 0", {("1", "2"): 1, ("2", "3"): 1}, False, "matrix"),
         (",X1,X2,X3\n1,0,1,0\n2,1,0,1\n3,0,1,0", {("1", "2"): 1, ("2", "3"): 1}, False, "matrix"),
         (",A.b,C.d\nA b,0,2\nC d,2,0", {("A b", "C d"): 2}, False, "matrix"),

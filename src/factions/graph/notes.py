@@ -49,7 +49,7 @@ _CHANGES = {
     "blanks_zero": "Read {n:#blank cell} as zero, since it has no explicit 0|.",
     "blanks_unobserved": "Read {n:#blank cell} as unobserved, since it has an explicit 0|.",
     "missing_values": "Read {n:#missing value} as unobserved|.",
-    "text_columns": "Left out its columns of text: {columns}|.",
+    "text_columns": "Left out of the matrix the columns that describe its rows: {columns}|.",
     "totals": "Left out its {line} of totals|.",
     "not_in_roster": "Kept {n:#node} that the roster lacks|: {nodes}.",
     "unlisted_nodes": "Added {n:#node} that only edges name|: {nodes}.",
@@ -72,6 +72,7 @@ _REMARKS = {
     "titles": "Skipped {n:#title row}, starting '{first}'.",
     "columns": "Columns: source '{source}'|, target '{target}'|, targets {targets}|, split at '{split}'|"
     ", weight '{weight}'|, sign '{sign}'|, relation '{relation}'|, time '{time}'|.",
+    "count_line": "Skipped the first line, which counts the nodes and the ties.",
     "header_rows": "Skipped {n:#further header row}.",
     "neighbour_lists": "Each line is a node|, {between}| and its neighbours.",
     "survey": "A survey of {n:#respondent}|; their other answers are attributes: {attributes}|.",

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
 from factions.base.errors import InputError
@@ -18,7 +19,9 @@ _ROLES = """origin/destination origin/dest sender/receiver sender/recipient ego/
 parent/child citing/cited follower/followee follower/followed caller/callee bait/prey respondent/nominee
 nominator/nominee person/friend name/friend user/friend user/item regulator/target tf/target mentor/mentee
 advisor/advisee adviser/advisee employer/employee buyer/seller exporter/importer lender/borrower winner/loser
-predator/prey plant/pollinator who/whom giver/receiver start/end"""
+predator/prey plant/pollinator who/whom giver/receiver von/nach von/an quelle/ziel absender/empfänger
+sender/empfänger source/cible émetteur/destinataire expéditeur/destinataire origen/destino origem/destino
+remitente/destinatario mittente/destinatario van/naar start/end"""
 _END_NAMES = [pair.split("/") for pair in _words(f"{_FLOWS} {_ROLES}")]
 _PLACEHOLDERS = _words("node vertex id name interactor var col column v x end")
 _PEOPLE = _words("""person people user actor author character member student friend partner contact employee
@@ -39,6 +42,7 @@ _AFFIXES = re.compile(r"^(node|id)|(nodeid|node|id|name|label|vertex)$")
 _NUMBERED = re.compile(rf"^((?:{'|'.join(_PLACEHOLDERS + _PEOPLE + _THINGS)})+|.*interactor)([12ab])$")
 # Two titles that differ only by such a pair of words are twins: a_number and b_number, Bird 1 and Bird 2.
 _TWINS = {*(tuple(pair) for pair in _END_NAMES), ("1", "2"), ("a", "b"), ("x", "y"), ("left", "right")}
+_BEFORE_NAME = re.compile(r"\[| - |: |[_.]")  # in "Whom do you ask? [Ann]", "Friends - Ann" and "knows_Ann"
 _ORDINAL = re.compile(r"(?i)\b(first|second|third|fourth|fifth)\b|\d+(st|nd|rd|th)\b|\d+(?=\D*$)")
 
 # How logs name their columns: actor and recipient, from_account and to_account, user_id and target_user_id.
@@ -71,6 +75,8 @@ def _tokens(name: Any) -> list[str]:
 
 def stem(name: Any) -> str:
     """A title without its number: what friend1, friend2 and "Third friend" have in common."""
+    if names_nominees(name):
+        name = re.sub(r"[ _][a-jA-J]$", "", str(name))
     return " ".join(_ORDINAL.sub("", str(name)).split()).strip(" _-.:#[]()")
 
 
@@ -156,6 +162,10 @@ def is_flow(first: Any, second: Any) -> bool:
     return bool(re.fullmatch(_SENDER, plain(first)) and re.fullmatch(_RECEIVER, plain(second)))
 
 
+def has_flow(names: Sequence[Any]) -> bool:
+    return any(is_flow(names[first], names[second]) for first, second in named_pairs(names))
+
+
 def are_twins(first: Any, second: Any) -> bool:
     one, other = _tokens(first), _tokens(second)
     if len(one) != len(other) or len(one) < 2:
@@ -183,6 +193,22 @@ def is_header(cells: Sequence[str]) -> bool:
         return plain(cells[ends[0]]) not in ("u", "v", "i", "j", "v1", "x1")
     words = {plain(cell) for cell in cells[:2]}
     return len(words) == 2 and all(len(word) > 3 and node_name_rank(word) < math.inf for word in words)
+
+
+def grids(questions: Sequence[Any], respondents: Container[str]) -> dict[str, dict[int, str]]:
+    """The questions that are asked about each respondent in turn, with the name at each of their columns."""
+    asked: dict[str, dict[int, str]] = defaultdict(dict)
+    for at, text in enumerate(map(str, questions)):
+        for mark in _BEFORE_NAME.finditer(text):
+            asked[text[: mark.start()].strip()][at] = text[mark.end() :].removesuffix("]").strip()
+    n_known = {
+        question: sum(name in respondents for name in names.values()) for question, names in asked.items()
+    }
+    return {
+        question: names
+        for question, names in asked.items()
+        if n_known[question] >= max(3, min(len(names) / 2, 100))
+    }
 
 
 def restates(header: Sequence[Any], row: Sequence[str]) -> bool:

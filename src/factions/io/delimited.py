@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from factions.base.address_space import Size, require_room
 from factions.base.errors import InputError
 from factions.graph.notes import Note, note
 from factions.io.columns import restates
@@ -22,6 +23,8 @@ from factions.io.marks import is_mark, is_time
 from factions.runtime.workers import in_threads
 
 _PIECE = 1 << 22
+# Arrow aborts if it cannot start its reader's threads. This covers their stacks and one piece's buffers.
+_PARSING = Size(64, 64)
 
 
 def has_blanks(cells: pa.ChunkedArray) -> bool:
@@ -206,6 +209,7 @@ def table_from(lines: Lines, n_titles: int, header: bool, widest: bool = False) 
     def trimmed(piece: slice) -> list[list[pa.Array]]:
         return [pc.utf8_trim_whitespace(column).chunks for column in _parse(lines, width, piece)]
 
+    require_room(_PARSING, f"Reading {name}")
     pieces = in_threads(trimmed, _pieces(lines.text, _line_start(lines.text, skipped)))
     columns = [
         pa.chunked_array(chain.from_iterable(parts), pa.string()) for parts in zip(*pieces, strict=True)

@@ -6,12 +6,12 @@ from factions.base.errors import InputError
 from factions.graph.notes import Note, note
 from factions.graph.rows import Rows
 from factions.io import formats
-from factions.io.attributed import settle_sides
 from factions.io.columns import is_header, plain
 from factions.io.dividing import stack
-from factions.io.objects import read_frame
+from factions.io.objects.dataframes import read_frame
 from factions.io.options import Options, Picker, ambiguous
 from factions.io.parquet import read_parquet
+from factions.io.sides import settle_sides
 from factions.io.sources import Source, unpacked
 from factions.io.tables import source_takes
 from factions.io.text import decode

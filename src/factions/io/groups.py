@@ -78,6 +78,14 @@ def _read_groups(path: Any) -> Any:
     return pd.DataFrame(cells).dropna(how="all")
 
 
+def _is_zip_but_no_workbook(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as packed:
+            return "[Content_Types].xml" not in packed.namelist()
+    except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
+        return zipfile.is_zipfile(path)
+
+
 def opened(groups: Any) -> Any:
     """The result that an archive's path stands for. Anything else is given back."""
     if not isinstance(groups, str | os.PathLike):
@@ -87,7 +95,7 @@ def opened(groups: Any) -> Any:
         raise InputError(
             f"{groups} is JSON. Give a saved result (--save), or a table of node and group (-o FILE.csv)."
         )
-    is_archive = suffix not in (".xlsx", ".xlsm", ".zip") and zipfile.is_zipfile(Path(groups).expanduser())
+    is_archive = suffix != ".zip" and _is_zip_but_no_workbook(Path(groups).expanduser())
     return above("archive.saving:load")(groups)._also_from(files_of(groups)) if is_archive else groups
 
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from factions.base.words import shown
 from factions.graph.notes import note
-from factions.io.columns import are_twins, is_question, is_title_word
+from factions.io.columns import are_twins, grids, is_question, is_title_word
 from factions.io.delimited import Table
 from factions.io.marks import is_mark, is_time
 from factions.io.options import ambiguous
@@ -22,8 +22,10 @@ Row = tuple[str, ...]
 
 def _read_as_titles(titles: list[str], others: set[str]) -> bool:
     """Known words, a question, or Bird A and Bird B above birds that are called otherwise."""
-    if sum(map(is_title_word, titles)) > 1 or (
-        any(map(is_question, titles)) and not any(map(is_question, others))
+    if (
+        sum(map(is_title_word, titles)) > 1
+        or grids(titles, others)
+        or (any(map(is_question, titles)) and not any(map(is_question, others)))
     ):
         return True
     return any(
@@ -55,7 +57,9 @@ def starts_with_titles(table: Table) -> bool:
     """Titles occur nowhere else. That alone is too little, since a tie may stand apart from the rest too."""
     first, *body = zip(*(column[:_HEAD_ROWS].to_pylist() for column in table.columns), strict=True)
     titles, others = [cell for cell in first if cell], {cell for row in body for cell in row if cell}
-    members = Counter(member.strip() for row in body for cell in row for member in re.split("[,;|\n]", cell))
+    members = Counter(
+        member.strip() for row in body for cell in row for member in re.split(r"[,;|/\n\[\]']| and ", cell)
+    )
     are_words = all(re.match(r"[^\W\d]", word) and not is_time(word) and not is_mark(word) for word in titles)
     if len(body) < 2 or not are_words or not 1 < len(set(titles)) == len(titles) or members.keys() & titles:
         return False

@@ -12,7 +12,8 @@ from factions.graph.notes import note
 from factions.graph.rows import Rows
 from factions.io.columns import is_header, names_neighbours
 from factions.io.delimited import records
-from factions.io.frames import Frame, frame_rows
+from factions.io.edge_tables import frame_rows
+from factions.io.frames import Frame
 from factions.io.lines import Lines, is_numeric
 from factions.io.marks import is_time
 from factions.io.options import Options, ambiguous

@@ -10,14 +10,22 @@ from factions.base.arrays import Flags
 # What spreadsheets and databases write. No node is called so.
 ERRORS = (
     *"#N/A #REF! #VALUE! #NAME? #DIV/0! #NULL! #NUM! #SPILL! #CALC! #ERROR! #NV #N/D #N/B #N/V".split(),  # noqa: SIM905
-    *("#BEZUG!", "#WERT!", "#VALEUR!", "#¡REF!", "#¡VALOR!", "N/A", "n/a", "<NA>", "\\N"),
+    *"#BEZUG! #WERT! #ZAHL! #VALEUR! #NOM? #NOMBRE! #¡REF! #¡VALOR! #¿NOMBRE? #¡DIV/0! #VALOR! #NOME?".split(),  # noqa: SIM905
+    *"#RIF! #VALORE! #VERW! #WAARDE! #NAAM? #SAKNAS! #PUUTTUU! #I/T #ADR! #ARG! #YOK #BLOCKED!".split(),  # noqa: SIM905
+    *("#Н/Д", "#ССЫЛКА!", "#ЗНАЧ!", "#ИМЯ?"),  # noqa: RUF001
+    *(f"Err:{code}" for code in range(501, 540)),
+    *("N/A", "n/a", "<NA>", "\\N"),
 )
 DASHES = ("-", "--", "\u2013", "\u2014")
 # These are missing among numbers, but may be names among names: NA is Namibia.
 WORDS = ("NA", "na", "NaN", "nan", "null", "NULL", "Null", "None", "none", "?", ".", *DASHES)
 MISSING = (*ERRORS, "NA", "NaN", "nan", "null", "NULL")  # as a label
 NO_NUMBER = (*ERRORS, *WORDS)
-TOTALS = ("total", "totals", "sum", "grandtotal")  # what spreadsheets call a last row of sums
+# What spreadsheets call a last row of sums.
+TOTALS = ("total", "totals", "sum", "grandtotal", "summe", "gesamt", "totaal", "totale", "итого", "合计")
+_YES = "true yes y x + * \u2022 \u25cf \u2713 \u2714 \u2705 present checked ja oui sí sì si sim tak wahr vrai да 是"
+_NO = "false no n absent unchecked nein nee nej non não nie falsch faux нет 否"
+FLAGS = dict.fromkeys(_YES.split(), "1") | dict.fromkeys(_NO.split(), "0")  # in lower case
 is_mark = frozenset(NO_NUMBER).__contains__
 
 _NO_ONE = r"(?i)no ?(one|body)|none|n\.?/?a\.?|null|nan|[-?.\u2013\u2014]+"

@@ -30,6 +30,15 @@ def is_incidence(values: Floats) -> bool:
     return bool(values.shape[1] > 2 and is_sparse)
 
 
+def unclear_margins(name: str) -> InputError:
+    readings = {
+        "ties between its rows and its columns": {"two_mode": True},
+        "a table of nodes": {"format": "nodes"},
+        "an edge list": {"format": "edges"},
+    }
+    return ambiguous(name, "it is a table of numbers whose rows and columns have different labels", readings)
+
+
 def _cells(matrix: Any, name: str) -> tuple[Any, Any]:
     """The ties and the unobserved pairs, as two sparse arrays."""
     from scipy import sparse

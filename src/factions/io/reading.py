@@ -10,17 +10,18 @@ from typing import Any, Literal, get_args
 import numpy as np
 import pandas as pd
 
+from factions.base.address_space import explaining_shortage
 from factions.base.errors import InputError, one_of
 from factions.graph.build import build_graph
 from factions.graph.graph import Graph
 from factions.graph.preparing import prepare
 from factions.graph.rows import Rows
-from factions.io.attributed import settle_sides
 from factions.io.dividing import divide, read_layers
 from factions.io.files import read_file
-from factions.io.objects import holds_layers, read_object
+from factions.io.objects.kinds import holds_layers, read_object
 from factions.io.options import Options, Picker, as_several, refuse_unused
 from factions.io.rosters import add_roster
+from factions.io.sides import settle_sides
 from factions.io.sources import files_of, is_file, stored_source
 from factions.io.times import PERIODS
 from factions.runtime.scope import current, within
@@ -206,7 +207,7 @@ def read(
     options = Options(**settings, picker=Picker(as_several(layer)))
     defaults = read.__kwdefaults__ or {}
     chosen = {name: value for name, value in given.items() if value != defaults[name]}
-    with Workers(None) as workers, within(threads=current().threads or workers):
+    with explaining_shortage(), Workers(None) as workers, within(threads=current().threads or workers):
         rows = _read_rows(data, options)
         divide(rows, options)
         options.picker.require_taken(rows.name)

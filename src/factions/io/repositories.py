@@ -25,7 +25,7 @@ def konect_options(head: str, options: Options) -> Options:
     """Its first two columns are the ends, whatever they hold."""
     if not (konect := _KONECT.match(head)) or options.format not in (None, "edges"):
         return options
-    two_mode = konect[1] == "bip" or options.two_mode
+    two_mode = konect[1] == "bip" or bool(options.two_mode)
     return replace(
         options, format="edges", source=options.source or 1, target=options.target or 2, two_mode=two_mode
     )

@@ -11,19 +11,28 @@ from factions.base.errors import InputError
 from factions.graph.rows import Rows
 from factions.io.columns import is_header
 from factions.io.delimited import as_table
-from factions.io.frames import Frame, frame_rows
+from factions.io.edge_tables import frame_rows
+from factions.io.frames import Frame
 from factions.io.headers import starts_with_titles
 from factions.io.lines import is_numeric, split_lines
 from factions.io.listings import listing_format, neighbour_rows, without_colons
-from factions.io.matrix_tables import find_matrix, read_matrix
+from factions.io.matrix_shapes import find_matrix
+from factions.io.matrix_tables import read_matrix
 from factions.io.options import Options, as_several
 from factions.io.repositories import follow_comments, konect_options
 from factions.io.rosters import lone_nodes, names_nodes, table_roster
 
-_OTHER_FORMATS = re.compile(
-    r"(?i)\s*(?:(?P<XML><\?xml)|(?P<HTML><!doctype html|<html)"
-    r"|(?P<DOT>(strict\s+)?(di)?graph\b[^\n,]*\{)|(?P<JSON>\{\s*\"|\[\s*[\[{]))"
-)
+# How the formats begin that would otherwise pass for a table.
+_OTHER_FORMATS = {
+    "XML": r"<\?xml",
+    "HTML": r"<!doctype html|<html",
+    "DOT": r"(strict\s+)?(di)?graph\b[^\n,]*\{",
+    "JSON": r"\{\s*\"|\[\s*[\[{]",
+    "DIMACS": r"(c( .*)?\n+)*p [a-z]+ +\d+ +\d+ *\n",
+    "LEDA": r"(#.*\n)*LEDA\.GRAPH",
+    "VNA": r"\*(node|tie) data",
+    "Tulip": r"\(tlp ",
+}
 # The separator of a first row that ends in a dict of attributes.
 _NETWORKX_START = re.compile(r"(?:#.*\n)*(?!#)[^{\n]+([ \t,;|])\{['}]")
 
@@ -40,10 +49,11 @@ def _refuse_other_formats(text: str, name: str) -> None:
             f"{name} seems to list each node's neighbours on the lines below it, as LGL does. Save it as an "
             "edge list or GraphML. If it is an edge list, pass format='edges' (--format edges)."
         )
-    if match := _OTHER_FORMATS.match(text):
-        raise InputError(
-            f"{name} is {match.lastgroup}, in no network format that is read. Save it as CSV or GraphML."
-        )
+    for format, start in _OTHER_FORMATS.items():
+        if re.match(start, text.lstrip(), re.IGNORECASE):
+            raise InputError(
+                f"{name} is {format}, in no network format that is read. Save it as CSV or GraphML."
+            )
 
 
 def _spell_out_networkx(text: str, name: str, separator: str) -> str:
@@ -77,6 +87,8 @@ def read_text_table(text: str, name: str, options: Options) -> Rows:
     if re.match(r"(#.*\n)*.+ (->|--) ", head) and not re.search("[,;\t]", head):
         directed = " -> " in text if options.directed is None else options.directed
         text, options = re.sub(" +(->|--) +", "\t", text), replace(options, directed=directed)
+    if options.separator is None and re.match(r"([\w.]+(::[\w.]+)+\n){2}", head):  # as MovieLens has it
+        text = text.replace("::", "\t")
     if networkx := _NETWORKX_START.match(head):
         text = _spell_out_networkx(text, name, networkx[1])
         options = replace(options, separator=",", header=True, decimal=".")

@@ -33,6 +33,23 @@ class Ends(NamedTuple):
     targets: list[Profile]
     evidence: int = 1  # 2 from titles, 1 from values, 0 from order alone
 
+    @property
+    def are_several(self) -> bool:
+        """Whether a row may hold several ties."""
+        return len(self.targets) > 1 or self.targets[0].separator is not None
+
+    @property
+    def titles(self) -> tuple[str, str]:
+        """A word for each end."""
+        target = self.targets[0].title
+        return str(self.source.title), words.stem(target) if len(self.targets) > 1 else str(target)
+
+    @property
+    def may_be_answers(self) -> bool:
+        """The titles are not those of messages, nor of a list of neighbours."""
+        target = self.targets[0].title
+        return not words.is_flow(self.source.title, target) and not words.names_neighbours(target)
+
 
 @dataclass
 class Candidates:

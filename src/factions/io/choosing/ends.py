@@ -4,14 +4,23 @@ from dataclasses import replace
 from itertools import combinations
 
 from factions.base.errors import InputError
-from factions.base.words import shown
 from factions.io import columns as words
 from factions.io.choosing.candidates import ALIKE_TEXT, Candidates, Ends, Pair
+from factions.io.choosing.lists import as_list, refuse_unsplit
 from factions.io.choosing.nominations import find_memberships, find_survey
 from factions.io.choosing.pairs import by_order, by_values
-from factions.io.choosing.profiles import Profile, as_list, likeness
+from factions.io.choosing.profiles import Profile, likeness
 from factions.io.choosing.roles import named
-from factions.io.options import Options, ambiguous, as_several
+from factions.io.options import Options, as_several
+
+
+def _is_span(start: Profile, end: Profile) -> bool:
+    """From and to may be years or moments."""
+    if start.kind == "text" or end.kind == "text":
+        return False
+    are_times = all(profile.is_stamp or profile.are_years for profile in (start, end))
+    in_order = all(first <= last for first, last in zip(start.cells, end.cells, strict=True) if last)
+    return start.name == "start" or (start.name == "from" and are_times and in_order)
 
 
 def _by_titles(table: Candidates) -> Pair | None:
@@ -20,13 +29,12 @@ def _by_titles(table: Candidates) -> Pair | None:
         source, target = pair = table.profiles[first], table.profiles[second]
         if len(table.profiles) == 2:
             return pair
-        is_span = source.name == "start" and source.kind != "text" and len({*table.ids} - {*pair}) > 1
-        if "time" in (source.kind, target.kind) or is_span:
+        if "time" in (source.kind, target.kind) or (_is_span(*pair) and len({*table.ids} - {*pair}) > 1):
             continue
         if source.name == "source" and source.kind == "text" and not source.share_in(target):
             # After drug and target, a source with a few values is where the claim came from.
             for rival in table.telling(
-                p for p in table.ids if p.at < source.at and p is not target and p.name != "id"
+                p for p in table.ids if p.at < max(first, second) and p not in pair and p.name != "id"
             ):
                 is_coarse = source.n_values < rival.n_values and 2 * source.n_values <= table.n_rows
                 if (
@@ -105,32 +113,10 @@ def _partner(table: Candidates, known: list[Profile]) -> Profile:
     return best if likeness(known[0], best) >= 2 * ALIKE_TEXT else (table.telling(others) or others)[0]
 
 
-def _refuse_unsplit(source: Profile, target: Profile, name: str) -> None:
-    """Cells that may be lists, although their members are named nowhere else."""
-    for separator in ",|;":
-        most = max((value.count(separator) for value in source.counts), default=0)
-        lists = [cell for cell in target.counts if cell.count(separator) > most]
-        members = [member.strip() for cell in lists for member in cell.split(separator)]
-        if most and any(
-            separator.join(cell.split(separator)[: most + 1]) in source.counts for cell in lists[:99]
-        ):
-            raise InputError(
-                f"{name}: '{shown(lists[0])}' seems to list names that hold '{separator}' themselves. Put "
-                "semicolons between the names, or read each cell as one id with split=False (--split none)."
-            )
-        lengths = {cell.count(separator) for cell in target.counts}
-        if (
-            not most
-            and len(lengths) > 1
-            and max(lengths) > (separator == ",")
-            and len(set(members)) < 0.8 * len(members)
-        ):
-            readings = {"lists": {"split": separator}, "one id in each cell": {"split": False}}
-            raise ambiguous(name, f"'{shown(lists[0])}' could be one id or several", readings)
-
-
-def choose_ends(profiles: list[Profile], name: str, is_named: bool, options: Options) -> Ends | None:
-    """None is a table of nodes."""
+def choose_ends(
+    profiles: list[Profile], name: str, is_named: bool, options: Options, grid: list[int]
+) -> Ends | None:
+    """None is a table of nodes. The columns of a survey's `grid` are known to be targets."""
     if len(profiles) < 2:
         raise InputError(f"{name} has only one column. An edge list needs a source and a target in each row.")
     claimed = [
@@ -139,7 +125,7 @@ def choose_ends(profiles: list[Profile], name: str, is_named: bool, options: Opt
         if not isinstance(wanted := getattr(options, option), bool | None) and wanted != "auto"
     ]
     sources = [] if options.source is None else [named(profiles, options.source, "source", name).at]
-    targets = [named(profiles, wanted, "target", name).at for wanted in as_several(options.target)]
+    targets = [named(profiles, wanted, "target", name).at for wanted in as_several(options.target)] or grid
     if (
         len({*sources, *targets, *claimed}) < len(sources + targets + claimed)
         or len(profiles) - len(claimed) < 2
@@ -170,45 +156,5 @@ def choose_ends(profiles: list[Profile], name: str, is_named: bool, options: Opt
         and ends.targets[0].separator is None
         and ends.targets[0].kind == "text"
     ):
-        _refuse_unsplit(ends.source, ends.targets[0], name)
+        refuse_unsplit(ends.source, ends.targets[0], name)
     return ends
-
-
-def _may_be_numbered_apart(source: Profile, target: Profile, is_hinted: bool) -> bool:
-    """Two numberings meet in a row by chance. Within one numbering that would be a self-loop, which is rare."""
-    n_equal, by_chance = target.n_equal(source), target.n_equal_by_chance(source)
-    low, high = sorted(max(profile.numbers, default=0) for profile in (source, target))
-    is_uneven = len(source.cells) >= 20 and low < 0.7 * high
-    if words.named_ends([source.title, target.title]):  # buyer and seller may be either
-        return is_uneven and 3 * n_equal > by_chance
-    return 3 * n_equal > by_chance or (by_chance < 3 and (is_hinted or is_uneven))
-
-
-def has_two_modes(ends: Ends, name: str, is_named: bool) -> bool | None:
-    """Whether sources and targets are two kinds of node. None: they are if the whole columns share no id."""
-    source, target = ends.source, ends.targets[0]
-    titles = source.title, words.stem(target.title) if len(ends.targets) > 1 else target.title
-    is_one_mode = words.is_flow(*titles) or (words.are_twins(*titles) and not words.named_ends(titles))
-    if not is_named or is_one_mode or (words.names_nominees(titles[1]) and not words.kind_of_node(titles[1])):
-        return False
-    are_numbers = source.kind == target.kind == "integer"
-    overlap = max(max(source.share_in(other), other.share_in(source)) for other in ends.targets)
-    if words.are_two_kinds(*titles):  # a singer and a film may share a name; genes and proteins share most
-        return are_numbers or overlap < ALIKE_TEXT
-    has_thing = bool({words.kind_of_node(title) for title in titles} - {None, "person"})
-    if not overlap and not words.named_ends(titles) and not words.is_question(titles[1]):
-        n_ties = sum(other.counts.total() for other in ends.targets)
-        is_ample = n_ties > max(source.n_values, target.n_values, 5)  # one set of nodes would have overlapped
-        return None if has_thing or is_ample else False
-    is_hinted = has_thing or (source.name.endswith("id") and target.name.endswith("id"))
-    is_one_kind = words.kind_of_node(titles[0]) == words.kind_of_node(titles[1]) is not None
-    is_pair = len(ends.targets) == 1 and not target.separator
-    if (
-        overlap
-        and are_numbers
-        and is_pair
-        and _may_be_numbered_apart(source, target, is_hinted and not is_one_kind)
-    ):
-        cause = f"'{shown(titles[0])}' and '{shown(titles[1])}' use the same numbers, perhaps for different things"
-        raise ambiguous(name, cause, {"two kinds of node": {"two_mode": True}, "one": {"two_mode": False}})
-    return False

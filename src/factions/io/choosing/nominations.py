@@ -93,12 +93,16 @@ def find_survey(table: Candidates, egos: Iterable[Profile]) -> Ends | None:
 
 
 def find_memberships(table: Candidates) -> Ends | None:
-    """A row for each node, with things of another kind in three or more columns: club1, club2, club3."""
-    series = [
-        g
-        for g in _series(table, table.ids)
-        if len(g) > 2 and g[0].kind == "text" and g[1].share_in(g[0]) + g[0].share_in(g[1])
-    ]
+    """A row for each node, with others that have no row in a series of columns: club1, club2, club3."""
+    has_people = any(p.is_unique and (p.name == "name" or words.kind_of_node(p.title)) for p in table.ids)
+
+    def is_listing(group: list[Profile]) -> bool:
+        """Two such columns may be the ends of one tie, unless one has gaps or they are called friends."""
+        if has_people and (words.names_nominees(group[0].title) or group[1].filled < 0.9):
+            return True
+        return len(group) > 2 and bool(group[1].share_in(group[0]))
+
+    series = [g for g in _series(table, table.ids) if len(g) > 1 and g[0].kind == "text" and is_listing(g)]
     series = [g for g in series if _differ_in_rows(g, {value for profile in g for value in profile.counts})]
     egos = [p for p in table.ids if p.is_unique and not any(p in group for group in series)]
     if not series or not egos:

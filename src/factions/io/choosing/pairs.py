@@ -7,6 +7,7 @@ from factions.io.choosing.candidates import ALIKE_NUMBERS, ALIKE_TEXT, FEW_ROWS,
 from factions.io.choosing.profiles import Profile, likeness
 
 _CLEAR_LEAD = 0.15  # in likeness, of one pair over another. A judgement: small tables vary about so much
+_LONGEST_SCALE = 7  # as from strongly disagree to strongly agree
 _ROW_NUMBERS = ("id", "index", "row", "rownumber", "no", "nr", "number", "line")
 
 
@@ -45,7 +46,8 @@ def _by_kinds(table: Candidates) -> Pair | None:
 def _among_numbers(table: Candidates, pairs: list[Pair]) -> Pair | None:
     """Numbers overlap by chance, so it takes a clear lead to overrule the first two columns."""
     first, best = (table.ids[0], table.ids[1]), pairs[0]
-    lead, has_counter = likeness(*best) - likeness(*first), first[0].is_counter or first[1].is_counter
+    lead = likeness(*best) - likeness(*first)
+    has_counter = first[0].is_counter or first[1].is_counter or (first[0].is_clock and first[0] not in best)
     if first == best or (lead < _CLEAR_LEAD and not table.is_named and not has_counter):
         return first
     if table.n_rows < FEW_ROWS and not (has_counter and (table.is_named or not likeness(*first))):
@@ -61,6 +63,17 @@ def _among_numbers(table: Candidates, pairs: list[Pair]) -> Pair | None:
     ):
         return None
     table.refuse([*pairs, *[first] * (first not in pairs)])
+
+
+def _are_answers(table: Candidates, pair: Pair) -> bool:
+    """Beside a column of names, the few words of a scale. They meet in a row, as the ends of a tie do not."""
+    first, second = pair
+    has_names = any(p.kind == "text" and p.is_unique and p not in pair for p in table.ids)
+    if not has_names or _n_nodes(pair) > _LONGEST_SCALE:
+        return False
+    n_alike = sum(p.share_in(first) >= ALIKE_NUMBERS for p in table.ids)
+    often_meet = first.n_equal(second) > max(first.n_equal_by_chance(second) / 3, 1)
+    return often_meet or (n_alike > 2 and 2 * _n_nodes(pair) <= table.n_rows)
 
 
 def by_values(table: Candidates) -> Pair | None:
@@ -92,6 +105,8 @@ def by_values(table: Candidates) -> Pair | None:
         return _among_numbers(table, numbers) if numbers else None
 
     best, *rivals = _primary(pairs)
+    if _are_answers(table, best):
+        table.refuse([best], matrix="ties between its rows and its columns", nodes="a table of nodes")
     if first in (best, *rivals) and all(pair == first or pair in numbers for pair in (best, *rivals)):
         return first
     rivals = [pair for pair in rivals if 2 * _n_nodes(pair) > _n_nodes(best)]
@@ -160,4 +175,4 @@ def by_order(table: Candidates) -> Pair:
     pairs = sorted(
         dict.fromkeys([first, *combinations(busy[:12], 2)]), key=lambda pair: {*pair} != {*ranked[:2]}
     )
-    table.refuse(pairs)
+    table.refuse(pairs, None, **{"nodes": "a table of nodes"} if first[0].is_unique else {})

@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
 from typing import Any, Literal
@@ -22,8 +22,10 @@ _CELLS_FOR_KIND = 300
 _NUMBER = re.compile(
     r"[+\-\u2212]?(\d+|\d{1,3}([., ']\d{3})+|(?=[.,]\d))([.,]\d*)?([eE][+-]?\d+)?|[+-]?inf", re.I
 )
-_SEPARATORS = (";", "\n", "|", ",", " ")
 LISTED = "\x1f"  # stands between the members of a cell that is a list already
+# Lists in prose, and as Python and JSON write them, have more than one mark.
+PROSE, QUOTES, BRACKETS = " and ", "['a', 'b']", "[a, b]"
+_PATTERNS = {PROSE: ",? and |,", QUOTES: r"""['"], ?['"]|^\[['"]?|['"]?\]$""", BRACKETS: r",|^\[|\]$"}
 
 Kind = Literal["empty", "time", "integer", "fraction", "text"]
 
@@ -48,6 +50,12 @@ class Profile:
         return plain(self.title)
 
     @property
+    def pattern(self) -> str:
+        """Of what stands between the members of a list."""
+        mark = str(self.separator)
+        return _PATTERNS.get(mark) or re.sub(r"([\\.^$*+?()\[\]{}|])", r"\\\1", mark)
+
+    @property
     def is_whole(self) -> bool:
         return len(self.column) <= _RUNS * _RUN_LENGTH
 
@@ -63,7 +71,8 @@ class Profile:
         """The values in each sampled cell."""
         if self.separator is None:
             return [[cell] if cell in self.counts else [] for cell in self.cells]
-        pieces = ([piece.strip() for piece in cell.split(self.separator)] for cell in self.cells)
+        split = re.compile(self.pattern).split
+        pieces = ([piece.strip() for piece in split(cell)] for cell in self.cells)
         return [[piece for piece in row if piece and not is_mark(piece)] for row in pieces]
 
     @cached_property
@@ -119,6 +128,18 @@ class Profile:
             return False
         steps = [later - earlier for earlier, later in pairwise(self.numbers)]
         return min(steps, default=0) > 0 and steps.count(1) >= 0.75 * len(steps)  # rows may have been deleted
+
+    @property
+    def are_years(self) -> bool:
+        return self.kind == "integer" and bool(self.numbers) and all(1900 <= n <= 2100 for n in self.numbers)
+
+    @cached_property
+    def is_clock(self) -> bool:
+        """Seconds that rise in steps of an instrument's interval, such as 20."""
+        if self.kind != "integer" or len(self.numbers) < 4:
+            return False
+        steps = [int(later - earlier) for earlier, later in pairwise(self.numbers)]
+        return min(steps) > 0 and math.gcd(*steps) >= 5
 
     @cached_property
     def is_stamp(self) -> bool:
@@ -178,33 +199,3 @@ def likeness(first: Profile, second: Profile) -> float:
         return max(shares)
     n_equal = first.n_equal(second)
     return math.sqrt(math.prod(shares)) / (2 if 3 * n_equal > first.n_equal_by_chance(second) else 1)
-
-
-def as_list(profile: Profile, others: Sequence[Profile]) -> Profile:
-    """The column split into members, if its cells list things that are named singly in it or beside it."""
-    text = profile.text
-    if LISTED in text:
-        return replace(profile, separator=LISTED)
-    for separator in _SEPARATORS if profile.kind not in ("time", "fraction") else ():
-        if separator not in text:
-            continue
-        split = replace(profile, separator=separator)
-        several = [at for at, cell in enumerate(split.cells) if separator in cell]
-        members = [(at, member) for at in several for member in split.rows[at]]
-        singles = {cell for cell in profile.counts if separator not in cell} if separator != " " else set()
-        for other in others:
-            if other is profile or not members or separator in other.text:
-                continue
-            known = np.mean(
-                [
-                    (name in other.counts or name in singles) and name != other.cells[at]
-                    for at, name in members
-                ]
-            )
-            # Names hold spaces and commas, but hardly semicolons.
-            is_plain = separator in ";\n" and len({len(row) for row in split.rows if row}) > 1
-            is_plain &= profile.name != "target"  # which programs write, with one id in a cell
-            is_mail = separator != " " and all("@" in name for _, name in members)
-            if is_plain or is_mail or known >= (0.8 if separator == " " else 0.3):
-                return split
-    return profile

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from factions.base.words import shown
 from factions.io import columns as words
+from factions.io.choosing.candidates import Ends
 from factions.io.choosing.profiles import Profile
+from factions.io.frames import Frame
 from factions.io.options import Options, ambiguous
 
 SIGNS = {
@@ -15,7 +18,6 @@ SIGNS = {
     **dict.fromkeys(("0", "0.0", "neutral"), 0.0),
 }
 _MOST_KINDS = 30  # a judgement: a column called "type" with more values than this is a description
-_YEARS = (1900, 2100)
 
 
 class Roles(NamedTuple):
@@ -35,7 +37,7 @@ def _titled(profiles: Sequence[Profile], names: Sequence[str]) -> list[Profile]:
     return [profile for name in names for profile in profiles if profile.name == name]
 
 
-def holds_signs(profile: Profile) -> bool:
+def _holds_signs(profile: Profile) -> bool:
     return {cell.casefold() for cell in profile.cells} <= SIGNS.keys()
 
 
@@ -49,19 +51,14 @@ def is_category(profile: Profile) -> bool:
     return profile.kind == "text" and is_few and not states_direction(profile)
 
 
-def unnamed_weight(profile: Profile, name: str) -> bool:
+def _unnamed_weight(profile: Profile, name: str) -> bool:
     """Whether a column without a title, after the two ends, holds weights."""
     if all(re.fullmatch("(?i)[+-]?(nan|inf)", cell) for cell in profile.cells):
         return True
     numbers, n_rows = profile.numbers, len(profile.cells)
     if profile.is_stamp or (numbers and min(numbers) > 3e8) or (profile.is_counter and n_rows > 9):
         return False
-    if (
-        profile.kind == "integer"
-        and n_rows > 2
-        and numbers
-        and _YEARS[0] <= min(numbers) <= max(numbers) <= _YEARS[1]
-    ):
+    if profile.are_years and n_rows > 2:
         readings = {"weights": {"weight": profile.at + 1}, "years": {"weight": None}}
         raise ambiguous(name, f"column {profile.at + 1} could hold years or weights", readings)
     # A few words among numbers are faults, which are named later.
@@ -117,14 +114,53 @@ def choose_roles(
         return [p for p in profiles if p.at not in ends and p not in chosen.values() and len(p.column)]
 
     if "weight" not in chosen:
-        chosen["sign"] = next(filter(holds_signs, _titled(others(), words.SIGNS)), None)
+        chosen["sign"] = next(filter(_holds_signs, _titled(others(), words.SIGNS)), None)
         # Under such a title, numbers other than 1 and -1 are signed strengths.
         signed = [p for p in _titled(others(), words.SIGNS) if p.kind in ("integer", "fraction")]
         chosen["weight"] = _weight(others(), weights) or next(iter(signed), None)
-    elif (weight := chosen["weight"]) and weight.kind == "text" and holds_signs(weight):
+    elif (weight := chosen["weight"]) and weight.kind == "text" and _holds_signs(weight):
         chosen |= {"weight": None, "sign": weight}
     if "time" not in chosen:
         chosen["time"] = _time(others(), name, options)
     if "relation" not in chosen:
         chosen["relation"] = _relation(others(), options.picker.pending())
     return Roles(**{role: profile.title for role, profile in chosen.items() if profile})
+
+
+def _roles_by_place(
+    roles: Roles, profiles: list[Profile], used: list[int], name: str, options: Options
+) -> Roles:
+    """Without titles, a weight or a sign follows the ends, and a relation stands between them."""
+    following = profiles[used[-1] + 1 :]
+    if options.weight == "auto" and following:
+        after = following[0]
+        if {"+", "-"} & {*after.cells} and _holds_signs(after):
+            return roles._replace(sign=after.title)
+        if (
+            (used == [0, 1] or len(following) == 1)
+            and after.title not in roles
+            and _unnamed_weight(after, name)
+        ):
+            roles = roles._replace(weight=after.title)
+    if (
+        options.relation is None
+        and used == [0, 2]
+        and is_category(profiles[1])
+        and roles.time != profiles[1].title
+    ):
+        roles = roles._replace(relation=profiles[1].title)  # as in "ann likes bo"
+    return roles
+
+
+def table_roles(frame: Frame, profiles: list[Profile], ends: Ends, options: Options) -> Roles:
+    used = sorted(profile.at for profile in (ends.source, *ends.targets))
+    if ends.are_several and frame.is_named and ends.may_be_answers and ends.source.is_unique:
+        # In a respondent's row, a score or a type describes the respondent.
+        weight = None if options.weight == "auto" else options.weight
+        options = replace(options, weight=weight, relation=options.relation or False)
+    roles = choose_roles(profiles, used, frame.name, options, words.WEIGHTS + words.STRENGTHS)
+    return (
+        roles
+        if frame.header or ends.are_several
+        else _roles_by_place(roles, profiles, used, frame.name, options)
+    )

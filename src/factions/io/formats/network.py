@@ -14,8 +14,9 @@ from factions.graph.notes import Note, note
 from factions.graph.rows import Rows
 from factions.graph.sides import SIDE_NAMES, join_sides
 from factions.graph.unobserved import Unobserved
-from factions.io.attributed import attributed_rows, divides
+from factions.io.attributed import attributed_rows
 from factions.io.options import MOST_DECLARED_NODES, Options
+from factions.io.sides import divides
 
 _MACHINE_ID = r"[nrc]?-?\d+(::n\d+)*"  # any other id is the user's own
 DAMAGED = "The file is truncated or damaged: correct it, or export it again."

@@ -1,0 +1,69 @@
+"""Whether the two ends of a tie are two kinds of node."""
+
+from typing import NoReturn
+
+from factions.base.words import shown
+from factions.io import columns as words
+from factions.io.choosing.candidates import ALIKE_TEXT, Ends
+from factions.io.choosing.profiles import Profile
+from factions.io.options import ambiguous
+
+
+def _ask(name: str, titles: tuple[str, str]) -> NoReturn:
+    cause = (
+        f"'{shown(titles[0])}' and '{shown(titles[1])}' use the same numbers, perhaps for different things"
+    )
+    raise ambiguous(name, cause, {"two kinds of node": {"two_mode": True}, "one": {"two_mode": False}})
+
+
+def _are_uneven(source: Profile, target: Profile) -> bool:
+    """Whether one column's numbers run much higher than the other's. The limits are judgements."""
+    low, high = sorted(max(profile.numbers, default=0) for profile in (source, target))
+    return len(source.cells) >= 20 and low < 0.7 * high
+
+
+def _are_unrelated(source: Profile, target: Profile) -> bool:
+    """Without titles to go by: uneven numberings that meet in a row about as often as chance would have it."""
+    if not _are_uneven(source, target):
+        return False
+    by_chance = target.n_equal_by_chance(source)
+    return by_chance >= 3 and by_chance / 3 < target.n_equal(source) < 3 * by_chance
+
+
+def _may_be_numbered_apart(source: Profile, target: Profile, is_hinted: bool) -> bool:
+    """Two numberings meet in a row by chance. Within one numbering that would be a self-loop, which is rare."""
+    n_equal, by_chance = target.n_equal(source), target.n_equal_by_chance(source)
+    is_uneven = _are_uneven(source, target)
+    if words.named_ends([source.title, target.title]):  # buyer and seller may be either
+        return is_uneven and 3 * n_equal > by_chance
+    return 3 * n_equal > by_chance or (by_chance < 3 and (is_hinted or is_uneven))
+
+
+def has_two_modes(ends: Ends, name: str, is_named: bool) -> bool | None:
+    """Whether sources and targets are two kinds of node. None: they are if the whole columns share no id."""
+    source, target = ends.source, ends.targets[0]
+    titles = ends.titles
+    is_one_mode = words.is_flow(*titles) or (words.are_twins(*titles) and not words.named_ends(titles))
+    if is_one_mode and is_named:
+        return False
+    if words.names_nominees(titles[1]) and (ends.are_several or not words.kind_of_node(titles[1])):
+        return False
+    are_numbers = source.kind == target.kind == "integer"
+    if not is_named:
+        if are_numbers and not ends.are_several and _are_unrelated(source, target):
+            _ask(name, titles)
+        return False
+    overlap = max(max(source.share_in(other), other.share_in(source)) for other in ends.targets)
+    if words.are_two_kinds(*titles):  # a singer and a film may share a name; genes and proteins share most
+        return are_numbers or overlap < ALIKE_TEXT
+    has_thing = bool({words.kind_of_node(title) for title in titles} - {None, "person"})
+    if not overlap and not words.named_ends(titles) and not words.is_question(titles[1]):
+        n_ties = sum(other.counts.total() for other in ends.targets)
+        is_ample = n_ties > max(source.n_values, target.n_values, 5)  # one set of nodes would have overlapped
+        return None if has_thing or is_ample else False
+    is_hinted = has_thing or (source.name.endswith("id") and target.name.endswith("id"))
+    is_one_kind = words.kind_of_node(titles[0]) == words.kind_of_node(titles[1]) is not None
+    may_clash = overlap and are_numbers and not ends.are_several
+    if may_clash and _may_be_numbered_apart(source, target, is_hinted and not is_one_kind):
+        _ask(name, titles)
+    return False

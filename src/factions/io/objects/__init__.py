@@ -1,0 +1,1 @@
+"""Other libraries' graphs, matrices and tables. None of those libraries is imported here."""
