@@ -26,7 +26,9 @@ def coverage(result, model, slack=0.02):
     """The share of the possible entries, and of the middling ones, that 90% intervals hold, give or take the slack."""
     planted, table = model.membership.to_numpy(), result.intervals(0.9)
     order = aligned(result.membership.to_numpy(), planted)
-    found, low, high = (table[name].to_numpy().reshape(planted.shape)[:, order] for name in table.columns[2:])
+    found, low, high = (
+        table[name].to_numpy().reshape(planted.shape)[:, order] for name in ("membership", "low", "high")
+    )
     holds = (low - slack <= planted) & (planted <= high + slack)
     return holds[high > 0].mean(), holds[(found > 0.1) & (found < 0.9)].mean()
 

@@ -223,6 +223,16 @@ def test_degrees_that_roles_explain_get_the_papers_model(pattern):
     assert "needed no correction" in result.summary()
 
 
+def test_trying_the_correction_first_costs_the_papers_model_no_accuracy():
+    model = planted_mmsb(200, 3, 50, pattern="ordered", contrast=20)
+    result, from_truth = (
+        fx.mmsb(model.sample(), 3),
+        fx.mmsb(model.sample(), start=model, degree_corrected=False),
+    )
+    assert not result.degree_corrected
+    assert error(result, model) < 1.05 * error(from_truth, model)
+
+
 def test_nodes_without_ties_are_evenly_unsure_and_change_nothing():
     edges = planted_mmsb(150, 3, 16, alpha=0.02, contrast=40).sample().edges
     result = fx.mmsb(fx.read(edges, nodes=list(range(600))), 3)

@@ -31,7 +31,7 @@ from factions.methods.mmsb.forms import (
     starts_plain,
 )
 from factions.methods.mmsb.guided import refit_mmsb
-from factions.methods.mmsb.inference import Fit, held_shares
+from factions.methods.mmsb.inference import Fit
 from factions.methods.mmsb.options import MMSBOptions, Structure
 from factions.methods.mmsb.problem import Problem, count_ties, n_parameters
 from factions.methods.mmsb.racing import LONG_TRIAL_SWEEPS, TRIAL_SWEEPS, best_fit, quick_fit
@@ -240,7 +240,8 @@ def _fit(given: Data, options: MMSBOptions, run: Run) -> MMSBResult:
     tried = pd.DataFrame({"k": [k], "bound": best.bound, "bic": best.bic})
     if problem.corrected and not best.propensities_pay and may_be_plain(given, options) and not time_is_up():
         problem = new_problem(given, options, corrected=False)
-        best = best_of(1, problem, held_shares(best.gamma, best.alpha))
+        # From the strongest roles alone: alpha creeps up in a warm-up, and would go on from where that one left it.
+        best = best_of(1, problem, np.eye(k)[best.gamma.argmax(axis=1)])
     return MMSBResult(
         graph=given.graph,
         options=options,
