@@ -7,7 +7,7 @@ import pandas as pd
 
 import factions as fx
 from benchmarks import networks
-from benchmarks.harness import heading, peer, row
+from benchmarks.harness import check, heading, peer, row
 
 # The stand-ins' nodes, groups and mean degree.
 LABELLED = {
@@ -118,12 +118,32 @@ def random_graphs():
         )
 
 
+def assortative_search(options):
+    title = "The assortative block model's description, in nats"
+    heading(title, "Network", "Groups", "With defaults", "From Leiden's groups", "No longer")
+    names = (
+        sorted(path.parent.name for path in options.data.glob("*/edges.tsv.gz")) if options.data else LABELLED
+    )
+    for name in names:
+        title, graph = networks.load(options, name, (500, 3000))
+        if graph.n_edges < 250_000:
+            own, guided = (
+                fx.sbm(graph, structure="assortative", start=at) for at in (None, fx.leiden(graph))
+            )
+            lengths = own.description_length, guided.description_length
+            row(
+                title, own.k, *lengths, check(lengths[0] <= lengths[1] + 1e-6, f"assortative nats on {title}")
+            )
+
+
 def run(options):
     igraph, networkit = peer("igraph"), peer("networkit")
-    wanted = options.only or ("known", "lfr", "random")
+    wanted = options.only or ("known", "lfr", "random", "assortative")
     if "known" in wanted:
         known_groups(options, igraph)
     if "lfr" in wanted and igraph and networkit:
         lfr_graphs(igraph, networkit)
     if "random" in wanted:
         random_graphs()
+    if "assortative" in wanted:
+        assortative_search(options)

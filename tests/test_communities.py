@@ -9,12 +9,15 @@ import pandas as pd
 import pytest
 
 import factions as fx
+from factions.blockmodel.layers import new_problem
+from factions.blockmodel.partition import Partition
 from factions.fitting.chance import chance_modularity
 from factions.fitting.multilevel.levels import RECEIVED, SENT, coarsened, compact, new_scratch
 from factions.fitting.multilevel.moves import Proposals, propose_merges
 from factions.fitting.multilevel.network import new_search
 from factions.fitting.multilevel.objectives import new_groups, saving
 from factions.graph.observed import observe
+from factions.methods.sbm.assortative import Pieces
 
 KARATE = fx.example("karate")
 
@@ -305,3 +308,29 @@ def test_large_faint_groups_are_found_by_a_single_search(k, degree, contrast):
     graph = fx.models.planted_sbm(8000, k, degree, contrast=contrast, degree_spread=0.5).sample()
     result = fx.communities(graph.largest_component(), restarts=1)
     assert result.k == k and fx.score(result, graph.truth).ari > 0.85
+
+
+def test_moving_pieces_follows_the_block_models_description():
+    random = np.random.default_rng(0)
+    graph = fx.models.planted_sbm(300, 6, 8, contrast=12, degree_spread=0.4).sample().largest_component()
+    problem = new_problem(observe(graph), "bernoulli")
+    pieces, labels = Pieces(problem), compact(random.integers(6, size=graph.n_nodes))
+    nodes, groups = np.arange(graph.n_nodes, dtype=np.uint32), new_groups(pieces._level, labels)
+    offers = Proposals(nodes, nodes.copy(), np.empty(len(nodes)))
+    propose_merges(pieces._level, groups, pieces._objective, pieces._scratch.get(), offers)
+
+    def length(labels):
+        return Partition(problem, problem.rules("shared", True), compact(labels).astype(np.int64)).cost
+
+    tried = nodes[np.isfinite(offers.gain)][:60]
+    exact = [length(groups.label) - length(np.where(nodes == at, offers.group, groups.label)) for at in tried]
+    # It leaves out the priors on degrees and on block counts, so the search checks each outcome exactly.
+    assert np.std(offers.gain[tried] - exact) < 0.25 * np.std(exact)
+
+
+def test_the_assortative_block_model_is_no_longer_than_from_leidens_groups():
+    graph = fx.read(nx.connected_caveman_graph(40, 5))
+    own, guided = (
+        fx.sbm(graph, structure="assortative", start=s, restarts=1) for s in (None, fx.leiden(graph))
+    )
+    assert own.description_length <= guided.description_length

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import entr
 
 from factions.base.arrays import Floats, Ints
 from factions.blockmodel.partition import Partition
@@ -46,6 +47,13 @@ def _from_anywhere(partition: Partition, random: np.random.Generator) -> Posteri
     return max(fits, key=lambda fit: (len(np.unique(fit.probabilities.argmax(axis=1))), fit.evidence))
 
 
+def _describe(beliefs: Floats, partition: Partition) -> bool:
+    """Whether beliefs are about this grouping. A posterior's typical labels exceed its best by at most its entropy."""
+    likeliest = beliefs.argmax(axis=1)
+    excess = Partition(partition.problem, partition.rules, likeliest).cost - partition.cost
+    return bool((likeliest == partition.labels).mean() >= _SAME_GROUPING and excess <= entr(beliefs).sum())
+
+
 def assign(
     partition: Partition, one_group_nats: float, k_was_given: bool, random: np.random.Generator
 ) -> Assignment:
@@ -62,8 +70,8 @@ def assign(
 
     fit = _from_partition(partition) if beats_none else _from_anywhere(partition, random)
     probabilities, likeliest = fit.probabilities, fit.probabilities.argmax(axis=1)
-    if len(np.unique(likeliest)) < k or (beats_none and (likeliest == labels).mean() < _SAME_GROUPING):
-        return conditional  # the beliefs describe some other grouping
+    if len(np.unique(likeliest)) < k or (beats_none and not _describe(probabilities, partition)):
+        return conditional
     groups = np.broadcast_to(np.arange(k), probabilities.shape)
     if k_was_given and not (beats_none and probabilities.max(axis=1).mean() > _FAIRLY_SURE):
         return Assignment(likeliest, groups, probabilities, True, fit.converged)

@@ -24,6 +24,11 @@ from factions.runtime.scope import time_is_up
 from factions.runtime.workers import PerThread
 
 LARGE_NETWORK = 250_000  # edges, from which searches trade their last refinements for speed
+_ITERATED_EDGES, _FEWEST_ITERATIONS, _MOST_ITERATIONS = (
+    100_000,
+    3,
+    8,
+)  # more only where they take milliseconds
 
 
 def improved(
@@ -58,6 +63,11 @@ def leiden(level: Level, random: np.random.Generator, resolution: float = 1.0, i
         if time_is_up():
             break
     return labels
+
+
+def usual_iterations(n_edges: int) -> int:
+    """The second and third add about a hundredth of modularity, and later ones a few thousandths in all."""
+    return min(max(_ITERATED_EDGES // max(n_edges, 1), _FEWEST_ITERATIONS), _MOST_ITERATIONS)
 
 
 def first_resolution(n_edges: int, k: int) -> float:

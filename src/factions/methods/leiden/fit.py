@@ -19,9 +19,6 @@ from factions.runtime.files import FilePath
 from factions.runtime.memory import require_memory
 from factions.runtime.tasks import Shared
 
-# The second and third iterations add about a hundredth of modularity, and later ones a few thousandths in all.
-# So those run only where they take milliseconds.
-_ITERATED_EDGES, _FEWEST_ITERATIONS, _MOST_ITERATIONS = 100_000, 3, 8
 _BYTES_PER_EDGE, _BYTES_PER_NODE = 60.0, 200.0  # two levels of slots, and their totals
 
 
@@ -31,8 +28,9 @@ class _Found(NamedTuple):
 
 def _search(shared: Shared[Observed], job: tuple[float, np.random.Generator]) -> _Found:
     data, (resolution, random) = shared.value, job
-    iterations = min(max(_ITERATED_EDGES // max(data.n_edges, 1), _FEWEST_ITERATIONS), _MOST_ITERATIONS)
-    return _Found(multilevel.leiden(level_of(data), random, resolution, iterations))
+    return _Found(
+        multilevel.leiden(level_of(data), random, resolution, multilevel.usual_iterations(data.n_edges))
+    )
 
 
 def _fit(data: Data, options: LeidenOptions, run: Run) -> LeidenResult:

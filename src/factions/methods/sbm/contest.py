@@ -11,6 +11,7 @@ from factions.base.arrays import Flags, Floats, Ints
 from factions.blockmodel.ties import Problem, Rules
 from factions.fitting.embedding import Smoother, cluster
 from factions.graph.matrices import tie_matrix
+from factions.methods.sbm.assortative import Pieces
 from factions.methods.sbm.search import MOST_GROUPS, Search, split_groups
 from factions.runtime.scope import advance_task, time_is_up
 
@@ -122,6 +123,10 @@ class Contest:
         points = np.hstack([smoother.embed(_WIDTH, _STEPS, random) for smoother in views])
         searches = [self.search(rules, points, random) for rules in self.forms]
         first, *others = searches
+        if first.rules.assortative:
+            pieces = Pieces(self.problem)
+            for search in searches:
+                search.pieces = pieces
         wholes = [search.partition(self.problem.side) for search in searches]
         for search, whole in zip(searches, wholes, strict=True):
             search.consider(whole)

@@ -9,15 +9,18 @@ from factions.base.arrays import Flags, Ints, largest_first
 from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import InputError
 from factions.base.seeds import Seed
+from factions.fitting.chance import level_of
 from factions.fitting.driver import run_method
 from factions.fitting.method import Data, ModelMethod
+from factions.fitting.multilevel.leiden import leiden, usual_iterations
 from factions.fitting.options import Criterion, GroupCount
 from factions.fitting.running import Run
 from factions.graph.observed import Observed
 from factions.graph.unobserved import Unobserved
+from factions.methods.sbm.assortative import dense_groups
 from factions.methods.sbm.guided import refit_sbm
 from factions.methods.sbm.options import DegreeLaw, Family, SBMOptions, Structure
-from factions.methods.sbm.plan import new_plan
+from factions.methods.sbm.plan import Plan, new_plan
 from factions.methods.sbm.result import SBMResult
 from factions.methods.sbm.rounds import BYTES_PER_NODE, Rounds
 from factions.methods.sbm.scale import with_checks
@@ -33,16 +36,26 @@ _RESTART_EDGES, _MOST_RESTARTS = 5000, 8
 _BYTES_PER_TIE = 130.0  # at the peak of a fit
 
 
-def _starting_labels(given: Data, fitted: Flags) -> Ints | None:
-    """Nodes that the start leaves out begin together in a group of their own. A group on two sides is cut in two."""
-    if given.start is None:
-        return None
-    if given.start.labels is None:
-        raise InputError("start puts a node in several groups, and the SBM gives each node one.")
-    labels, side = largest_first(given.start.labels[fitted]), given.observed.side
+def _as_start(labels: Ints, given: Data, fitted: Flags) -> Ints:
+    """Nodes that the labels leave out begin together in a group of their own. A group on two sides is cut in two."""
+    labels, side = largest_first(labels[fitted]), given.observed.side
     if side is None:
         return np.minimum(labels, MOST_GROUPS - 1)
     return largest_first(2 * np.minimum(labels, MOST_GROUPS // 2 - 1) + side[fitted])
+
+
+def _starts(given: Data, options: SBMOptions, plan: Plan, run: Run) -> list[Ints | None]:
+    """None stands for clusters of an embedding, which suit any pattern."""
+    if given.start is not None:
+        if given.start.labels is None:
+            raise InputError("start puts a node in several groups, and the SBM gives each node one.")
+        return [_as_start(given.start.labels, given, plan.fitted)]
+    data = given.observed
+    if options.structure != "assortative" or not data.n_edges:
+        return [None]
+    modular = leiden(level_of(data), run.random(), 1.0, usual_iterations(data.n_edges))
+    dense = dense_groups(data, plan.allowed[0], run.random(6))
+    return [*(_as_start(largest_first(labels), given, plan.fitted) for labels in (modular, dense)), None]
 
 
 def _run_bytes(data: Observed, k: int) -> float:
@@ -78,7 +91,7 @@ def _fit(given: Data, options: SBMOptions, run: Run) -> SBMResult:
     n_restarts = options.n_restarts(
         sum(data.n_edges for data in plan.relations), _RESTART_EDGES, _MOST_RESTARTS
     )
-    entries = Rounds(Shared(plan), run).play(_starting_labels(given, plan.fitted), n_restarts)
+    entries = Rounds(Shared(plan), run).play(_starts(given, options, plan, run), n_restarts)
     return best_result(given, options, run, plan, entries)
 
 

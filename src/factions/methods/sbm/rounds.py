@@ -80,14 +80,16 @@ class Rounds:
         is_guided = self.entries and any(scheme.activity for scheme in schemes)
         return _Layers(tuple(schemes), self.leader.search.best.labels.tobytes() if is_guided else None)
 
-    def _search(self, layers: _Layers, start: Ints | None, n_restarts: int) -> None:
+    def _search(self, layers: _Layers, starts: Sequence[Ints | None], n_restarts: int) -> None:
+        """The first start gets every restart, and any other half as many."""
         plan, run = self.shared.value, self.run
         # Every other restart is enough for the simpler forms.
         jobs = [
             _Restart(layers, 1 if turn % 2 else len(plan.forms), start, run.random(*self._stream, turn))
-            for turn in range(n_restarts)
+            for place, start in enumerate(starts)
+            for turn in range(-(-n_restarts // 2) if place else n_restarts)
         ]
-        contest = _contest(self.shared, layers, start)
+        contest = _contest(self.shared, layers, None)
         own_bytes = BYTES_PER_NODE * contest.problem.n_nodes * len(contest.problem.layers)  # ties are shared
         found = run.each(
             "Fitting the block model", _restart, self.shared, jobs, bytes_each=own_bytes, kept_as=Standings
@@ -132,7 +134,7 @@ class Rounds:
             judge = Judge(plan.wishes, labels, leader.rules.correction, leader.rules.assortative)
             chosen = judge.best(plan.relations, schemes)
             if chosen != schemes or any(scheme.activity for scheme in chosen):
-                self._search(self._layers(chosen), labels, 1)
+                self._search(self._layers(chosen), [labels], 1)
 
     def _try_without_activity(self) -> None:
         """Activity also takes up groups that differ only in how heavy their ties are."""
@@ -143,9 +145,9 @@ class Rounds:
             trial = self._trial(schemes)
             trial.descend(self._by_activity(leader))
             if trial.best.cost - best.cost < _IN_REACH * max(gain, 0.0):
-                self._search(self._layers(schemes), trial.best.labels, 1)
+                self._search(self._layers(schemes), [trial.best.labels], 1)
 
-    def _try_counts(self, start: Ints | None, n_restarts: int) -> None:
+    def _try_counts(self, starts: Sequence[Ints | None], n_restarts: int) -> None:
         plan, (leader, schemes) = self.shared.value, self.leader
         judge = Judge(plan.wishes, leader.best.labels, leader.rules.correction, leader.rules.assortative)
         counted = [as_counts(*entry, plan.wishes) for entry in zip(plan.relations, schemes, strict=True)]
@@ -160,17 +162,17 @@ class Rounds:
             trial = self._trial(counted)
             if trial.best.cost < leader.best.cost * _POISSON_IN_REACH:
                 trial.settle(leader.best.labels)
-                self._search(self._layers(counted), start, n_restarts)
+                self._search(self._layers(counted), starts, n_restarts)
 
-    def play(self, start: Ints | None, n_restarts: int) -> list[Entry]:
+    def play(self, starts: Sequence[Ints | None], n_restarts: int) -> list[Entry]:
         plan = self.shared.value
         self._search(
-            _Layers(first_schemes(plan.relations, plan.wishes, plan.forms[0][0]), None), start, n_restarts
+            _Layers(first_schemes(plan.relations, plan.wishes, plan.forms[0][0]), None), starts, n_restarts
         )
         for step in (
             self._follow_the_groups,
             self._try_without_activity,
-            lambda: self._try_counts(start, n_restarts),
+            lambda: self._try_counts(starts, n_restarts),
         ):
             if not time_is_up():
                 step()

@@ -14,6 +14,7 @@ from factions.blockmodel.moves import GREEDY
 from factions.blockmodel.partition import Partition
 from factions.blockmodel.ties import Problem, Rules
 from factions.fitting.multilevel.leiden import LARGE_NETWORK
+from factions.methods.sbm.assortative import Pieces
 from factions.runtime.scope import time_is_up
 
 MOST_GROUPS = 2000  # every partition holds tables of k by k
@@ -25,6 +26,7 @@ _GROUPS_PER_MERGE, _FASTEST_PACE = 25, 8  # near it, a round forces one merge fo
 _OFFERS_PER_GROUP, _FEWEST_OFFERS = 3, 20  # of the cheapest merges, those that a round looks at
 _STARVED = 0.25  # of the merges that a round may make: with fewer, the rounds would number about k, not ln k
 _PATIENCE, _CLEAR_LOSS = 2, 0.05  # a descent ends after so many rounds that lose this share of the best gain
+_NEAR_BEST = 1.3  # times the best k: the last round or two of a descent
 _WAYPOINT_RATIO = 1.7  # of k at one waypoint to k at the next: about two rounds
 
 
@@ -84,6 +86,7 @@ class Search:
     seen: dict[int, float] = field(default_factory=dict)
     converged: bool = True
     floors: tuple[int, int] = (1, 0)  # the fewest groups on each side; `allowed` starts at their sum or above
+    pieces: Pieces | None = None
 
     @property
     def best(self) -> Partition:
@@ -126,6 +129,15 @@ class Search:
         fewest = fewest if self.allowed.step == 1 else below
         return _merged(partition, fewest, self.floors, max(k - below, at_least))
 
+    def _with_pieces_moved(self, partition: Partition) -> Partition:
+        """Only near the best so far: further off, merges would undo the work."""
+        is_near = self.found is None or self.found.k == 1 or partition.k <= _NEAR_BEST * self.found.k
+        if self.pieces is None or not is_near or partition.k > _NEAR_BEST * self.allowed[-1]:
+            return partition
+        other = self.partition(self.pieces.moved(partition.labels, self.random))
+        other.move_nodes(np.array([GREEDY]), self.random)
+        return min(partition, other, key=Partition.rank)
+
     def descend(self, labels: Ints, one_group: float | None = None) -> list[Ints]:
         """Returns the labels at each halving of k, from which searches under other rules can begin.
 
@@ -140,6 +152,7 @@ class Search:
         while True:
             partition = self.partition(labels)
             partition.move_nodes(schedule, self.random)
+            partition = self._with_pieces_moved(partition)
             if pace and previous is not None and previous.k in self.allowed:
                 if partition.cost < previous.cost:
                     pace = min(2 * pace, _FASTEST_PACE)
@@ -164,7 +177,7 @@ class Search:
     def adopt(self, labels: Ints, schedule: Floats = _ROUND) -> None:
         partition = self.partition(labels)
         partition.move_nodes(schedule, self.random)
-        self.consider(partition)
+        self.consider(self._with_pieces_moved(partition))
 
     def split_and_descend(self) -> None:
         self.descend(self._split(self.best.labels, 2 * self.best.k))
