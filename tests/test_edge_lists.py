@@ -117,6 +117,10 @@ def test_a_guessed_encoding_is_shown_with_the_names_that_it_affects(write, name,
     assert "guess" not in fx.read(write(f"ann,bo\nbo,{name}\n")).summary()
 
 
+def test_symbols_in_utf8_are_never_taken_for_another_encoding(write):
+    assert set(fx.read(write("✓,✔\n✔,€\n")).nodes) == {"✓", "✔", "€"}
+
+
 def test_a_named_encoding(write):
     assert fx.read(write("Аня,Боря".encode("cp1251")), encoding="cp1251").nodes == ("Аня", "Боря")
 

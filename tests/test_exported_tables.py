@@ -128,6 +128,10 @@ SURVEYS = {
         code,
         survey(["id", "friend_a", "friend_b", "friend_c"], lambda name: [code(name), *padded(name, code)]),
     ),
+    "commas and semicolons": (
+        str,
+        survey(["pupil", "friends"], lambda name: [name, ", ".join(NAMED[name]).replace(", W", "; W")]),
+    ),
     "slashes": (str, survey(["pupil", "plays with"], lambda name: [name, " / ".join(NAMED[name])])),
     "prose": (
         str,
@@ -205,7 +209,7 @@ def test_a_name_with_and_in_it_stays_whole():
     assert set(graph.nodes) == {"Chad", "Mali", "Peru", "Trinidad and Tobago"}
 
 
-@pytest.mark.parametrize("marks", ["ja nein", "oui non", "sí no", "WAHR FALSCH", "• ", "* "])
+@pytest.mark.parametrize("marks", ["ja nein", "oui non", "sí no", "WAHR FALSCH", "• ", "✓ ", "* "])
 def test_ticks_in_any_language_give_two_modes(marks):
     yes, no = marks.split(" ")
     rows = ([name, *(yes if at % step else no for step in (2, 3, 4))] for at, name in enumerate(PEOPLE))
@@ -254,3 +258,30 @@ def test_what_could_be_either_is_asked_about(content, options, n_nodes):
 def test_other_formats_are_refused_by_name(name, content):
     with pytest.raises(fx.InputError, match=f"is {name}, in no network format"):
         fx.read(StringIO(content))
+
+
+def test_a_slip_among_signs_is_named_and_the_signs_are_not_dropped():
+    with pytest.raises(fx.InputError, match="line 3: 'sign' is 'unsure'"):
+        fx.read(StringIO("from,to,sign\na,b,1\nb,c,unsure\nc,d,-1\n"))
+
+
+def test_a_relation_is_one_layer_however_its_accent_is_stored():
+    graph = fx.read(StringIO("from,to,relation\na,b,caf\u00e9\nb,c,cafe\u0301\nc,d,work\n"))
+    assert graph.layers == ("café", "work")
+
+
+def test_a_separator_may_end_each_line_of_a_table_of_counts():
+    graph = fx.read(
+        StringIO("Plant,Bee,Fly,Moth,\nAster,3,0,1,\nBriar,0,5,0,\nClover,2,0,4,\nDaisy,0,0,2,\n")
+    )
+    assert graph.sides.value_counts().tolist() == [4, 3]
+
+
+def test_a_form_without_answers_is_not_a_tie():
+    with pytest.raises(fx.InputError, match="a header but no rows"):
+        fx.read(StringIO("Timestamp,Your name,Whom do you ask?\n"))
+
+
+def test_events_may_be_named_by_their_dates():
+    graph = fx.read(StringIO("woman,event\nAnn,6/27\nAnn,3/2\nBo,6/27\nCy,3/2\nCy,4/12\n"))
+    assert graph.sides.value_counts().to_dict() == {"woman": 3, "event": 3} and graph.n_edges == 5

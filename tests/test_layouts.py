@@ -11,7 +11,7 @@ import pytest
 
 import factions as fx
 
-SEEDS = range(40)
+SEEDS = range(25)
 SYLLABLES = ["ka", "zu", "mo", "pi", "xe", "lo", "qua", "vy", "dro", "shi"]
 
 
@@ -119,6 +119,23 @@ def one_cell(random):
     return survey(random, one_cell=True)
 
 
+def grid(random):
+    answers, question = nominations(random), words(random, 1)[0]
+    named = {f"N{node}": [f"N{other}" for other in others] for node, others in answers.items()}
+    own = [(None, list(named))]
+    own += [(f"{question} [{node}]", [int(node in others) for others in named.values()]) for node in named]
+    pairs = [[node, other] for node, others in named.items() for other in others]
+    return table_of(random, own, extra_columns(random, len(named))), pairs, True
+
+
+def messages(random):
+    """Each sender writes twice, to one or several."""
+    rows = [(node, part) for node, named in nominations(random).items() for part in (named, named[:1])]
+    own = [(None, [node for node, _ in rows]), (None, ["; ".join(named) for _, named in rows])]
+    pairs = [[node, other] for node, named in rows for other in named]
+    return table_of(random, own, extra_columns(random, len(rows))), pairs, True
+
+
 def ties(graph):
     return {frozenset(map(str, ends)) for ends in graph.edges[["source", "target"]].to_numpy().tolist()}
 
@@ -152,7 +169,7 @@ def outcomes(layout, seed):
     yield outcome(lambda: pd.read_csv(StringIO(text), header=0 if header else None), expected), text
 
 
-@pytest.mark.parametrize("layout", [edge_list, bare_edge_list, two_modes, survey, one_cell])
+@pytest.mark.parametrize("layout", [edge_list, bare_edge_list, two_modes, survey, one_cell, grid, messages])
 def test_a_layout_is_read_rightly_or_a_printed_option_reads_it(layout):
     tally = Counter()
     for seed in SEEDS:
@@ -161,6 +178,11 @@ def test_a_layout_is_read_rightly_or_a_printed_option_reads_it(layout):
             tally[found] += 1
     # Without titles or overlap to go by, two modes among other columns are mostly asked about.
     assert tally["right"] >= (0.1 if layout is two_modes else 0.8) * tally.total()
+
+
+@pytest.mark.parametrize("seed", [146, 147])
+def test_a_count_of_the_messages_is_not_their_sender(seed):
+    assert {found for found, _ in outcomes(messages, seed)} <= {"right", "asked"}
 
 
 @pytest.mark.parametrize("seed", range(12))

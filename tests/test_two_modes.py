@@ -44,6 +44,8 @@ VISITS = FLAGS.stack().loc[lambda flags: flags > 0].index.to_frame(index=False, 
 NAMED = FLAGS.rename_axis("Name")
 FORMS = {
     "frame": FLAGS,
+    "frame of crosses": FLAGS.map({1: "x", 0: None}.get),
+    "frame of yes and no": NAMED.map({1: "Yes", 0: "No"}.get).reset_index(),
     "booleans": FLAGS > 0,
     "frame without index": NAMED.reset_index(),
     "array": FLAGS.to_numpy(),

@@ -22,6 +22,8 @@ _length_option = click.option("--length", metavar="COLUMN", help="Measure paths 
 @gives_table
 def edge_betweenness(graph: "fx.Graph", **options: Any) -> tuple[Any, Any, str]:
     """Score each edge by the shortest paths that use it."""
+    from factions.graph.layers import pooling
+
     table = fx.edge_betweenness(graph, **options)
     top = table.nlargest(_EDGES_SHOWN, "betweenness")
     paths = (
@@ -33,7 +35,7 @@ def edge_betweenness(graph: "fx.Graph", **options: Any) -> tuple[Any, Any, str]:
     )
     title = f"Edge betweenness by {paths}: the top {len(top)} of {len(table):,}. -o writes them all."
     rows = top.to_string(index=False, formatters={"source": shown, "target": shown}) if len(top) else ""
-    return table, table, f"{graph.summary()}\n\n{title}\n{rows}"
+    return table, table, "\n".join([graph.summary(), "", *pooling(graph), title, rows])
 
 
 @click.command("explain-betweenness")

@@ -42,7 +42,9 @@ _AFFIXES = re.compile(r"^(node|id)|(nodeid|node|id|name|label|vertex)$")
 _NUMBERED = re.compile(rf"^((?:{'|'.join(_PLACEHOLDERS + _PEOPLE + _THINGS)})+|.*interactor)([12ab])$")
 # Two titles that differ only by such a pair of words are twins: a_number and b_number, Bird 1 and Bird 2.
 _TWINS = {*(tuple(pair) for pair in _END_NAMES), ("1", "2"), ("a", "b"), ("x", "y"), ("left", "right")}
-_BEFORE_NAME = re.compile(r"\[| - |: |[_.]")  # in "Whom do you ask? [Ann]", "Friends - Ann" and "knows_Ann"
+_BEFORE_NAME = re.compile(
+    r"\[| [-\u2013\u2014] |: |[_.]"
+)  # in "Whom do you ask? [Ann]", "Friends - Ann" and "knows_Ann"
 _ORDINAL = re.compile(r"(?i)\b(first|second|third|fourth|fifth)\b|\d+(st|nd|rd|th)\b|\d+(?=\D*$)")
 
 # How logs name their columns: actor and recipient, from_account and to_account, user_id and target_user_id.

@@ -17,7 +17,7 @@ import pyarrow.csv
 from factions.base.address_space import Size, require_room
 from factions.base.errors import InputError
 from factions.graph.notes import Note, note
-from factions.io.columns import restates
+from factions.io.columns import is_question, restates
 from factions.io.lines import SEPARATOR_NAMES, IsHeader, Lines, first_lines, is_numeric, n_filled
 from factions.io.marks import is_mark, is_time
 from factions.runtime.workers import in_threads
@@ -236,8 +236,8 @@ def as_table(lines: Lines, header: bool | None, is_header: IsHeader) -> Table:
     written_header = not any(map(is_header, rows[1:20])) and _is_written_header(first_line, rows[0], rows[1:])
     n_titles = 0 if written_header else _count_title_rows(rows, is_header)
     first, rest = rows[n_titles], rows[n_titles + 1 :]
-    if header is None and not rest and not first[0] and n_filled(first) > 2:
-        header = True  # all that is left of a matrix
+    if header is None and not rest and n_filled(first) > 2 and (not first[0] or any(map(is_question, first))):
+        header = True  # all that is left of a matrix, or of a form
     if header is None:
         header = (
             written_header

@@ -177,6 +177,8 @@ def _two_mode_shape(rows: list[list[str]], start: int, insist: bool) -> Shape | 
 
 def find_matrix(lines: Lines, options: Options) -> Shape | None:
     rows, insist = [cells for _, cells in lines.head], options.format == "matrix"
+    if len(set(map(len, rows))) == 1 and not any(row[-1] for row in rows):  # a separator ends each line
+        rows = [row[:-1] for row in rows]
     widest = max(map(len, rows))
     # A square matrix has about as many rows as columns, so a long file with short rows needs no counting.
     is_long = not insist and len(rows) > 2 * widest + 20

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -87,7 +88,8 @@ def labelled(column: pd.Series, known: Sequence[Any] = ()) -> tuple[Ints, list[A
         codes, values = pd.factorize(column)
     except TypeError:  # lists and the like go by their text
         codes, values = pd.factorize(column.map(str, na_action="ignore"))
-    labels = typed_like(as_index(values.tolist()), as_index([0]))
+    composed = [normalize("NFC", value) if isinstance(value, str) else value for value in values.tolist()]
+    labels = typed_like(as_index(composed), as_index([0]))
     order = np.argsort(values.codes) if getattr(values, "ordered", False) else canonical_order(labels)
     names = {str(name): name for name in (*labels[order].tolist(), *known)}
     position = {text: at for at, text in enumerate(dict.fromkeys([*map(str, known), *names]))}

@@ -17,7 +17,9 @@ def decode(data: bytes, name: str, encoding: str | None, notes: list[Note] | Non
     if encoding is None:
         from charset_normalizer import from_bytes
 
-        match = from_bytes(data, cp_isolation=_USUAL_ENCODINGS, threshold=10, language_threshold=1).best()
+        matches = from_bytes(data, cp_isolation=_USUAL_ENCODINGS, threshold=10, language_threshold=1)
+        # They are ranked by how much they look like prose, which ticks and emoji do not.
+        match = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
         text = None if match is None else str(match)
         if notes is not None and match and text and not match.encoding.startswith(("ascii", "utf")):
             names = dict.fromkeys(word[0] for word in islice(_ACCENTED.finditer(text), 1000))

@@ -108,7 +108,7 @@ class Candidates:
             "Name the two ends with source= and target= (--source, --target)."
         )
 
-    def refuse(self, pairs: Iterable[Pair], several: Ends | None = None, **formats: str) -> NoReturn:
+    def refuse(self, pairs: Iterable[Pair], *several: Ends, **formats: str) -> NoReturn:
         """`formats` says what the table is under each of some values of `format=`."""
 
         def key(profile: Profile) -> Any:
@@ -117,11 +117,9 @@ class Candidates:
         readings: dict[str, dict[str, Any]] = {
             reading: {"format": format} for format, reading in formats.items()
         }
-        if several:
-            readings["several ties in a row"] = {
-                "source": key(several.source),
-                "target": list(map(key, several.targets)),
-            }
+        for source, targets, _ in several:
+            reading = f"several ties in a row, from '{shown(source.title)}'"
+            readings[reading] = {"source": key(source), "target": list(map(key, targets))}
         for source, target in list(pairs)[:6]:
             reading = f"ties between '{shown(source.title)}' and '{shown(target.title)}'"
             readings[reading] = {"source": key(source), "target": key(target)}

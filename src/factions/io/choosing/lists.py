@@ -7,12 +7,12 @@ from dataclasses import replace
 from factions.base.errors import InputError
 from factions.base.words import shown
 from factions.io import columns as words
-from factions.io.choosing.profiles import BRACKETS, LISTED, PROSE, QUOTES, Profile
+from factions.io.choosing.profiles import BRACKETS, LISTED, MIXED, PROSE, QUOTES, Profile
 from factions.io.options import ambiguous
 
 # The share of the members that must be nodes by themselves. A judgement: the more often that a mark occurs
 # within one name, the more it takes.
-_LEAST_KNOWN = {";": 0.3, "\n": 0.3, "|": 0.3, PROSE: 0.8, ",": 0.3, "/": 0.8, " ": 0.8}
+_LEAST_KNOWN = {MIXED: 0.8, ";": 0.3, "\n": 0.3, "|": 0.3, PROSE: 0.8, ",": 0.3, "/": 0.8, " ": 0.8}
 
 
 def _members(split: Profile) -> list[tuple[int, str]]:
@@ -34,6 +34,7 @@ def _names_nodes(split: Profile, whole: Profile, others: Sequence[Profile]) -> b
     singles = {cell for cell in whole.counts if not is_divided(cell)} if mark != " " else set()
     # Names hold spaces and commas, but hardly semicolons. Programs write a target with one id in each cell.
     is_plain = mark in (";", "\n", QUOTES, BRACKETS) and len(lengths) > 1 and whole.name != "target"
+    is_plain &= members[0][0] != members[-1][0]  # one such cell may be a slip
     if whole.kind == "fraction":  # 101,102 is a number too, so only a respondent's answer is a list
         is_answer = max(lengths) > 2 or words.is_question(whole.title) or words.names_nominees(whole.title)
         others, least, singles = [other for other in others if is_answer and other.is_unique], 0.9, set()
@@ -57,7 +58,7 @@ def as_list(profile: Profile, others: Sequence[Profile]) -> Profile:
     if text[:1] == "[" and all(cell[0] + cell[-1] == "[]" for cell in profile.counts):
         marks = [QUOTES if re.search(r"\[['\"]", text) else BRACKETS]
     else:
-        marks = [mark for mark in _LEAST_KNOWN if mark in text]
+        marks = [mark for mark in _LEAST_KNOWN if mark in text or (mark == MIXED and {",", ";"} <= {*text})]
     splits = (replace(profile, separator=mark) for mark in marks if profile.kind != "time")
     return next((split for split in splits if _names_nodes(split, profile, others)), profile)
 

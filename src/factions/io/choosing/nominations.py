@@ -6,6 +6,7 @@ from factions.io import columns as words
 from factions.io.choosing.candidates import ALIKE_NUMBERS, ALIKE_TEXT, FEW_ROWS, Candidates, Ends
 from factions.io.choosing.profiles import Profile
 
+_AS_LIKELY = 0.7  # of the best overlap. A judgement: ages and scores fall well below it
 _LEAST_NAMED = 0.4  # of the respondents, for numbers to be nominees. A judgement: a rating has fewer values
 
 
@@ -74,6 +75,20 @@ def _nominations(table: Candidates, ego: Profile) -> list[Profile]:
     return chosen
 
 
+def _refuse_other_senders(table: Candidates, ends: Ends) -> None:
+    """A count of the rows covers any small ids. In a log, another column has the senders."""
+    named = ends.targets[0]
+
+    def overlap(profile: Profile) -> float:
+        return profile.share_in(named) * named.share_in(profile)
+
+    others = [p for p in table.ids if p not in (ends.source, *ends.targets) and p.filled == 1]
+    if rivals := [
+        p for p in others if p.kind == "integer" and overlap(p) >= _AS_LIKELY * overlap(ends.source)
+    ]:
+        table.refuse([], ends, ends._replace(source=max(rivals, key=overlap)))
+
+
 def find_survey(table: Candidates, egos: Iterable[Profile]) -> Ends | None:
     def merit(ends: Ends) -> tuple[float, ...]:
         ego, named, _ = ends
@@ -85,6 +100,8 @@ def find_survey(table: Candidates, egos: Iterable[Profile]) -> Ends | None:
     if (ends := max((ends for ends in readings if ends.targets), key=merit, default=None)) is None:
         return None
     ego, named, _ = ends
+    if ego.is_counter and table.n_rows >= FEW_ROWS and not words.names_nominees(named[0].title):
+        _refuse_other_senders(table, ends)
     by_title = all(words.names_nominees(profile.title) or profile.separator for profile in named)
     by_values = (ego.kind == "text" and table.n_rows > 2) or max(map(len, _series(table, named))) > 2
     if len(named) > 1 and not by_title and not by_values:

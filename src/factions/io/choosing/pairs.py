@@ -121,7 +121,7 @@ def by_values(table: Candidates) -> Pair | None:
         alike = sorted(
             {profile for pair in (best, *rivals) for profile in pair}, key=lambda profile: profile.at
         )
-        table.refuse([best, *rivals], Ends(alike[0], alike[1:]) if len(alike) <= 1 + len(rivals) else None)
+        table.refuse([best, *rivals], *[Ends(alike[0], alike[1:])] * (len(alike) <= 1 + len(rivals)))
     return best
 
 
@@ -175,4 +175,4 @@ def by_order(table: Candidates) -> Pair:
     pairs = sorted(
         dict.fromkeys([first, *combinations(busy[:12], 2)]), key=lambda pair: {*pair} != {*ranked[:2]}
     )
-    table.refuse(pairs, None, **{"nodes": "a table of nodes"} if first[0].is_unique else {})
+    table.refuse(pairs, **{"nodes": "a table of nodes"} if first[0].is_unique else {})

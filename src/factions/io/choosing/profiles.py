@@ -23,9 +23,14 @@ _NUMBER = re.compile(
     r"[+\-\u2212]?(\d+|\d{1,3}([., ']\d{3})+|(?=[.,]\d))([.,]\d*)?([eE][+-]?\d+)?|[+-]?inf", re.I
 )
 LISTED = "\x1f"  # stands between the members of a cell that is a list already
-# Lists in prose, and as Python and JSON write them, have more than one mark.
-PROSE, QUOTES, BRACKETS = " and ", "['a', 'b']", "[a, b]"
-_PATTERNS = {PROSE: ",? and |,", QUOTES: r"""['"], ?['"]|^\[['"]?|['"]?\]$""", BRACKETS: r",|^\[|\]$"}
+# Lists that are typed by hand, and as Python and JSON write them, have more than one mark.
+MIXED, PROSE, QUOTES, BRACKETS = ", or ;", " and ", "['a', 'b']", "[a, b]"
+_PATTERNS = {
+    MIXED: "[,;]",
+    PROSE: ",? and |,",
+    QUOTES: r"""['"], ?['"]|^\[['"]?|['"]?\]$""",
+    BRACKETS: r",|^\[|\]$",
+}
 
 Kind = Literal["empty", "time", "integer", "fraction", "text"]
 

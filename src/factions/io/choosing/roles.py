@@ -38,7 +38,9 @@ def _titled(profiles: Sequence[Profile], names: Sequence[str]) -> list[Profile]:
 
 
 def _holds_signs(profile: Profile) -> bool:
-    return {cell.casefold() for cell in profile.cells} <= SIGNS.keys()
+    """A few words among them are faults, which are named later."""
+    n_signs = sum(cell.casefold() in SIGNS for cell in profile.cells)
+    return n_signs == len(profile.cells) or (profile.kind == "text" and 2 * n_signs > len(profile.cells))
 
 
 def states_direction(profile: Profile) -> bool:

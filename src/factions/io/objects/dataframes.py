@@ -14,6 +14,7 @@ from factions.graph.rows import Rows
 from factions.io.columns import are_two_kinds, grids, named_ends
 from factions.io.edge_tables import frame_rows
 from factions.io.frames import Frame
+from factions.io.marks import FLAGS
 from factions.io.matrices import MARGINS, is_incidence, labelled_rows, unclear_margins
 from factions.io.options import Options
 from factions.io.rosters import frame_roster, lone_nodes
@@ -36,6 +37,22 @@ def _are_numbers(frame: pd.DataFrame) -> bool:
 
 def _sampled(frame: pd.DataFrame) -> Floats:
     return np.asarray(frame.iloc[:SAMPLE].to_numpy(float, na_value=np.nan))
+
+
+def _with_ticks_as_numbers(frame: pd.DataFrame) -> pd.DataFrame:
+    """Where three or more columns hold only ticks, or yes and no. Beside no explicit no, a blank is one."""
+
+    def are_ticks(column: pd.Series) -> bool:
+        return column.dtype.kind == "O" and all(str(cell).lower() in FLAGS for cell in column.dropna())
+
+    sample = frame.iloc[:SAMPLE]
+    ticked = [at for at in range(frame.shape[1]) if are_ticks(sample.iloc[:, at])]
+    if len(ticked) < 3 or not all(are_ticks(frame.iloc[:, at]) for at in ticked):
+        return frame
+    flags = frame.iloc[:, ticked].map(lambda cell: float(FLAGS.get(str(cell).lower(), "nan"))).astype(float)
+    frame = frame.copy()
+    frame.isetitem(ticked, flags if (flags == 0).to_numpy().any() else flags.fillna(0))
+    return frame
 
 
 def _labelled_by_first_column(frame: pd.DataFrame, options: Options) -> pd.DataFrame | None:
@@ -85,6 +102,7 @@ def _as_matrix(frame: pd.DataFrame, name: str, options: Options) -> pd.DataFrame
     has_same_margins = set(map(str, titles)) == set(map(str, frame.index[: len(titles) + 1]))
     if named_ends(titles) and not (insist or has_same_margins or frame.columns.name is not None):
         return None
+    frame = _with_ticks_as_numbers(frame)
     if insist:  # attributes beside the flags are left out, as in a file
         is_cell = [
             _are_numbers(frame.iloc[:, [at]]) or title in frame.index for at, title in enumerate(titles)
