@@ -178,9 +178,35 @@ def test_every_update_of_layers_equals_a_recomputation(shape, correction, has_ga
     if shape == "two modes":
         model = model.with_sides(dict(enumerate(labels % 2)))
     gaps = fx.Unobserved(pairs=random.integers(60, size=(200, 2)), senders=[3, 30]) if has_gaps else None
-    schemes = [Scheme("bernoulli"), Scheme("poisson"), Scheme("normal", True, True, True)]
+    schemes = [Scheme("bernoulli"), Scheme("poisson"), Scheme("normal", True, True, True, True)]
     problem = layered_problem(relations_of(with_unobserved(model.sample(), gaps)), schemes, labels)
-    assert len(problem.layers) == 8
+    assert len(problem.layers) > 12
     check_every_update(
         Partition(problem, problem.rules(correction, shape == "assortative", True), labels), random
     )
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_a_later_relation_states_its_repeats_among_the_earlier_ties(directed):
+    first = SBM([30], [[0.2]], directed=directed).sample().edges
+    fresh = SBM([30], [[0.05]], directed=directed).sample(1).edges
+    graph = fx.read({"a": first, "b": pd.concat([first[::2], fresh]).drop_duplicates()}, directed=directed)
+    before, now = (set(graph.layer(name).edges.itertuples(index=False, name=None)) for name in "ab")
+    earlier, pairs = (set(map(frozenset, ties)) for ties in (before, now))
+    n_fresh, n_pairs = sum(frozenset(tie) not in earlier for tie in now), 30 * 29 // (2 - directed)
+
+    # Without groups or degrees, each relation is a choice among the pairs that are open to it.
+    expected = log(comb(n_pairs, n_fresh) * (len(earlier) + 1) * comb(len(earlier), len(earlier & pairs)))
+    expected += log(comb(435 - len(earlier), len(pairs - earlier)) / comb(435, len(pairs - earlier)))
+    seen = Counter()
+    for low, high in (
+        sorted(map(sorted, earlier & pairs)) * directed
+    ):  # each in turn, by the rule of succession
+        old, new = (((low, high) in ties, (high, low) in ties) for ties in (before, now))
+        expected -= log((seen[old, new] + 1) / (seen[old] + 3))
+        seen.update([old, (old, new)])
+    apart, after = (
+        length(graph, [Scheme("bernoulli"), Scheme("bernoulli", multiplex=flag)], 0 * LABELS, False, False)
+        for flag in (False, True)
+    )
+    assert after - apart == pytest.approx(expected - log(comb(n_pairs, len(now))), abs=1e-6)

@@ -201,7 +201,7 @@ def test_the_edge_of_a_range_is_flagged():
         nx.path_graph(2),
         nx.star_graph(30),
         nx.complete_graph(6),
-        nx.complete_bipartite_graph(5, 5),
+        list(nx.complete_bipartite_graph(5, 5).edges),
         nx.DiGraph([(0, 1), (0, 2), (3, 3)]),
         [(0, 1, -1.5), (1, 2, 1e30), (3, 4, 0)],
         [(0, 1, 2), (1, 2, 10**6)],

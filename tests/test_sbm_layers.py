@@ -153,3 +153,33 @@ def test_the_sides_are_no_finding():
 def test_options_that_cannot_apply(options, message):
     with pytest.raises(fx.InputError, match=message):
         fx.sbm(nx.cycle_graph(8), **options)
+
+
+@pytest.mark.parametrize("kind", ["plain", "directed", "signed", "weighted", "copied"])
+@pytest.mark.parametrize("k", [1, 3])
+def test_relations_that_tie_the_same_pairs_make_no_groups(kind, k):
+    graph, random = planted_sbm(150, k, 16, contrast=12).sample(), np.random.default_rng(0)
+    ties, strength = graph.edges, random.normal(size=graph.n_edges)
+
+    def relation():
+        if kind == "copied":
+            return ties.assign(weight=np.exp(strength))
+        weights = {"signed": np.sign(strength), "weighted": np.exp(random.normal(strength, 0.3))}
+        kept = (ties.assign(weight=weights[kind]) if kind in weights else ties)[
+            random.random(len(ties)) < 0.7
+        ]
+        if kind == "directed":
+            kept = pd.concat([kept, kept.set_axis(["target", "source"], axis=1)]).sample(
+                frac=0.7, random_state=random
+            )
+        return kept
+
+    result = fx.sbm(fx.read({name: relation() for name in "abc"}, directed=kind == "directed"), restarts=1)
+    assert result.k == k
+    assert k == 1 or fx.score(result, graph.truth).ari > 0.9
+
+
+def test_groups_that_show_only_in_which_ties_another_relation_repeats():
+    ties = SBM([120], [[0.15]]).sample().edges
+    result = fx.sbm(fx.read({"all": ties, "close": ties[ties.source % 2 == ties.target % 2]}))
+    assert fx.score(result, {node: node % 2 for node in range(120)}).ari >= 0.95

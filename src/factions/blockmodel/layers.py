@@ -1,7 +1,8 @@
 """From a network's relations to the layers that describe them.
 
 A relation is one layer, or one for each sign. Any of those may be cut again into mutual and one-way ties, so
-that a returned tie counts once and not twice. Whatever the cut, the lengths describe the same data, and compare.
+that a returned tie counts once and not twice; `multiplex` does the same for a pair that several relations tie.
+Whatever the cut, the lengths describe the same data, and compare.
 """
 
 import math
@@ -15,16 +16,13 @@ from scipy.special import gammaln
 from factions.base.arrays import Floats, Ints
 from factions.base.errors import InputError
 from factions.blockmodel.activity import without_activity
+from factions.blockmodel.multiplex import Earlier, by_overlap, earlier_of
 from factions.blockmodel.ties import MOST_COUNTS, Layer, Problem, stack_layers
-from factions.blockmodel.values import normal_scores, tally_nats, ungrouped_nats
+from factions.blockmodel.values import LEAST_DIFFERENCE, normal_scores, tally_nats, ungrouped_nats
 from factions.graph.dyads import Dyads, seen_both_ways
 from factions.graph.graph import Graph
 from factions.graph.observed import Observed, observe
 from factions.graph.subsets import by_sign, with_ties
-
-_LEAST_IMBALANCE = (
-    1e-3  # in variance of scores, so that weights which are equal both ways have a finite length
-)
 
 
 class Scheme(NamedTuple):
@@ -34,6 +32,7 @@ class Scheme(NamedTuple):
     signed: bool = False
     reciprocal: bool = False
     activity: bool = False
+    multiplex: bool = False  # whether it is described after the earlier relations
 
 
 def relations_of(graph: Graph) -> list[Observed]:
@@ -78,7 +77,7 @@ def _by_return(whole: Layer) -> tuple[list[Layer], float]:
     if scores is not None and len(first):
         there, back = scores[first], scores[dyads.reverse[first]]
         total, gap = ((there[:, 0] + sign * back[:, 0]) / math.sqrt(2) for sign in (1, -1))
-        blur = np.maximum((there[:, 1] + back[:, 1] - total**2 - gap**2) / 2, 0.0) + _LEAST_IMBALANCE
+        blur = np.maximum((there[:, 1] + back[:, 1] - total**2 - gap**2) / 2, 0.0) + LEAST_DIFFERENCE
         balance = replace(with_ties(data, first), hidden_sources=first[:0], hidden_targets=first[:0])
         gains = np.ones(data.n_edges) if whole.gains is None else whole.gains
         shared = (gains[first] + gains[dyads.reverse[first]]) / 2
@@ -93,7 +92,7 @@ def _by_return(whole: Layer) -> tuple[list[Layer], float]:
         data.n_pairs / 2, data.n_edges - len(first), loops / 2
     )
     parts = [_standardised(layer) for layer in layers if layer.data.n_edges]
-    return [layer for layer, _ in parts], nats + sum(more for _, more in parts)
+    return [layer for layer, _ in parts], nats * whole.counted + sum(more for _, more in parts)
 
 
 def _weighed(data: Observed, scheme: Scheme, labels: Ints | None) -> tuple[Layer, float]:
@@ -116,7 +115,24 @@ def _weighed(data: Observed, scheme: Scheme, labels: Ints | None) -> tuple[Layer
     return Layer(data, scores=scores, gains=gains), nats + more
 
 
-def layers_of(data: Observed, scheme: Scheme, labels: Ints | None = None) -> tuple[list[Layer], float]:
+def _cut(whole: Layer, scheme: Scheme, earlier: Earlier | None) -> tuple[list[Layer], float]:
+    if not scheme.multiplex or earlier is None:
+        return _by_return(whole) if scheme.reciprocal else ([whole], 0.0)
+    fresh, weights, layers, nats = by_overlap(whole, earlier)
+    n_pairs, loops = whole.data.n_pairs, float(whole.data.sends.sum()) * (whole.data.side is None)
+    loops /= 1 if whole.data.directed else 2
+    nats += _waste(n_pairs, whole.data.n_edges, loops) - _waste(n_pairs, fresh.data.n_edges, loops)
+    for part in (fresh, weights):
+        if part is not None and part.data.n_edges:
+            part, of_scale = _standardised(part)
+            cut, of_cut = _cut(part, scheme, None)
+            layers, nats = layers + cut, nats + of_scale + of_cut
+    return layers, nats
+
+
+def layers_of(
+    data: Observed, scheme: Scheme, labels: Ints | None, earlier: Earlier | None
+) -> tuple[list[Layer], float]:
     """One relation's layers, and the nats that no partition changes. `labels` help to fit nodes' activity."""
     layers: list[Layer] = []
     # The waste would favour the Poisson family, in which ties do repeat.
@@ -125,16 +141,21 @@ def layers_of(data: Observed, scheme: Scheme, labels: Ints | None = None) -> tup
         if part.n_edges:
             whole, of_weights = _weighed(part, scheme, labels)
             whole = whole._replace(negative=sign > 0)
-            cut, of_cut = _by_return(whole) if scheme.reciprocal else ([whole], 0.0)
+            cut, of_cut = _cut(whole, scheme, earlier)
             layers, nats = layers + cut, nats + of_weights + of_cut
     return layers, nats
 
 
 def layered_problem(
-    relations: Sequence[Observed], schemes: Sequence[Scheme], labels: Ints | None = None
+    relations: Sequence[Observed],
+    schemes: Sequence[Scheme],
+    labels: Ints | None = None,
+    earlier: Sequence[Earlier | None] | None = None,
 ) -> Problem:
-    parts = [layers_of(data, scheme, labels) for data, scheme in zip(relations, schemes, strict=True)]
-    layers = [layer for own, _ in parts for layer in own] or [Layer(relations[0])]
+    """Give `earlier` if some of the relations that come before these are not among them."""
+    entries = zip(relations, schemes, earlier or earlier_of(relations), strict=True)
+    parts = [layers_of(data, scheme, labels, before) for data, scheme, before in entries]
+    layers = [layer for own, _ in parts for layer in own] or [Layer(with_ties(relations[0], np.arange(0)))]
     return stack_layers(layers, sum(nats for _, nats in parts))
 
 

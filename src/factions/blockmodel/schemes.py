@@ -9,6 +9,7 @@ from factions.base.arrays import Flags, Ints
 from factions.base.errors import InputError
 from factions.blockmodel.activity import may_follow_activity
 from factions.blockmodel.layers import Scheme, are_counts, layered_problem, relations_of, varies
+from factions.blockmodel.multiplex import Earlier, earlier_of, is_often_repeated
 from factions.blockmodel.partition import Partition
 from factions.blockmodel.ties import MOST_COUNTS, Correction, Problem
 from factions.blockmodel.values import normal_scores
@@ -74,7 +75,9 @@ def _may_follow_activity(data: Observed, scheme: Scheme) -> bool:
     )
 
 
-def _changed(data: Observed, scheme: Scheme, wishes: Wishes, feature: str) -> Scheme | None:
+def _changed(
+    data: Observed, scheme: Scheme, earlier: Earlier | None, wishes: Wishes, feature: str
+) -> Scheme | None:
     """With one feature added or taken away, if that is open and worth costing."""
     if feature == "activity" and wishes.activity == "auto":
         is_open = scheme.activity or _may_follow_activity(data, scheme)
@@ -87,6 +90,9 @@ def _changed(data: Observed, scheme: Scheme, wishes: Wishes, feature: str) -> Sc
     ):
         is_open = scheme.reciprocal or _is_often_returned(data)
         return scheme._replace(reciprocal=not scheme.reciprocal) if is_open else None
+    if feature == "multiplex" and earlier is not None and scheme.family != "poisson":
+        is_open = scheme.multiplex or is_often_repeated(data, earlier)
+        return scheme._replace(multiplex=not scheme.multiplex) if is_open else None
     return None
 
 
@@ -98,33 +104,35 @@ def as_counts(data: Observed, scheme: Scheme, wishes: Wishes) -> Scheme:
 
 
 class Judge(NamedTuple):
-    """Given the groups, relations are independent, so each is judged alone."""
+    """Given the groups and the earlier relations, each relation is judged alone."""
 
     wishes: Wishes
     labels: Ints
     correction: Correction
     assortative: bool = False
 
-    def nats(self, data: Observed, scheme: Scheme) -> float:
-        problem = layered_problem([data], [scheme], self.labels)
+    def nats(self, data: Observed, scheme: Scheme, earlier: Earlier | None) -> float:
+        problem = layered_problem([data], [scheme], self.labels, [earlier])
         return Partition(problem, problem.rules(self.correction, self.assortative), self.labels).cost
 
-    def _with_features(self, data: Observed, scheme: Scheme, nats: float | None) -> tuple[float, Scheme]:
-        for feature in ("activity", "reciprocal"):
-            if (rival := _changed(data, scheme, self.wishes, feature)) is not None:
-                nats = self.nats(data, scheme) if nats is None else nats
-                nats, scheme = min((nats, scheme), (self.nats(data, rival), rival))
+    def _with_features(
+        self, data: Observed, scheme: Scheme, earlier: Earlier | None, nats: float | None
+    ) -> tuple[float, Scheme]:
+        for feature in ("activity", "reciprocal", "multiplex"):
+            if (rival := _changed(data, scheme, earlier, self.wishes, feature)) is not None:
+                nats = self.nats(data, scheme, earlier) if nats is None else nats
+                nats, scheme = min((nats, scheme), (self.nats(data, rival, earlier), rival))
         return nats or 0.0, scheme
 
-    def _improved(self, data: Observed, scheme: Scheme) -> Scheme:
+    def _improved(self, data: Observed, scheme: Scheme, earlier: Earlier | None) -> Scheme:
         if not _has_signs(data, self.wishes) or scheme.family != "normal":
-            return self._with_features(data, scheme, None)[1]
+            return self._with_features(data, scheme, earlier, None)[1]
         cuts = (scheme._replace(signed=signed) for signed in (False, True))
-        return min(self._with_features(data, cut, self.nats(data, cut)) for cut in cuts)[1]
+        return min(self._with_features(data, cut, earlier, self.nats(data, cut, earlier)) for cut in cuts)[1]
 
     def best(self, relations: Sequence[Observed], schemes: Sequence[Scheme]) -> tuple[Scheme, ...]:
         """Each relation's scheme, after every change of one feature that shortens it."""
-        return tuple(map(self._improved, relations, schemes))
+        return tuple(map(self._improved, relations, schemes, earlier_of(relations)))
 
 
 def first_schemes(

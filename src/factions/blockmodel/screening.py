@@ -135,7 +135,7 @@ def shortlist(rules: Rules, mover: Mover, screen: Screen, home: int, margin: flo
         _add(score, screen.prior[mover.classes[entry, 0]], 1.0)
     for column in mover.columns[: mover.sizes[0]]:
         _add(score, screen.rates[0, column], float(mover.ties[column]))
-        if rules.weighted:
+        if rules.weighted and mover.sums[column, SQUARES]:
             _add(score, screen.rates[1, column], mover.sums[column, SCORES])
             _add(score, screen.rates[2, column], mover.sums[column, SQUARES])
     n_ends = 0

@@ -16,6 +16,7 @@ from factions.jit.kernel import inline
 
 # A weak normal-inverse-gamma prior: one imagined tie for the mean, and two of unit spread for the variance.
 _MEAN_TIES, _SHAPE, _SCALE = 1.0, 1.0, 0.5
+LEAST_DIFFERENCE = 1e-3  # in variance of scores, so that weights which repeat exactly have a finite length
 
 
 def normal_scores(weights: Floats) -> tuple[Floats, float]:

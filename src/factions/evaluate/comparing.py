@@ -203,7 +203,7 @@ def _table(folds: list[Fold], predictions: list[dict[str, Prediction]]) -> pd.Da
 
 
 def _compare(given: Graph, criterion: Criterion, k: GroupCount, run: Run) -> Comparison:
-    graph = given.unweighted()
+    graph = given.pooled().unweighted()
     data = observe(graph)
     require_choice_of_k(criterion, group_counts(k, int(data.receives.sum())))
     if min(data.n_edges, data.n_pairs - data.n_edges) < _FEWEST_TIES:

@@ -29,25 +29,6 @@ def placeable(ties: Observed, min_size: int) -> Flags:
     return has_tie
 
 
-def among(ties: Observed, nodes: Flags) -> Observed:
-    if nodes.all():
-        return ties
-    kept, hidden = (
-        nodes[ties.sources] & nodes[ties.targets],
-        nodes[ties.hidden_sources] & nodes[ties.hidden_targets],
-    )
-    ties = replace(
-        ties,
-        sources=ties.sources[kept],
-        targets=ties.targets[kept],
-        weights=None if ties.weights is None else ties.weights[kept],
-        hidden_sources=ties.hidden_sources[hidden],
-        hidden_targets=ties.hidden_targets[hidden],
-    )
-    side = None if ties.side is None else ties.side[nodes]
-    return ties.renumbered(np.where(nodes, np.cumsum(nodes) - 1, -1), int(nodes.sum()), side)
-
-
 def _strength_by_node(ties: Observed, weights: Floats | None) -> Floats:
     return sum(
         (np.bincount(end, weights, ties.n_nodes) for end in (ties.sources, ties.targets)),

@@ -16,19 +16,20 @@ from factions.fitting.method import Data, ModelMethod
 from factions.fitting.multilevel.leiden import LARGE_NETWORK
 from factions.fitting.multilevel.levels import compact
 from factions.fitting.multilevel.merging import Merges
-from factions.fitting.multilevel.network import among, new_search, placeable
+from factions.fitting.multilevel.network import new_search, placeable
 from factions.fitting.multilevel.scales import Fits, Search, entropy_of, is_clear, n_groups
+from factions.fitting.multilevel.strengths import Strength, strengths_to_try, undirected_ties, with_strength
 from factions.fitting.options import Criterion, GroupCount
 from factions.fitting.running import Run
 from factions.fitting.triangles import with_triangle_check
 from factions.graph.observed import Observed
+from factions.graph.subsets import among
 from factions.graph.unobserved import Unobserved
 from factions.methods.communities.guided import refit_communities
 from factions.methods.communities.hierarchy import Hierarchy, build_hierarchy, down_to_one
 from factions.methods.communities.options import CommunitiesOptions
 from factions.methods.communities.result import CommunitiesResult, hierarchy_fields
 from factions.methods.communities.significance import LEVEL, p_value
-from factions.methods.communities.strengths import Strength, strengths_to_try, undirected_ties, with_strength
 from factions.priors.prior import Prior
 from factions.runtime.files import FilePath
 from factions.runtime.memory import require_memory

@@ -8,16 +8,17 @@ from scipy.special import softmax
 
 from factions.base.arrays import Floats, Ints
 from factions.fitting.multilevel.levels import NEGATIVE, RECEIVED, SENT, compact
-from factions.fitting.multilevel.network import among, new_search
+from factions.fitting.multilevel.network import new_search
 from factions.fitting.multilevel.scales import Search
+from factions.fitting.multilevel.strengths import undirected_ties, with_strength
 from factions.fitting.running import Run
 from factions.graph.matching import match_groups
 from factions.graph.matrices import tie_matrix
 from factions.graph.observed import Observed
 from factions.graph.overlaps import incidence
+from factions.graph.subsets import among
 from factions.methods.communities.hierarchy import build_hierarchy
 from factions.methods.communities.result import CommunitiesResult, hierarchy_fields
-from factions.methods.communities.strengths import undirected_ties, with_strength
 from factions.priors.knowledge import NEVER, Knowledge
 from factions.runtime.memory import require_memory
 from factions.runtime.scope import check_for_stop, time_is_up

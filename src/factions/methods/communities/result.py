@@ -17,6 +17,7 @@ from factions.base.words import counted, listed
 from factions.fitting import references
 from factions.fitting.fitted import FittedResult
 from factions.fitting.multilevel.merging import Merges
+from factions.fitting.multilevel.strengths import Strength
 from factions.fitting.options import GroupCount
 from factions.fitting.result import Members, only_value
 from factions.fitting.running import Run
@@ -25,7 +26,6 @@ from factions.methods.communities.hierarchy import Hierarchy
 from factions.methods.communities.model import estimate
 from factions.methods.communities.options import CommunitiesOptions
 from factions.methods.communities.significance import LEVEL
-from factions.methods.communities.strengths import Strength
 from factions.models.base import Model
 
 _REFERENCES = {**FittedResult._references, **references.ASSORTATIVE, **references.LEIDEN}

@@ -9,8 +9,8 @@ from factions.fitting.chance import best_modularity, on_copies, upper_tail
 from factions.fitting.multilevel.network import level_of_ties
 from factions.fitting.multilevel.objectives import saving
 from factions.fitting.multilevel.scales import Search, is_clear
+from factions.fitting.multilevel.strengths import undirected_ties, with_strength
 from factions.graph.observed import Observed
-from factions.methods.communities.strengths import undirected_ties, with_strength
 from factions.runtime.scope import time_is_up
 
 LEVEL = 0.005  # so that noise is called structure well under one time in twenty

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
 from factions.base.arrays import Flags, Floats, Ints
 from factions.blockmodel.ties import Problem, Rules
@@ -84,15 +85,21 @@ class Contest:
     def search(self, rules: Rules, points: Floats, random: np.random.Generator) -> Search:
         return Search(self.problem, rules, self.allowed, points, random, floors=self.floors)
 
+    @property
+    def _most_groups(self) -> float:
+        """Tallies grow with the channels, and get no more room than those of one directed layer."""
+        return _MOST_STARTING_GROUPS / math.sqrt(max(self.forms[0].n_channels / 2, 1))
+
     def _first_labels(self, points: Floats, random: np.random.Generator) -> Ints:
         """A block model cannot resolve many more groups than the square root of its edges."""
         if self.start is not None:
             return self.start
         problem = self.problem
-        k = min(_GROUPS_PER_ROOT_EDGE * math.sqrt(problem.n_edges), problem.n_nodes / _NODES_PER_GROUP)
-        # Tallies grow with the channels, and get no more room than those of one directed layer.
-        most = _MOST_STARTING_GROUPS / math.sqrt(max(self.forms[0].n_channels / 2, 1))
-        k = min(k, most, max(_SURPLUS * self.allowed[-1], _AMPLE_GROUPS))
+        n_edges = max(
+            layer.data.n_edges for layer in problem.layers
+        )  # each layer pays for its own block matrix
+        k = min(_GROUPS_PER_ROOT_EDGE * math.sqrt(n_edges), problem.n_nodes / _NODES_PER_GROUP)
+        k = min(k, self._most_groups, max(_SURPLUS * self.allowed[-1], _AMPLE_GROUPS))
         k = min(max(k, 2 * self.allowed[0]), problem.n_nodes, MOST_GROUPS)
         if not problem.side.any():
             return cluster(points, int(k), _K_MEANS_ROUNDS, random)
@@ -102,6 +109,18 @@ class Contest:
             own = problem.side == side
             labels[own] = cluster(points[own], min(count, own.sum()), _K_MEANS_ROUNDS, random)
         return problem.within_sides(labels)
+
+    def _as_components(self) -> Ints | None:
+        """If none has most of the nodes. Many small ones can each pay for a group, where no descent has so many."""
+        problem = self.problem
+        whole = sum(
+            (tie_matrix(layer.data) for layer in problem.layers[1:]), tie_matrix(problem.layers[0].data)
+        )
+        labels = connected_components(whole, directed=False)[1]
+        if 2 * np.bincount(labels).max() >= len(labels):
+            return None
+        labels = problem.within_sides(labels)
+        return labels if labels.max() < self._most_groups else None
 
     def _branch(
         self, search: Search, first: Search, waypoints: list[Ints], one_group: float, gain: float
@@ -139,6 +158,9 @@ class Contest:
             if time_is_up():
                 return Standings.of(searches)
             self._branch(search, first, waypoints, whole.cost, wholes[0].cost - first.best.cost)
+        if first.best.k <= _ALL_FORMS_UP_TO_K and (components := self._as_components()) is not None:
+            for search in searches:
+                search.consider(search.partition(components))
         advance_task(_STAGE)
         cycles, leader = 0, leading(searches)
         while cycles < _SPLIT_CYCLES and not time_is_up():

@@ -65,13 +65,14 @@ class SBMResult(FittedResult):
     guided_blocks : numpy.ndarray or None
         The densities or mean counts, if a prior shaped them.
     schemes : tuple of tuple
-        For each relation: its family, and whether it has layers by sign, has layers by return, and follows activity.
+        For each relation: its family, and whether it has layers by sign, has layers by return, follows activity,
+        and is described after the earlier relations.
     ungrouped : numpy.ndarray or None
         The positions of the nodes that are in no group because they have no ties.
     bin_pieces : numpy.ndarray or None
         By group, its number of unconnected pieces if it is a bin of them, and otherwise 0. None without bins.
     n_communities : int or None
-        About how many communities the groups merge into, if that is clearly fewer.
+        About how many communities the groups of the largest component merge into, if that is clearly fewer.
     $result_attributes $fitted_attributes
 
     References
@@ -117,7 +118,8 @@ class SBMResult(FittedResult):
         require_positions(self.share_groups, n_shares, k)
         require_numbers(self.share_values, (n_shares,), 0, 1)
         require_numbers(self.guided_blocks, (k, k), 0)
-        require_numbers(self.bin_pieces, (k,), 0)
+        if self.bin_pieces is not None:
+            require_positions(self.bin_pieces, k, n_nodes + 1)
         require(self.k == k and self._sizes.all())
         require(np.array_equal(self._members.node, np.flatnonzero(~self._is_ungrouped)))
         require(side is None or self._group_side is None or (self._group_side[self.group_of] == side).all())

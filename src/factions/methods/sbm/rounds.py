@@ -8,6 +8,7 @@ import numpy as np
 
 from factions.base.arrays import Ints
 from factions.blockmodel.layers import Scheme, layered_problem
+from factions.blockmodel.multiplex import earlier_of
 from factions.blockmodel.schemes import Judge, as_counts, first_schemes
 from factions.blockmodel.ties import Problem
 from factions.blockmodel.values import normal_scores
@@ -153,10 +154,12 @@ class Rounds:
         counted = [as_counts(*entry, plan.wishes) for entry in zip(plan.relations, schemes, strict=True)]
         if len(schemes) > 1:  # each relation has its own family
             counted = [
-                min({own, rival}, key=lambda scheme: (judge.nats(data, scheme), scheme))
+                min({own, rival}, key=lambda scheme: (judge.nats(data, scheme, earlier), scheme))
                 if own != rival
                 else own
-                for data, own, rival in zip(plan.relations, schemes, counted, strict=True)
+                for data, own, rival, earlier in zip(
+                    plan.relations, schemes, counted, earlier_of(plan.relations), strict=True
+                )
             ]
         if tuple(counted) != schemes:
             trial = self._trial(counted)

@@ -41,6 +41,7 @@ def scheme_words(scheme: Scheme, for_a_paper: bool = False) -> str:
     words += ["positive and negative ties in separate layers"] * scheme.signed
     words += ["mutual and one-way ties in separate layers"] * scheme.reciprocal
     words += ["weights that follow the activity of both ends"] * scheme.activity
+    words += ["an allowance for pairs that an earlier relation ties"] * scheme.multiplex
     return ", with ".join(filter(None, [words[0], series(words[1:]) if words[1:] else ""]))
 
 
