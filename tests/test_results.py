@@ -13,8 +13,9 @@ import pytest
 
 import factions as fx
 from factions.archive.exporting import RESULT_FORMATS
+from factions.methods.registry import OPTIONS
 
-METHODS = ["girvan_newman", "communities", "sbm", "agm", "bigclam", "mmsb"]
+METHODS = list(OPTIONS)
 
 
 @pytest.fixture(scope="module", params=METHODS)
@@ -96,7 +97,7 @@ def test_every_result_can_be_aligned_scored_and_questioned(result):
     assert (aligned.names, aligned.communities) == (tuple(backwards), result.communities[::-1])
     assert fx.score(aligned, result).f1 == pytest.approx(1)
     assert len(fx.stability(result, runs=1).nodes) == result.graph.n_nodes
-    if result.settings["method"] != "girvan_newman":
+    if isinstance(result, fx.FittedResult):
         assert result.model.log_likelihood(result.graph) == pytest.approx(result.log_likelihood)
         assert len(result.selection) and len(fx.suggest_edges(result, 3)) == 3
         assert fx.check_fit(result, draws=3).n_draws == 3
