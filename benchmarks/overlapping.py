@@ -1,4 +1,4 @@
-"""`bigclam` and `agm` against SNAP's programs, one thread each, given the true k."""
+"""`bigclam` and `agm` against SNAP's programs, one thread each, given the true k; and protein complexes."""
 
 import subprocess
 import tempfile
@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import linear_sum_assignment
 
 import factions as fx
 from benchmarks import networks
@@ -26,6 +27,7 @@ SIZES = {
 }
 OTHERS = {"yeast-collins": (1_622, 145, 11), "com-dblp": (317_080, 5_000, 7)}
 AGM_TABLE = ("football", "fb-ego-698", "fb-ego-414", "fb-ego-348")
+MATCHING_OVERLAP = 0.25  # from which a community matches a complex (Nepusz, Yu & Paccanaro 2012)
 
 
 def _snap(program, flags, graph, k):
@@ -88,6 +90,30 @@ def _over_seeds(options):
         row(title, float(scores.mean()), float(scores.std()))
 
 
+def matching(found, known):
+    """The maximum matching ratio, and the share of communities that match a complex; of three or more members."""
+    found, known = ([group for group in groups if len(group) >= 3] for groups in (found, known))
+    if not found:
+        return 0.0, 0.0
+    overlap = np.array(
+        [[len(one & other) ** 2 / (len(one) * len(other)) for other in found] for one in known]
+    )
+    best = overlap[linear_sum_assignment(overlap, maximize=True)]
+    return float(best.sum() / len(known)), float((overlap.max(axis=0) >= MATCHING_OVERLAP).mean())
+
+
+def _complexes(options, name="yeast-collins"):
+    if options.only and name not in options.only:
+        return
+    title, graph, truth = networks.with_truth(options, name, OTHERS[name])
+    heading(
+        f"Default `bigclam` on {title}", "Seed", "k", "Maximum matching ratio", "Share that match a complex"
+    )
+    for seed in range(5):
+        result = fx.bigclam(graph, seed=seed)
+        row(seed, result.k, *matching(result.communities, truth))
+
+
 def _fit(method, graph, k):
     getattr(fx, method)(fx.example("karate"))
     return timed(getattr(fx, method), graph, k)
@@ -97,6 +123,7 @@ def run(options):
     _table(options, fx.bigclam, options.bigclam, ["-nt:1"], SIZES)
     if not options.only:
         _over_seeds(options)
+    _complexes(options)
     _table(options, fx.agm, options.agmfit, ["-l:", "-s:1"], AGM_TABLE)
     columns = "Method", "Network", "k given", "k", "Time, s", "Peak MB", "Converged", "F1", "Overlapping NMI"
     heading("Further fits, on all cores", *columns)

@@ -13,9 +13,11 @@ from factions.jit.kernel import kernel
 from factions.methods.affiliation import climbing, network, proposals
 from factions.methods.affiliation.editing import Editor
 from factions.methods.affiliation.gains import best_scale, tie_gain
+from factions.methods.affiliation.prices import Code, Cover
 from factions.methods.affiliation.problem import new_problem
+from factions.methods.affiliation.strengths import StrengthLaw
 from factions.methods.affiliation.sweeping import sweep_matrix
-from factions.models import AGM, SBM, planted_agm, planted_bigclam
+from factions.models import AGM, SBM, BigCLAM, planted_agm, planted_bigclam
 
 both = pytest.mark.parametrize("method", [fx.agm, fx.bigclam], ids=["agm", "bigclam"])
 A, B, C = set(range(30)), set(range(24, 54)), set(range(60, 90))
@@ -263,3 +265,140 @@ def test_cliques_that_share_half_their_members(size, k, method):
     cliques = {frozenset(range(size)), frozenset(range(size // 2, size // 2 + size))}
     ties = {pair for clique in cliques for pair in itertools.combinations(sorted(clique), 2)}
     assert set(method(sorted(ties), k).communities) == cliques
+
+
+def cliques(count, size):
+    return [
+        (size * number + one, size * number + other)
+        for number in range(count)
+        for one, other in itertools.combinations(range(size), 2)
+    ]
+
+
+def four_groups(seed, inside=0.8, spread=0.0):
+    """Of 60 nodes each, or none if a quarter of the ties are inside."""
+    random, group = np.random.default_rng(seed), np.arange(240) % 4
+    size = random.lognormal(0, spread, 240)
+    rates = np.where(group[:, None] == group, inside, (1 - inside) / 3) * np.outer(size, size)
+    pairs = np.argwhere(np.triu(random.random(rates.shape) < rates * 20 * 240 / rates.sum(), 1))
+    return pd.DataFrame(pairs, columns=["source", "target"])
+
+
+def agreement(result):
+    return fx.score(
+        (result.labels.loc[range(240)] + 1).to_dict(), {node: node % 4 for node in range(240)}
+    ).ari
+
+
+@both
+@pytest.mark.parametrize(("count", "size"), [(200, 3), (10, 3), (30, 4)])
+def test_small_separate_cliques_are_a_community_each(count, size, method):
+    expected = {frozenset(range(first, first + size)) for first in range(0, count * size, size)}
+    assert set(method(cliques(count, size)).communities) == expected
+
+
+@both
+def test_a_clique_beside_a_large_star_is_the_only_community(method):
+    assert method(cliques(1, 12) + [(12, 13 + leaf) for leaf in range(6000)]).communities == (set(range(12)),)
+
+
+@both
+def test_isolated_nodes_change_nothing_and_may_still_be_tied(method):
+    plain, padded = (method(fx.read(four_groups(0), nodes=list(range(n)))) for n in (240, 960))
+    assert agreement(plain) > 0.95 and agreement(padded) > 0.95
+    assert padded.epsilon == pytest.approx(plain.epsilon, rel=0.05)
+    assert 0 < padded.model.edge_probability([(0, 900)])[0] < 1e-4
+    assert padded.model.sample().n_edges == pytest.approx(padded.graph.n_edges, rel=0.08)
+    assert method(fx.read(four_groups(0, 0.25), nodes=list(range(960)))).k == 0
+
+
+@both
+def test_hubs_neither_spoil_communities_nor_join_them_all(method):
+    result = method(four_groups(0, spread=0.7))
+    assert result.degree_corrected and "own propensity" in result.summary()
+    assert result.k == 4 and agreement(result) > 0.9 and len(result.shared) < 4
+    assert not method(four_groups(0, spread=0.7), 4, degree_corrected=False).degree_corrected
+
+
+@pytest.mark.parametrize("kind", ["skewed", "busy people"])
+def test_weights_that_ignore_communities_neither_make_nor_hide_them(kind):
+    random = np.random.default_rng(0)
+    activity = random.lognormal(0, 1, 240)
+
+    def fit(ties):
+        counts = 1 + random.poisson(3 * activity[ties.to_numpy()].prod(axis=1))
+        return fx.bigclam(
+            ties.assign(weight=random.lognormal(0, 1.5, len(ties)) if kind == "skewed" else counts)
+        )
+
+    result = fit(four_groups(1))
+    assert (result.k, result.weight_effect, fit(four_groups(1, 0.25)).k) == (4, 0, 0)
+    assert agreement(result) > 0.95 and "Weights were set aside" in result.summary()
+
+
+def test_confidences_tell_small_communities_from_stray_ties():
+    random, real = np.random.default_rng(0), cliques(40, 4)
+    stray = sorted(
+        {(one, other) for one, other in np.sort(random.integers(300, size=(900, 2))) if other - one > 3}
+    )
+    ties = pd.DataFrame(real + stray, columns=["source", "target"])
+    scores = np.r_[random.uniform(0.6, 1, len(real)), random.uniform(0.1, 0.7, len(stray))]
+    result = fx.bigclam(ties.assign(weight=scores))
+    truth = [set(range(first, first + 4)) for first in range(0, 160, 4)]
+    assert result.weight_effect > 1 and fx.score(result, truth, covered_only=False).f1 > 0.9
+
+
+@both
+def test_communities_join_two_sides(method):
+    def fit(inside):
+        ties = four_groups(0, inside)
+        return method(fx.read(ties[(ties.source < 120) & (ties.target >= 120)], two_mode=True))
+
+    result = fit(0.9)
+    assert (result.k, fit(0.25).k) == (4, 0)
+    assert all(min(community) < 120 <= max(community) for community in result.communities)
+    assert result.model.edge_probability([(0, 4)])[0] == 0
+    assert result.model.sample().n_edges == pytest.approx(result.graph.n_edges, rel=0.1)
+    suggested = fx.suggest_edges(result, 50)
+    assert (suggested.source_side != suggested.target_side).all()
+
+
+@both
+@pytest.mark.parametrize("k", ["auto", 3])
+def test_pins_that_the_ties_contradict_cost_only_their_nodes(method, k):
+    graph = SBM([70, 70, 70], 0.02 + 0.23 * np.eye(3)).sample()
+    result = method(graph, k, prior=fx.Prior(members={0: "a", 1: "b", 2: "c"}))
+    assert fx.score(result.labels[3:].to_dict(), {node: node // 70 for node in range(3, 210)}).ari == 1
+    assert sorted(map(len, result.communities)) == pytest.approx([70, 71, 71], abs=1)
+    assert all(node in result.communities[result.names.index(name)] for node, name in enumerate("abc"))
+    assert "disagree with the prior about 2 of its nodes" in result.summary()
+
+
+def test_the_prices_are_the_changes_in_the_length_of_the_code():
+    code, sizes = Code(5000, 4000), np.random.default_rng(0).integers(3, 30, 250)
+    strengths = StrengthLaw(*np.zeros((3, 1)))
+    listing, rebate = code.prices(cover := Cover(sizes, 3000, strengths))
+    for size, n_new in (3, 3), (8, 0), (20, 10):
+        rise = code.length(Cover(np.append(sizes, size), 3000 + n_new, strengths)) - code.length(cover)
+        assert listing[size] - n_new * rebate == pytest.approx(rise, abs=0.3)
+
+
+@pytest.mark.parametrize("two_mode", [False, True])
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize("kind", ["agm", "bigclam"])
+def test_models_with_propensities_agree_with_their_pairs(kind, directed, two_mode):
+    random = np.random.default_rng(0)
+    shared = {"epsilon": 0.05, "propensity": random.lognormal(0, 0.7, 40), "directed": directed}
+    if kind == "agm":
+        model = AGM([set(range(20)), set(range(15, 32))], [0.5, 0.3], nodes=40, **shared)
+    else:
+        model = BigCLAM(random.random((40, 2)) * (random.random((40, 2)) < 0.5), **shared)
+    model = model.with_sides({node: node % 2 for node in range(40)}) if two_mode else model
+    pairs = list((itertools.permutations if directed else itertools.combinations)(range(40), 2))
+    graph, chances = model.sample(), model.edge_probability(pairs)
+    tied = set(zip(graph.sources.tolist(), graph.targets.tolist(), strict=True))
+    expected = np.log(np.where([pair in tied for pair in pairs], chances, 1 - chances)).sum()
+    assert model.log_likelihood(graph) == pytest.approx(expected)
+    assert np.mean([model.sample(seed).n_edges for seed in range(20)]) == pytest.approx(
+        chances.sum(), rel=0.06
+    )

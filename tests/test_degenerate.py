@@ -23,7 +23,7 @@ LOWERED = {
     "methods.mmsb.fit._LONG_TRIAL_EDGES": 0,
     "methods.mmsb.inference._SLOTS_PER_CALL": 100,
     "methods.mmsb.racing.LARGE_NETWORK": 0,
-    "methods.affiliation.climbing._EXTRA_TRY_EDGES": 0,
+    "methods.affiliation.climbing._SMALL_NETWORK": 0,
     "methods.affiliation.editing.LARGE_NETWORK": 0,
     "methods.affiliation.proposals.LARGE_NETWORK": 0,
     "methods.affiliation.proposals._SAMPLE": 10,

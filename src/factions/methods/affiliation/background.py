@@ -18,6 +18,7 @@ _LOWEST_FLOOR, _SURE = 1e-14, 40.0  # they keep squared odds, and odds, within s
 class Background(NamedTuple):
     rate: float  # between two nodes of propensity 1
     tilt: Tilt | None = None  # None if weights are not used
+    grading: int = 0  # which of the exposure's it tilts
 
 
 @dataclass(frozen=True)
@@ -27,22 +28,23 @@ class Exposure:
     propensity: Floats  # by node
     product: Floats  # by tie, of its ends' propensities
     untied: float  # the sum of that product over the observed pairs without a tie
-    grades: Ints | None  # by tie
+    gradings: tuple[Ints, ...]  # each by tie
 
     @classmethod
-    def of(cls, data: Observed, propensity: Floats, grades: Ints | None) -> "Exposure":
+    def of(cls, data: Observed, propensity: Floats, gradings: tuple[Ints, ...]) -> "Exposure":
         def products(at: slice) -> Floats:
             return np.asarray(propensity[data.sources[at]] * propensity[data.targets[at]])
 
         product = filled(np.float32, products, data.sources)
         untied = data.pair_mass(propensity, propensity) - float(product.sum(dtype=float))
-        return cls(propensity, product, max(untied, 0.5), grades)  # half a pair keeps the rate finite
+        return cls(propensity, product, max(untied, 0.5), gradings)  # half a pair keeps the rate finite
 
     def floors(self, background: Background, at: slice) -> Floats:
         """Each tie's chance from the background, times how much better its weight suits the background."""
         floor = -np.expm1(np.float32(-background.rate) * self.product[at])
-        if background.tilt is not None and self.grades is not None:
-            floor *= (background.tilt.outside / background.tilt.inside).astype(np.float32)[self.grades[at]]
+        if background.tilt is not None:
+            odds = (background.tilt.outside / background.tilt.inside).astype(np.float32)
+            floor *= odds[self.gradings[background.grading][at]]
         return np.asarray(np.maximum(floor, np.float32(_LOWEST_FLOOR)))
 
     def log_likelihood(self, background: Background, rates: Floats) -> float:
@@ -55,8 +57,10 @@ class Exposure:
             return (float(terms.sum(dtype=float) + rates[at].sum()),)
 
         total = summed_by_rows(of, rates)[0] - background.rate * self.untied
-        if background.tilt is not None and self.grades is not None:
-            total += np.bincount(self.grades, minlength=N_GRADES) @ np.log(background.tilt.inside)
+        if background.tilt is not None:
+            total += np.bincount(self.gradings[background.grading], minlength=N_GRADES) @ np.log(
+                background.tilt.inside
+            )
             total -= math.log(len(rates))  # half of it for each of the curve's two parameters
         return float(total)
 
@@ -75,11 +79,12 @@ class Exposure:
         pull, slope, n_outside = summed_by_rows(of, rates)
         step = math.log(max(pull, 0.5) / (background.rate * self.untied)) * (pull + 1e-9) / (slope + 1e-9)
         tilt = None if grades is None else fit_tilt(np.bincount(grades, minlength=N_GRADES) * 1.0, n_outside)
-        return Background(background.rate * math.exp(step), tilt)
+        return Background(background.rate * math.exp(step), tilt, background.grading)
 
-    def _fitted(self, rates: Floats, grades: Ints | None) -> Background:
+    def _fitted(self, rates: Floats, grading: int | None) -> Background:
+        grades = None if grading is None else self.gradings[grading]
         n_outside = max(float(len(rates) - np.count_nonzero(rates)), 0.5)  # half a tie keeps the rate above 0
-        background = Background(math.log1p(n_outside / self.untied))
+        background = Background(math.log1p(n_outside / self.untied), None, grading or 0)
         for step in range(_STEPS):
             before, background = background, self._improved(background, rates, grades)
             is_settled = abs(math.log(background.rate / before.rate)) < _SETTLED
@@ -90,7 +95,7 @@ class Exposure:
     def best(self, rates: Floats) -> Background:
         """For these rates from the communities. Weights are used only if they pay for the tilt."""
         plain = self._fitted(rates, None)
-        if self.grades is None or not rates.any():
+        if not self.gradings or not rates.any():
             return plain
-        rivals = plain, self._fitted(rates, self.grades)
+        rivals = plain, *(self._fitted(rates, grading) for grading in range(len(self.gradings)))
         return max(rivals, key=lambda background: self.log_likelihood(background, rates))

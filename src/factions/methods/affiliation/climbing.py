@@ -13,14 +13,16 @@ from factions.methods.affiliation.editing import Editor, Move
 from factions.methods.affiliation.network import Community, as_communities, as_matrix
 from factions.methods.affiliation.problem import Form, Problem
 from factions.methods.affiliation.proposals import deletions, merges, splits_and_additions
+from factions.methods.affiliation.strengths import learn_law
 from factions.methods.affiliation.sweeping import sweep_matrix
 from factions.runtime.scope import advance_task, time_is_up, within
 
 # Judgements: a longer search reaches a higher objective.
 MOST_ROUNDS, _TYPICAL_ROUNDS, _SWEEPS = 30, 10, 4  # the typical number only paces the progress bar
 _SETTLED, _PATIENCE = 0.003, 2  # a round is idle below this share of the whole gain; so many end the climb
-_EXTRA_TRY_EDGES = 40_000  # below this, one more idle round costs little
+_SMALL_NETWORK = 40_000  # edges, below which a finer start or one more sweep costs little
 _COMMUNITIES_PER_SEED, _FEWEST_SEEDS, _OVERSHOOT = 3, 12, 1.3  # after an idle round, k is forced up so far
+_GROWN, _BOLD_OVERSHOOT = 1.05, 2.0  # if k stayed up by the first factor, it is forced again by the second
 _PRICE_SHARES = (0.7, 0.7, 0.35, 0.35, 0.0, 0.0, 0.0)  # of listing, as we try harder to reach a given k
 _DELETION_SLACK, _ADDITION_SLACK = 2, 1.3  # a forced move may lose so many times its estimate, and a nat
 # And for the start, from Leiden's groups at so many resolutions:
@@ -31,6 +33,7 @@ _RESOLUTION_POWER, _LARGEST_STEP = 1.3, 30  # groups multiply more slowly than t
 # large network asks for the higher share.
 _FINER, _FINER_KEEPS, _FINER_KEEPS_IF_LARGE = 3, 0.33, 0.85
 _SLIGHT = 0.25  # of the median worth; a community below it must earn its place again
+_ALIKE = 0.15  # nats a member; equal planted strengths gave up to 0.06, and real networks 0.4 or more
 _PROMISING = 0.5  # of their price, which one step must promise before propensities are fitted
 
 
@@ -111,7 +114,7 @@ class Climb:
                 resolution *= min(shortfall**_RESOLUTION_POWER, _LARGEST_STEP)
             else:
                 gain = self._begin(groups) - nothing
-                is_small = self.problem.data.n_edges < _EXTRA_TRY_EDGES
+                is_small = self.problem.data.n_edges < _SMALL_NETWORK
                 if best and gain <= (_FINER_KEEPS if is_small else _FINER_KEEPS_IF_LARGE) * max(best_gain, 0):
                     break
                 best, best_gain, resolution = groups, max(gain, best_gain), resolution * _FINER
@@ -202,7 +205,13 @@ class Climb:
         if len(problem.forms) == 1 or time_is_up():
             return
         form = problem.form(not editor.form.corrected)
-        if form.corrected and not problem.soft:
+        if problem.soft:
+            # Where members differ, so do nodes, and a uniform background would leave a hub's stray ties to weak
+            # memberships. That can be the shorter description, but its overlaps are false.
+            excess = learn_law(editor.members(), editor.network, [editor.network.scale]).excess
+            if form.corrected or excess > _ALIKE:
+                return
+        elif form.corrected:
             propensity, gain = editor.better_propensities()
             if gain < form.price * _PROMISING:
                 return
@@ -211,35 +220,42 @@ class Climb:
         editor.take_form(form, editor.listed())
         if not problem.soft:
             editor.refit_rates()
-        may_sweep = not form.corrected and problem.data.n_edges < _EXTRA_TRY_EDGES
+        may_sweep = not form.corrected and problem.data.n_edges < _SMALL_NETWORK
         if may_sweep and editor.objective() <= self.trace[-1][1]:
             self._sweep()  # memberships must take over the ties that propensities explained
         self._keep_if_better()
 
-    def run(self, start: list[Ints] | None) -> "Climb":
-        editor, nothing = self.editor, self.problem.best_without_communities.nothing
-        if not self.problem.data.n_edges:
-            self.trace, self.converged = [(0, nothing)], True
-            return self
-        self._begin(self._first_groups(editor.form.nothing) if start is None else start)
-        if self._has_room(0):
-            self._keep_if_better()
-        n_idle, patience = 0, _PATIENCE + (self.problem.data.n_edges < _EXTRA_TRY_EDGES)
+    def _rounds(self) -> None:
+        editor, n_idle, overshoot = self.editor, 0, 1.0
         for turn in range(MOST_ROUNDS):
-            if n_idle:  # a move may pay only once nodes have followed it, so force some
-                self._force(int(len(editor.communities) * _OVERSHOOT) + 1, _PRICE_SHARES[0])
+            k = len(editor.communities)
+            if n_idle:  # splits are random, and may go better a second time
+                editor.rejected.clear()
+            if overshoot > 1:  # a move may pay only once nodes and prices have followed it, so force some
+                self._force(int(k * overshoot) + 1, _PRICE_SHARES[0])
             self._sweep()
             self._edit()
-            if n_idle:
+            if overshoot > 1:
                 self._sweep()
             has_risen = self._keep_if_better() > _SETTLED * abs(self.trace[-1][1] - self.problem.baseline)
             n_idle = 0 if has_risen else n_idle + 1
+            has_grown = overshoot > 1 and has_risen and len(editor.communities) > k * _GROWN
+            overshoot = _BOLD_OVERSHOOT if has_grown else _OVERSHOOT if n_idle else 1.0
             if turn == 0 or (n_idle == 1 and not self.problem.soft):
                 self._try_other_form()
-            self.converged = n_idle == patience
+            self.converged = n_idle == _PATIENCE
             advance_task(1 / _TYPICAL_ROUNDS)
             if self.converged or time_is_up():
                 break
+
+    def run(self, start: list[Ints] | None) -> "Climb":
+        if not self.problem.data.n_edges:
+            self.trace, self.converged = [(0, self.problem.baseline)], True
+            return self
+        self._begin(self._first_groups(self.first_form.nothing) if start is None else start)
+        if self._has_room(0):
+            self._keep_if_better()
+        self._rounds()
         if self.most != self.fewest and not time_is_up():
             self._prune()
         self._sweep()  # so that the last move's community gets its members too

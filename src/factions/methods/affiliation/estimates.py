@@ -23,6 +23,9 @@ from factions.models.affiliation import untied_apart
 from factions.priors.knowledge import Knowledge
 
 _JUST_BELOW = 0.999  # puts the threshold under a strength despite rounding to single precision
+# Of the strangers who set the threshold. A judgement: at 1 it drops true members with few ties, and at 0 it keeps
+# every hanger-on.
+_LOW_PROPENSITY = 0.4
 _REFITS = 3  # overlapping communities' rates depend on one another, and settle in a few turns
 Fitted = TypeVar("Fitted", AGMResult, BigCLAMResult)
 
@@ -34,7 +37,7 @@ def _exact_rate(editor: Editor) -> float:
     products = exposure.product[editor.rates == 0]
     if not len(products):
         return 0.0
-    apart = Exposure(exposure.propensity, products, max(untied, 0.5), None)
+    apart = Exposure(exposure.propensity, products, max(untied, 0.5), ())
     return apart.best(np.zeros(len(products))).rate
 
 
@@ -55,12 +58,11 @@ def _propensity(editor: Editor, rate: float) -> Floats:
 
 def _parameters(editor: Editor, communities: list[Community]) -> dict[str, Any]:
     """A result's fields that describe the fitted model."""
-    rate, tilt = editor.background
+    rate, tilt, _ = editor.background
     if editor.problem.soft:
         # Two members should link more readily than two strangers, but no community should lose its last two.
-        # With propensities, a weak member may just have few ties, so all count.
         weakest = [np.sort(community.strengths)[-2:][0] for community in communities if len(community.nodes)]
-        strangers = 0.0 if editor.form.corrected else -math.expm1(-rate)
+        strangers = -math.expm1(-rate * (_LOW_PROPENSITY**2 if editor.form.corrected else 1.0))
         threshold = min([strangers, *(-_JUST_BELOW * math.expm1(-(float(each) ** 2)) for each in weakest)])
     else:
         editor.background = Background(0.0)  # the search let it act inside communities; the model does not

@@ -20,7 +20,7 @@ from factions.methods.affiliation.network import Network, new_network
 from factions.methods.affiliation.prices import SMALLEST, Code
 from factions.methods.affiliation.propensities import by_node, normalised, without_communities
 from factions.methods.affiliation.strengths import FROM_NOISE, parameter_price
-from factions.methods.affiliation.weights import N_GRADES, grades_of
+from factions.methods.affiliation.weights import N_GRADES, gradings_of
 
 
 class Form(NamedTuple):
@@ -75,7 +75,7 @@ class Problem:
     def with_propensity(self, propensity: Floats) -> Form:
         """The degree-corrected form, with other propensities than those that suit no communities."""
         form = self.form(corrected=True)
-        exposure = Exposure.of(self.data, propensity, form.exposure.grades)
+        exposure = Exposure.of(self.data, propensity, form.exposure.gradings)
         return form._replace(exposure=exposure, scale=_scale(self.network, propensity))
 
 
@@ -115,10 +115,10 @@ def _degrees_price(degrees: Floats, gain: float) -> float:
     return max(min(by_law, float(by_histogram)), FROM_NOISE * n_nodes) + math.log(n_nodes) / 2
 
 
-def _forms(data: Observed, network: Network, degrees: Floats, grades: Ints | None) -> list[Form]:
+def _forms(data: Observed, network: Network, degrees: Floats, gradings: tuple[Ints, ...]) -> list[Form]:
     no_rates = np.zeros(data.n_edges, np.float32)
     propensity = normalised(without_communities(data, degrees), network.side)
-    alike, apart = (Exposure.of(data, values, grades) for values in (np.sign(degrees), propensity))
+    alike, apart = (Exposure.of(data, values, gradings) for values in (np.sign(degrees), propensity))
     uniform, corrected = (each.log_likelihood(each.best(no_rates), no_rates) for each in (alike, apart))
     price = _degrees_price(degrees[degrees > 0], corrected - uniform)
     return [
@@ -129,11 +129,12 @@ def _forms(data: Observed, network: Network, degrees: Floats, grades: Ints | Non
 
 def new_problem(observed: Observed, soft: bool, corrected: bool | None = None) -> Problem:
     """Weights count only if `soft`. With `corrected` None, both forms are allowed."""
-    grades = grades_of(observed) if soft else None
+    gradings = gradings_of(observed) if soft else ()
     data = replace(observed, weights=None).undirected()
     network, degrees = new_network(data, soft), by_node(data).astype(float)
-    both = _forms(data, network, degrees, grades)
+    both = _forms(data, network, degrees, gradings)
     forms = tuple(form for form in both if corrected in (None, form.corrected))
     ends = np.array([data.sources, data.targets], np.uint32)
     code = Code(data.n_nodes, int(np.count_nonzero(degrees)))
-    return Problem(data, network, _tie_matrix(network, grades), ends, forms, code, both[0].nothing)
+    ties = _tie_matrix(network, gradings[0] if gradings else None)
+    return Problem(data, network, ties, ends, forms, code, both[0].nothing)

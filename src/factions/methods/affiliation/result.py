@@ -203,7 +203,8 @@ class AGMResult(_AffiliationResult):
         cover = Grouping(
             self.graph.ids, members.node, members.community, as_index(np.arange(self.k)), None, True
         )
-        return AGM(cover, self.p.to_numpy(), epsilon=self.epsilon, propensity=self._propensity)
+        model = AGM(cover, self.p.to_numpy(), epsilon=self.epsilon, propensity=self._propensity)
+        return model.with_sides(self.graph)
 
     def _findings(self) -> list[str]:
         return self._describe("Affiliation graph model.", "Weights were set aside; BigCLAM uses them.")
@@ -260,7 +261,8 @@ class BigCLAMResult(_AffiliationResult):
         columns = np.argsort(self._all_columns(self._n_columns))[self.member_columns]
         shape = self.graph.n_nodes, self._n_columns
         strengths = sparse.csr_array((self.member_strengths, (self.member_nodes, columns)), shape)
-        return BigCLAM(strengths, epsilon=self.epsilon, nodes=self.graph.ids, propensity=self._propensity)
+        model = BigCLAM(strengths, epsilon=self.epsilon, nodes=self.graph.ids, propensity=self._propensity)
+        return model.with_sides(self.graph)
 
     def _findings(self) -> list[str]:
         n_weak, title = np.count_nonzero(~self._counts(self._fitted)), "BigCLAM."
@@ -287,8 +289,8 @@ class BigCLAMResult(_AffiliationResult):
             weights = "Weights were strengths: a weaker tie counted as part of one."
         elif self.weight_effect:
             weights = (
-                "The rank of a tie's weight, net of its two ends' activity, counted as evidence that a community "
-                "made it, by a logistic curve that was fitted."
+                "The rank of a tie's weight, as it was or net of its two ends' activity, counted as evidence "
+                "that a community made it, by a logistic curve that was fitted."
             )
         yield from self._account_of("BigCLAM (Yang & Leskovec 2013)", weights)
         if self.k:

@@ -36,6 +36,11 @@ class StrengthLaw(NamedTuple):
     def length(self) -> float:
         return float(self.prices @ self.n_members)
 
+    @property
+    def excess(self) -> float:
+        """The nats for each member beyond what noise would cost: how much members really differ."""
+        return float(np.maximum(self.prices - FROM_NOISE, 0) @ self.n_members / max(self.n_members.sum(), 1))
+
     def price(self, sizes: Floats) -> Floats:
         """For a member of a community of each size. It is smooth, so that no step between classes bars growth."""
         return np.asarray(np.interp(np.log(sizes), self.log_size, self.prices))

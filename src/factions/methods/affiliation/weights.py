@@ -1,8 +1,10 @@
 """What a tie's weight says about whether a community made it.
 
-Weights are taken net of how heavy each end's ties are in general, and only their ranks are kept. Ties that a
-community made follow one law of ranks, and the background's ties another. Both are the ranks' own law, tilted by a
-logistic curve that is learned, so that weights which have nothing to do with communities change nothing.
+Only the ranks of weights are kept: net of how heavy each end's ties are in general, which suits counts and flows,
+or as they are, which suits confidences. The search starts from the first, so that busy nodes are no community.
+
+Ties that a community made follow one law of ranks, and the background's ties another. Both are the ranks' own law,
+tilted by a logistic curve that is learned, so that weights which have nothing to do with communities change nothing.
 """
 
 from typing import NamedTuple
@@ -28,19 +30,22 @@ class Tilt(NamedTuple):
     slope: float  # in log-odds of being inside, for each standard deviation of the rank's normal score
 
 
-def grades_of(data: Observed) -> Ints | None:
-    """For each tie of `data.undirected()`, its class of rank. None if weights tell no ties apart."""
-    if data.weights is None or not data.n_edges or not np.ptp(data.weights):
-        return None
-    values = np.log(data.weights)
-    sender, receiver = activity_effects(data, values)
-    values = values - sender[data.sources] - receiver[data.targets]
+def _graded(data: Observed, values: Floats) -> Ints:
     if data.directed:  # the mean of the two ways, so that being returned adds nothing
         pair = np.unique(pair_keys(data.sources, data.targets, data.n_nodes, False), return_inverse=True)[1]
         values = np.bincount(pair, values) / np.bincount(pair)
     bounds = np.quantile(values, np.arange(1, N_GRADES) / N_GRADES)
     middle = (np.searchsorted(bounds, values, "left") + np.searchsorted(bounds, values, "right")) // 2
     return middle.astype(np.uint8)
+
+
+def gradings_of(data: Observed) -> tuple[Ints, ...]:
+    """For each tie of `data.undirected()`, its class of rank: net, and as it is. None if all weights are equal."""
+    if data.weights is None or not data.n_edges or not np.ptp(data.weights):
+        return ()
+    values = np.log(data.weights)
+    sender, receiver = activity_effects(data, values)
+    return _graded(data, values - sender[data.sources] - receiver[data.targets]), _graded(data, values)
 
 
 def fit_tilt(n_ties: Floats, n_outside: Floats) -> Tilt:
