@@ -285,3 +285,14 @@ def test_a_form_without_answers_is_not_a_tie():
 def test_events_may_be_named_by_their_dates():
     graph = fx.read(StringIO("woman,event\nAnn,6/27\nAnn,3/2\nBo,6/27\nCy,3/2\nCy,4/12\n"))
     assert graph.sides.value_counts().to_dict() == {"woman": 3, "event": 3} and graph.n_edges == 5
+
+
+def test_plain_lists_of_numbers_stay_as_they_are():
+    assert fx.read(StringIO("a,b\n1,2\n2,2\n2,3\n3,1\n")).n_nodes == 3
+    with pytest.raises(fx.InputError, match="source=1, target=2"):  # a tree, or numbered rows
+        fx.read(StringIO("1 0 2\n2 1 3\n3 2 1\n4 2 4\n5 3 1\n"))
+
+
+def test_a_few_nameless_triples_are_ties_with_weights():
+    graph = fx.read(StringIO("0 1 2\n0 2 4\n0 3 2\n1 2 3\n1 3 1\n"))
+    assert graph.n_nodes == 4 and graph.weights.tolist() == [2, 4, 2, 3, 1]

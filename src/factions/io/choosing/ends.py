@@ -13,6 +13,8 @@ from factions.io.choosing.profiles import Profile, likeness
 from factions.io.choosing.roles import named
 from factions.io.options import Options, as_several
 
+_FEW_TRIPLES = 20  # rows. A judgement: with more, weights no longer overlap the ids by chance
+
 
 def _is_span(start: Profile, end: Profile) -> bool:
     """From and to may be years or moments."""
@@ -69,7 +71,20 @@ def _lists_nodes(table: Candidates, key: Profile) -> bool:
     return True
 
 
+def _are_few_triples(table: Candidates) -> bool:
+    """In a few nameless rows of small numbers every column overlaps, and two ends and a weight are the custom."""
+    if table.is_named or len(table.profiles) != 3 or table.n_rows >= _FEW_TRIPLES:
+        return False
+    first, second, _ = table.profiles
+    return (
+        all(p.kind == "integer" for p in table.profiles) and first.share_in(second) > 0 and not first.is_clock
+    )
+
+
 def _guess(table: Candidates, may_list_nodes: bool) -> Ends | None:
+    is_customary = _are_few_triples(table)
+    if is_customary and not table.profiles[0].is_counter:
+        return Ends(table.profiles[0], [table.profiles[1]])
     titled = _by_titles(table)
     if titled and words.is_flow(titled[0].title, titled[1].title):
         return _widened(table, *titled, evidence=2)
@@ -84,16 +99,15 @@ def _guess(table: Candidates, may_list_nodes: bool) -> Ends | None:
         return _widened(table, *titled, evidence=2)
     if memberships := find_memberships(table):
         return memberships
-    if len(table.profiles) > 2 and (pair := by_values(table)):
-        return _widened(table, *pair, evidence=1)
-    if key and _lists_nodes(table, key):
-        return None
-    pair = by_order(table)
-    return _widened(
-        table,
-        *pair,
-        evidence=int(likeness(*pair) >= ALIKE_TEXT or words.are_two_kinds(pair[0].title, pair[1].title)),
-    )
+    pair, is_evident = by_values(table) if len(table.profiles) > 2 else None, True
+    if pair is None:
+        if key and _lists_nodes(table, key):
+            return None
+        pair = by_order(table)
+        is_evident = likeness(*pair) >= ALIKE_TEXT or words.are_two_kinds(pair[0].title, pair[1].title)
+    if is_customary and pair != (first := (table.profiles[0], table.profiles[1])):
+        table.refuse([first, pair])  # a tree, or numbered rows
+    return _widened(table, *pair, evidence=int(is_evident))
 
 
 def _partner(table: Candidates, known: list[Profile]) -> Profile:

@@ -44,6 +44,7 @@ def has_two_modes(ends: Ends, name: str, is_named: bool) -> bool | None:
     source, target = ends.source, ends.targets[0]
     titles = ends.titles
     is_one_mode = words.is_flow(*titles) or (words.are_twins(*titles) and not words.named_ends(titles))
+    is_one_mode |= tuple(map(words.plain, titles)) in (("a", "b"), ("x", "y"))
     if is_one_mode and is_named:
         return False
     if words.names_nominees(titles[1]) and (ends.are_several or not words.kind_of_node(titles[1])):
