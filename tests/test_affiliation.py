@@ -402,3 +402,10 @@ def test_models_with_propensities_agree_with_their_pairs(kind, directed, two_mod
     assert np.mean([model.sample(seed).n_edges for seed in range(20)]) == pytest.approx(
         chances.sum(), rel=0.06
     )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_busy_hubs_are_no_community(seed):
+    random, ties = np.random.default_rng(seed), four_groups(seed, 0.25, spread=0.8)
+    activity = random.lognormal(0, 1, 240) * np.bincount(ties.to_numpy().ravel(), minlength=240) ** 0.5
+    assert fx.bigclam(ties.assign(weight=1 + random.poisson(activity[ties.to_numpy()].prod(axis=1)))).k == 0

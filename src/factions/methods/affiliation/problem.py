@@ -67,6 +67,12 @@ class Problem:
     def only(self, form: Form) -> "Problem":
         return replace(self, forms=(form,))
 
+    def with_net_weights(self) -> "Problem":
+        """Without the choice of taking weights as they are."""
+        exposures = (replace(form.exposure, gradings=form.exposure.gradings[:1]) for form in self.forms)
+        forms = (form._replace(exposure=each) for form, each in zip(self.forms, exposures, strict=True))
+        return replace(self, forms=tuple(forms))
+
     def graded(self) -> "Problem":
         """The same ties as BigCLAM sees them."""
         forms = tuple(form._replace(scale=self.network.scale) for form in self.forms)

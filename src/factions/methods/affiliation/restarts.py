@@ -10,6 +10,7 @@ from factions.fitting.running import Run
 from factions.graph.observed import Observed
 from factions.graph.overlaps import incidence
 from factions.methods.affiliation.climbing import Climb, Optimum
+from factions.methods.affiliation.editing import Editor
 from factions.methods.affiliation.network import as_communities
 from factions.methods.affiliation.options import AffiliationOptions
 from factions.methods.affiliation.problem import Problem, new_problem
@@ -31,6 +32,10 @@ class Restart(NamedTuple):
     random: np.random.Generator
 
 
+def _objective_in(problem: Problem, editor: Editor) -> float:
+    return Editor(problem, problem.form(editor.form.corrected), editor.random, editor.listed()).objective()
+
+
 def _restart(shared: Shared[Observed], job: Restart) -> Optimum:
     problem = shared.derived(new_problem, *job.form)
     if job.fewest == job.most:
@@ -43,9 +48,13 @@ def _restart(shared: Shared[Observed], job: Restart) -> Optimum:
     if problem.soft or (job.start is None and job.fewest != job.most):
         graded = problem.graded()
         climb = climbed(graded, empty.corrected, job.start, job.most)
+        # Weights as they are may sharpen communities, but are no evidence of any: busy nodes would pass for one.
+        net = graded.with_net_weights()
+        if climb.editor.background.grading and _objective_in(net, climb.editor) <= empty.nothing:
+            climb = climbed(net, empty.corrected, job.start, job.most)
         if climb.trace[-1][1] <= empty.nothing and climb.editor.form.corrected != plainest.corrected:
             # Degrees may be uneven only because of the communities, and then propensities hide those.
-            rival = climbed(graded.only(graded.forms[0]), False, job.start, job.most)
+            rival = climbed(net.only(net.forms[0]), False, job.start, job.most)
             climb = rival if rival.trace[-1][1] > climb.trace[-1][1] or not climb.trace[-1][0] else climb
         if not problem.soft:
             # Where members differ in strength, the AGM would mimic that with extra communities.
