@@ -181,5 +181,8 @@ def test_relations_that_tie_the_same_pairs_make_no_groups(kind, k):
 
 def test_groups_that_show_only_in_which_ties_another_relation_repeats():
     ties = SBM([120], [[0.15]]).sample().edges
-    result = fx.sbm(fx.read({"all": ties, "close": ties[ties.source % 2 == ties.target % 2]}))
+    is_close = np.random.default_rng(0).random(len(ties)) < np.where(
+        ties.source % 2 == ties.target % 2, 0.85, 0.15
+    )
+    result = fx.sbm(fx.read({"all": ties, "close": ties[is_close]}))
     assert fx.score(result, {node: node % 2 for node in range(120)}).ari >= 0.95

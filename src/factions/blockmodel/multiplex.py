@@ -20,9 +20,9 @@ from factions.blockmodel.values import LEAST_DIFFERENCE, normal_scores, ungroupe
 from factions.graph.observed import Observed
 from factions.graph.subsets import with_ties
 
-# Of a relation's ties. Groups also make a few repeat, and marks slow the search. So few, counted twice, made no
-# false groups in random networks, where a fifth did.
-_LEAST_EXCESS = 0.1
+# Repeats beyond chance, as shares of a relation's ties. Below the first, counting them twice made no false groups
+# in random networks, where a fifth did. Groups themselves often give up to the second, and marks slow a search.
+SOME_REPEATS, MANY_REPEATS = 0.1, 0.3
 _UP, _DOWN = 1, 2  # as bits: a tie from a pair's lower node to its higher, and one back
 
 
@@ -74,10 +74,10 @@ def _repeats(data: Observed, earlier: Earlier) -> Flags:
     return contains(earlier.keys, pair_keys(data.sources, data.targets, data.n_nodes, False))
 
 
-def is_often_repeated(data: Observed, earlier: Earlier) -> bool:
+def is_often_repeated(data: Observed, earlier: Earlier, share: float) -> bool:
     """Whether clearly more ties fall on the earlier pairs than chance gives. This is quick."""
     expected = data.n_edges * len(earlier.keys) * (1 + data.directed) / max(data.n_pairs, 1)
-    least = max(2 * math.sqrt(expected), _LEAST_EXCESS * data.n_edges)
+    least = max(2 * math.sqrt(expected), share * data.n_edges)
     return bool(_repeats(data, earlier).sum() > expected + least)
 
 

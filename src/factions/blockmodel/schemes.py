@@ -9,7 +9,7 @@ from factions.base.arrays import Flags, Ints
 from factions.base.errors import InputError
 from factions.blockmodel.activity import may_follow_activity
 from factions.blockmodel.layers import Scheme, are_counts, layered_problem, relations_of, varies
-from factions.blockmodel.multiplex import Earlier, earlier_of, is_often_repeated
+from factions.blockmodel.multiplex import SOME_REPEATS, Earlier, earlier_of, is_often_repeated
 from factions.blockmodel.partition import Partition
 from factions.blockmodel.ties import MOST_COUNTS, Correction, Problem
 from factions.blockmodel.values import normal_scores
@@ -27,6 +27,7 @@ class Wishes(NamedTuple):
     signs: bool = True  # whether they may be layers
     reciprocity: Literal["auto"] | bool = "auto"
     activity: Literal["auto"] | bool = "auto"
+    repeats: float = SOME_REPEATS  # the least that make it worth describing a relation after the earlier ones
 
 
 def _has_signs(data: Observed, wishes: Wishes) -> bool:
@@ -91,7 +92,7 @@ def _changed(
         is_open = scheme.reciprocal or _is_often_returned(data)
         return scheme._replace(reciprocal=not scheme.reciprocal) if is_open else None
     if feature == "multiplex" and earlier is not None and scheme.family != "poisson":
-        is_open = scheme.multiplex or is_often_repeated(data, earlier)
+        is_open = scheme.multiplex or is_often_repeated(data, earlier, wishes.repeats)
         return scheme._replace(multiplex=not scheme.multiplex) if is_open else None
     return None
 

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from factions.base.arrays import Flags, Floats, Ints
-from factions.blockmodel.ties import Problem, Rules
+from factions.blockmodel.ties import Problem, Rules, stack_layers
 from factions.fitting.embedding import Smoother, cluster
 from factions.graph.matrices import tie_matrix
 from factions.methods.sbm.assortative import Pieces
@@ -22,6 +22,7 @@ _GROUPS_PER_ROOT_EDGE, _NODES_PER_GROUP, _MOST_STARTING_GROUPS = 3, 3, 1200  # l
 _SURPLUS, _AMPLE_GROUPS = 8, 64  # it need not pass both so many times the largest k allowed, and this
 _IN_REACH, _ALL_FORMS_UP_TO_K = 0.05, 8  # a form is searched within this share of the first's gain, or this k
 _SPLIT_CYCLES, _STILL_GROWING = 3, 1.2  # a cycle that multiplies k by this does not count; few can
+_FEWEST_CUTS = 4  # of a group that ties alone give, for the weights to judge
 _STAGE = 0.25  # of a run, which has four
 
 
@@ -96,7 +97,7 @@ class Contest:
             return self.start
         problem = self.problem
         n_edges = max(
-            layer.data.n_edges for layer in problem.layers
+            layer.data.n_edges * layer.counted for layer in problem.layers
         )  # each layer pays for its own block matrix
         k = min(_GROUPS_PER_ROOT_EDGE * math.sqrt(n_edges), problem.n_nodes / _NODES_PER_GROUP)
         k = min(k, self._most_groups, max(_SURPLUS * self.allowed[-1], _AMPLE_GROUPS))
@@ -109,6 +110,24 @@ class Contest:
             own = problem.side == side
             labels[own] = cluster(points[own], min(count, own.sum()), _K_MEANS_ROUNDS, random)
         return problem.within_sides(labels)
+
+    def _coarsened(self, labels: Ints, views: list[Floats], random: np.random.Generator) -> Ints:
+        """The first merges are the dearest, so they leave out the layers that only weigh ties.
+
+        The groups that they give are then cut by the views of the weights.
+        """
+        counted, rules = [layer for layer in self.problem.layers if layer.counted], self.forms[0]
+        if self.start is not None or len(counted) == len(self.problem.layers):
+            return labels
+        problem = stack_layers(counted, 0.0)
+        rules = problem.rules(rules.correction, rules.assortative, rules.unordered)
+        search = replace(self, problem=problem).search(rules, np.hstack(views), random)
+        search.descend(labels, search.partition(problem.side).cost)
+        n_cuts = max(_AMPLE_GROUPS // 2 // search.best.k, _FEWEST_CUTS)
+        if n_cuts * search.best.k > labels.max():
+            return labels
+        cuts = cluster(np.hstack(views[len(counted) :]), n_cuts, _K_MEANS_ROUNDS, random)
+        return np.unique(search.best.labels * n_cuts + cuts, return_inverse=True)[1]
 
     def _as_components(self) -> Ints | None:
         """If none has most of the nodes. Many small ones can each pay for a group, where no descent has so many."""
@@ -139,7 +158,8 @@ class Contest:
 
     def run(self, views: list[Smoother], random: np.random.Generator) -> Standings:
         """One descent from scratch; the other forms branch off from it, and the leader is polished."""
-        points = np.hstack([smoother.embed(_WIDTH, _STEPS, random) for smoother in views])
+        embedded = [smoother.embed(_WIDTH, _STEPS, random) for smoother in views]
+        points = np.hstack(embedded)
         searches = [self.search(rules, points, random) for rules in self.forms]
         first, *others = searches
         if first.rules.assortative:
@@ -152,7 +172,9 @@ class Contest:
             if self.start is not None:
                 search.consider(search.partition(self.start))
         advance_task(_STAGE)
-        waypoints = first.descend(self._first_labels(points, random), wholes[0].cost)
+        waypoints = first.descend(
+            self._coarsened(self._first_labels(points, random), embedded, random), wholes[0].cost
+        )
         advance_task(_STAGE)
         for search, whole in zip(others, wholes[1:], strict=True):
             if time_is_up():

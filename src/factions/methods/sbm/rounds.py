@@ -8,7 +8,7 @@ import numpy as np
 
 from factions.base.arrays import Ints
 from factions.blockmodel.layers import Scheme, layered_problem
-from factions.blockmodel.multiplex import earlier_of
+from factions.blockmodel.multiplex import MANY_REPEATS, earlier_of
 from factions.blockmodel.schemes import Judge, as_counts, first_schemes
 from factions.blockmodel.ties import Problem
 from factions.blockmodel.values import normal_scores
@@ -169,8 +169,9 @@ class Rounds:
 
     def play(self, starts: Sequence[Ints | None], n_restarts: int) -> list[Entry]:
         plan = self.shared.value
+        wishes = plan.wishes._replace(repeats=MANY_REPEATS)  # fewer are judged once there are groups
         self._search(
-            _Layers(first_schemes(plan.relations, plan.wishes, plan.forms[0][0]), None), starts, n_restarts
+            _Layers(first_schemes(plan.relations, wishes, plan.forms[0][0]), None), starts, n_restarts
         )
         for step in (
             self._follow_the_groups,
