@@ -68,6 +68,16 @@ def test_a_relation_without_observed_ties_changes_nothing():
     assert not fx.check_fit(result, draws=10).failures
 
 
+def test_a_prior_and_an_unobserved_node_together():
+    prior, gaps = fx.Prior(members={0: "first", 79: "last"}), fx.Unobserved(nodes=[5])
+    assert fx.sbm(MODELS["relations"].sample(), prior=prior, unobserved=gaps, restarts=1).k == 2
+
+
+def test_a_relation_without_observed_pairs_has_no_pattern():
+    graph = fx.read({"a": fx.read([(0, 2), (1, 2)], directed=True), "b": fx.read([(0, 1), (1, 2)])})
+    assert fx.sbm(graph, 2, unobserved=fx.Unobserved(pairs=[(0, 2)], nodes=[1])).pattern == "mixed"
+
+
 def test_returned_ties_make_no_groups_and_are_drawn_again():
     graph = ReciprocalSBM([150], [[0.015]], 0.05).sample()
     result = fx.sbm(graph)

@@ -83,7 +83,7 @@ def _falls_from_core(level: Floats, error: Floats, row_sizes: Floats, column_siz
 
 
 def levels_differ(level: Floats, error: Floats) -> bool:
-    return bool((level - _NOISE * error).max() > (level + _NOISE * error).min())
+    return level.size > 0 and bool((level - _NOISE * error).max() > (level + _NOISE * error).min())
 
 
 def _two_mode_pattern(level: Floats, error: Floats, row_sizes: Floats, column_sizes: Floats) -> str:

@@ -46,7 +46,8 @@ def _allowed(k: Any, prior: Prior, graph: Graph) -> Sequence[int] | None:
             limits.append(counts)
     named = prior.named_groups
     if not limits:
-        return range(len(named), graph.n_nodes + 1) if len(named) > 1 else None
+        n_observed = int(observe(graph).receives.sum())
+        return range(len(named), max(n_observed, len(named)) + 1) if len(named) > 1 else None
     common = [value for value in limits[0] if all(value in limit for limit in limits)]
     if not common:
         raise InputError("k, the prior's k and the size of its matrices have no value in common.")
