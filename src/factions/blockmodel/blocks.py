@@ -186,7 +186,7 @@ def shift(rules: Rules, blocks: Blocks, mover: Mover, group: int, sign: int) -> 
             for kind in range(N_SUMS * has_sums):
                 blocks.sums[group, column, kind] += sign * mover.sums[column, kind]
                 blocks.sums[other, image, kind] = blocks.sums[group, column, kind]
-    layer = 0
+    layer = as_int64(0)
     while layer < rules.n_channels:
         ties, scores, squares, gains, hidden = turning_inner(mover, rules, k, layer, group)
         own, inner = np.uint64(layer * k + group), blocks.inner[np.uint64(layer)]
@@ -198,7 +198,7 @@ def shift(rules: Rules, blocks: Blocks, mover: Mover, group: int, sign: int) -> 
                 inner[kind] += sign * amount
         if rules.assortative:
             inner[PAIRS] += inner_mass(rules, layer, totals, mover.totals, sign)
-            inner[PAIRS] -= inner_mass(rules, layer, totals, mover.totals, 0)
+            inner[PAIRS] -= inner_mass(rules, layer, totals, mover.totals, as_int64(0))
         layer = next_layer(rules, layer)
     for kind in range(len(totals)):
         totals[kind] += sign * mover.totals[kind]
@@ -245,7 +245,7 @@ def tally_nodes(ties: Ties, rules: Rules, blocks: Blocks, mover: Mover, first: i
 @kernel
 def finish_tally(rules: Rules, blocks: Blocks) -> None:
     """Once all the nodes are tallied."""
-    k, has_sums, layer = len(blocks.totals), blocks.sums.shape[1] > 0, 0
+    k, has_sums, layer = len(blocks.totals), blocks.sums.shape[1] > 0, as_int64(0)
     while layer < rules.n_channels:
         directed, inner, overall = layer < rules.n_directed, blocks.inner[layer], blocks.overall[layer]
         sending = receiving = 0.0
@@ -263,7 +263,7 @@ def finish_tally(rules: Rules, blocks: Blocks) -> None:
             inner[TIES] += blocks.ties[group, own]
             for kind in range(N_SUMS * has_sums):
                 inner[kind] += blocks.sums[group, own, kind]
-            inner[PAIRS] += inner_mass(rules, layer, totals, totals, 0)
+            inner[PAIRS] += inner_mass(rules, layer, totals, totals, as_int64(0))
             sending += totals[mass_column(rules, layer)]
             receiving += totals[mass_column(rules, mirror(rules, layer))]
         overall[PAIRS] = sending * receiving * (1.0 if directed else 0.5)

@@ -60,7 +60,11 @@ class State(NamedTuple):
 def group_cost(rules: Rules, tables: Tables, law: SharedLaw, totals: Ints, added: Ints, times: int) -> float:
     """The terms that depend only on one group's totals, after adding some."""
     table, size = tables.log_factorial, totals[SIZE] + times * added[SIZE]
-    cost, total, is_shared = members_term(table, size), 0, rules.degree_corrected and not rules.by_histogram
+    cost, total, is_shared = (
+        members_term(table, size),
+        as_int64(0),
+        rules.degree_corrected and not rules.by_histogram,
+    )
     for at in range(0, 2 * rules.n_channels, 2):
         ends = totals[np.uint64(ENDS + at)] + times * added[np.uint64(ENDS + at)]
         members = totals[np.uint64(MEMBERS + at)] + times * added[np.uint64(MEMBERS + at)]
@@ -68,8 +72,8 @@ def group_cost(rules: Rules, tables: Tables, law: SharedLaw, totals: Ints, added
         if is_shared and rules.n_channels > 1:
             cost += terms.known_count_term(table, ends)
     if is_shared:
-        side = np.uint64(totals[SECOND_SIDE] + times * added[SECOND_SIDE] > 0)
-        cost += log_chance_of_total(law, side, size, log_count(table, size), total)  # type: ignore[arg-type]
+        side = as_int64(totals[SECOND_SIDE] + times * added[SECOND_SIDE] > 0)
+        cost += log_chance_of_total(law, side, size, log_count(table, size), total)
         if rules.n_channels > 1:
             cost -= terms.known_count_term(table, total)
     return cost
@@ -78,7 +82,7 @@ def group_cost(rules: Rules, tables: Tables, law: SharedLaw, totals: Ints, added
 @helper
 def _general_cost(rules: Rules, table: Floats, traits: Ints, overall: Floats, k: int, k_second: int) -> float:
     """The terms that depend on the number of groups alone. An assortative structure has its own block counts."""
-    n_second, layer = rules.n_second_side, 0
+    n_second, layer = rules.n_second_side, as_int64(0)
     cost = terms.partition_term(rules, table, rules.n_nodes - n_second, k - k_second)
     cost += terms.partition_term(rules, table, n_second, k_second)
     while layer < rules.n_channels and not rules.assortative:
@@ -152,7 +156,7 @@ def _weights_change(
 @helper
 def _unobserved_change(rules: Rules, table: Floats, blocks: Blocks, mover: Mover, group: int) -> float:
     """A group that grows has more room in every one of its cells."""
-    k, totals, change, layer = len(blocks.totals), blocks.totals, 0.0, 0
+    k, totals, change, layer = len(blocks.totals), blocks.totals, 0.0, as_int64(0)
     while layer < rules.n_channels:
         ties, _, _, _, hidden = turning_inner(mover, rules, k, layer, group)
         had, hid = blocks.ties[group, layer * k + group], blocks.sums[group, layer * k + group, HIDDEN]
@@ -212,9 +216,10 @@ def join_costs(state: State, options: Ints, costs: Floats, is_merge: int) -> Non
     table, constants, k, staying = tables.log_factorial, network.value_constants, len(blocks.totals), 0.0
     for option in range(len(costs)):
         group, n_lost = as_int64(options[option]), is_merge * (option > 0)
-        row, totals, layer = blocks.ties[options[option]], blocks.totals[options[option]], 0
+        row, totals, layer = blocks.ties[options[option]], blocks.totals[options[option]], as_int64(0)
         cost = (
-            group_cost(rules, tables, network.law, totals, mover.totals, 1) - blocks.own_cost[options[option]]
+            group_cost(rules, tables, network.law, totals, mover.totals, as_int64(1))
+            - blocks.own_cost[options[option]]
         )
         for entry in range(mover.sizes[1]):
             alike = blocks.histogram[mover.classes[entry, 0], group]
@@ -230,8 +235,8 @@ def join_costs(state: State, options: Ints, costs: Floats, is_merge: int) -> Non
             if rules.assortative:
                 pairs = 0.0
                 if rules.has_hidden:
-                    pairs = inner_mass(rules, layer, totals, mover.totals, 1)
-                    pairs -= inner_mass(rules, layer, totals, mover.totals, 0)
+                    pairs = inner_mass(rules, layer, totals, mover.totals, as_int64(1))
+                    pairs -= inner_mass(rules, layer, totals, mover.totals, as_int64(0))
                 cost += _between_cost(state, layer, k - n_lost, added, pairs)
             layer = next_layer(rules, layer)
 
@@ -254,9 +259,11 @@ def partition_cost(state: State, parts: Floats) -> None:
     """
     network, rules, tables, blocks, _, _ = state
     table, k, totals = tables.log_factorial, len(blocks.totals), blocks.totals
-    k_second, layer, stated, cost = 0, 0, 0.0, 0.0
+    k_second, layer, stated, cost = as_int64(0), as_int64(0), 0.0, 0.0
     for group in range(k):
-        blocks.own_cost[group] = group_cost(rules, tables, network.law, totals[group], totals[group], 0)
+        blocks.own_cost[group] = group_cost(
+            rules, tables, network.law, totals[group], totals[group], as_int64(0)
+        )
         stated, k_second = stated + blocks.own_cost[group], k_second + side_of(totals[group])
         for channel in range(rules.n_channels * rules.degree_corrected):
             orders = -members_term(table, totals[group, ENDS + 2 * channel])  # of the ends: part of the ties
@@ -272,12 +279,14 @@ def partition_cost(state: State, parts: Floats) -> None:
         directed, traits = layer < rules.n_directed, network.traits[layer]
         mass, far_mass = mass_column(rules, layer), mass_column(rules, mirror(rules, layer))
         if rules.assortative:
-            cost += _between_cost(state, layer, k, (k - k, 0.0, 0.0, 0.0, 0.0), 0.0)
+            cost += _between_cost(state, layer, k, (as_int64(0), 0.0, 0.0, 0.0, 0.0), 0.0)
         for group in range(k):
             inner = as_int64(blocks.ties[group, layer * k + group])
             cost += traits[COUNTED] * terms.inner_adjacency_term(directed, inner)
             if _falls_on_pairs(rules):
-                cost -= _outer_ends_cost(rules, table, layer, totals[group], totals[group], k - k, inner)
+                cost -= _outer_ends_cost(
+                    rules, table, layer, totals[group], totals[group], as_int64(0), inner
+                )
             for other in range(
                 group if rules.assortative or not directed else 0, group + 1 if rules.assortative else k
             ):

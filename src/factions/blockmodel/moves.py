@@ -60,7 +60,9 @@ def _transfer(state: State, group: int, sign: int) -> None:
     """Put the mover in a group, or with sign -1 take it out. Kernels loop over the sign, to inline it once."""
     ties, rules, tables, blocks, mover, _ = state
     shift(rules, blocks, mover, group, sign)
-    blocks.own_cost[group] = group_cost(rules, tables, ties.law, blocks.totals[group], mover.totals, 0)
+    blocks.own_cost[group] = group_cost(
+        rules, tables, ties.law, blocks.totals[group], mover.totals, as_int64(0)
+    )
 
 
 @kernel
@@ -99,26 +101,20 @@ def move_nodes(
 
 
 @kernel
-def weigh_nodes(state: State, offers: Offers, first: int, end: int) -> None:
-    for node in range(first, end):
-        home, options, costs = as_int64(state.blocks.label[node]), offers.group[node], offers.cost[node]
+def weigh(state: State, offers: Offers, first: int, end: int, is_merge: int) -> None:
+    """The offers to some nodes, or to whole groups. One kernel serves both, as each is slow to compile."""
+    for mover in range(first, end):
+        home = as_int64(mover if is_merge else as_int64(state.blocks.label[mover]))
+        options, costs = offers.group[mover], offers.cost[mover]
         options[0], costs[0] = home, 0.0
-        if state.blocks.totals[home, SIZE] > 1:
-            gather_node(state.ties, state.rules, state.blocks, node, state.mover)
-            count = shortlist(state.rules, state.mover, state.screen, home, math.inf, options)
-            for sign in (-1, 1):
-                _transfer(state, home, sign)
-                if sign < 0:
-                    join_costs(state, options, costs[:count], as_int64(0))
-
-
-@kernel
-def weigh_merges(state: State, offers: Offers) -> None:
-    for group in range(len(offers.group)):
-        options, costs = offers.group[group], offers.cost[group]
-        gather_group(state.rules, state.blocks, group, state.mover)
-        count = shortlist(state.rules, state.mover, state.screen, group, math.inf, options)
+        if is_merge:
+            gather_group(state.rules, state.blocks, home, state.mover)
+        elif state.blocks.totals[home, SIZE] > 1:
+            gather_node(state.ties, state.rules, state.blocks, mover, state.mover)
+        else:
+            continue
+        count = shortlist(state.rules, state.mover, state.screen, home, math.inf, options)
         for sign in (-1, 1):
-            _transfer(state, group, sign)
+            _transfer(state, home, sign)
             if sign < 0:
-                join_costs(state, options, costs[:count], as_int64(1))
+                join_costs(state, options, costs[:count], is_merge)

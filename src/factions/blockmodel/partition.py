@@ -179,7 +179,7 @@ class Partition:
 
         def weigh(nodes: slice) -> None:
             state = self._state_for_a_thread(self.blocks) if self._shards else self._state
-            moves.weigh_nodes(state, offers, nodes.start, nodes.stop)
+            moves.weigh(state, offers, nodes.start, nodes.stop, 0)
 
         self._refresh()
         in_threads(weigh, self._shards or [slice(0, self.rules.n_nodes)])
@@ -188,5 +188,5 @@ class Partition:
     def weigh_merges(self) -> Offers:
         """What it would cost each group to merge with its likeliest partners."""
         self._refresh()
-        moves.weigh_merges(self._state, offers := new_offers(self.k, min(_MERGE_OPTIONS, self.k)))
+        moves.weigh(self._state, offers := new_offers(self.k, min(_MERGE_OPTIONS, self.k)), 0, self.k, 1)
         return offers

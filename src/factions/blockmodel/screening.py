@@ -14,7 +14,7 @@ from factions.base.arrays import Floats, Ints
 from factions.blockmodel.blocks import GAINS, SCORES, SQUARES, TIES, Blocks, Mover, side_of
 from factions.blockmodel.counting import Tables, log_count, log_partitions
 from factions.blockmodel.degrees import log_chance_of_total
-from factions.blockmodel.ties import COUNTED, ENDS, MEMBERS, SIZE, WEIGHTED, Rules, Ties, mirror
+from factions.blockmodel.ties import COUNTED, ENDS, MEMBERS, SIZE, WEIGHTED, Rules, Ties, as_int64, mirror
 from factions.blockmodel.values import typical_score
 from factions.jit.kernel import helper, inline, kernel
 from factions.jit.singles import WIDTH, load, spread, store
@@ -59,7 +59,7 @@ def _degree_prices(
         more, widened = 1 + ends // max(members, 1), log_partitions(tables, ends, members + 1)
         crowding = (log_partitions(tables, ends + more, members + 1) - widened) / more
         return crowding, log_count(table, members + 1) + widened - log_partitions(tables, ends, members)
-    total, size, side = 0, totals[SIZE], side_of(totals)
+    total, size, side = as_int64(0), totals[SIZE], as_int64(side_of(totals))
     for at in range(rules.n_channels):
         total += totals[ENDS + 2 * at]
     # The slope at the group's mean degree, from a group of twice its size so that the step is gentle.
