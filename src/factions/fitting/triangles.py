@@ -31,6 +31,7 @@ _CLEAR_EXCESS = 1.3
 # Arcs are not fitted, so they fall a little short. They reached 0.9 to 1 of the modularity of groups fitted to
 # rings and geometric graphs, and at most 0.83 for the karate, football, dolphin and blog communities.
 _NEARLY = 0.85
+_CLOSE_CALL = 0.08  # a judgement: a first draw further than this from the bar decides alone, which saves time
 
 
 class Wedges(NamedTuple):
@@ -119,7 +120,10 @@ def small_world_figures(data: Observed, labels: Ints, random: np.random.Generato
     if modularity < _LEAST_MODULARITY or clustering < _CLEAR_EXCESS * explained:
         return None
     degrees, sizes = degrees[degrees > 0], np.bincount(labels[degrees > 0])
-    drawn = np.mean([_modularity_of_arcs(degrees, sizes, clustering, random) for _ in range(_DRAWS)])
+    draws = [_modularity_of_arcs(degrees, sizes, clustering, random)]
+    if abs(draws[0] / modularity - _NEARLY) < _CLOSE_CALL:
+        draws += [_modularity_of_arcs(degrees, sizes, clustering, random) for _ in range(_DRAWS - 1)]
+    drawn = np.mean(draws)
     figures = {"clustering": float(clustering), "modularity": float(modularity), "drawn": float(drawn)}
     return figures if drawn >= _NEARLY * modularity else None
 
