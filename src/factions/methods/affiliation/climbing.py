@@ -13,7 +13,6 @@ from factions.methods.affiliation.editing import Editor, Move
 from factions.methods.affiliation.network import Community, as_communities, as_matrix
 from factions.methods.affiliation.problem import Form, Problem
 from factions.methods.affiliation.proposals import deletions, merges, splits_and_additions
-from factions.methods.affiliation.strengths import learn_law
 from factions.methods.affiliation.sweeping import sweep_matrix
 from factions.runtime.scope import advance_task, time_is_up, within
 
@@ -33,7 +32,6 @@ _RESOLUTION_POWER, _LARGEST_STEP = 1.3, 30  # groups multiply more slowly than t
 # large network asks for the higher share.
 _FINER, _FINER_KEEPS, _FINER_KEEPS_IF_LARGE = 3, 0.33, 0.85
 _SLIGHT = 0.25  # of the median worth; a community below it must earn its place again
-_ALIKE = 0.15  # nats a member; equal planted strengths gave up to 0.06, and real networks 0.4 or more
 _PROMISING = 0.5  # of their price, which one step must promise before propensities are fitted
 
 
@@ -208,8 +206,7 @@ class Climb:
         if problem.soft:
             # Where members differ, so do nodes, and a uniform background would leave a hub's stray ties to weak
             # memberships. That can be the shorter description, but its overlaps are false.
-            excess = learn_law(editor.members(), editor.network, [editor.network.scale]).excess
-            if form.corrected or excess > _ALIKE:
+            if form.corrected or editor.members_differ():
                 return
         elif form.corrected:
             propensity, gain = editor.better_propensities()

@@ -25,6 +25,7 @@ Output = TypeVar("Output")
 
 _WORTHWHILE = 0.01  # nats, above the rounding in 32-bit gains
 _WEAKEST = 1e-4  # a strength that is not yet none
+_ALIKE = 0.15  # nats a member; equal planted strengths gave up to 0.06, and real networks 0.4 or more
 _COPIES = 4  # of the editor: a judgement between threads and memory, which must not depend on the workers
 
 
@@ -90,6 +91,10 @@ class Editor:
             n_covered = int(np.count_nonzero(self._work.memberships))
             self._cover = Cover(np.diff(self.members().indptr), n_covered, law)
         return self._cover
+
+    def members_differ(self) -> bool:
+        """Whether strengths vary within communities, beyond chance."""
+        return learn_law(self.members(), self.network, [self.network.scale]).excess > _ALIKE
 
     def shift(self, community: Community, sign: int) -> float:
         return kernels.shift(self.network, self._work, community.nodes, community.strengths, sign)

@@ -60,7 +60,8 @@ def _restart(shared: Shared[Observed], job: Restart) -> Optimum:
             # Where members differ in strength, the AGM would mimic that with extra communities.
             groups = [community.nodes for community in climb.editor.listed()]
             most = max(len(groups), job.fewest) if groups else job.most
-            climb = climbed(problem, climb.editor.form.corrected, groups or None, most)
+            is_uneven = climb.editor.form.corrected or climb.editor.members_differ()
+            climb = climbed(problem, problem.forms[-1 if is_uneven else 0].corrected, groups or None, most)
     else:
         climb = climbed(problem, plainest.corrected, job.start, job.most)
     if not job.fewest and climb.trace[-1][1] <= empty.nothing:
