@@ -226,8 +226,6 @@ class Climb:
         editor, n_idle, overshoot = self.editor, 0, 1.0
         for turn in range(MOST_ROUNDS):
             k = len(editor.communities)
-            if n_idle:  # splits are random, and may go better a second time
-                editor.rejected.clear()
             if overshoot > 1:  # a move may pay only once nodes and prices have followed it, so force some
                 self._force(int(k * overshoot) + 1, _PRICE_SHARES[0])
             self._sweep()

@@ -16,6 +16,7 @@ from factions.runtime.workers import alongside, filled
 # Judgements: laxer ones propose more moves, which finds a few more good ones and takes longer.
 _WORTH_MERGING = 0.15  # the ties between two communities, over the geometric mean of those inside them
 _WORTH_SPLITTING, _SMALLEST_SPLIT = 0.62, 6  # the share of ties that the two sides must keep; members
+_NEAR_CLIQUE = 1.3  # the weakest member's strength, at which every pair is tied with chance 0.8
 _EXPECTED = 0.7  # a tie less surprising than this, in nats, needs no further community
 _SAMPLE = 10_000  # ties, for their median rate
 _TRACE, _NOTABLE, _SEED_RESOLUTION = 1e-3, 0.3, 2.0  # shares of a tie's and of a typical surprise; Leiden's
@@ -107,8 +108,12 @@ def _split(editor: Editor, numbers: Numbers) -> Move | None:
 
 
 def _splittable(editor: Editor) -> list[int]:
+    """A near clique is split only to reach a given k."""
+    densest = _NEAR_CLIQUE if editor.problem.code.learns_overlap else np.inf
     return [
-        number for number, community in editor.communities.items() if len(community.nodes) >= _SMALLEST_SPLIT
+        number
+        for number, (nodes, strengths) in editor.communities.items()
+        if len(nodes) >= _SMALLEST_SPLIT and strengths.min() < densest
     ]
 
 
