@@ -202,6 +202,33 @@ def test_three_factors_in_a_correlation_matrix(n_rows):
     assert agreement(fx.communities(np.corrcoef(table.T)), np.arange(60) // 20) == 1
 
 
+@pytest.mark.parametrize(("n_hubs", "reach"), [(2, 1.0), (8, 0.3)])
+def test_hubs_that_reach_every_group_hide_none(n_hubs, reach, tmp_path):
+    random, groups = np.random.default_rng(0), np.arange(400) // 50
+    plain = pairs_of(fx.models.SBM([50] * 8, 0.002 + 0.11 * np.eye(8)).sample())
+    spokes = np.argwhere(random.random((n_hubs, 400)) < reach) + np.array([400, 0])
+    result = fx.communities(network(np.r_[plain, spokes]))
+    assert agreement(result.labels.drop(range(400, 400 + n_hubs)).to_dict(), groups) > 0.9
+    result.save(tmp_path / "saved")
+    assert "hubs counted for less" in fx.load(tmp_path / "saved").summary()
+    guided = fx.communities(result.graph, 8, prior=fx.Prior(members={0: "a", 50: "b"}))
+    assert fx.score(guided, result).ari > 0.9
+    assert fx.communities(network(np.r_[pairs_of(noise(0, 400, 6)), spokes])).k == 1
+
+
+def test_a_few_heavy_ties_among_many_light_ones():
+    pairs = np.array(cliques(1, 100))
+    weights = 1 + np.random.default_rng(0).poisson(np.where(np.ptp(pairs // 5, axis=1), 1, 50))
+    result = fx.communities(network(pairs, weights))
+    assert result.strength == "few" and agreement(result, np.arange(100) // 5) == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_mostly_equal_weights_make_no_groups(seed):
+    pairs = cliques(1, 60)
+    assert fx.communities(network(pairs, 1 + np.random.default_rng(seed).poisson(0.1, len(pairs)))).k == 1
+
+
 def test_small_groups_join_a_neighbour_and_small_components_are_in_none():
     core = pairs_of(fx.models.SBM([25] * 3, 0.02 + 0.5 * np.eye(3)).sample()).tolist()
     paths = [

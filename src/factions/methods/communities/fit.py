@@ -18,7 +18,15 @@ from factions.fitting.multilevel.levels import compact
 from factions.fitting.multilevel.merging import Merges
 from factions.fitting.multilevel.network import new_search, placeable
 from factions.fitting.multilevel.scales import Fits, Search, entropy_of, is_clear, n_groups
-from factions.fitting.multilevel.strengths import Strength, strengths_to_try, undirected_ties, with_strength
+from factions.fitting.multilevel.strengths import (
+    Counting,
+    as_counted,
+    has_hubs,
+    has_ties_to_spare,
+    strengths_to_try,
+    undirected_ties,
+    with_strength,
+)
 from factions.fitting.options import Criterion, GroupCount
 from factions.fitting.running import Run
 from factions.fitting.triangles import with_triangle_check
@@ -46,16 +54,16 @@ _LEAST_CORRELATION, _CLEAR_ERRORS = 0.1, 3.0
 
 
 class _Job(NamedTuple):
-    strength: Strength
+    counting: Counting
     allowed: range | None
     start: Ints | None
     turn: int
     random: np.random.Generator
 
 
-def _search_of(network: tuple[Observed, int], strength: Strength) -> Search:
+def _search_of(network: tuple[Observed, int], counting: Counting) -> Search:
     ties, min_size = network
-    return new_search(with_strength(ties, strength), min_size)
+    return new_search(as_counted(ties, counting), min_size)
 
 
 def _splits(search: Search, allowed: range | None) -> range:
@@ -64,7 +72,7 @@ def _splits(search: Search, allowed: range | None) -> range:
 
 
 def _restart(shared: Shared[tuple[Observed, int]], job: _Job) -> Fits:
-    search, fewest = shared.derived(_search_of, job.strength), job.allowed[0] if job.allowed else 1
+    search, fewest = shared.derived(_search_of, job.counting), job.allowed[0] if job.allowed else 1
     start = None if job.start is None else search.settled(job.start)
     if start is None or n_groups(start) < fewest:
         start = search.first_groups(job.random, job.turn, fewest)
@@ -87,38 +95,51 @@ class _Contest:
         self, ties: Observed, options: CommunitiesOptions, run: Run, allowed: range | None, start: Ints | None
     ) -> None:
         self._shared, self._run, self._job = Shared((ties, options.min_size)), run, (allowed, start)
-        self.strength, *rivals = self.strengths = strengths_to_try(ties)
+        first, *rivals = strengths_to_try(ties)
+        may_discount, is_large = has_hubs(ties), ties.n_edges >= LARGE_NETWORK
+        self._has_choice, self.counting = bool(rivals) or may_discount, Counting(first)
         n_restarts = options.n_restarts(ties.n_edges, _RESTART_EDGES, _MOST_RESTARTS)
-        self.runs = self._restarts(self.strength, range(1 if rivals else n_restarts))
+        self.runs = self._restarts(self.counting, range(1 if self._has_choice else n_restarts))
         for rival in rivals:
-            # On a large network, a rival must first do better on the groups already found.
-            is_behind = ties.n_edges >= LARGE_NETWORK and 0 < self._saving(
-                self.strength, self.runs
-            ) > self._saving(rival, self.runs)
             # Ties alone can save more in a dense network, but weights that mark the groups are kept.
-            if (
-                is_behind
-                or (rival == "equal" and _inner_ties_are_heavier(ties, self.runs[0].shortest))
-                or time_is_up()
-            ):
-                continue
-            runs = self._restarts(rival, range(1))
-            # The test against chance goes by ranks, so the strongest ties must make their own case.
-            saved, labelling = self._saving(rival, runs), ties.n_nodes * entropy_of(runs[0].shortest)
-            if saved > self._saving(self.strength, self.runs) and (
-                rival != "strongest" or is_clear(saved, labelling)
-            ):
-                self.strength, self.runs = rival, runs
+            if rival != "equal" or not _inner_ties_are_heavier(ties, self.runs[0].shortest):
+                self._challenge(Counting(rival), is_screened=is_large)
+        if (
+            rivals
+            and has_ties_to_spare(ties)
+            and (
+                self.counting.strength == "strongest"
+                or (not is_large and self._saving(self.counting, self.runs) <= 0)
+            )
+        ):
+            self._challenge(Counting("few"), is_screened=is_large)
+        if may_discount:
+            self._challenge(self.counting._replace(discounts_hubs=True), is_screened=True)
         if n_restarts > len(self.runs) and not time_is_up():
-            self.runs += self._restarts(self.strength, range(len(self.runs), n_restarts))
-        self.search, self.ties = (
-            self._shared.derived(_search_of, self.strength),
-            with_strength(ties, self.strength),
-        )
+            self.runs += self._restarts(self.counting, range(len(self.runs), n_restarts))
+        self.search = self._shared.derived(_search_of, self.counting)
+        self.ties = with_strength(ties, self.counting.strength)
         self.shortest = max(self.runs, key=lambda fits: fits.gain.max()).shortest
 
-    def _restarts(self, strength: Strength, turns: range) -> list[Fits]:
-        jobs = [_Job(strength, *self._job, turn, self._run.random(1, turn)) for turn in turns]
+    def _challenge(self, rival: Counting, is_screened: bool) -> None:
+        """If screened, a rival must first do better on the groups already found, which spares most searches."""
+        held = self._saving(self.counting, self.runs)
+        if time_is_up() or (is_screened and 0 < held > self._saving(rival, self.runs)):
+            return
+        runs = self._restarts(rival, range(1))
+        saved = self._saving(rival, runs)
+        labelling = self._shared.value[0].n_nodes * entropy_of(runs[0].shortest)
+        if rival.discounts_hubs or rival.strength == "few":
+            # These set much of the network aside, which a slight gain does not justify.
+            wins = is_clear(saved - max(held, 0), labelling)
+        else:
+            # The test against chance goes by ranks, so the strongest ties must make their own case.
+            wins = saved > held and (rival.strength != "strongest" or is_clear(saved, labelling))
+        if wins:
+            self.counting, self.runs = rival, runs
+
+    def _restarts(self, counting: Counting, turns: range) -> list[Fits]:
+        jobs = [_Job(counting, *self._job, turn, self._run.random(1, turn)) for turn in turns]
         run_bytes = _run_bytes(self._shared.value[0], 0)
         return list(
             self._run.each(
@@ -126,22 +147,20 @@ class _Contest:
             )
         )
 
-    def _saving(self, strength: Strength, runs: Sequence[Fits]) -> float:
+    def _saving(self, counting: Counting, runs: Sequence[Fits]) -> float:
         """Of the best split of the components."""
-        search = self._shared.derived(_search_of, strength)
+        search = self._shared.derived(_search_of, counting)
         splits = [labels for labels in runs[0].labels if n_groups(labels) > n_groups(search.components)]
         return max(map(search.gain, splits), default=-np.inf) - search.floor[0]
 
     def p_value(self, random: np.random.Generator) -> float:
-        """Corrected for the choice of whether to use the weights."""
+        """Corrected for the choice of how ties count."""
         best = (
             max(self.shortest, self.search.components, key=self.search.gain)
             if self.search.components.any()
             else self.shortest
         )
-        return float(
-            np.minimum(p_value(self.ties, self.search, best, random) * min(len(self.strengths), 2), 1.0)
-        )
+        return float(np.minimum(p_value(self.ties, self.search, best, random) * (1 + self._has_choice), 1.0))
 
     def most_telling(self, allowed: range | None, p: float, random: np.random.Generator) -> Ints | None:
         search = self.search
@@ -222,7 +241,9 @@ def _fit(data: Data, options: CommunitiesOptions, run: Run) -> CommunitiesResult
             counts=(*(count for count in hierarchy.counts if count > 1 and p < LEVEL), 1)
         )
     fields |= hierarchy_fields(hierarchy, n_groups(chosen)) | {"tried": contest.table()}
-    return CommunitiesResult(**fields, p_value=p, nats_saved=search.gain(chosen), strength=contest.strength)
+    return CommunitiesResult(
+        **fields, p_value=p, nats_saved=search.gain(chosen), **contest.counting._asdict()
+    )
 
 
 def _demands(prior: Prior, options: CommunitiesOptions) -> CommunitiesOptions:

@@ -10,7 +10,7 @@ from factions.base.arrays import Floats, Ints
 from factions.fitting.multilevel.levels import NEGATIVE, RECEIVED, SENT, compact
 from factions.fitting.multilevel.network import new_search
 from factions.fitting.multilevel.scales import Search
-from factions.fitting.multilevel.strengths import undirected_ties, with_strength
+from factions.fitting.multilevel.strengths import Counting, as_counted, undirected_ties
 from factions.fitting.running import Run
 from factions.graph.matching import match_groups
 from factions.graph.matrices import tie_matrix
@@ -92,7 +92,8 @@ def refit_communities(free: CommunitiesResult, knowledge: Knowledge, run: Run) -
     odds, stated = np.zeros((2, n_nodes, k))
     odds[knowledge.nodes], stated[knowledge.nodes] = knowledge.log_odds(), np.nan_to_num(knowledge.shares) > 0
     placed = (free._strongest >= 0) | stated.any(axis=1)
-    ties = among(with_strength(undirected_ties(free._observed), free.strength), placed)
+    counting = Counting(free.strength, free.discounts_hubs)
+    ties = among(as_counted(undirected_ties(free._observed), counting), placed)
     odds, stated = odds[placed], stated[placed]
     search, starts = new_search(ties), [_matched(free._strongest[placed], stated)]
     if stated.any(axis=0).all():

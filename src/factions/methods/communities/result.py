@@ -52,8 +52,10 @@ class CommunitiesResult(FittedResult):
         time limit stopped the test.
     nats_saved : float
         How much more briefly than one group the fitted level describes the ties. A cut does not change it.
-    strength : {"ranks", "strongest", "equal"}
-        What a tie counted for: the rank of its weight, the fourth power of that, or one.
+    strength : {"ranks", "strongest", "few", "equal"}
+        What a tie counted for: the rank of its weight, the fourth or the sixteenth power of that, or one.
+    discounts_hubs : bool
+        Whether the ties of hubs counted for less.
     piece_of, kept, absorbed : numpy.ndarray
         The hierarchy: each node's smallest piece, and the merges of pieces in order. See `levels` and `cut`.
     level_counts : tuple of int
@@ -84,6 +86,7 @@ class CommunitiesResult(FittedResult):
     p_value: Annotated[float, "p_value"]
     nats_saved: Annotated[float, "nats_saved"]
     strength: Annotated[Strength, "strength"]
+    discounts_hubs: Annotated[bool, "discounts_hubs"] = False
     piece_of: Annotated[Ints, "piece_of"]
     kept: Annotated[Ints, "kept"]
     absorbed: Annotated[Ints, "absorbed"]
@@ -204,7 +207,7 @@ class CommunitiesResult(FittedResult):
         return [] if math.isnan(self.p_value) else [("against chance", self._p_in_words)]
 
     def _figures(self) -> dict[str, Any]:
-        names = "p_value", "nats_saved", "strength", "level_counts", "unassigned"
+        names = "p_value", "nats_saved", "strength", "discounts_hubs", "level_counts", "unassigned"
         return {name: getattr(self, name) for name in names} | super()._figures()
 
     @property
@@ -219,7 +222,7 @@ class CommunitiesResult(FittedResult):
             twice = ", and a returned tie counted for more" * (self.strength != "equal")
             lines.append(f"Direction was set aside{twice}.")
         if graph.weighted and self.strength != "equal":
-            how = "by their ranks" + " with most say for the strongest" * (self.strength == "strongest")
+            how = "by their ranks" + " with most say for the strongest" * (self.strength != "ranks")
             lines.append(
                 f"Weights were strengths, taken {how}{', net of how busy each node is' * (not is_signed)}."
             )
@@ -227,6 +230,7 @@ class CommunitiesResult(FittedResult):
             lines.append(
                 f"The {'sizes of the ' * is_signed}weights told nothing about the groups, and were set aside."
             )
+        lines += ["The ties of hubs counted for less, which showed the groups better."] * self.discounts_hubs
         return lines + ["Negative ties pushed nodes apart."] * is_signed
 
     def _findings(self) -> list[str]:
