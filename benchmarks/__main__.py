@@ -18,6 +18,7 @@ SUITES = [
     "mixed_recovery",
     "traps",
     "questions",
+    "suggestions",
     "reading",
     "reports",
     "scale",

@@ -1,4 +1,3 @@
-import itertools
 import json
 
 import networkx as nx
@@ -7,7 +6,6 @@ import pytest
 
 import factions as fx
 from factions import models
-from factions.evaluate import suggesting
 from factions.evaluate.statistics import statistics, weight_statistics
 from factions.graph.observed import observe
 
@@ -48,54 +46,12 @@ def test_failed_assumptions_are_named():
     assert "reciprocity was not checked" in fx.check_fit(fx.bigclam(mutual, 2), draws=5).summary()
 
 
-@pytest.mark.parametrize("directed", [False, True])
-@pytest.mark.parametrize("fit", FITS)
-def test_suggestions_match_a_sort_of_all_pairs(fit, directed):
-    graph = models.planted_sbm(40, 2, 8, directed=directed).sample()
-    result = fit(graph, 2, unobserved=fx.Unobserved(pairs=[(0, 1), (0, 2), (0, 3)]))
-    edges = list(zip(graph.sources.tolist(), graph.targets.tolist(), strict=True))
-    plain, ordered = nx.Graph(edges), result.model.directed
-    every = (itertools.permutations if ordered else itertools.combinations)(range(40), 2)
-    pairs = [pair for pair in every if pair not in (edges if ordered else plain.edges)]
-    chance = dict(zip(pairs, result.model.edge_probability(pairs).round(12), strict=True))
-    pairs.sort(key=lambda pair: (-chance[pair], -len(list(nx.common_neighbors(plain, *pair))), pair))
-    for top in (15, 10_000):
-        found = fx.suggest_edges(result, top)
-        assert list(zip(found["source"], found["target"], strict=True)) == pairs[:top]
-        assert found["probability"].tolist() == pytest.approx([chance[pair] for pair in pairs[:top]])
-
-
-@pytest.mark.parametrize("fit", FITS)
-def test_candidates_hold_the_best_of_all_pairs(fit, monkeypatch):
-    result = fit(models.planted_bigclam(400, 4, 14).sample(), 4)
-    exact = fx.suggest_edges(result)
-    monkeypatch.setattr(suggesting, "_EXACT_NODES", 0)
-    assert fx.suggest_edges(result).equals(exact)
-    monkeypatch.setattr(suggesting, "_CANDIDATES", 20_000)
-    assert fx.suggest_edges(result)["probability"].tolist() == pytest.approx(
-        exact["probability"].tolist(), rel=0.02
-    )
-
-
-def test_a_fit_without_communities_can_still_suggest(monkeypatch):
-    result = fx.bigclam(models.SBM([80], [[0.1]]).sample())
-    exact = fx.suggest_edges(result)
-    monkeypatch.setattr(suggesting, "_EXACT_NODES", 0)
-    assert result.k == 0 and fx.suggest_edges(result).equals(exact)
-
-
-def test_a_complete_graph_has_nothing_to_suggest():
-    assert fx.suggest_edges(fx.sbm(nx.complete_graph(5))).empty
-
-
 def test_shell(shell):
     fx.sbm(PLANTED).save("fit.factions")
     assert json.loads(shell("check-fit", "fit.factions", "--draws", 20, "--json").stdout)["failures"] == []
-    assert len(json.loads(shell("suggest-edges", "fit.factions", "--top", 3, "--json").stdout)) == 3
     fx.girvan_newman(fx.example("textbook")).save("cut.factions")
-    for command in ("check-fit", "suggest-edges"):
-        run = shell(command, "cut.factions")
-        assert run.exit_code == 2 and "has no model" in run.stderr
+    run = shell("check-fit", "cut.factions")
+    assert run.exit_code == 2 and "has no model" in run.stderr
 
 
 def test_weights_that_follow_activity_are_noticed():

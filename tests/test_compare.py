@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 
+import networkx as nx
 import numpy as np
 import pytest
 
@@ -26,7 +27,7 @@ def test_the_generating_model_leads(name):
     found = fx.compare(PLANTED[name].sample())
     assert name in found.leaders and "degree_only" not in found.leaders
     assert found.table.set_index("model").loc[name, "auc"] > 0.65
-    assert len(found.table) == 5 and found.table["log_likelihood"].is_monotonic_decreasing
+    assert len(found.table) == len(MODELS) + 1 and found.table["log_likelihood"].is_monotonic_decreasing
 
 
 @pytest.mark.parametrize(("directed", "degree"), [(False, 16), (True, 8)])
@@ -67,6 +68,19 @@ def test_area_under_curve_counts_draws_as_half():
     assert comparing.area_under_curve(np.array([0.9, 0.5, 0.5, 0.1]), np.arange(4) < 2) == 3.5 / 4
 
 
+def test_adamic_adar_is_scored_on_the_same_pairs_without_them():
+    graph, areas = fx.example("karate").unweighted(), []
+    for fold in make_folds(observe(graph), 5, 5, np.random.default_rng(0)):
+        pairs, seen = list(zip(fold.sources, fold.targets, strict=True)), graph.to_networkx()
+        seen.remove_edges_from(pairs)
+        scores = np.array([score for *_, score in nx.adamic_adar_index(seen, pairs)])
+        assert comparing.adamic_adar(fold) == pytest.approx(scores)
+        areas.append(comparing.area_under_curve(scores, fold.tied))
+    found = fx.compare(graph, k=1)
+    assert found.adamic_adar_auc == pytest.approx(np.mean(areas), abs=0.005)
+    assert f"(Adamic-Adar) have an AUC of {found.adamic_adar_auc:.3g}" in found.summary()
+
+
 def test_bad_input_is_refused():
     with pytest.raises(fx.InputError, match="at least 10 observed ties"):
         fx.compare([(1, 2), (2, 3)])
@@ -76,11 +90,11 @@ def test_bad_input_is_refused():
 
 def test_shell(shell):
     found = json.loads(shell("compare", "--example", "karate", "-k", 1, "--json").stdout)
-    assert (found["n_held_out"], len(found["table"])) == (78, 5)
+    assert (found["n_held_out"], len(found["table"])) == (78, len(MODELS) + 1)
 
 
 @pytest.mark.parametrize("criterion", ["bic", "cv"])
 def test_a_criterion_reaches_every_real_fit(criterion):
     graph = fx.models.planted_sbm(90, 2, 16, contrast=20).sample()
     table = fx.compare(graph, criterion=criterion, k=range(1, 3)).table
-    assert (table["k"].dropna()[lambda k: k > 0] == 2).sum() == 4
+    assert (table["k"].dropna()[lambda k: k > 0] == 2).sum() == len(MODELS)

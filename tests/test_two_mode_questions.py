@@ -9,7 +9,6 @@ import pytest
 
 import factions as fx
 from factions.display.drawing.matrices import block_values
-from factions.evaluate import suggesting
 from factions.evaluate.refitting import _agreement
 from factions.evaluate.statistics import statistics
 from factions.graph.agreement import as_cover
@@ -77,14 +76,13 @@ def test_four_cycles_match_a_walk_over_all_paths():
 
 
 @pytest.mark.parametrize("directed", [False, True])
-def test_suggestions_are_the_likeliest_pairs_between_the_sides(directed, monkeypatch):
+def test_suggestions_are_the_likeliest_pairs_between_the_sides(directed):
     graph = web(0, 0.6, 0.05, (24, 16), directed)
     result = fx.sbm(graph, 4)
     table = fx.suggest_edges(result, 10_000)
     assert len(table) == 24 * 16 * (1 + directed) - graph.n_edges
     assert (table["source_side"] != table["target_side"]).all()
     assert (table["target"] == table["target_side"] + " " + table["target_id"].astype(str)).all()
-    monkeypatch.setattr(suggesting, "_EXACT_NODES", 0)
     assert fx.suggest_edges(result, 20).equals(table.head(20))
 
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from factions.evaluate.refitting import stability as stability
     from factions.evaluate.scoring import Scores as Scores
     from factions.evaluate.scoring import score as score
-    from factions.evaluate.suggesting import suggest_edges as suggest_edges
+    from factions.evaluate.suggesting.listing import suggest_edges as suggest_edges
     from factions.fitting.fitted import FittedResult as FittedResult
     from factions.fitting.overlapping import OverlappingResult as OverlappingResult
     from factions.fitting.result import Result as Result
@@ -58,7 +58,7 @@ _EXPORTS = {
     "evaluate.comparing": ["compare", "Comparison"],
     "evaluate.refitting": ["stability", "Stability"],
     "evaluate.scoring": ["score", "Scores"],
-    "evaluate.suggesting": ["suggest_edges"],
+    "evaluate.suggesting.listing": ["suggest_edges"],
     "fitting.fitted": ["FittedResult"],
     "fitting.overlapping": ["OverlappingResult"],
     "fitting.result": ["Result"],

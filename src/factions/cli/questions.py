@@ -7,7 +7,7 @@ import click
 import factions as fx
 from factions.cli.options import k_option, running
 from factions.cli.output import gives_answer, gives_table
-from factions.cli.reading import reads_graph
+from factions.cli.reading import reads_graph, reads_result_or_graph
 
 Answer = tuple[Any, Any, str]
 
@@ -65,15 +65,24 @@ def check_fit(file: str, **options: Any) -> Answer:
 
 
 @click.command("suggest-edges")
-@click.argument("file", metavar="RESULT")
-@click.option("--top", default=20, help="How many pairs.  [default: 20]")
+@click.option("--top", default=20, help="How many pairs in all.  [default: 20]")
+@click.option("--per-node", type=int, help="How many pairs for each node, in place of --top.")
+@click.option(
+    "--node", "named", multiple=True, metavar="ID", help="Only this node's pairs. Repeat it for several."
+)
+@click.option("--missing", default=0.1, help="The share of true ties taken to be missing.  [default: 0.1]")
+@running
+@reads_result_or_graph
 @gives_table
-def suggest_edges(file: str, top: int) -> Answer:
-    """List a saved fit's likeliest missing ties."""
+def suggest_edges(subject: "fx.Result | fx.Graph", named: tuple[str, ...], **options: Any) -> Answer:
+    """List the likeliest missing ties of a network or a saved fit."""
     from factions.evaluate.common import table_lines
 
-    table = fx.suggest_edges(fx.load(file), top)
-    lines = ["The likeliest pairs without a recorded tie:", *table_lines(table)]
+    table = fx.suggest_edges(subject, nodes=named or None, **options)
+    lines = [
+        f"The likeliest pairs without a recorded tie, if {100 * options['missing']:g}% of ties are missing:",
+        *table_lines(table),
+    ]
     return table, table, "\n".join(lines) if len(table) else "Found no pair without a recorded tie."
 
 

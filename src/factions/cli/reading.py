@@ -1,6 +1,7 @@
 """FILE, --example and the options that say how to read a network."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -68,7 +69,24 @@ def _read_graph(file: str | None, example: Any, options: dict[str, Any], **trimm
     return prepare(graph, **trimming)
 
 
-def reads_graph(command: Command) -> Command:
+def _read_result_or_graph(file: str | None, example: Any, options: dict[str, Any], **trimming: Any) -> Any:
+    from factions.io.groups import is_archive
+
+    if file is None or example is not None or not (file.endswith(".factions") or is_archive(file)):
+        return _read_graph(file, example, options, **trimming)
+    if options or any(value is not None and value is not False for value in trimming.values()):
+        raise fx.InputError(
+            f"{file} is a saved result, which holds its network. Leave out the reading options."
+        )
+    return fx.load(file)
+
+
+def reads_result_or_graph(command: Command) -> Command:
+    """Like `reads_graph`, where FILE may also be a saved result."""
+    return reads_graph(command, _read_result_or_graph)
+
+
+def reads_graph(command: Command, read: Callable[..., Any] = _read_graph) -> Command:
     """Replace FILE, --example and the reading options by one `graph` argument."""
 
     @together(
@@ -93,6 +111,6 @@ def reads_graph(command: Command) -> Command:
         if unweighted and "weight" in options:
             raise fx.InputError("Give --weight or --unweighted, not both.")
         options |= {"weight": None} if unweighted else {}
-        return command(_read_graph(file, example, options, **trimming), **arguments)
+        return command(read(file, example, options, **trimming), **arguments)
 
     return run

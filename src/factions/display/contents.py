@@ -238,6 +238,8 @@ def _of_comparison(found: Comparison, most: int) -> Contents:
     note = (
         "Log-likelihoods are in nats, and higher is better. Gap is the distance from the best: "
         "one within two gap errors is level with it. degree_only uses no groups."
+        + " adamic_adar_auc is that of shared neighbours alone."
+        * (found.adamic_adar_auc is not None)
     )
     tables = [_table("Models, best first", found.table, most, note)]
     return Contents(

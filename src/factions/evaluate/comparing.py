@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 import pandas as pd
 
-from factions.base.arrays import Flags, Floats
+from factions.base.arrays import Flags, Floats, spans
 from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import InputError, group_counts, one_of
 from factions.base.seeds import Seed
@@ -25,6 +25,7 @@ from factions.fitting.result import only_value
 from factions.fitting.running import Run
 from factions.graph.graph import Graph
 from factions.graph.layers import pooling
+from factions.graph.matrices import tie_matrix
 from factions.graph.observed import observe
 from factions.methods.registry import method_named
 from factions.runtime.files import Inputs
@@ -36,6 +37,7 @@ _FEWEST_TIES = 10  # two for each of five folds, the fewest that have a spread
 _FIVEFOLD_EDGES = 500  # up to here every tie is held out once; a judgement between noise and five fits' time
 _FOLD_EDGES, _MOST_FOLDS = 6000, 3  # beyond that, tenths are held out; the same judgement sets how many
 _MOST_GUIDED = 32  # groups; a judgement between missing a larger k and the time of a fit at each value
+_PAIRS_AT_ONCE = 50_000  # a judgement between the memory for their neighbours and the cost of a call
 _CLEAR_ERRORS = 2.0  # standard errors: the customary 95%
 _BYTES_PER_TIE, _BYTES_PER_SHARE = 800.0, 128.0  # allowed for folds and fits; more would refuse what fits
 
@@ -55,6 +57,7 @@ class Comparison(Reportable):
     table : pandas.DataFrame
         A row for each `model`, best first: its held-out `log_likelihood` in nats with its `standard_error`,
         its `gap` to the best with the paired `gap_error`, `auc`, the median `k` over folds, and `seconds`.
+        With one mode, `adamic_adar_auc` stands beside `auc`, and is the same in every row.
     leaders : tuple of str
         The models within two standard errors of the best.
     n_folds, n_held_out : int
@@ -90,6 +93,11 @@ class Comparison(Reportable):
     def winner(self) -> str | None:
         """The name of the only leader, or None if there are several."""
         return self.leaders[0] if len(self.leaders) == 1 else None
+
+    @property
+    def adamic_adar_auc(self) -> float | None:
+        """The AUC of shared neighbours on the same pairs, a float. None for two modes, whose sides share none."""
+        return float(self.table["adamic_adar_auc"].iloc[0]) if "adamic_adar_auc" in self.table else None
 
     @property
     def verdict(self) -> str:
@@ -136,7 +144,10 @@ class Comparison(Reportable):
         """
         held = f"Held out {counted(self.n_held_out, 'tie')} in {counted(self.n_folds, 'fold')}"
         lines = [self.verdict, f"{held}, with pairs that have none. Log-likelihoods are in nats:"]
-        return "\n  ".join([*lines, *table_lines(self.table), *self.notes])
+        lines += table_lines(self.table.drop(columns="adamic_adar_auc", errors="ignore"))
+        if self.adamic_adar_auc is not None:
+            lines.append(f"Shared neighbours alone (Adamic-Adar) have an AUC of {self.adamic_adar_auc:.3g}.")
+        return "\n  ".join([*lines, *self.notes])
 
 
 def _likely_counts(found: list[int]) -> range:
@@ -179,6 +190,14 @@ def area_under_curve(chances: Floats, tied: Flags) -> float:
     return float(below.mean() / (2 * len(others)))
 
 
+def adamic_adar(fold: Fold) -> Floats:
+    """For each of a fold's pairs, its shared neighbours in training, each over the log of its degree."""
+    ties = tie_matrix(fold.training.undirected())
+    worth = 1 / np.log(np.maximum(ties.sum(axis=1), 2))
+    pieces = spans(len(fold.sources), _PAIRS_AT_ONCE)
+    return np.concatenate([ties[fold.sources[at]].multiply(ties[fold.targets[at]]) @ worth for at in pieces])
+
+
 def _table(folds: list[Fold], predictions: list[dict[str, Prediction]]) -> pd.DataFrame:
     by_model = {
         name: list(zip(folds, [p[name] for p in predictions], strict=True)) for name in predictions[0]
@@ -186,6 +205,9 @@ def _table(folds: list[Fold], predictions: list[dict[str, Prediction]]) -> pd.Da
     scores = {name: [fold.scores(p.chances) for fold, p in runs] for name, runs in by_model.items()}
     totals = {name: float(np.concatenate(parts).sum()) for name, parts in scores.items()}
     ranked = sorted(totals, key=lambda name: -totals[name])
+    plain = {}
+    if folds[0].training.side is None:
+        plain["adamic_adar_auc"] = np.mean([area_under_curve(adamic_adar(fold), fold.tied) for fold in folds])
     rows = [
         {
             "model": name,
@@ -194,6 +216,7 @@ def _table(folds: list[Fold], predictions: list[dict[str, Prediction]]) -> pd.Da
             "gap": totals[ranked[0]] - totals[name],
             "gap_error": standard_error(list(map(np.subtract, scores[name], scores[ranked[0]])), folds),
             "auc": np.mean([area_under_curve(p.chances, fold.tied) for fold, p in by_model[name]]),
+            **plain,
             "k": sorted(p.k for _, p in by_model[name])[len(folds) // 2],
             "seconds": sum(p.seconds for _, p in by_model[name]),
         }

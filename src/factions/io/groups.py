@@ -86,17 +86,20 @@ def _is_zip_but_no_workbook(path: Path) -> bool:
         return zipfile.is_zipfile(path)
 
 
+def is_archive(path: str | os.PathLike[str]) -> bool:
+    """Whether a file is a saved result, by its contents."""
+    return Path(path).suffix.lower() != ".zip" and _is_zip_but_no_workbook(Path(path).expanduser())
+
+
 def opened(groups: Any) -> Any:
     """The result that an archive's path stands for. Anything else is given back."""
     if not isinstance(groups, str | os.PathLike):
         return groups
-    suffix = Path(groups).suffix.lower()
-    if suffix == ".json":
+    if Path(groups).suffix.lower() == ".json":
         raise InputError(
             f"{groups} is JSON. Give a saved result (--save), or a table of node and group (-o FILE.csv)."
         )
-    is_archive = suffix != ".zip" and _is_zip_but_no_workbook(Path(groups).expanduser())
-    return above("archive.saving:load")(groups)._also_from(files_of(groups)) if is_archive else groups
+    return above("archive.saving:load")(groups)._also_from(files_of(groups)) if is_archive(groups) else groups
 
 
 def read_grouping(value: Any, name: str) -> Grouping:

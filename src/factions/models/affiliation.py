@@ -120,13 +120,6 @@ class _Affiliations(Model):
         untied = mass - float(self._products(data.sources, data.targets).sum())
         return untied if untied > _ROUNDING * mass else 0.0
 
-    def _factors(self) -> tuple[Any, Any, Any]:
-        members, rates = self._members, self._rates
-        if self.degree_corrected:
-            members = sparse.hstack([members, sparse.csr_array(self._propensity[:, None])], format="csr")
-            rates = np.append(rates, self._background)
-        return members, sparse.diags_array(rates), members
-
     def _log_likelihood(self, data: Observed) -> float:
         data = data if self.directed else data.undirected()
         untied = self._background_pairs(data) if self.epsilon else 0

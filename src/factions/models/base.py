@@ -188,13 +188,6 @@ class Model(ABC):
     def _probability(self, sources: Ints, targets: Ints) -> Floats: ...
 
     @abstractmethod
-    def _factors(self) -> tuple[Any, Any, Any]:
-        """Senders by groups, groups by groups, and receivers by groups, each dense or sparse.
-
-        A pair's chance rises with their product, so likely pairs can be found without trying them all.
-        """
-
-    @abstractmethod
     def _log_likelihood(self, data: Observed) -> float: ...
 
     @abstractmethod

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from factions.base.arrays import Floats, Ints, contains, distinct, pair_keys
 from factions.base.errors import InputError, number, one_of
@@ -25,15 +24,6 @@ from factions.models.sbm import SBM, Family
 
 def _reversed(keys: Ints, n_nodes: int) -> Ints:
     return np.asarray(keys % n_nodes * n_nodes + keys // n_nodes)
-
-
-def _side_by_side(factors: list[tuple[Any, Any, Any]]) -> tuple[Any, Any, Any]:
-    sending, rates, receiving = zip(*factors, strict=True)
-    return (
-        sparse.hstack(sending),
-        sparse.block_diag(list(map(sparse.coo_array, rates))),
-        sparse.hstack(receiving),
-    )
 
 
 class ReciprocalSBM(SBM):
@@ -89,9 +79,6 @@ class ReciprocalSBM(SBM):
     def _probability(self, sources: Ints, targets: Ints) -> Floats:
         rates: Floats = self._pair_rates(sources, targets) + self.mutual._pair_rates(sources, targets)
         return -np.expm1(-rates)
-
-    def _factors(self) -> tuple[Any, Any, Any]:
-        return _side_by_side([super()._factors(), self.mutual._factors()])
 
     def _ties_log_likelihood(self, data: Observed) -> float:
         dyads, alone = Dyads.of(data), super()._probability(data.sources, data.targets)
@@ -151,9 +138,6 @@ class _Stacked(Model):
     def _probability(self, sources: Ints, targets: Ints) -> Floats:
         untied = [1 - layer._probability(sources, targets) for layer in self._layers.values()]
         return np.asarray(1 - np.prod(untied, axis=0))
-
-    def _factors(self) -> tuple[Any, Any, Any]:
-        return _side_by_side([layer._factors() for layer in self._layers.values()])
 
 
 class SignedSBM(_Stacked):

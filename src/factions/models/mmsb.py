@@ -220,9 +220,6 @@ class MMSB(Model):
             return -np.expm1(-self._pair_rates(sources, targets))
         return np.minimum(self._over_roles(sources, targets), 1.0)
 
-    def _factors(self) -> tuple[Any, Any, Any]:
-        return self._rows * self._outward[:, None], self._rates, self._rows * self._inward[:, None]
-
     def _log_likelihood(self, data: Observed) -> float:
         if self._counts_meetings:
             return self._log_likelihood_of_meetings(data)

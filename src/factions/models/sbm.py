@@ -12,7 +12,6 @@ from factions.base.errors import InputError, one_of
 from factions.base.seeds import Seed, drawn_seed
 from factions.graph.ids import as_index
 from factions.graph.observed import Observed
-from factions.graph.overlaps import incidence
 from factions.models.base import Model, block_matrix, drawn_blocks, random_for
 from factions.models.docstrings import with_model_parameters
 from factions.models.partitions import as_partition
@@ -211,10 +210,6 @@ class SBM(Model):
 
     def _probability(self, sources: Ints, targets: Ints) -> Floats:
         return -np.expm1(-self._pair_rates(sources, targets))
-
-    def _factors(self) -> tuple[Any, Any, Any]:
-        groups = incidence(np.arange(len(self._ids)), self._labels, len(self._ids), self.k)
-        return groups.multiply(self._outward[:, None]), self._rates, groups.multiply(self._inward[:, None])
 
     def _untied_rate(self, data: Observed) -> float:
         """Summed over the observed pairs without a tie."""

@@ -1,0 +1,1 @@
+"""The likeliest missing ties: many scores for a pair, blended by weights learned on hidden ties."""
