@@ -124,18 +124,21 @@ class _Contest:
     def _challenge(self, rival: Counting, is_screened: bool) -> None:
         """If screened, a rival must first do better on the groups already found, which spares most searches."""
         held = self._saving(self.counting, self.runs)
-        if time_is_up() or (is_screened and 0 < held > self._saving(rival, self.runs)):
+        # These set much of the network aside, which a slight gain does not justify.
+        needs_margin = rival.discounts_hubs or rival.strength == "few"
+
+        def does_better(runs: Sequence[Fits], must_be_clear: bool) -> bool:
+            saved, shortest = self._saving(rival, runs), runs[0].shortest
+            labelling = len(shortest) * entropy_of(shortest)
+            if needs_margin:
+                return bool(is_clear(saved - max(held, 0), labelling))
+            return saved > held and (not must_be_clear or is_clear(saved, labelling))
+
+        if time_is_up() or (is_screened and held > 0 and not does_better(self.runs, False)):
             return
         runs = self._restarts(rival, range(1))
-        saved = self._saving(rival, runs)
-        labelling = self._shared.value[0].n_nodes * entropy_of(runs[0].shortest)
-        if rival.discounts_hubs or rival.strength == "few":
-            # These set much of the network aside, which a slight gain does not justify.
-            wins = is_clear(saved - max(held, 0), labelling)
-        else:
-            # The test against chance goes by ranks, so the strongest ties must make their own case.
-            wins = saved > held and (rival.strength != "strongest" or is_clear(saved, labelling))
-        if wins:
+        # The test against chance goes by ranks, so the strongest ties must make their own case.
+        if does_better(runs, must_be_clear=rival.strength == "strongest"):
             self.counting, self.runs = rival, runs
 
     def _restarts(self, counting: Counting, turns: range) -> list[Fits]:
