@@ -136,5 +136,8 @@ def test_every_random_answer_records_the_seed_that_it_drew():
 
 
 def test_tables_by_node_name_their_nodes(shell, tmp_path):
-    assert shell("communities", "--example", "sampson", "--levels", "levels.csv").exit_code == 0
+    shell("communities", "--example", "sampson", "--levels", "levels.csv", "--save", "saved")
     assert (tmp_path / "levels.csv").read_text().startswith("node,")
+    shell("load", "saved", "--levels", "again.csv")
+    assert (tmp_path / "again.csv").read_text() == (tmp_path / "levels.csv").read_text()
+    assert "does not apply" in shell("load", "saved", "--removals", "removals.csv").stderr

@@ -12,13 +12,14 @@ from factions.cli.options import (
     ADJUSTMENTS,
     Decorator,
     adjusted,
+    flag,
     k_option,
     prior_option,
     resumable,
     running,
     together,
 )
-from factions.cli.output import check_outputs, gives_result
+from factions.cli.output import gives_result, table_options, table_paths
 from factions.cli.reading import reads_graph
 from factions.fitting.options import FitOptions, Options, choices, shell_name
 from factions.methods.registry import OPTIONS
@@ -30,20 +31,16 @@ _fit_options = together(
 )
 
 
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
 def _own_option(entry: Field[Any]) -> Decorator:
     """An option that is not given stays None, and the function's own default applies."""
-    flag, allowed, text = _flag(shell_name(entry)), choices(entry), entry.metadata["help"]
+    name, allowed, text = flag(shell_name(entry)), choices(entry), entry.metadata["help"]
     if True in allowed:
-        return click.option(f"{flag}/--no-{flag[2:]}", default=None, help=text)
+        return click.option(f"{name}/--no-{name[2:]}", default=None, help=text)
     if entry.default is not None:
         text += f"  [default: {entry.default}]"
     kind = typing.get_args(entry.type)[0] if isinstance(entry.type, types.UnionType) else entry.type
     metavar = "|".join(allowed) or entry.metadata["metavar"]
-    return click.option(flag, type=str if allowed else kind, metavar=metavar, help=text)
+    return click.option(name, type=str if allowed else kind, metavar=metavar, help=text)
 
 
 def _command(options: type[Options]) -> click.Command:
@@ -55,20 +52,18 @@ def _command(options: type[Options]) -> click.Command:
         *(_own_option(entry) for entry in fields(options) if entry.metadata),
         *[_fit_options] * issubclass(options, FitOptions),
         *(ADJUSTMENTS[name] for name in options.adjustments),
-        *(click.option(_flag(name), metavar="PATH", help=text) for name, text in tables.items()),
+        table_options(tables),
         running,
         resumable,
         reads_graph,
         gives_result,
     )
     def run(graph: "fx.Graph", **arguments: Any) -> Any:
-        from factions.archive.exporting import TABLE_FORMATS
         from factions.io.groups import read_unobserved
 
+        paths = table_paths(tables, arguments)
         names = {shell_name(entry): entry.name for entry in fields(options)}
         given = {names.get(name, name): value for name, value in arguments.items() if value is not None}
-        paths = {name: given.pop(name) for name in tables if name in given}
-        check_outputs(paths.values(), TABLE_FORMATS)
         changes = {name: given.pop(name) for name in options.adjustments if name in given}
         if "unobserved" in given:
             given["unobserved"] = read_unobserved(given["unobserved"])

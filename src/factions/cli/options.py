@@ -20,6 +20,10 @@ def together(*decorators: Decorator) -> Decorator:
     )
 
 
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
 def group_count(text: str) -> int | range | tuple[int, int] | str:
     if match := re.fullmatch(r"(\d+), ?(\d+)", text):
         return int(match[1]), int(match[2])

@@ -3,14 +3,14 @@
 import functools
 import shutil
 import sys
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 import click
 
 from factions.base.errors import InputError, one_of
 from factions.base.showing import for_terminal
-from factions.cli.options import Command, Decorator, together
+from factions.cli.options import Command, Decorator, flag, together
 
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a summary.")
 _report_option = click.option(
@@ -90,6 +90,20 @@ def _planned_display(options: dict[str, Any]) -> Callable[[Any], None]:
             save_figure(subject, path, kind)
 
     return write
+
+
+def table_options(tables: Mapping[str, str]) -> Decorator:
+    """An option for each of a result's own tables, given with its help."""
+    return together(*(click.option(flag(name), metavar="PATH", help=text) for name, text in tables.items()))
+
+
+def table_paths(tables: Iterable[str], arguments: dict[str, Any]) -> dict[str, str]:
+    """Take those options from a command's, and check them."""
+    from factions.archive.exporting import TABLE_FORMATS
+
+    paths = {name: path for name in tables if (path := arguments.pop(name)) is not None}
+    check_outputs(paths.values(), TABLE_FORMATS)
+    return paths
 
 
 def gives_result(command: Command) -> Command:

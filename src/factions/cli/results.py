@@ -5,13 +5,16 @@ from typing import Any
 import click
 
 import factions as fx
-from factions.cli.options import ADJUSTMENTS, adjusted, together
-from factions.cli.output import check_outputs, gives_result, gives_table, say
+from factions.cli.options import ADJUSTMENTS, adjusted, flag, together
+from factions.cli.output import check_outputs, gives_result, gives_table, say, table_options, table_paths
+from factions.methods.registry import OPTIONS
+
+_TABLES = {name: text for options in OPTIONS.values() for name, text in options.tables}
 
 
 @click.command("load")
 @click.argument("file")
-@together(*ADJUSTMENTS.values())
+@together(*ADJUSTMENTS.values(), table_options(_TABLES))
 @click.option("--methods", is_flag=True, help="Print a methods paragraph and its references instead.")
 @click.option(
     "--list",
@@ -20,7 +23,9 @@ from factions.cli.output import check_outputs, gives_result, gives_table, say
     help="Print the nodes in several communities, or in none, instead: one to a line.",
 )
 @gives_result
-def load(file: str, cut: Any, threshold: float | None, methods: bool, listing: str | None) -> Any:
+def load(
+    file: str, cut: Any, threshold: float | None, methods: bool, listing: str | None, **tables: Any
+) -> Any:
     """Show or export a result that --save wrote."""
     context = click.get_current_context()
     given = {name for name, value in context.params.items() if value not in (None, False, ())}
@@ -28,7 +33,9 @@ def load(file: str, cut: Any, threshold: float | None, methods: bool, listing: s
         raise fx.InputError("--methods only prints the paragraph. Ask for other output in another command.")
     if listing and given - {"file", "cut", "threshold", "listing"}:
         raise fx.InputError("--list only prints the nodes. Ask for other output in another command.")
-    result = adjusted(fx.load(file), threshold, cut)
+    paths, result = table_paths(_TABLES, tables), adjusted(fx.load(file), threshold, cut)
+    for name in set(paths).difference(dict(result.options.tables)):
+        raise fx.InputError(f"{flag(name)} does not apply to a result of {flag(result.options.method)[2:]}.")
     if listing == "shared" and not isinstance(result, fx.OverlappingResult):
         raise fx.InputError("--list shared applies only to overlapping communities.")
     if methods:
@@ -38,7 +45,7 @@ def load(file: str, cut: Any, threshold: float | None, methods: bool, listing: s
         if nodes := getattr(result, listing):
             say("\n".join(map(str, nodes)))
         context.exit()
-    return result, {}
+    return result, paths
 
 
 @click.command("score")
