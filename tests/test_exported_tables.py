@@ -4,6 +4,7 @@ import csv
 from io import StringIO
 
 import numpy as np
+import pandas as pd
 import pytest
 from test_layouts import printed_options
 
@@ -296,3 +297,96 @@ def test_plain_lists_of_numbers_stay_as_they_are():
 def test_a_few_nameless_triples_are_ties_with_weights():
     graph = fx.read(StringIO("0 1 2\n0 2 4\n0 3 2\n1 2 3\n1 3 1\n"))
     assert graph.n_nodes == 4 and graph.weights.tolist() == [2, 4, 2, 3, 1]
+
+
+@pytest.mark.parametrize("mark", [" & ", " und ", " y ", "\u3001", "\uff0c"])
+def test_a_list_is_split_at_what_stands_between_the_names(mark):
+    graph = fx.read(StringIO(text(["Name", "Freunde"], *([name, mark.join(NAMED[name])] for name in PEOPLE))))
+    assert ties(graph) == set(TIES)
+
+
+def test_two_numbers_in_the_only_other_column_are_no_fraction():
+    graph = fx.read(StringIO('member,knows\n1,"2,3"\n2,1\n3,"4,1"\n4,2\n'))
+    assert (graph.n_nodes, graph.n_edges) == (4, 6)
+
+
+def test_a_last_choice_that_names_only_node_1_is_no_flag():
+    graph = fx.read(StringIO("pupil,nom1,nom2,nom3\n1,2,3,\n2,3,4,1\n3,4,5,1\n4,5,2,\n5,1,,\n"))
+    assert graph.n_edges == 11
+
+
+def test_unknown_titles_over_a_few_rows_are_never_a_tie():
+    rows = "Ann,Bob\nBob,Cyd\nCyd,Ann\nCyd,Dee\n"
+    assert fx.read(StringIO("wer,wen\n" + rows)).n_nodes == 4
+    with pytest.raises(fx.InputError, match="header=True"):
+        fx.read(StringIO("Kuka,Kenelle\n" + rows))
+
+
+@pytest.mark.parametrize("mark", ["NULL", "null", "nan"])
+def test_a_null_among_names_is_no_hub(mark):
+    assert set(fx.read(StringIO(text(["from", "to"], *TIES, ["Ines", mark]))).nodes) == set(PEOPLE)
+
+
+def test_a_null_among_words_is_a_word():
+    assert "null" in fx.read(StringIO("from,to\nvoid,null\nnull,empty\n")).nodes
+
+
+def test_words_between_the_ends_are_relations_unless_they_describe_an_end():
+    def read(word):
+        rows = ([one, word(at, one), other] for at, (one, other) in enumerate(TIES))
+        return fx.read(StringIO(text(["Quelle", "Merkmal", "Ziel"], *rows)))
+
+    assert read(lambda at, _: ["hilft", "mag"][at % 2]).layers == ("hilft", "mag")
+    assert not read(lambda _, name: "mw"[len(name) % 2]).layers
+
+
+@pytest.mark.parametrize("last", ["Total,Total,6", "TOTAL,-,6"])
+def test_a_row_of_totals_may_fill_both_ends(last):
+    assert fx.read(StringIO(f"from,to,weight\na,b,1\nb,c,2\nc,a,3\n{last}\n")).n_nodes == 3
+
+
+def test_printed_tuples_are_ties():
+    graph = fx.read(StringIO("('ann', 'bo', 2)\n('bo', 'cy', 1.5)\n"))
+    assert list(graph.nodes) == ["ann", "bo", "cy"] and graph.weights.sum() == 3.5
+
+
+COMMUNITIES = [range(10 * at, 10 * at + size) for at, size in enumerate([3, 5, 8, 2, 6, 9, 4])]
+REGULAR = [[node, *((node + step) % 7 for step in (1, 2, 3, 5))] for node in range(7)]
+VISITS = pd.DataFrame(
+    {"plant": PEOPLE, "Apis": [1, 3, 0, 12, 1, 3], "Bombus": 2, "Musca": [3, 1, 12, 0, 3, 1]}
+)
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "n_edges"),
+    [
+        (text(*COMMUNITIES), {"format": "adjacency"}, 30),
+        ("0 1 2 3\n1 2\n2 3\n", {"format": "adjacency"}, 5),
+        (text(*REGULAR), {"format": "adjacency"}, 21),
+        ("3 1 1 0\n2 5 0 1\n0 1 4 2\n7 0 2 2\n1 3 0 1\n2 2 1 0\n", {"format": "matrix"}, 18),
+        (VISITS, {"two_mode": True}, 16),
+        ("drug,target,source\na,P,x\nb,Q,y\na,Q,x\nc,R,z\n", {"source": "drug", "target": "target"}, 4),
+    ],
+    ids=["communities", "few neighbours", "even neighbours", "dense counts", "counts by name", "few claims"],
+)
+def test_the_question_offers_the_reading(data, options, n_edges):
+    def read(**given):
+        return fx.read(StringIO(data) if isinstance(data, str) else data, **given)
+
+    with pytest.raises(fx.InputError) as refusal:
+        read()
+    assert options in printed_options(refusal.value)
+    assert read(**options).n_edges == n_edges
+
+
+def test_a_long_adjacency_list_needs_no_option():
+    rows = [[node, *((node + 400 + step) % 900 for step in range(1 + node % 4))] for node in range(900)]
+    assert fx.read(StringIO(text(*rows))).n_edges == 2250
+
+
+@pytest.mark.parametrize(
+    "target", [lambda node: (7 * node + 3) % 40, lambda node: node // 3], ids=["even", "tree"]
+)
+def test_one_numbering_is_not_asked_about(target):
+    rows = ([node, target(node)] for node in range(1, 40))
+    assert fx.read(StringIO(text(["page", "link"], *rows))).sides is None

@@ -68,7 +68,7 @@ def _is_sif(rows: Cells, is_ragged: bool, name: str) -> bool:
     )
 
 
-def _is_adjacency(rows: Cells, name: str) -> bool:
+def _is_adjacency(rows: Cells, lines: Lines) -> bool:
     """Each node has one line, and the cells past the second are nodes too, not weights or remarks."""
     further, widths = [cell for row in rows for cell in row[2:]], {len(row) for row in rows}
     if (
@@ -79,18 +79,20 @@ def _is_adjacency(rows: Cells, name: str) -> bool:
         return False
     if any(re.fullmatch(r"[+-]?\d*[.,]\d+", cell) or is_time(cell) for cell in further):
         return False
-    is_titled = len(rows[0]) > max(map(len, rows[1:]), default=0) and not any(
-        {*rows[0]} & {*row} for row in rows[1:]
-    )
+    if len(rows[0]) > max(map(len, rows[1:]), default=0) and not any({*rows[0]} & {*row} for row in rows[1:]):
+        return False  # a title
     are_known = _share_known(further, {cell for row in rows for cell in row[:2]}) > 0.3
-    if not is_titled and (len(widths) > 4 or (are_known and (len(widths) > 2 or not is_numeric(further[0])))):
+    # Lists of communities, baskets and prose are ragged too, but few of their members begin a line.
+    starts = re.findall(rf'(?m)^ *"?([^"\n{re.escape(lines.separator)}]+)', lines.text)
+    have_lines = _share_known([*{cell for row in rows for cell in row[1:]}], {*map(str.strip, starts)}) >= 0.4
+    if have_lines and (len(widths) > 2 or (are_known and not is_numeric(further[0]))):
         return True
-    if not is_titled and are_known and sum(len(row) > 2 for row in rows) > 1:
+    if len(widths) > 4 or (are_known and len(further) > 1):
         readings = {
             "a node and its neighbours on each line": {"format": "adjacency"},
             "a tie on each": {"format": "edges", "weight": None},
         }
-        raise ambiguous(name, "its lines differ in length", readings)
+        raise ambiguous(lines.name, "its lines differ in length", readings)
     return False
 
 
@@ -118,7 +120,7 @@ def listing_format(lines: Lines, options: Options) -> str | None:
     if (is_ragged or len({len(row) for row in rows}) == 1) and _is_sif(rows, is_ragged, lines.name):
         return "sif"
     is_plain = is_ragged and not options.names_ends and not is_header(rows[0])
-    return "adjacency" if is_plain and _is_adjacency(rows, lines.name) else None
+    return "adjacency" if is_plain and _is_adjacency(rows, lines) else None
 
 
 def neighbour_rows(lines: Lines, format: str, options: Options) -> Rows:

@@ -24,7 +24,7 @@ NO_NUMBER = (*ERRORS, *WORDS)
 # What spreadsheets call a last row of sums.
 TOTALS = ("total", "totals", "sum", "grandtotal", "summe", "gesamt", "totaal", "totale", "итого", "合计")
 _YES = "true yes y x + * \u2022 \u25cf \u2713 \u2714 \u2705 present checked ja oui sí sì si sim tak wahr vrai да 是"
-_NO = "false no n absent unchecked nein nee nej non não nie falsch faux нет 否"
+_NO = "false no n \u2717 \u2718 \u274c absent unchecked nein nee nej non não nie falsch faux нет 否"
 FLAGS = dict.fromkeys(_YES.split(), "1") | dict.fromkeys(_NO.split(), "0")  # in lower case
 is_mark = frozenset(NO_NUMBER).__contains__
 
@@ -53,7 +53,10 @@ def missing_ids(ids: pd.Index, na_is_missing: bool) -> Flags:
     if others and all(re.search(r"[\d@]", id_) for id_ in others):
         return is_marked
     are_names = all(re.search(r"\w", id_) for id_ in others)  # in a network of symbols, a dash is one more
-    return np.asarray(ids.isin([*ERRORS, *DASHES * are_names, *["NA"] * na_is_missing]))
+    # Among words, null may be a word, and among capitals NULL may be a code.
+    has_capitals, has_words = any(map(str.isupper, others)), any(id_[:1].islower() for id_ in others)
+    nulls = ("NULL",) * (not has_capitals) + ("null", "nan") * (not has_capitals and not has_words)
+    return np.asarray(ids.isin([*ERRORS, *DASHES * are_names, *nulls, *["NA"] * na_is_missing]))
 
 
 def non_answers(named: pd.Index, respondents: pd.Index) -> Flags:

@@ -26,8 +26,10 @@ _MOST_RESPONDENTS = 5000  # of a survey that is reshaped; a longer table is take
 def _ends_in_totals(frame: Frame) -> bool:
     """The last row lacks an end, and is called a total or holds the sum of a column."""
     last = [column.iloc[-1] for column in frame.cells]
-    if len(frame.cells[0]) < 3 or len(last) < 3 or not any(pd.isna(cell) is True for cell in last[:2]):
+    if len(frame.cells[0]) < 3 or len(last) < 3:
         return False
+    if not any(pd.isna(cell) is True for cell in last[:2]):
+        return words.plain(last[0]) in TOTALS and words.plain(last[1]) in ("", *TOTALS)
     numbers = map(as_numbers, frame.cells[2:])
     return any(words.plain(cell) in TOTALS for cell in last[:2]) or any(
         column[-1]

@@ -35,8 +35,7 @@ _OTHER_FORMATS = {
 }
 # The separator of a first row that ends in a dict of attributes.
 _NETWORKX_START = re.compile(r"(?:#.*\n)*(?!#)[^{\n]+([ \t,;|])\{['}]")
-
-
+_TUPLE = r"""\('?([^',()\n]+)'?, ?'?([^',()\n]+)'?(, ?[\d.e+-]+)?\),?"""  # as Python prints a tie
 # A node on a line of its own, with its neighbours on the lines below: LGL, and networkx's multiline list.
 _NEIGHBOUR_LINES = re.compile(
     r"(?:# \S+\n(?:[^#\s]+(?: [\d.e+-]+)?\n)+){2}|(?:#.*\n)*(?:\S+ 0\n)*\S+ \d+\n\S+ \{['}]"
@@ -89,6 +88,8 @@ def read_text_table(text: str, name: str, options: Options) -> Rows:
         text, options = re.sub(" +(->|--) +", "\t", text), replace(options, directed=directed)
     if options.separator is None and re.match(r"([\w.]+(::[\w.]+)+\n){2}", head):  # as MovieLens has it
         text = text.replace("::", "\t")
+    if re.match(rf"({_TUPLE}\n){{2}}", head):
+        text = re.sub(f"(?m)^{_TUPLE}$", r"\1,\2\3", text)
     if networkx := _NETWORKX_START.match(head):
         text = _spell_out_networkx(text, name, networkx[1])
         options = replace(options, separator=",", header=True, decimal=".")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple, NoReturn
 
 from factions.base.errors import InputError
@@ -63,10 +64,20 @@ class Candidates:
 
     @cached_property
     def flags(self) -> list[Profile]:
+        """Columns of 0 and 1, but not a last choice in which only node 1 happens to be named."""
+        continued = [
+            p
+            for before, p in pairwise(self.profiles)
+            if self.is_named
+            and p.filled < before.filled
+            and before.n_values > 2
+            and words.stem(p.title) == words.stem(before.title)
+        ]
         return [
             p
             for p in self.profiles
             if self.n_rows >= FEW_ROWS
+            and p not in continued
             and p.counts
             and p.counts.keys() <= {"0", "1", "True", "False"}
             and p.n_values + (p.filled < 1) > 1
@@ -114,6 +125,10 @@ class Candidates:
         def key(profile: Profile) -> Any:
             return profile.title if self.is_named else profile.at + 1
 
+        if not self.is_named and len(self.profiles) > 3 and all(p.kind == "integer" for p in self.profiles):
+            formats["matrix"] = "ties between its rows and its columns"
+            if self.profiles[0].is_unique:
+                formats["adjacency"] = "a node and its neighbours on each line"
         readings: dict[str, dict[str, Any]] = {
             reading: {"format": format} for format, reading in formats.items()
         }

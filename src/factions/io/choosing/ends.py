@@ -39,11 +39,8 @@ def _by_titles(table: Candidates) -> Pair | None:
                 p for p in table.ids if p.at < max(first, second) and p not in pair and p.name != "id"
             ):
                 is_coarse = source.n_values < rival.n_values and 2 * source.n_values <= table.n_rows
-                if (
-                    is_coarse
-                    and not rival.is_copy(target)
-                    and (rival.at < target.at < source.at or not rival.is_unique)
-                ):
+                is_rival = rival.at < target.at < source.at or (is_coarse and not rival.is_unique)
+                if is_rival and not rival.is_copy(target):
                     table.refuse([(rival, target), pair])
         return pair
     return None

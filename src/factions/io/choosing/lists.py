@@ -1,43 +1,48 @@
 """Cells that list several nodes, and the mark between them."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 from factions.base.errors import InputError
 from factions.base.words import shown
 from factions.io import columns as words
-from factions.io.choosing.profiles import BRACKETS, LISTED, MIXED, PROSE, QUOTES, Profile
+from factions.io.choosing.profiles import BRACKETS, COMMAS, CONJUNCTION, LISTED, MIXED, QUOTES, Profile
 from factions.io.options import ambiguous
 
-# The share of the members that must be nodes by themselves. A judgement: the more often that a mark occurs
-# within one name, the more it takes.
-_LEAST_KNOWN = {MIXED: 0.8, ";": 0.3, "\n": 0.3, "|": 0.3, PROSE: 0.8, ",": 0.3, "/": 0.8, " ": 0.8}
+# The share of the members that must be nodes by themselves. A judgement: it takes more where the mark also
+# occurs within names, as a space or a slash does.
+_SOME_KNOWN, _MOST_KNOWN = 0.3, 0.8
+_DIVIDERS = ";\n|"
 
 
 def _members(split: Profile) -> list[tuple[int, str]]:
     """The row and the name of each member of a cell that holds the mark."""
-    cells = enumerate(split.cells)
-    if split.separator == PROSE:  # it is the names beside "and" that tell a list from Trinidad and Tobago
-        return [(at, name) for at, cell in cells if PROSE in cell for name in split.rows[at][-2:]]
+    cells, mark = enumerate(split.cells), str(split.separator)
+    if CONJUNCTION.fullmatch(mark):  # it is the names beside "and" that tell a list from Trinidad and Tobago
+        return [(at, name) for at, cell in cells if mark in cell for name in split.rows[at][-2:]]
     is_divided = re.compile(split.pattern).search
     return [(at, name) for at, cell in cells if is_divided(cell) for name in split.rows[at]]
 
 
 def _names_nodes(split: Profile, whole: Profile, others: Sequence[Profile]) -> bool:
     """Whether the members are nodes that are named singly, in this column or beside it."""
+    is_only_target = len(others) == 2
     mark, is_divided, members = str(split.separator), re.compile(split.pattern).search, _members(split)
     others = [other for other in others if other is not whole and not is_divided(other.text)]
     if not members or not others:
         return False
-    least, lengths = _LEAST_KNOWN.get(mark, 0.3), {len(row) for row in split.rows if row}
+    least = _SOME_KNOWN if mark in (*_DIVIDERS, *COMMAS, QUOTES, BRACKETS) else _MOST_KNOWN
+    lengths = {len(row) for row in split.rows if row}
     singles = {cell for cell in whole.counts if not is_divided(cell)} if mark != " " else set()
     # Names hold spaces and commas, but hardly semicolons. Programs write a target with one id in each cell.
     is_plain = mark in (";", "\n", QUOTES, BRACKETS) and len(lengths) > 1 and whole.name != "target"
     is_plain &= members[0][0] != members[-1][0]  # one such cell may be a slip
     if whole.kind == "fraction":  # 101,102 is a number too, so only a respondent's answer is a list
         is_answer = max(lengths) > 2 or words.is_question(whole.title) or words.names_nominees(whole.title)
-        others, least, singles = [other for other in others if is_answer and other.is_unique], 0.9, set()
+        others = [other for other in others if (is_answer or is_only_target) and other.is_unique]
+        least, singles = 0.9, set()
     elif is_plain or (mark != " " and all("@" in name for _, name in members)):
         return True
 
@@ -58,7 +63,9 @@ def as_list(profile: Profile, others: Sequence[Profile]) -> Profile:
     if text[:1] == "[" and all(cell[0] + cell[-1] == "[]" for cell in profile.counts):
         marks = [QUOTES if re.search(r"\[['\"]", text) else BRACKETS]
     else:
-        marks = [mark for mark in _LEAST_KNOWN if mark in text or (mark == MIXED and {",", ";"} <= {*text})]
+        conjunctions = [word for word, _ in Counter(CONJUNCTION.findall(text)).most_common(3)]
+        marks = [MIXED] * ("," in text and ";" in text)
+        marks += [mark for mark in (*_DIVIDERS, *conjunctions, *COMMAS, "/", " ") if mark in text]
     splits = (replace(profile, separator=mark) for mark in marks if profile.kind != "time")
     return next((split for split in splits if _names_nodes(split, profile, others)), profile)
 

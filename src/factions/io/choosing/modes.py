@@ -2,11 +2,15 @@
 
 from typing import NoReturn
 
+import numpy as np
+
 from factions.base.words import shown
 from factions.io import columns as words
 from factions.io.choosing.candidates import ALIKE_TEXT, Ends
 from factions.io.choosing.profiles import Profile
 from factions.io.options import ambiguous
+
+_LEAST_PAST = 6  # rows. In one numbering, so many high ids fall in the same column one time in 32
 
 
 def _ask(name: str, titles: tuple[str, str]) -> NoReturn:
@@ -16,27 +20,43 @@ def _ask(name: str, titles: tuple[str, str]) -> NoReturn:
     raise ambiguous(name, cause, {"two kinds of node": {"two_mode": True}, "one": {"two_mode": False}})
 
 
-def _are_uneven(source: Profile, target: Profile) -> bool:
-    """Whether one column's numbers run much higher than the other's. The limits are judgements."""
-    low, high = sorted(max(profile.numbers, default=0) for profile in (source, target))
-    return len(source.cells) >= 20 and low < 0.7 * high
+def _are_uneven(source: Profile, target: Profile, ratio: float = 0.7) -> bool:
+    """Whether one column's numbers run well past the other's, in more rows than chance would put there."""
+    (low, _), (high, longer) = sorted(
+        ((max(p.numbers, default=0), p) for p in (source, target)), key=lambda pair: pair[0]
+    )
+    n_past = sum(n for value, n in longer.counts.items() if value.isdecimal() and float(value) > low)
+    return low < ratio * high and n_past >= _LEAST_PAST
+
+
+def _meet_by_chance(source: Profile, target: Profile) -> bool:
+    """Two numberings meet in a row by chance. Within one numbering that would be a self-loop, which is rare."""
+    return 3 * target.n_equal(source) > target.n_equal_by_chance(source)
 
 
 def _are_unrelated(source: Profile, target: Profile) -> bool:
-    """Without titles to go by: uneven numberings that meet in a row about as often as chance would have it."""
-    if not _are_uneven(source, target):
+    """Whatever the titles say: uneven numberings that meet in more rows than one."""
+    return _are_uneven(source, target) and _meet_by_chance(source, target) and target.n_equal(source) > 1
+
+
+def _are_ordered(source: Profile, target: Profile) -> bool:
+    """Whether the same end is always the lower, beyond chance, as in a sorted list or a tree."""
+    rows = [row for row in zip(source.cells, target.cells, strict=True) if all(map(str.isdecimal, row))]
+    lower, higher = sorted(np.array(rows, float).reshape(-1, 2).T, key=np.sum)
+    if not rows or (lower >= higher).any():
         return False
-    by_chance = target.n_equal_by_chance(source)
-    return by_chance >= 3 and by_chance / 3 < target.n_equal(source) < 3 * by_chance
+    return bool((np.searchsorted(np.sort(lower), higher) / len(rows)).prod() < 0.05)
 
 
 def _may_be_numbered_apart(source: Profile, target: Profile, is_hinted: bool) -> bool:
-    """Two numberings meet in a row by chance. Within one numbering that would be a self-loop, which is rare."""
-    n_equal, by_chance = target.n_equal(source), target.n_equal_by_chance(source)
-    is_uneven = _are_uneven(source, target)
     if words.named_ends([source.title, target.title]):  # buyer and seller may be either
-        return is_uneven and 3 * n_equal > by_chance
-    return 3 * n_equal > by_chance or (by_chance < 3 and (is_hinted or is_uneven))
+        return _are_unrelated(source, target)
+    if _meet_by_chance(source, target):
+        return True
+    if target.n_equal_by_chance(source) >= 3 or _are_ordered(source, target):
+        return False
+    # Too sparse to tell by that. Two numberings seldom end together, but a few rows do not show where they end.
+    return (is_hinted and len(source.cells) < 20) or _are_uneven(source, target, 0.9 if is_hinted else 0.7)
 
 
 def has_two_modes(ends: Ends, name: str, is_named: bool) -> bool | None:

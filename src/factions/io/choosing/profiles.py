@@ -24,10 +24,11 @@ _NUMBER = re.compile(
 )
 LISTED = "\x1f"  # stands between the members of a cell that is a list already
 # Lists that are typed by hand, and as Python and JSON write them, have more than one mark.
-MIXED, PROSE, QUOTES, BRACKETS = ", or ;", " and ", "['a', 'b']", "[a, b]"
+MIXED, QUOTES, BRACKETS = ", or ;", "['a', 'b']", "[a, b]"
+COMMAS = ",\uff0c\u3001\uff1b\u060c"  # also as Chinese, Japanese and Arabic write them
+CONJUNCTION = re.compile(r" (?:[&+]|[a-z\u0430-\u044f]{1,3}) ")  # and, und, et, y
 _PATTERNS = {
     MIXED: "[,;]",
-    PROSE: ",? and |,",
     QUOTES: r"""['"], ?['"]|^\[['"]?|['"]?\]$""",
     BRACKETS: r",|^\[|\]$",
 }
@@ -58,7 +59,8 @@ class Profile:
     def pattern(self) -> str:
         """Of what stands between the members of a list."""
         mark = str(self.separator)
-        return _PATTERNS.get(mark) or re.sub(r"([\\.^$*+?()\[\]{}|])", r"\\\1", mark)
+        pattern = _PATTERNS.get(mark) or re.sub(r"([\\.^$*+?()\[\]{}|])", r"\\\1", mark)
+        return f",?{pattern}|," if CONJUNCTION.fullmatch(mark) else pattern
 
     @property
     def is_whole(self) -> bool:

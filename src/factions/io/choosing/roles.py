@@ -132,7 +132,7 @@ def choose_roles(
 def _roles_by_place(
     roles: Roles, profiles: list[Profile], used: list[int], name: str, options: Options
 ) -> Roles:
-    """Without titles, a weight or a sign follows the ends, and a relation stands between them."""
+    """Without titles, a weight or a sign follows the ends."""
     following = profiles[used[-1] + 1 :]
     if options.weight == "auto" and following:
         after = following[0]
@@ -144,14 +144,15 @@ def _roles_by_place(
             and _unnamed_weight(after, name)
         ):
             roles = roles._replace(weight=after.title)
-    if (
-        options.relation is None
-        and used == [0, 2]
-        and is_category(profiles[1])
-        and roles.time != profiles[1].title
-    ):
-        roles = roles._replace(relation=profiles[1].title)  # as in "ann likes bo"
     return roles
+
+
+def _is_verb(profiles: list[Profile], used: list[int]) -> bool:
+    """Whether a few words stand between the ends, as in "ann likes bo", and say more than who one of them is."""
+    if used[1] - used[0] != 2 or not is_category(between := profiles[used[0] + 1]):
+        return False
+    ends = (profiles[at].cells for at in used)
+    return not any(len({*zip(cells, between.cells, strict=True)}) == len({*cells}) for cells in ends)
 
 
 def table_roles(frame: Frame, profiles: list[Profile], ends: Ends, options: Options) -> Roles:
@@ -161,8 +162,10 @@ def table_roles(frame: Frame, profiles: list[Profile], ends: Ends, options: Opti
         weight = None if options.weight == "auto" else options.weight
         options = replace(options, weight=weight, relation=options.relation or False)
     roles = choose_roles(profiles, used, frame.name, options, words.WEIGHTS + words.STRENGTHS)
-    return (
-        roles
-        if frame.header or ends.are_several
-        else _roles_by_place(roles, profiles, used, frame.name, options)
-    )
+    if ends.are_several:
+        return roles
+    if options.relation is None and roles.relation is None and _is_verb(profiles, used):
+        between = profiles[used[0] + 1]
+        is_free = between.title not in roles and between.filled == 1
+        roles = roles._replace(relation=between.title) if is_free else roles
+    return roles if frame.header else _roles_by_place(roles, profiles, used, frame.name, options)

@@ -55,7 +55,7 @@ def _with_ticks_as_numbers(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def _labelled_by_first_column(frame: pd.DataFrame, options: Options) -> pd.DataFrame | None:
+def _labelled_by_first_column(frame: pd.DataFrame, name: str, options: Options) -> pd.DataFrame | None:
     """A matrix that was read without index_col=."""
     titles, first = list(frame.columns), frame.iloc[:, 0]
     if len(titles) < 3 or len(frame) < 2 or not _are_numbers(frame.iloc[:, 1:]):
@@ -71,9 +71,12 @@ def _labelled_by_first_column(frame: pd.DataFrame, options: Options) -> pd.DataF
     is_text, cells = first.dtype.kind == "O", _sampled(frame.iloc[:, 1:])
     are_labels = is_text or str(titles[0]).casefold().endswith("id")
     is_sparse = is_incidence(cells) and (is_text or np.nanmax(cells, initial=0) <= 1)
-    is_asked = options.format == "matrix" or (options.two_mode and len(titles) > 4)
+    is_asked = options.format == "matrix" or (options.two_mode and len(titles) > 4 - is_text)
     if are_labels and (is_sparse or is_asked) and first.is_unique:
         return frame.iloc[:, 1:].set_axis(as_index(first).rename(titles[0]))
+    is_open = options.format is None and options.two_mode is None and str(titles[0]).casefold() != "id"
+    if is_open and is_text and len(titles) > 3 and first.is_unique:
+        raise unclear_margins(name)
     return None
 
 
@@ -109,7 +112,7 @@ def _as_matrix(frame: pd.DataFrame, name: str, options: Options) -> pd.DataFrame
         ]
         frame = frame.iloc[:, [True, *is_cell[1:]]]
     is_numbered = frame.index.name is None and frame.index.dtype.kind == "i"
-    if is_numbered and (labelled := _labelled_by_first_column(frame, options)) is not None:
+    if is_numbered and (labelled := _labelled_by_first_column(frame, name, options)) is not None:
         return labelled
     is_square = frame.shape[0] == frame.shape[1]
     if is_square and set(map(str, frame.index)) == set(map(str, frame.columns)):
