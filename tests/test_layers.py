@@ -157,6 +157,8 @@ def test_an_analysis_that_pools_says_so():
     result = fx.girvan_newman(graph, max_removals=0)
     assessed = fx.assess(graph, {node: node % 2 for node in graph.nodes}, permutations=19)
     assert all(said in text for text in (result.summary(), result.methods()))
+    assert said in fx.stability(result, runs=1, workers=1).summary()
+    assert said in fx.check_fit(fx.communities(graph, workers=1), draws=2, workers=1).summary()
     assert "The ties of the 3 waves were pooled." in assessed.summary()
     assert "pooled" not in fx.girvan_newman(graph.pooled(), max_removals=0).summary()
     assert pooling(graph, keeps_layers=True) == ["The ties of the 3 waves were pooled."]

@@ -207,6 +207,7 @@ def _check_fit(result: FittedResult, draws: int | None, run: Run) -> FitCheck:
         [_row(name, value, drawn[name]) for name, value in measured.items() if name in drawn]
     )
     notes = {
+        **dict.fromkeys(result._pooling(), True),
         "The model sets direction aside, so reciprocity was not checked.": result.graph.directed
         != model.directed,
         "The model draws no weights, so they were not checked.": any(name not in drawn for name in measured),

@@ -90,6 +90,7 @@ class Stability(Plottable):
     seed: int = field(repr=False)
     _numbers: Ints = field(repr=False)
     _by_strongest_role: bool = field(default=False, repr=False)
+    _pooling: tuple[str, ...] = field(default=(), repr=False)
 
     @property
     def consensus(self) -> pd.Series:
@@ -150,6 +151,7 @@ class Stability(Plottable):
             if self.restart_agreement is None
             else f"With other seeds: {self.restart_agreement:.2f} over {runs}.",
             f"With {_DROPPED:.0%} of the edges dropped: {self.resample_agreement:.2f} over {runs}.",
+            *self._pooling,
         ]
         if len(self.communities) == 1:
             lines.append("There is only one group, so agreement says little.")
@@ -279,6 +281,7 @@ def _stability(result: Result, runs: int | None, run: Run) -> Stability:
         run.seed,
         result._numbers,
         result._membership_is == "mix",
+        tuple(result._pooling()),
     )
 
 
