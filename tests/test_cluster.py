@@ -79,6 +79,7 @@ def test_answers_equal_the_local_ones(client):
         lambda **where: fx.assess(KARATE, KARATE.truth, permutations=50, **where).table,
         lambda **where: fx.stability(fit, runs=2, **where).nodes,
         lambda **where: fx.check_fit(fit, draws=6, **where).table,
+        lambda **where: fx.suggest_edges(fit, **where),
         lambda **where: fx.compare(KARATE, k=2, **where).table.drop(columns="seconds"),
     ):
         before = tasks_run(client)

@@ -1,6 +1,5 @@
 import itertools
 import json
-import pickle
 
 import networkx as nx
 import numpy as np
@@ -11,14 +10,21 @@ import factions as fx
 from factions import models
 from factions.base.arrays import pair_keys
 from factions.evaluate.suggesting import learning, listing, walks
+from factions.evaluate.suggesting.arcs import arcs_of
 from factions.evaluate.suggesting.lowrank import LowRank
-from factions.evaluate.suggesting.scores import Reach, Scorer
+from factions.evaluate.suggesting.scores import Scorer
+from factions.evaluate.suggesting.walks import Reach
 from factions.fitting.running import Run
 from factions.graph.observed import observe
 from factions.graph.preparing import keep_edges
 
 KARATE = fx.example("karate")
 CLIQUES = [*itertools.combinations(range(8), 2), *itertools.combinations(range(8, 16), 2)]
+
+
+@pytest.fixture(autouse=True)
+def few_folds(monkeypatch):
+    monkeypatch.setattr(learning, "_MOST_FOLDS", 3)
 
 
 def pairs_of(table):
@@ -48,6 +54,12 @@ def test_walks_match_powers_of_the_matrix():
     assert len(found.sources) == 34 * 33 - 2 * 78
     for column, matrix in enumerate([steps[3], steps[4], steps[5] + steps[6], paths, *shared]):
         assert found.scores[:, column] == pytest.approx(matrix[found.sources, found.targets], rel=1e-4)
+
+
+def test_clustering_counts_each_triangle():
+    triangles, degrees = nx.triangles(KARATE.to_networkx()), KARATE.degrees
+    closed = arcs_of(observe(KARATE)).clustering * (degrees * (degrees - 1) + 2) - 1
+    assert closed == pytest.approx([2 * triangles[node] for node in range(34)])
 
 
 def test_a_budget_only_leaves_walks_out():
@@ -148,12 +160,6 @@ def test_shortlists_hold_the_best_pairs_whatever_the_workers(monkeypatch):
     assert one.equals(three) and len(one) == 4 * 302
 
 
-def test_what_a_cluster_is_sent_can_be_pickled():
-    predictor = learning.learn(KARATE, None, 0.1, Run())
-    found = predictor.scorer.explore(np.arange(34), np.full(34, 5))
-    assert pickle.loads(pickle.dumps(predictor)).logits(found).tolist() == predictor.logits(found).tolist()
-
-
 @pytest.mark.parametrize(
     "method", ["communities", "leiden", "sbm", "mmsb", "agm", "bigclam", "girvan_newman"]
 )
@@ -181,6 +187,17 @@ def test_two_modes_get_partners_from_their_own_block_of_the_other_side():
     table = fx.suggest_edges(seen, per_node=2)
     assert len(table) == 120
     assert (table["source_side"] != table["target_side"]).all()
+
+
+def test_a_fit_without_groups_suggests_as_its_graph_does():
+    result = fx.bigclam(nx.path_graph(12))
+    assert result.k == 0 and fx.suggest_edges(result).equals(fx.suggest_edges(result.graph))
+
+
+def test_gaps_are_found_where_every_node_has_the_same_degree():
+    visits = [(a, b) for a in range(20) for b in range(20, 40) if a % 2 == b % 2 and (a + b) % 20]
+    table = fx.suggest_edges(fx.read(visits, two_mode=True))
+    assert ((table["source"] + table["target"]) % 20 == 0).mean() > 0.9
 
 
 def test_tiny_networks():

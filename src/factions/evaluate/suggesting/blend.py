@@ -16,9 +16,11 @@ from factions.runtime.scope import check_for_stop
 
 _BENDS = 12  # hidden units; a judgement between what they can learn and the time to score a pair
 # The prior's precisions, for scores of unit spread: of a score's own weight, and of the weights in a bend.
-_LINEAR_PRECISION, _BEND_PRECISION = 6.0, 6.0
+# On a dozen small real networks, looser bends learned noise, and the first mattered little between 2 and 40.
+_LINEAR_PRECISION, _BEND_PRECISION = 6.0, 15.0
 _PILOT_STEPS, _STEPS = 40, 120  # of L-BFGS; a judgement between the last gains and their time
 _UNTIED_PER_TIE = 4  # pairs kept for the bends; a judgement between noise and time
+_DOUBTED_TIES = 3  # of a kind that was never seen, three may still be expected: the "rule of three"
 _KNOTS = 0.1, 0.4, 0.7, 0.9  # quantiles of the hidden ties' blend, between which the curve is straight
 # Without evidence, slopes stay near each other and, less firmly, near 1. None may upset the order.
 _KINK_PRECISION, _SLOPE_PRECISION, _LEAST_SLOPE = 10.0, 0.5, 0.05
@@ -77,6 +79,9 @@ class Blend(NamedTuple):
 
     inner: Floats
     outer: Floats
+    # The first score's own odds, times the exponential of this, are added to the blend's. They decide among pairs
+    # unlike any hidden tie, as where all nodes have one degree, and hiding a tie lowers it.
+    doubt: float = -np.inf
 
     @classmethod
     def plain(cls, n_scores: int) -> "Blend":
@@ -89,7 +94,7 @@ class Blend(NamedTuple):
         return sums[0] + self.outer @ bends, bends
 
     def logits(self, scores: Floats) -> Floats:
-        return self._layers(scores)[0].astype(float)
+        return np.asarray(np.logaddexp(self._layers(scores)[0], scores[0] + self.doubt), float)
 
 
 def _trained(start: Blend, prior: Floats, examples: Examples, ceiling: float, steps: int) -> Blend:
@@ -120,11 +125,14 @@ def _thinned(examples: Examples, logits: Floats, random: np.random.Generator) ->
 
 
 def learn_blend(examples: Examples, ceiling: float, random: np.random.Generator) -> Blend:
+    n_hidden = examples.weights @ examples.is_hidden
+    doubt = shift_to_total(examples.scores[0].astype(float), examples.weights, n_hidden / ceiling)
+    doubt += np.log(_DOUBTED_TIES / (_DOUBTED_TIES + n_hidden))
     centres, spreads = examples.scores.mean(axis=1), np.maximum(examples.scores.std(axis=1), 0.05)
     examples = examples._replace(scores=(examples.scores - centres[:, None]) / spreads[:, None])
     blend = Blend.plain(len(centres))
     blend.inner[0, 0] = spreads[0]
-    prior, n_hidden = blend.inner[0].copy(), examples.weights @ examples.is_hidden
+    prior = blend.inner[0].copy()
     blend.inner[0, -1] = shift_to_total(blend.logits(examples.scores), examples.weights, n_hidden / ceiling)
     blend = _trained(
         blend, prior, _thinned(examples, blend.logits(examples.scores), random), ceiling, _PILOT_STEPS
@@ -132,10 +140,10 @@ def learn_blend(examples: Examples, ceiling: float, random: np.random.Generator)
     examples = _thinned(examples, blend.logits(examples.scores), random)
     bends = random.normal(0, len(prior) ** -0.5, (_BENDS, len(prior)))
     blend = Blend(np.vstack([blend.inner, bends]), random.normal(0, 0.1, _BENDS))
-    inner, outer = _trained(blend, prior, examples, ceiling, _STEPS)
+    inner, outer, _ = _trained(blend, prior, examples, ceiling, _STEPS)
     inner[:, :-1] /= spreads
     inner[:, -1] -= inner[:, :-1] @ centres
-    return Blend(inner, outer)
+    return Blend(inner, outer, float(doubt))
 
 
 def unflattered_logits(

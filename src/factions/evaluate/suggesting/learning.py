@@ -22,8 +22,8 @@ from factions.evaluate.suggesting.blend import (
     shift_to_total,
     unflattered_logits,
 )
-from factions.evaluate.suggesting.scores import Reach, Scorer
-from factions.evaluate.suggesting.walks import Found
+from factions.evaluate.suggesting.scores import Scorer
+from factions.evaluate.suggesting.walks import Found, Reach
 from factions.fitting.driver import fit_within
 from factions.fitting.fitted import FittedResult
 from factions.fitting.method import Data
@@ -38,10 +38,8 @@ from factions.runtime.tasks import Shared
 USUAL_MISSING = 0.1  # the share of ties that studies of link prediction hide
 _PARTS = 10  # one is hidden at a time, so that the rest still looks like the network
 _FEWEST_TIES = 10  # below this some part would be empty, and the plain score decides
-_HIDDEN_WANTED, _MOST_FOLDS = (
-    6000,
-    5,
-)  # judgements between the noise in the weights and the time of the refits
+# Judgements between the noise in the weights and the time of the refits.
+_HIDDEN_WANTED, _MOST_FOLDS = 5000, _PARTS
 _MOST_PAIRS = 400_000  # sampled from one network; the same judgement, and memory
 _LEAST_QUOTA = 5  # pairs of each kind that are sampled at a node, besides one for each tie
 _MOST_MODELLED = 100_000  # ties, for a model that nobody asked for: beyond, it takes longer than all the rest

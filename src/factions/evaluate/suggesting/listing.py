@@ -193,6 +193,9 @@ def suggest_edges(
             )
     if not 0 < number("missing", missing) < 1:
         raise InputError(f"missing is a share of the true ties, above 0 and below 1, not {missing!r}.")
-    run, result = Run.of(seed, workers, progress, executor), r if isinstance(r, FittedResult) else None
+    run, result = (
+        Run.of(seed, workers, progress, executor),
+        r if isinstance(r, FittedResult) and r.k else None,
+    )
     with run.started(r.graph if isinstance(r, Result) else r) as graph:
         return _suggest(graph, result, nodes, count, per_node is not None, float(missing), run)

@@ -1,85 +1,15 @@
 """All the scores of a pair: from shared neighbours, walks, low rank, degrees and a model."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
-from factions.base.arrays import Flags, Floats, Ints, contains, distinct, offsets, pair_keys
+from factions.base.arrays import Floats, Ints, contains, pair_keys
+from factions.evaluate.suggesting.arcs import ALLOCATED, COUNTED, arcs_of
 from factions.evaluate.suggesting.lowrank import LowRank
-from factions.evaluate.suggesting.walks import N_WALK_SCORES, PATHS, Arcs, Found, Work, explore
+from factions.evaluate.suggesting.walks import N_WALK_SCORES, PATHS, Found, Reach, Work, explore
 from factions.graph.observed import Observed
 from factions.models.base import Model
-
-_WALK_ARCS = (
-    300_000_000  # followed from all nodes together; a judgement between exact walks and a second's work
-)
-_FEWEST_STEPS, _MOST_STEPS = 4, 8  # long walks tell pairs apart only in sparse networks, where they are cheap
-_LEAST_BREADTH = 25  # nodes of mean degree from which any step can go on, however large the network
-
-
-class Reach(NamedTuple):
-    """How far walks go. It is the same with and without the hidden ties, so that scores keep their meaning."""
-
-    n_steps: int
-    budget: int
-
-    @classmethod
-    def of(cls, data: Observed) -> "Reach":
-        n_arcs, each = max(2 * data.n_edges, 1), _WALK_ARCS // data.n_nodes
-        n_steps = int(np.clip(each // n_arcs + 2, _FEWEST_STEPS + (data.side is not None), _MOST_STEPS))
-        return cls(n_steps, max(each // (n_steps - 2), _LEAST_BREADTH * -(-n_arcs // data.n_nodes)))
-
-
-def _arcs(data: Observed, reach: Reach) -> tuple[Arcs, Flags]:
-    """Also whether each arc's node receives a tie from its end."""
-    n_nodes = data.n_nodes
-    keys = (
-        pair_keys(data.sources, data.targets, n_nodes, True),
-        pair_keys(data.targets, data.sources, n_nodes, True),
-    )
-    arcs = distinct(np.concatenate(keys))
-    places = [np.searchsorted(arcs, some) for some in keys]
-    nodes, ends = np.divmod(arcs, n_nodes)
-    degrees = np.bincount(nodes, minlength=n_nodes)
-    is_sent, is_received = (np.bincount(at, minlength=len(arcs)) > 0 for at in places)
-    if not data.directed:
-        is_sent = is_received = is_sent | is_received
-    ones: Floats = np.ones(len(arcs))
-    strengths = ones
-    shares = 1 / degrees[nodes]
-    # Resource allocation, Adamic-Adar, and a plain count.
-    kinds = [(ones, shares), (ones, 1 / np.log(np.maximum(degrees[nodes], 2))), (ones, ones)]
-    if data.weights is not None and data.weights.any():
-        # On a log scale, so that a few heavy ties do not drown the others.
-        sizes = np.log1p(abs(data.weights) / np.median(abs(data.weights[data.weights != 0])))
-        strengths = np.bincount(np.concatenate(places), np.tile(sizes, 2))
-        strengths = strengths / strengths.mean()
-        kinds.append((strengths, strengths * shares))
-    if data.weights is not None and (data.weights < 0).any():
-        is_liked = np.bincount(np.concatenate(places), np.tile(np.sign(data.weights), 2)) > 0
-        kinds += [(is_liked, is_liked * shares), (~is_liked, ~is_liked * shares)]
-    if data.directed:
-        ways = is_sent, is_received
-        kinds += [(first, second * shares) for first in ways for second in ways]
-    kinds = kinds if data.side is None else []  # two sides share no neighbour
-    values = np.empty((2, len(arcs), len(kinds)), np.float32)
-    for kind, pair in enumerate(kinds):
-        values[0, :, kind], values[1, :, kind] = pair
-    side = np.zeros(n_nodes, np.int64) if data.side is None else data.side.astype(np.int64)
-    return Arcs(
-        offsets(degrees),
-        ends.astype(np.int32),
-        strengths.astype(np.float32),
-        is_sent,
-        values[0],
-        values[1],
-        side,
-        int(data.side is not None),
-        np.lexsort((-np.bincount(ends, is_sent, n_nodes), side)).astype(np.int32),
-        offsets(np.bincount(side, minlength=2)),
-        *reach,
-    ), is_received
 
 
 class Scorer:
@@ -89,18 +19,20 @@ class Scorer:
         self, data: Observed, model: Model | None, reach: Reach, random: np.random.Generator
     ) -> None:
         self.data, self._model = data, model
-        self.arcs, is_received = _arcs(data, reach)
+        self.arcs, self._reach = arcs_of(data), reach
         self.degrees = np.diff(self.arcs.starts)
         self._low_rank = LowRank.of(data, random)
         nodes, ends = np.repeat(np.arange(data.n_nodes), self.degrees), self.arcs.ends
         self._density = max(data.n_edges, 1) / max(data.n_pairs, 1)
-        self._log_degrees = np.log1p(self.degrees).astype(np.float32)
-        by_arc: list[Floats] = [self._log_degrees[ends]]
+        log_degrees = np.log1p(self.degrees).astype(np.float32)
+        by_arc: list[Floats] = [log_degrees[ends]]
         if data.weights is not None:
             by_arc.append(self.arcs.strengths)
         if data.directed:
-            by_arc.append(self.arcs.is_sent & is_received)
-        traits = [self._log_degrees, self.degrees == 0]
+            by_arc.append(self.arcs.is_sent & self.arcs.is_received)
+        traits = [log_degrees, self.degrees == 0]
+        if data.side is None:
+            traits.append(self.arcs.clustering)
         traits += [
             np.bincount(nodes, values, data.n_nodes) / np.maximum(self.degrees, 1) for values in by_arc
         ]
@@ -127,7 +59,7 @@ class Scorer:
             np.zeros((most, N_WALK_SCORES + self.arcs.first.shape[1]), np.float32),
         )
         targets = (asked % n_nodes).astype(np.int32)
-        count = explore(self.arcs, Work.of(n_nodes), nodes, quotas, starts, targets, found)
+        count = explore(self.arcs, self._reach, Work.of(n_nodes), nodes, quotas, starts, targets, found)
         return Found(*(column[:count] for column in found))
 
     def scores(self, found: Found) -> Floats:
@@ -142,13 +74,14 @@ class Scorer:
         own, other = (np.maximum(self.degrees[end], 1).astype(np.float32) for end in (sources, targets))
         walks = sums[:PATHS] * (n_arcs / other)
         shared = sums[N_WALK_SCORES:]
-        allocated = shared[0] if len(shared) else 0
+        allocated = shared[ALLOCATED] if len(shared) else 0
+        # Resource allocation, with longer walks and then degrees to rank the pairs that share no neighbour.
         yield np.log(allocated + (walks[0] + walks[1] + 0.1) * own * other / (10 * n_arcs))
         yield from np.log1p(10 * walks)
         yield np.log1p(sums[PATHS] * np.sqrt(own) * mean_degree)
         yield from np.log1p(shared * mean_degree)
         if len(shared):
-            count = shared[2]
+            count = shared[COUNTED]
             yield from (count > 0, count / (own + other - count), count / np.minimum(own, other))
         approximations, cosine = self._low_rank.scores(sources, targets)
         yield from np.arcsinh(approximations / np.float32(np.sqrt(self._density) / 4))
@@ -163,5 +96,5 @@ class Scorer:
             )
         if data.directed:
             yield contains(self._tie_keys, pair_keys(targets, sources, data.n_nodes, True))
-        if self._model is not None:
+        if self._model is not None:  # a floor, since a model may call a pair impossible
             yield np.log(self._model._probability(sources, targets) / self._density + 0.05)

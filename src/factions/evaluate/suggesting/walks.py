@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from factions.base.arrays import Flags, Floats, Ints
+from factions.evaluate.suggesting.arcs import Arcs
+from factions.graph.observed import Observed
 from factions.jit.kernel import helper, kernel
 
 # What a walk leaves at a node. Its chance of being there after three steps, after four, and after more; the paths
@@ -18,24 +20,24 @@ N_WALK_SCORES = 4
 _FADING = 0.6  # with each step; a judgement, which decides little but the order of a shortlist
 _LARGEST_HUB = 5000  # ties; sharing a larger hub says almost nothing, and costs the square of its degree
 _LEVEL_SHIFT, _N_LEVELS = 21, 1024  # a float32's leading bits sort it to within a quarter
+_WALK_ARCS = (
+    300_000_000  # followed from all nodes together; a judgement between exact walks and a second's work
+)
+_FEWEST_STEPS, _MOST_STEPS = 4, 8  # long walks tell pairs apart only in sparse networks, where they are cheap
+_LEAST_BREADTH = 25  # nodes of mean degree from which any step can go on, however large the network
 
 
-class Arcs(NamedTuple):
-    """Each tie from both of its ends, by node."""
+class Reach(NamedTuple):
+    """How far walks go. It is the same with and without the hidden ties, so that scores keep their meaning."""
 
-    starts: Ints
-    ends: Ints
-    strengths: Floats
-    is_sent: Flags  # whether the tie runs this way, so that the pair cannot be suggested
-    # By arc and kind of shared neighbour: a path of two steps is worth the first's value times the second's.
-    first: Floats
-    second: Floats
-    side: Ints  # by node; a pair needs sides that add up to `sides_sum`
-    sides_sum: int
-    popular: Ints  # the nodes of side 0 and then of side 1, each by falling degree
-    side_starts: Ints
     n_steps: int
     budget: int  # arcs for each step after the second
+
+    @classmethod
+    def of(cls, data: Observed) -> "Reach":
+        n_arcs, each = max(2 * data.n_edges, 1), _WALK_ARCS // data.n_nodes
+        n_steps = int(np.clip(each // n_arcs + 2, _FEWEST_STEPS + (data.side is not None), _MOST_STEPS))
+        return cls(n_steps, max(each // (n_steps - 2), _LEAST_BREADTH * -(-n_arcs // data.n_nodes)))
 
 
 class Work(NamedTuple):
@@ -96,12 +98,12 @@ def _afford(work: Work, count: int, budget: int) -> None:
 
 
 @helper
-def _walk(arcs: Arcs, work: Work, source: int) -> int:
+def _walk(arcs: Arcs, reach: Reach, work: Work, source: int) -> int:
     """Fill `totals`, and give the number of nodes in `reached`."""
     mass, frontier, totals = work.mass, work.frontier, work.totals
     frontier[0, 0], mass[0, source, 0], mass[0, source, 1] = source, 1.0, 1.0
     count, n_reached, fading = 1, 0, 1.0
-    for step in range(1, arcs.n_steps + 1):
+    for step in range(1, reach.n_steps + 1):
         old, new, n_new, needed = (step - 1) & 1, step & 1, 0, 0
         for place in range(count):
             node = frontier[old, place]
@@ -109,8 +111,8 @@ def _walk(arcs: Arcs, work: Work, source: int) -> int:
             work.cost[place] = 0 if step == 2 and degree > _LARGEST_HUB else degree
             work.priority[place] = mass[old, node, 0] / max(degree, 1)
             needed += degree
-        if step > 2 and needed > arcs.budget:
-            _afford(work, count, arcs.budget)
+        if step > 2 and needed > reach.budget:
+            _afford(work, count, reach.budget)
         for place in range(count):
             node, chance = frontier[old, place], work.priority[place]
             if work.cost[place] and chance > 0:
@@ -135,8 +137,8 @@ def _walk(arcs: Arcs, work: Work, source: int) -> int:
                 totals[node, PATHS] = mass[new, node, 1]
         count, fading = n_new, fading * _FADING
     for place in range(count):
-        node = frontier[arcs.n_steps & 1, place]
-        mass[arcs.n_steps & 1, node, 0] = mass[arcs.n_steps & 1, node, 1] = 0.0
+        node = frontier[reach.n_steps & 1, place]
+        mass[reach.n_steps & 1, node, 0] = mass[reach.n_steps & 1, node, 1] = 0.0
     return n_reached
 
 
@@ -151,7 +153,14 @@ def _list(work: Work, found: Found, row: int, target: int) -> int:
 
 @kernel
 def explore(
-    arcs: Arcs, work: Work, sources: Ints, quotas: Ints, asked_starts: Ints, asked: Ints, found: Found
+    arcs: Arcs,
+    reach: Reach,
+    work: Work,
+    sources: Ints,
+    quotas: Ints,
+    asked_starts: Ints,
+    asked: Ints,
+    found: Found,
 ) -> int:
     """Score a shortlist for each source, and then the targets that were asked for. Gives the number of rows.
 
@@ -160,7 +169,7 @@ def explore(
     row: int = np.int64(0)  # type: ignore[assignment]  # a literal 0 would compile the helpers twice
     for turn in range(len(sources)):
         source, first_row = sources[turn], row
-        n_reached, other_side = _walk(arcs, work, source), arcs.sides_sum - arcs.side[source]
+        n_reached, other_side = _walk(arcs, reach, work, source), arcs.sides_sum - arcs.side[source]
         own_arcs = range(arcs.starts[source], arcs.starts[source + 1])
         work.row[source] = -1
         for arc in own_arcs:
