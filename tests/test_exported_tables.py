@@ -361,13 +361,22 @@ VISITS = pd.DataFrame(
     ("data", "options", "n_edges"),
     [
         (text(*COMMUNITIES), {"format": "adjacency"}, 30),
+        ("ann bo cy di\ned flo gus\nhal ida\n", {"format": "adjacency"}, 6),
         ("0 1 2 3\n1 2\n2 3\n", {"format": "adjacency"}, 5),
         (text(*REGULAR), {"format": "adjacency"}, 21),
         ("3 1 1 0\n2 5 0 1\n0 1 4 2\n7 0 2 2\n1 3 0 1\n2 2 1 0\n", {"format": "matrix"}, 18),
         (VISITS, {"two_mode": True}, 16),
         ("drug,target,source\na,P,x\nb,Q,y\na,Q,x\nc,R,z\n", {"source": "drug", "target": "target"}, 4),
     ],
-    ids=["communities", "few neighbours", "even neighbours", "dense counts", "counts by name", "few claims"],
+    ids=[
+        "communities",
+        "largest first",
+        "few neighbours",
+        "even neighbours",
+        "dense counts",
+        "counts by name",
+        "few claims",
+    ],
 )
 def test_the_question_offers_the_reading(data, options, n_edges):
     def read(**given):
@@ -390,3 +399,11 @@ def test_a_long_adjacency_list_needs_no_option():
 def test_one_numbering_is_not_asked_about(target):
     rows = ([node, target(node)] for node in range(1, 40))
     assert fx.read(StringIO(text(["page", "link"], *rows))).sides is None
+
+
+@pytest.mark.parametrize("options", [{}, {"source": "pupil", "target": ["nom1", "nom2", "nom3"]}])
+def test_nominees_that_pandas_wrote_as_floats_are_the_respondents(options):
+    rows = [[int(code(name)), *padded(name, lambda other: int(code(other)), np.nan)] for name in PEOPLE]
+    written = pd.DataFrame(rows, columns=["pupil", "nom1", "nom2", "nom3"]).to_csv(index=False)
+    assert "104.0" in written
+    assert ties(fx.read(StringIO(written), **options)) == {(code(one), code(other)) for one, other in TIES}

@@ -79,15 +79,17 @@ def _is_adjacency(rows: Cells, lines: Lines) -> bool:
         return False
     if any(re.fullmatch(r"[+-]?\d*[.,]\d+", cell) or is_time(cell) for cell in further):
         return False
-    if len(rows[0]) > max(map(len, rows[1:]), default=0) and not any({*rows[0]} & {*row} for row in rows[1:]):
-        return False  # a title
+    is_partition = len({cell for row in rows for cell in row}) == sum(map(len, rows)) and len(widths) > 2
+    is_title = all(len(row) < len(rows[0]) and {*rows[0]}.isdisjoint(row) for row in rows[1:])
+    if is_title and not is_partition:
+        return False
     are_known = _share_known(further, {cell for row in rows for cell in row[:2]}) > 0.3
     # Lists of communities, baskets and prose are ragged too, but few of their members begin a line.
     starts = re.findall(rf'(?m)^ *"?([^"\n{re.escape(lines.separator)}]+)', lines.text)
     have_lines = _share_known([*{cell for row in rows for cell in row[1:]}], {*map(str.strip, starts)}) >= 0.4
     if have_lines and (len(widths) > 2 or (are_known and not is_numeric(further[0]))):
         return True
-    if len(widths) > 4 or (are_known and len(further) > 1):
+    if is_partition or len(widths) > 4 or (are_known and len(further) > 1):
         readings = {
             "a node and its neighbours on each line": {"format": "adjacency"},
             "a tie on each": {"format": "edges", "weight": None},

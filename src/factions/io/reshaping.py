@@ -99,6 +99,21 @@ def _with_full_names(frame: Frame) -> Frame:
     return frame
 
 
+def _without_points(frame: Frame) -> Frame:
+    """pandas writes a column with gaps as floats, so that respondent 7 is named as 7.0."""
+    numbers = [p for p in profiled(frame.titles, frame.cells) if p.kind == "integer"]
+    pointed = [p for p in numbers if all(value.endswith(".0") for value in p.counts)]
+    columns = {
+        p.at: p.column.str.removesuffix(".0")
+        for p in pointed
+        if any(
+            (p.is_unique or other.is_unique) and any(value[:-2] in other.counts for value in p.counts)
+            for other in numbers
+        )
+    }
+    return frame.with_columns(frame.titles, columns) if columns else frame
+
+
 def _starts_with_counts(frame: Frame) -> bool:
     """A first line that counts the nodes and the ties. As a tie, it would end in a number past all the others."""
     if frame.header or frame.table is None or len(frame.cells) != 2 or len(frame.cells[0]) < 6:
@@ -126,6 +141,8 @@ def reshaped(frame: Frame, options: Options) -> tuple[Frame, list[Note]]:
     if notes:
         frame = frame.between(start, n_rows - has_totals)
     may_be_survey = frame.header and len(frame.cells) > 2 and n_rows <= _MOST_RESPONDENTS
+    if may_be_survey and frame.table is not None:
+        frame = _without_points(frame)
     if may_be_survey and options.target is None and not words.has_flow(frame.titles):
         questions = above[0] if start else frame.titles  # Qualtrics words them in its second row
         frame = _with_named_grid(_with_full_names(frame), questions)

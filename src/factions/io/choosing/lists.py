@@ -13,7 +13,7 @@ from factions.io.options import ambiguous
 
 # The share of the members that must be nodes by themselves. A judgement: it takes more where the mark also
 # occurs within names, as a space or a slash does.
-_SOME_KNOWN, _MOST_KNOWN = 0.3, 0.8
+_SOME_KNOWN, _MOST_KNOWN, _NEARLY_ALL_KNOWN = 0.3, 0.6, 0.8
 _DIVIDERS = ";\n|"
 
 
@@ -33,7 +33,8 @@ def _names_nodes(split: Profile, whole: Profile, others: Sequence[Profile]) -> b
     others = [other for other in others if other is not whole and not is_divided(other.text)]
     if not members or not others:
         return False
-    least = _SOME_KNOWN if mark in (*_DIVIDERS, *COMMAS, QUOTES, BRACKETS) else _MOST_KNOWN
+    least = _SOME_KNOWN if mark in (*_DIVIDERS, *COMMAS, QUOTES, BRACKETS) else _NEARLY_ALL_KNOWN
+    least = _MOST_KNOWN if CONJUNCTION.fullmatch(mark) else least
     lengths = {len(row) for row in split.rows if row}
     singles = {cell for cell in whole.counts if not is_divided(cell)} if mark != " " else set()
     # Names hold spaces and commas, but hardly semicolons. Programs write a target with one id in each cell.
