@@ -22,6 +22,9 @@ SIZES = {
     "email-Enron": (36_692, 184_000),
 }
 
+NESTED_SIZES = {name: SIZES[name] for name in ("football", "polblogs", "email-Eu-core", "cora")}
+NESTED_SIZES["digits-knn"] = 1_797, 17_000
+
 
 def _fit(graph):
     fx.sbm(fx.example("karate"))  # loads the kernels
@@ -29,13 +32,40 @@ def _fit(graph):
     return automatic, *timed(fx.sbm, graph, degree_corrected=True, structure="general", workers=1)
 
 
-def _graph_tool(python, graph, labels):
+def _fit_nested(graph):
+    fx.sbm(fx.example("lesmis"), structure="nested")  # loads the kernels
+    return timed(fx.sbm, graph, degree_corrected=True, structure="nested", workers=1)
+
+
+def _graph_tool(python, graph, **partition):
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "network.npz"
-        np.savez(file, edges=np.column_stack([graph.sources, graph.targets]), labels=labels)
+        np.savez(file, edges=np.column_stack([graph.sources, graph.targets]), **partition)
         runs = "1" if graph.n_edges > 100_000 else "3"
         command = [python, Path(__file__).with_name("graph_tool_peer.py"), file, runs]
         return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+
+
+def _nested_table(options):
+    lengths = "graph-tool, nats", "factions, nats", "Finest groups, theirs", "Our levels"
+    times = "graph-tool, s", "factions, s", "Ratio", "Agree"
+    heading("Nested block model, on the largest component, one thread each", "Network", *lengths, *times)
+    ratios = []
+    for _, title, whole in networks.chosen(options, NESTED_SIZES):
+        graph = whole.largest_component()
+        (ours, result), _ = in_fresh_process(_fit_nested, graph)
+        theirs = nats = k = agrees = None
+        if options.graph_tool:
+            answer = _graph_tool(
+                options.graph_tool, graph, labels=result.group_of, ancestors=result.ancestors
+            )
+            theirs, nats, k = answer["median"]
+            agrees = check(abs(answer["ours"] / result.description_length - 1) < 1e-6, f"nats on {title}")
+        fits = nats and f"{nats:,.1f}", f"{result.description_length:,.1f}", k and f"{k:.0f}"
+        ratio = theirs and theirs / ours
+        ratios += [ratio] * (graph.n_edges > 5000)
+        row(title, *fits, ", ".join(map(str, result.levels)), theirs, ours, ratio, agrees)
+    headline("graph-tool", ratios)
 
 
 def run(options):
@@ -49,7 +79,7 @@ def run(options):
         (automatic, ours, result), peak = in_fresh_process(_fit, graph)
         theirs = nats = k = agrees = None
         if options.graph_tool:
-            answer = _graph_tool(options.graph_tool, graph, result.labels.to_numpy())
+            answer = _graph_tool(options.graph_tool, graph, labels=result.group_of)
             theirs, nats, k = answer["median"]
             agrees = check(abs(answer["ours"] / result.description_length - 1) < 1e-6, f"nats on {title}")
         fits = (
@@ -60,3 +90,4 @@ def run(options):
         ratios.append(theirs and theirs / ours)
         row(title, *fits, theirs, ours, ratios[-1], automatic / ours, peak, agrees)
     headline("graph-tool", ratios)
+    _nested_table(options)

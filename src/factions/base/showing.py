@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FigureKind = Literal[
-    "network", "matrix", "blocks", "layers", "membership", "triangle", "dendrogram", "explanation",
-    "selection", "convergence", "stability", "fit", "null", "ranking", "comparison",
+    "network", "matrix", "blocks", "layers", "membership", "triangle", "dendrogram", "hierarchy",
+    "explanation", "selection", "convergence", "stability", "fit", "null", "ranking", "comparison",
 ]  # fmt: skip
 
 
@@ -50,8 +50,9 @@ class Plottable:
         ----------
         kind : str, optional
             By default, the most telling one. A graph has "network" and "matrix". A result adds "blocks" and
-            "membership", and where they apply "layers", "triangle", "dendrogram", "selection" and "convergence".
-            An assessment has "null", "blocks", "matrix" and "network". Every other answer has one figure.
+            "membership", and where they apply "layers", "triangle", "dendrogram", "hierarchy", "selection" and
+            "convergence". An assessment has "null", "blocks", "matrix" and "network". Every other answer has
+            one figure.
         ax : matplotlib.axes.Axes, optional
             The axes to draw into. By default a new figure is made.
         **options

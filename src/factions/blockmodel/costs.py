@@ -80,7 +80,7 @@ def group_cost(rules: Rules, tables: Tables, law: SharedLaw, totals: Ints, added
 
 
 @helper
-def _general_cost(rules: Rules, table: Floats, traits: Ints, overall: Floats, k: int, k_second: int) -> float:
+def general_cost(rules: Rules, table: Floats, traits: Ints, overall: Floats, k: int, k_second: int) -> float:
     """The terms that depend on the number of groups alone. An assortative structure has its own block counts."""
     n_second, layer = rules.n_second_side, as_int64(0)
     cost = terms.partition_term(rules, table, rules.n_nodes - n_second, k - k_second)
@@ -246,7 +246,7 @@ def join_costs(state: State, options: Ints, costs: Floats, is_merge: int) -> Non
             cost += _unobserved_change(rules, table, blocks, mover, group)
         if is_merge:
             k_second = screen.n_groups[1] - n_lost * side_of(mover.totals)
-            cost += _general_cost(rules, table, network.traits, blocks.overall, k - n_lost, k_second)
+            cost += general_cost(rules, table, network.traits, blocks.overall, k - n_lost, k_second)
         staying = cost if option == 0 else staying
         costs[option] = cost - staying
 
@@ -273,7 +273,7 @@ def partition_cost(state: State, parts: Floats) -> None:
             stated += members_term(table, blocks.histogram[degree_class, group])
     sizes = terms.partition_term(rules, table, rules.n_nodes - rules.n_second_side, k - k_second)
     sizes += terms.partition_term(rules, table, rules.n_second_side, k_second)
-    cost += _general_cost(rules, table, network.traits, blocks.overall, k, k_second) - sizes
+    cost += general_cost(rules, table, network.traits, blocks.overall, k, k_second) - sizes
 
     while layer < rules.n_channels:
         directed, traits = layer < rules.n_directed, network.traits[layer]

@@ -10,6 +10,7 @@ from factions.blockmodel.blocks import gather_group, gather_node, shift
 from factions.blockmodel.costs import State, group_cost, join_costs
 from factions.blockmodel.screening import refresh, shortlist
 from factions.blockmodel.ties import ENDS, SIZE, as_int64
+from factions.blockmodel.upper import Upper, add_upper_costs, put_back
 from factions.jit.kernel import inline, kernel
 
 GREEDY = 1e9  # the inverse temperature at which only the cheapest option is taken
@@ -31,14 +32,14 @@ def new_offers(n_rows: int, n_options: int) -> Offers:
 
 
 @inline
-def _uniform(seed: Ints) -> float:
+def uniform(seed: Ints) -> float:
     """The top 53 bits of Knuth's MMIX generator."""
     seed[0] = seed[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return float(seed[0] >> np.uint64(11)) * 2.0**-53
 
 
 @inline
-def _choose(costs: Floats, inverse_temperature: float, seed: Ints) -> int:
+def choose(costs: Floats, inverse_temperature: float, seed: Ints) -> int:
     """Draw an option with odds exp(-inverse_temperature * cost)."""
     least = 0
     for option in range(1, len(costs)):
@@ -50,7 +51,7 @@ def _choose(costs: Floats, inverse_temperature: float, seed: Ints) -> int:
         if option != least and excess < _HOPELESS:
             weight = math.exp(-excess)
             odds += weight
-            if _uniform(seed) * odds < weight:
+            if uniform(seed) * odds < weight:
                 chosen = option
     return chosen
 
@@ -67,9 +68,12 @@ def _transfer(state: State, group: int, sign: int) -> None:
 
 @kernel
 def move_nodes(
-    state: State, scratch: Offers, first: int, end: int, schedule: Floats, seed: Ints
+    state: State, scratch: Offers, first: int, end: int, schedule: Floats, seed: Ints, upper: Upper | None
 ) -> tuple[float, int]:
-    """A pass for each inverse temperature. Returns the change in cost, and the last pass's number of moves."""
+    """A pass for each inverse temperature. Returns the change in cost, and the last pass's number of moves.
+
+    Numba drops the branches for `upper` where it is None, so a flat model compiles none of them.
+    """
     ties, rules, tables, blocks, mover, screen = state
     options, costs, change, n_moves = scratch.group[0], scratch.cost[0], 0.0, 0
     for turn, inverse_temperature in enumerate(schedule):
@@ -89,12 +93,17 @@ def move_nodes(
             count = shortlist(rules, mover, screen, home, math.inf if rules.has_hidden else margin, options)
             if count == 1:
                 continue
-            chosen = 0
+            chosen, is_lifted = 0, False
             for sign in (-1, 1):
                 _transfer(state, as_int64(options[chosen]), sign)
                 if sign < 0:
                     join_costs(state, options, costs[:count], as_int64(0))
-                    chosen = _choose(costs[:count], inverse_temperature, seed)
+                    if upper is not None:
+                        is_lifted = add_upper_costs(upper, rules, mover, options, costs[:count], as_int64(0))
+                    chosen = choose(costs[:count], inverse_temperature, seed)
+            if upper is not None:  # noqa: SIM102
+                if is_lifted:
+                    put_back(upper, rules, as_int64(options[chosen]), as_int64(0))
             if chosen:
                 blocks.label[node], change, n_moves = options[chosen], change + costs[chosen], n_moves + 1
     return change, n_moves

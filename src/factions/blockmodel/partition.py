@@ -21,11 +21,12 @@ from factions.blockmodel.counting import precise_log_partitions, rough_partition
 from factions.blockmodel.moves import Offers, new_offers
 from factions.blockmodel.screening import new_screen, refresh
 from factions.blockmodel.ties import ENDS, MEMBERS, SECOND_SIDE, Problem, Rules
+from factions.blockmodel.upper import Upper
 from factions.runtime.scope import check_for_stop, time_is_up
 from factions.runtime.workers import as_they_come, in_threads
 
 # These are judgements.
-_NODE_OPTIONS, _MERGE_OPTIONS = 4, 10  # groups costed exactly: more miss fewer good moves, and take longer
+_NODE_OPTIONS, MERGE_OPTIONS = 4, 10  # groups costed exactly: more miss fewer good moves, and take longer
 _VISITS_PER_CALL = 100_000  # Python's overhead, against the wait for Ctrl-C
 _LEAST_SHARD, _BYTES_PER_SLOT = 100_000, 16  # slots: enough to outweigh a shard's copy of the tallies
 _MANY_NODES, _GROUPS_PER_SLOT = 50_000, 100  # scoring so many groups costs about as much as reading a tie
@@ -38,6 +39,10 @@ class Partition:
     A large network's nodes are cut into shards. Several shards are swept at once, each on its own copy of the
     tallies, and then their moves are all made. The shards depend on the network and k alone.
     """
+
+    # A nested partition has these: the levels above its groups, and their tallies.
+    ancestors: Ints | None = None
+    upper: Upper | None = None
 
     def __init__(self, problem: Problem, rules: Rules, labels: Ints) -> None:
         self.problem, self.rules, self.k = problem, rules, int(labels.max()) + 1
@@ -92,6 +97,9 @@ class Partition:
         """By group."""
         return np.minimum(self.blocks.totals[:, SECOND_SIDE], 1)
 
+    def with_labels(self, labels: Ints) -> "Partition":
+        return Partition(self.problem, self.rules, labels)
+
     def description_length(self) -> float:
         if not self.rules.by_histogram:
             return self.cost
@@ -134,8 +142,9 @@ class Partition:
 
         def moves_in(before: Blocks, shard: int) -> tuple[Ints, Ints]:
             nodes, own = self._shards[shard], self._state_for_a_thread(before)
+            upper = self.upper and self.upper.copy()
             moves.move_nodes(
-                own, new_offers(1, _NODE_OPTIONS), nodes.start, nodes.stop, one_pass, seeds[shard]
+                own, new_offers(1, _NODE_OPTIONS), nodes.start, nodes.stop, one_pass, seeds[shard], upper
             )
             moved = np.flatnonzero(own.blocks.label[nodes] != before.label[nodes]) + nodes.start
             return moved, own.blocks.label[moved]
@@ -169,7 +178,7 @@ class Partition:
                 if time_is_up():
                     return n_moves
                 end = min(first + _VISITS_PER_CALL, n_nodes)
-                change, moved = moves.move_nodes(self._state, scratch, first, end, passes, seed)
+                change, moved = moves.move_nodes(self._state, scratch, first, end, passes, seed, self.upper)
                 self.cost, n_moves = self.cost + change, n_moves + moved
         return n_moves
 
@@ -185,8 +194,8 @@ class Partition:
         in_threads(weigh, self._shards or [slice(0, self.rules.n_nodes)])
         return offers
 
-    def weigh_merges(self) -> Offers:
+    def weigh_merges(self, n_options: int = MERGE_OPTIONS) -> Offers:
         """What it would cost each group to merge with its likeliest partners."""
         self._refresh()
-        moves.weigh(self._state, offers := new_offers(self.k, min(_MERGE_OPTIONS, self.k)), 0, self.k, 1)
+        moves.weigh(self._state, offers := new_offers(self.k, min(n_options, self.k)), 0, self.k, 1)
         return offers

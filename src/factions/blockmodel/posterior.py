@@ -50,7 +50,7 @@ def _from_anywhere(partition: Partition, random: np.random.Generator) -> Posteri
 def _describe(beliefs: Floats, partition: Partition) -> bool:
     """Whether beliefs are about this grouping. A posterior's typical labels exceed its best by at most its entropy."""
     likeliest = beliefs.argmax(axis=1)
-    excess = Partition(partition.problem, partition.rules, likeliest).cost - partition.cost
+    excess = partition.with_labels(likeliest).cost - partition.cost
     return bool((likeliest == partition.labels).mean() >= _SAME_GROUPING and excess <= entr(beliefs).sum())
 
 

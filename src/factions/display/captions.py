@@ -19,6 +19,8 @@ _CAPTIONS = {
     "triangle": "Each corner is a group. The nearer a node lies to a corner, the more of its membership is there.",
     "dendrogram": "From left to right, the network splits as edges are removed. The curve is the modularity of "
     "each cut, and the dashed line is the cut that was taken.",
+    "hierarchy": "Each band is a level, coarsest on top, and each box a group as wide as its nodes. Colours are the "
+    "reported groups. Below, darker cells are more closely tied, and squares outline the upper levels' groups.",
     "explanation": "Nodes hang below the root by their distance from it. Path counts add up going down, and credit "
     "flows back up, shared among a node's parents by their path counts.",
     "selection": "Each point is a number of groups that was tried, and the dashed line is the one chosen. Where "

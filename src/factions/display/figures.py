@@ -14,7 +14,17 @@ from factions.base.arrays import run_starts
 from factions.base.errors import InputError
 from factions.base.words import shown
 from factions.display.captions import describe
-from factions.display.drawing import answers, fits, layers, matrices, memberships, network, style, trees
+from factions.display.drawing import (
+    answers,
+    fits,
+    hierarchy,
+    layers,
+    matrices,
+    memberships,
+    network,
+    style,
+    trees,
+)
 from factions.display.drawing.groups import groups_of
 from factions.display.profiles import keeps_sides_apart
 from factions.evaluate.assessing import Assessment, Ranking
@@ -46,6 +56,7 @@ KINDS = {
     "membership": _Kind(memberships.draw_membership, 7.0, 3.4),
     "triangle": _Kind(memberships.draw_triangle, 5.0, 4.8),
     "dendrogram": _Kind(trees.draw_dendrogram, 6.5, 4.5),
+    "hierarchy": _Kind(hierarchy.draw_hierarchy, 6.8, 6.0),
     "explanation": _Kind(trees.draw_explanation, 7.0, 5.0),
     "selection": _Kind(fits.draw_selection, 7.0, 3.2),
     "convergence": _Kind(fits.draw_convergence, 5.5, 3.2),
@@ -70,6 +81,8 @@ def _result_kinds(result: Result) -> dict[str, bool]:
     tells = {"network": True}
     if (tree := result._dendrogram) is not None and graph.n_edges:
         tells["dendrogram"] = tree.most > tree.fewest
+    if k and result._levels and graph.n_edges:
+        tells["hierarchy"] = len(result._levels) > 1
     tells["matrix"] = graph.n_edges > 0
     if k:
         tells["blocks"] = k > 1 and graph.n_edges > 0

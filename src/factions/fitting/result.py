@@ -167,6 +167,11 @@ class Result(Reportable, Grouped, Recorded):
         return False
 
     @property
+    def _levels(self) -> list[Ints]:
+        """If it has a hierarchy: for each level, finest first, each node's group or -1."""
+        return []
+
+    @property
     def _dendrogram(self) -> Dendrogram | None:
         return None
 

@@ -139,13 +139,17 @@ class CommunitiesResult(FittedResult):
         places = np.argsort(order)
         return replace(self, places=places if self.places is None else places[self.places])
 
+    @cached_property
+    def _levels(self) -> list[Ints]:
+        return [self._labels_at(count) for count in self.level_counts]
+
     @property
     def levels(self) -> pd.DataFrame:
         """A DataFrame of nodes by levels, finest first; each column is named by its number of communities.
 
         Each level merges groups of the one before. -1 is no community.
         """
-        table = {count: self._labels_at(count) for count in self.level_counts}
+        table = dict(zip(self.level_counts, self._levels, strict=True))
         if self.k in table:
             table[self.k] = self._as_labels(self._strongest)
         return pd.DataFrame(table, self.graph.ids.rename("node")).rename_axis(columns="k")

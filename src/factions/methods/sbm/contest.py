@@ -13,6 +13,7 @@ from factions.blockmodel.ties import Problem, Rules, stack_layers
 from factions.fitting.embedding import Smoother, cluster
 from factions.graph.matrices import tie_matrix
 from factions.methods.sbm.assortative import Pieces
+from factions.methods.sbm.nesting import NestedSearch
 from factions.methods.sbm.search import MOST_GROUPS, Search, split_groups
 from factions.runtime.scope import advance_task, time_is_up
 
@@ -34,7 +35,7 @@ def _share(leader: Search, searches: Sequence[Search]) -> Search:
     """Score the leader's partition under the other forms too, and return whichever leads then."""
     for search in searches:
         if search is not leader:
-            search.consider(search.partition(leader.best.labels))
+            search.consider(search.partition(leader.best.labels, leader.best))
     return leading(searches)
 
 
@@ -46,6 +47,7 @@ class Standings(NamedTuple):
     cost: Floats
     converged: Flags
     seen: Floats  # the form, k and the lowest cost
+    ancestors: Ints  # of nested searches: the form, and then a finest group's ancestor, level after level
 
     @classmethod
     def of(cls, searches: Sequence[Search]) -> "Standings":
@@ -53,13 +55,23 @@ class Standings(NamedTuple):
         seen = [(form, *entry) for form, search in found.items() for entry in search.seen.items()]
         rows = [(form, s.best.blocks.label, s.best.cost, s.converged) for form, s in found.items()]
         form, labels, cost, converged = map(np.array, zip(*rows, strict=True))
-        return cls(form, labels, cost, converged, np.reshape(seen, (-1, 3)))
+        above = {own: s.best.ancestors for own, s in found.items() if s.best.ancestors is not None}
+        ancestors = [(own, group) for own, levels in above.items() for group in levels.flat]
+        return cls(
+            form,
+            labels,
+            cost,
+            converged,
+            np.reshape(seen, (-1, 3)),
+            np.array(ancestors, np.int64).reshape(-1, 2),
+        )
 
     def searches(self, contest: "Contest", random: np.random.Generator) -> Iterator[Search]:
         """They have no embedding, so they can settle but not split."""
         for form, labels, cost, converged in zip(*self[:4], strict=True):
             search = contest.search(contest.forms[form], np.empty((0, 0)), random)
-            search.found = best = search.partition(labels)
+            ancestors = self.ancestors[self.ancestors[:, 0] == form, 1].reshape(-1, int(labels.max()) + 1)
+            search.found = best = search.restored(labels, ancestors)
             best.cost = float(cost)
             search.seen = {int(k): nats for owner, k, nats in self.seen.tolist() if owner == form}
             search.converged = bool(converged)
@@ -82,9 +94,11 @@ class Contest:
     allowed: range
     floors: tuple[int, int]
     start: Ints | None
+    nested: bool = False
 
     def search(self, rules: Rules, points: Floats, random: np.random.Generator) -> Search:
-        return Search(self.problem, rules, self.allowed, points, random, floors=self.floors)
+        kind = NestedSearch if self.nested else Search
+        return kind(self.problem, rules, self.allowed, points, random, floors=self.floors)
 
     @property
     def _most_groups(self) -> float:
@@ -146,7 +160,7 @@ class Contest:
     ) -> None:
         """Try a form on the first descent's partitions, and search further if it comes close."""
         nearest = int(np.argmin([search.partition(labels).cost for labels in waypoints]))
-        search.consider(search.partition(first.best.labels))
+        search.consider(search.partition(first.best.labels, first.best))
         search.adopt(waypoints[nearest])
         behind = search.best.cost - first.best.cost
         if behind > _IN_REACH * gain and first.best.k > _ALL_FORMS_UP_TO_K:

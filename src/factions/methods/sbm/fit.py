@@ -69,7 +69,7 @@ def _demands(prior: Prior, options: SBMOptions) -> SBMOptions:
     if prior.blocks is not None or prior.pattern == "core-periphery":
         demands["degree_corrected"] = False
     if prior.blocks is not None or prior.pattern not in (None, "assortative"):
-        demands["structure"] = "general"
+        demands["structure"] = "nested" if options.structure == "nested" else "general"
     elif prior.pattern == "assortative" and options.structure == "auto":
         demands["structure"] = "assortative"  # the refit frees the cells between groups
     for name, value in demands.items():
@@ -147,8 +147,9 @@ def sbm(
     degree_law : {"auto", "shared", "histogram"}, default "auto"
         How degree correction states the degrees: by one law for all groups, or by a histogram for each, as
         Peixoto (2017) does. "auto" is the histogram if `degree_corrected` is True, and otherwise the shared law.
-    structure : {"auto", "general", "assortative"}, default "auto"
-        A free block matrix, or one rate for all ties between groups.
+    structure : {"auto", "general", "assortative", "nested"}, default "auto"
+        A free block matrix; one rate for all ties between groups; or a free matrix that further block models
+        describe, level on level, which resolves smaller groups and gives `levels`. "auto" is one of the first two.
     layered : bool, default True
         Whether each relation has its own block matrix, and each sign can. False pools them.
     reciprocity : bool or "auto", default "auto"
@@ -165,6 +166,8 @@ def sbm(
 
     References
     ----------
+    Peixoto (2014), Hierarchical block structures and high-resolution model selection in large networks.
+
     Peixoto (2017), Nonparametric Bayesian inference of the microcanonical stochastic block model.
 
     Examples

@@ -14,6 +14,7 @@ from factions.blockmodel.propagation import Guide, propagate, tilts
 from factions.fitting.guiding import arrange, block_disagreements
 from factions.fitting.running import Run
 from factions.graph.subsets import among
+from factions.methods.sbm.nesting import ancestors_of_all, with_hierarchy
 from factions.methods.sbm.plan import isolated_nats, seen_and_tied
 from factions.methods.sbm.result import SBMResult
 from factions.priors.knowledge import NEVER, Knowledge
@@ -118,7 +119,10 @@ def refit_sbm(free: SBMResult, knowledge: Knowledge, run: Run) -> SBMResult:
     notes = block_disagreements(knowledge, ties, pairs, whole.directed) if is_shaped else ()
     if len(used) < k:
         notes += (f"{k - len(used)} of the {k} groups were left without members.",)
-    partition = Partition(problem, rules, np.unique(labels[fitted], return_inverse=True)[1])
+    partition, ancestors = Partition(problem, rules, np.unique(labels[fitted], return_inverse=True)[1]), None
+    if free.structure == "nested":
+        partition = with_hierarchy(partition, run.random(7))
+        ancestors = ancestors_of_all(partition, np.unique(labels[fitted]), side[used])
     return replace(
         free,
         group_of=labels,
@@ -127,7 +131,8 @@ def refit_sbm(free: SBMResult, knowledge: Knowledge, run: Run) -> SBMResult:
         share_values=beliefs[nodes, groups],
         ungrouped=np.flatnonzero(is_open) if is_open.any() else None,
         group_names=tuple(knowledge.names[group] for group in used),
-        structure="assortative" if rules.assortative else "general",
+        structure="general" if free.structure == "assortative" and not rules.assortative else free.structure,
+        ancestors=ancestors,
         description_length=partition.description_length() + isolated_nats(fitted, isolated),
         margins={},
         labels_are_most_probable=False,

@@ -8,13 +8,15 @@ from factions.fitting.options import FitOptions, option
 
 Family = Literal["bernoulli", "poisson", "normal", "lognormal"]
 DegreeLaw = Literal["shared", "histogram"]
-Structure = Literal["general", "assortative"]
+Structure = Literal["general", "assortative", "nested"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class SBMOptions(FitOptions):
     method, title, short_title = "sbm", "Stochastic block model", "SBM"
     purpose = "Find roles: groups with the same pattern of ties."
+    tables = (("levels", "Write each node's group at every level of a nested fit, finest first."),)
+    adjustments = ("cut",)
 
     family: Literal["auto", Family] = option("auto", "How ties and their weights are modelled.")
     degree_corrected: Literal["auto"] | bool = option(

@@ -30,6 +30,7 @@ class Plan(NamedTuple):
     floors: tuple[int, int]  # the fewest groups on each side
     forms: list[tuple[Correction, bool, bool]]  # as `Problem.rules` takes them, the most flexible first
     wishes: Wishes
+    nested: bool
 
 
 def isolated_nats(fitted: Flags, isolated: Flags) -> float:
@@ -93,7 +94,7 @@ def _allowed(asked: range, fewest: int) -> range:
 def _forms(options: SBMOptions, side: Ints | None) -> list[tuple[Correction, bool, bool]]:
     corrections: list[Correction] = [options.correction] * (options.degree_corrected is not False)
     corrections += [False] * (options.degree_corrected is not True)
-    structures = {"auto": [False, True], "general": [False], "assortative": [True]}[options.structure]
+    structures = {"auto": [False, True], "assortative": [True]}.get(options.structure, [False])
     if side is not None:
         if options.structure == "assortative":
             raise InputError(
@@ -124,4 +125,5 @@ def new_plan(given: Data, options: SBMOptions) -> Plan:
     )
     wishes = Wishes(options.family, options.layered, options.reciprocity, options.activity)
     relations = [among(data, fitted) for data in relations]
-    return Plan(relations, fitted, seen & ~fitted, allowed, floors, _forms(options, observed.side), wishes)
+    forms, nested = _forms(options, observed.side), options.structure == "nested"
+    return Plan(relations, fitted, seen & ~fitted, allowed, floors, forms, wishes, nested)

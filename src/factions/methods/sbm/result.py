@@ -16,7 +16,7 @@ from factions.blockmodel.layers import Scheme
 from factions.blockmodel.naming import MEANINGS, TWO_MODE_MEANINGS, WEIGHT_MEANINGS
 from factions.fitting.fitted import LARGEST_MATRIX_SHOWN
 from factions.fitting.result import only_value
-from factions.methods.sbm.fitted import BlockFit
+from factions.methods.sbm.levels import NestedFit
 from factions.methods.sbm.search import MOST_GROUPS
 from factions.methods.sbm.wording import REFERENCES, form_account, form_lines
 
@@ -27,7 +27,7 @@ _MOST_TABLES = 6  # so that a summary fits on a screen or two
 
 @with_shared_parameters
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class SBMResult(BlockFit):
+class SBMResult(NestedFit):
     """Groups with the same pattern of ties, as `sbm` finds them.
 
     `membership` is each node's probability of each group.
@@ -38,7 +38,7 @@ class SBMResult(BlockFit):
         The model of ties and weights that was fitted; among several relations, the most general.
     degree_corrected : bool
         Whether each node has a propensity of its own.
-    structure : {"general", "assortative"}
+    structure : {"general", "assortative", "nested"}
         The form of the block matrix that was fitted.
     description_length : float
         The nats that state the partition in `labels`, the model and the network. Lower is better.
@@ -63,6 +63,10 @@ class SBMResult(BlockFit):
         By group, its number of unconnected pieces if it is a bin of them, and otherwise 0. None without bins.
     n_communities : int or None
         About how many communities the groups of the largest component merge into, if that is clearly fewer.
+    ancestors : numpy.ndarray or None
+        Of a nested fit: a row for each level above these groups, with each group's ancestor on it. See `levels`.
+    uncut : mapping or None
+        After `cut`, the fitted values of the attributes that it changed.
     $result_attributes $fitted_attributes
 
     References
@@ -149,6 +153,8 @@ class SBMResult(BlockFit):
 
     def _found_lines(self) -> list[str]:
         rival, margin = self.runner_up or (self.k, math.inf)
+        if self.k == self._fewest and self.uncut is not None:
+            return [f"Cut at {self._count_words(self.k)}."]
         if self.k == self._fewest:
             found = f"Found {self._count_words(self.k)}"
             if only_value(self.options.k) is not None:
@@ -168,7 +174,8 @@ class SBMResult(BlockFit):
             )
             found, meanings = f"{found} ({' and '.join(counts)})", TWO_MODE_MEANINGS
         basis = " in positive ties" if self._whole.scheme.signed and not basis else basis
-        lines = [f"Found {found}, {self.pattern}{basis}: {meanings[self.pattern]}."]
+        verb = "Found" if self.uncut is None else "Cut at"
+        lines = [f"{verb} {found}, {self.pattern}{basis}: {meanings[self.pattern]}."]
         if len(set(self._patterns.values())) > 1:
             lines.append(
                 f"By relation: {'; '.join(f'{shown(name)} is {word}' for name, word in self._patterns.items())}."
@@ -189,6 +196,7 @@ class SBMResult(BlockFit):
             ["Weights were set aside."] * self._sets_weights_aside()
             + self._given_lines()
             + self._found_lines()
+            + self._level_lines()
         )
         if self.ungrouped is not None:
             lines.append(f"In no group, for lack of ties: {counted(len(self.ungrouped), 'node')}.")
@@ -211,7 +219,7 @@ class SBMResult(BlockFit):
 
     def _doubts(self) -> list[str]:
         doubts, fewest = super()._doubts(), self._fewest
-        if self.k == fewest and only_value(self.options.k) is None and self.graph.n_edges:
+        if self._fit.k == fewest and only_value(self.options.k) is None and self.graph.n_edges:
             more = "k=2" if fewest == 1 else "k=(2, 2)"
             doubts.append(
                 f"Groups too faint to pay for their description may still exist; {more} looks for them."
@@ -227,7 +235,7 @@ class SBMResult(BlockFit):
             doubts.append(
                 f"Under {_UNSURE:.0%} sure of the group of {counted(unsure, 'node')}; see the memberships."
             )
-        if self.separates_degrees and self.structure == "general" and self.guided_k is None:
+        if self.separates_degrees and self.structure != "assortative" and self.guided_k is None:
             advice = (
                 'For groups that are dense inside, pass structure="assortative" and degree_corrected=True.'
             )
@@ -269,3 +277,4 @@ class SBMResult(BlockFit):
         if self.labels_are_most_probable or self.guided_k is not None:
             yield "Nodes were assigned to groups by belief propagation (Decelle et al. 2011)."
         yield from self._account_of_search()
+        yield from self._level_account()

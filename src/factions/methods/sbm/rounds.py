@@ -46,7 +46,8 @@ def _problem(plan: Plan, layers: _Layers) -> Problem:
 
 def _contest(shared: Shared[Plan], layers: _Layers, start: Ints | None) -> Contest:
     plan, problem = shared.value, shared.derived(_problem, layers)
-    return Contest(problem, [problem.rules(*form) for form in plan.forms], plan.allowed, plan.floors, start)
+    forms = [problem.rules(*form) for form in plan.forms]
+    return Contest(problem, forms, plan.allowed, plan.floors, start, plan.nested)
 
 
 def _views(_: Plan, problem: Problem) -> list[Smoother]:
@@ -111,7 +112,7 @@ class Rounds:
             leader.rules.correction, leader.rules.assortative, leader.rules.unordered
         )
         trial = contest.search(rules, np.empty((0, 0)), self.run.random(5, len(self.entries)))
-        trial.consider(trial.partition(leader.best.labels))
+        trial.consider(trial.partition(leader.best.labels, leader.best))
         self.entries.append(Entry(trial, tuple(schemes)))
         return trial
 

@@ -93,8 +93,13 @@ class Search:
         assert self.found is not None
         return self.found
 
-    def partition(self, labels: Ints) -> Partition:
+    def partition(self, labels: Ints, like: Partition | None = None) -> Partition:
+        """`like` is another search's partition, from which a nested one can take its upper levels."""
         return Partition(self.problem, self.rules, labels)
+
+    def restored(self, labels: Ints, ancestors: Ints) -> Partition:
+        """One that a search found earlier."""
+        return self.partition(labels)
 
     def consider(self, partition: Partition) -> None:
         if partition.k in self.allowed and not self._lacking(partition.side).any():

@@ -28,11 +28,11 @@ def _widest(schemes: tuple[Scheme, ...]) -> str:
 
 
 def _describe(entry: Entry) -> dict[str, Any]:
-    rules = entry.search.rules
+    rules, is_nested = entry.search.rules, entry.search.best.ancestors is not None
     return {
         "family": _widest(entry.schemes),
         "degree_corrected": rules.degree_corrected,
-        "structure": "assortative" if rules.assortative else "general",
+        "structure": "assortative" if rules.assortative else "nested" if is_nested else "general",
         "reciprocity": any(scheme.reciprocal for scheme in entry.schemes),
         "activity": any(scheme.activity for scheme in entry.schemes),
     }
@@ -133,6 +133,7 @@ def best_result(data: Data, options: SBMOptions, run: Run, plan: Plan, entries: 
     if form["family"] == "normal":
         attempts["family"] = attempts["family"].replace("normal", _widest(schemes))
     tried = attempts.drop(columns=["reciprocity", "activity"]).drop_duplicates("k")
+    final = best.with_labels(assignment.labels)
     return SBMResult(
         graph=data.graph,
         options=options,
@@ -143,7 +144,8 @@ def best_result(data: Data, options: SBMOptions, run: Run, plan: Plan, entries: 
         share_nodes=shares.node,
         share_groups=shares.community,
         share_values=shares.value,
-        description_length=winner.search.partition(assignment.labels).description_length() + extra,
+        description_length=final.description_length() + extra,
+        ancestors=final.ancestors,
         margins=margins,
         one_group_length=one_group + extra,
         labels_are_most_probable=assignment.most_probable,

@@ -17,10 +17,17 @@ REFERENCES = {
     "Stochastic blockmodels: first steps. Social Networks, 5(2), 109-137.",
     "Karrer & Newman 2011": "Karrer, B., & Newman, M. E. J. (2011). "
     "Stochastic blockmodels and community structure in networks. Physical Review E, 83, 016107.",
+    "Peixoto 2014": "Peixoto, T. P. (2014). Hierarchical block structures and high-resolution model selection "
+    "in large networks. Physical Review X, 4, 011047.",
     "Peixoto 2017": "Peixoto, T. P. (2017). Nonparametric Bayesian inference of the microcanonical "
     "stochastic block model. Physical Review E, 95, 012317.",
     "Zhang & Peixoto 2020": "Zhang, L., & Peixoto, T. P. (2020). "
     "Statistical inference of assortative community structures. Physical Review Research, 2, 043271.",
+}
+_STRUCTURE_ACCOUNTS = {
+    "general": "a general block matrix",
+    "assortative": "an assortative block matrix (Zhang & Peixoto 2020)",
+    "nested": "a block matrix under a nested hierarchy of further block models (Peixoto 2014)",
 }
 _FAMILY_ACCOUNTS = {
     "bernoulli": "ties as present or absent",
@@ -67,11 +74,7 @@ def form_account(
     correction = (
         "with degree correction (Karrer & Newman 2011)" if degree_corrected else "without degree correction"
     )
-    blocks = (
-        "an assortative block matrix (Zhang & Peixoto 2020)"
-        if structure == "assortative"
-        else "a general block matrix"
-    )
+    blocks = _STRUCTURE_ACCOUNTS[structure]
     modelled = f", modelling {scheme_words(schemes[0], True)}" if len(schemes) == 1 else " for each relation"
     yield (
         f"We fitted a stochastic block model (Holland et al. 1983) {correction} and with {blocks}{modelled}, "

@@ -1,0 +1,92 @@
+"""The search of the nested model: the flat one's, with a hierarchy that follows the groups as they change."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from factions.base.arrays import Ints
+from factions.blockmodel.hierarchy import Hierarchy, renumbered
+from factions.blockmodel.nested import NestedPartition
+from factions.blockmodel.partition import Partition
+from factions.methods.sbm.search import Search
+
+_MERGES_AT_ONCE = 0.25  # of those left on a level, when it is cut: more is quicker, and further from greedy
+
+
+@dataclass
+class NestedSearch(Search):
+    latest: NestedPartition | None = None
+
+    def partition(self, labels: Ints, like: Partition | None = None) -> NestedPartition:
+        """Its hierarchy starts from that of `like`, of the latest partition or of the best, whichever suits it."""
+        partition = NestedPartition(self.problem, self.rules, labels)
+        hierarchy = partition.hierarchy()
+        for known in dict.fromkeys([like, self.found, self.latest]):
+            if isinstance(known, NestedPartition) and len(known.ancestors):
+                inherited = Hierarchy(hierarchy.groups, known.ancestors_for(labels))
+                hierarchy = min(hierarchy, inherited, key=lambda rival: rival.cost)
+        partition.adopt(hierarchy.tidied(self.random))
+        self.latest = partition
+        return partition
+
+    def restored(self, labels: Ints, ancestors: Ints) -> NestedPartition:
+        return NestedPartition(self.problem, self.rules, labels, ancestors)
+
+    def _rebuild(self) -> None:
+        best = self.best
+        assert isinstance(best, NestedPartition)
+        best.adopt(best.hierarchy().rebuilt(self.random))
+        self.consider(best)
+
+    def split_and_descend(self) -> None:
+        self._rebuild()
+        super().split_and_descend()
+
+    def anneal(self) -> None:
+        self._rebuild()
+        super().anneal()
+        self._rebuild()
+
+
+def with_hierarchy(flat: Partition, random: np.random.Generator) -> NestedPartition:
+    """The same groups, under the best hierarchy that is found for them."""
+    partition = NestedPartition(flat.problem, flat.rules, flat.labels)
+    partition.adopt(partition.hierarchy().tidied(random).rebuilt(random))
+    return partition
+
+
+def ancestors_of_all(partition: NestedPartition, present: Ints, side: Ints) -> Ints:
+    """A prior can make a group of unobserved nodes alone. It goes beside the first group of its side."""
+    place = np.argmax(side[:, None] == partition.side, axis=1)
+    place[present] = np.arange(partition.k)
+    return partition.ancestors[:, place]
+
+
+def _merged_siblings(partition: NestedPartition, parent: Ints, most: int) -> Ints:
+    """By group, its new one after the cheapest merges. They do not depend on `most`, so that all cuts nest."""
+    offers, target = partition.weigh_merges(partition.k), np.arange(partition.k)
+    movers, places = np.nonzero((parent[offers.group] == parent[:, None]) & np.isfinite(offers.cost))
+    movers, places = movers[places > 0], places[places > 0]
+    order = np.argsort(offers.cost[movers, places], kind="stable")
+    most, used = min(most, 1 + int(_MERGES_AT_ONCE * (partition.k - parent.max() - 2))), set[int]()
+    for mover, partner in zip(
+        movers[order].tolist(), offers.group[movers, places][order].tolist(), strict=True
+    ):
+        if len(used) < 2 * most and used.isdisjoint((mover, partner)):
+            target[mover], used = partner, used | {mover, partner}
+    return np.unique(target, return_inverse=True)[1]
+
+
+def coarsened(partition: NestedPartition, k: int) -> tuple[NestedPartition, Ints]:
+    """The partition at k groups under the levels that are left, and which of those groups each of its own is in."""
+    owner = np.arange(partition.k)
+    while partition.k > k:  # each turn merges at least two groups
+        levels = np.vstack([partition.ancestors, partition.side])
+        counts = levels.max(axis=1) + 1
+        whole = levels[counts >= k]  # the levels that the cut passes
+        target = whole[-1] if len(whole) else _merged_siblings(partition, levels[0], partition.k - k)
+        member = np.unique(target, return_index=True)[1]
+        ancestors = renumbered(partition.ancestors[counts[:-1] < len(member)][:, member])
+        partition = NestedPartition(partition.problem, partition.rules, target[partition.labels], ancestors)
+        owner = target[owner]
+    return partition, owner
