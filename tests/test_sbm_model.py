@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import factions as fx
-from factions.models import SBM
+from factions.models import SBM, planted_sbm
 
 LABELS = [0, 0, 0, 1, 1, 2, 2]
 
@@ -155,3 +155,11 @@ def test_a_drawn_seed_is_kept_and_repeats_the_model_and_its_sample(name, source)
     seed = int(graph.summary().split("(seed ")[1].split(")")[0])
     assert getattr(fx.models, name)(*arguments, seed=model.seed).sample(seed).edges.equals(graph.edges)
     assert not getattr(fx.models, name)(*arguments).sample(seed).edges.equals(graph.edges)
+
+
+def test_a_planted_pattern_and_a_priors_must_agree():
+    prior = fx.Prior(pattern="disassortative")
+    with pytest.raises(fx.InputError, match="the prior's pattern is 'disassortative'"):
+        planted_sbm(100, 3, 10, pattern="ordered", prior=prior)
+    blocks = planted_sbm(100, 3, 10, pattern="disassortative", prior=prior).blocks
+    assert blocks == pytest.approx(planted_sbm(100, 3, 10, pattern="disassortative").blocks)

@@ -119,6 +119,11 @@ def planted_sbm(
     [[0.02, 0.18], [0.18, 0.02]]
     """
     shape = block_pattern(pattern, k, number("contrast", contrast, 1), 1.0)
+    if isinstance(prior, Prior) and prior.pattern not in (None, pattern):
+        raise InputError(
+            f"pattern is {pattern!r}, and the prior's pattern is {prior.pattern!r}. "
+            f"Pass pattern={prior.pattern!r}, or leave it out of the prior."
+        )
     return _planted(shape, n, mean_degree, family, directed, degree_spread, prior, seed)
 
 
