@@ -218,6 +218,14 @@ def test_awkward_shapes(shape, k, method):
     assert "nan" not in result.summary()
 
 
+def test_bigclam_keeps_communities_that_the_agms_code_proves():
+    karate = fx.example("karate")
+    result = fx.bigclam(karate)
+    assert 2 <= result.k <= 4
+    assert pd.crosstab(result.labels, karate.attributes["club"]).max(axis=1).sum() >= 31
+    assert fx.bigclam(nx.expected_degree_graph(karate.degrees, seed=0, selfloops=False)).k == 0
+
+
 @both
 def test_small_cliques_and_the_karate_club(method):
     cliques = nx.disjoint_union_all([nx.complete_graph(6), nx.complete_graph(6), nx.empty_graph(3)])

@@ -44,6 +44,13 @@ def _restart(shared: Shared[Observed], job: Restart) -> Optimum:
     def climbed(problem: Problem, corrected: bool, start: list[Ints] | None, most: int | None) -> Climb:
         return Climb(problem, job.fewest, most, job.random, problem.form(corrected)).run(start)
 
+    def as_agm(graded: Climb, agm: Problem) -> Climb:
+        """Where members differ in strength, the AGM would mimic that with extra communities."""
+        groups = [community.nodes for community in graded.editor.listed()]
+        most = max(len(groups), job.fewest) if groups else job.most
+        is_uneven = graded.editor.form.corrected or graded.editor.members_differ()
+        return climbed(agm, agm.forms[-1 if is_uneven else 0].corrected, groups or None, most)
+
     empty, plainest = problem.best_without_communities, problem.forms[0]
     if problem.soft or (job.start is None and job.fewest != job.most):
         graded = problem.graded()
@@ -57,14 +64,16 @@ def _restart(shared: Shared[Observed], job: Restart) -> Optimum:
             rival = climbed(net.only(net.forms[0]), False, job.start, job.most)
             climb = rival if rival.trace[-1][1] > climb.trace[-1][1] or not climb.trace[-1][0] else climb
         if not problem.soft:
-            # Where members differ in strength, the AGM would mimic that with extra communities.
-            groups = [community.nodes for community in climb.editor.listed()]
-            most = max(len(groups), job.fewest) if groups else job.most
-            is_uneven = climb.editor.form.corrected or climb.editor.members_differ()
-            climb = climbed(problem, problem.forms[-1 if is_uneven else 0].corrected, groups or None, most)
+            climb = as_agm(climb, problem)
     else:
         climb = climbed(problem, plainest.corrected, job.start, job.most)
-    if not job.fewest and climb.trace[-1][1] <= empty.nothing:
+    if job.fewest or climb.trace[-1][1] > empty.nothing:
+        return climb.optimum()
+    # The AGM is BigCLAM with strengths that follow the propensities. It need not state them, so in a small network
+    # its code can prove the communities where BigCLAM's own cannot.
+    has_shorter_code = problem.soft and climb.trace[-1][0]
+    proof = as_agm(climb, shared.derived(new_problem, False, job.form[1])) if has_shorter_code else climb
+    if proof.trace[-1][1] <= empty.nothing or not proof.trace[-1][0]:
         climb.editor.take_form(empty, [])
         climb.trace.append((0, empty.nothing))
     return climb.optimum()
@@ -83,7 +92,7 @@ def best_restart(shared: Shared[Observed], jobs: list[Restart], run: Run) -> Cli
         "Use a larger machine, or a part of the network.",
     )
     optima = run.each("Fitting", _restart, shared, jobs, bytes_each=own_bytes, kept_as=Optimum)
-    best = max(optima, key=lambda optimum: (min(len(optimum.sizes), job.fewest), optimum.objective))
+    best = max(optima, key=lambda optimum: (min(len(optimum.sizes), job.fewest or 1), optimum.objective))
     problem = shared.derived(new_problem, *job.form)
     return Climb(problem, job.fewest, job.most, np.random.default_rng(0), problem.forms[0]).restore(best)
 
