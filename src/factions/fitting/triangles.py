@@ -42,8 +42,10 @@ class Wedges(NamedTuple):
     closed: Flags
 
 
-def _wedges(n_nodes: int, sources: Ints, targets: Ints, random: np.random.Generator) -> Wedges:
-    """Of sorted ties, in either direction. Each centre has an equal say, as in mean local clustering."""
+def _wedges(
+    n_nodes: int, sources: Ints, targets: Ints, directed: bool, random: np.random.Generator
+) -> Wedges:
+    """Of sorted ties; one in either direction closes a wedge. Each centre has an equal say, as in mean local clustering."""
     is_centre = np.zeros(n_nodes, bool)
     is_centre[random.choice(n_nodes, min(n_nodes, _CENTRES), replace=False)] = True
     ways = (sources, targets), (targets, sources)
@@ -56,8 +58,10 @@ def _wedges(n_nodes: int, sources: Ints, targets: Ints, random: np.random.Genera
     second = (first + random.integers(1, degrees[chosen])) % degrees[chosen]
     one, other = (neighbours[offsets(degrees)[chosen] + place] for place in (first, second))
     keys = pair_keys(sources, targets, n_nodes, True)
-    forth, back = (contains(keys, pair_keys(*ends, n_nodes, True)) for ends in ((one, other), (other, one)))
-    return Wedges(one, other, forth | back)
+    closed = contains(keys, pair_keys(one, other, n_nodes, directed))
+    return Wedges(
+        one, other, closed | contains(keys, pair_keys(other, one, n_nodes, True)) if directed else closed
+    )
 
 
 def _chances(wedges: Wedges, labels: Ints, degrees: Floats, ends: sparse.csr_array) -> Floats:
@@ -71,8 +75,11 @@ def _chances(wedges: Wedges, labels: Ints, degrees: Floats, ends: sparse.csr_arr
 def _small_world(degrees: Floats, clustering: float, random: np.random.Generator) -> tuple[Ints, float]:
     """The lengths of the ties that stay on the ring, and the share that had to be rewired."""
     n_nodes = len(degrees)
-    sources, targets = np.triu_indices(n_nodes, 1)
-    lengths = np.minimum(targets - sources, n_nodes - targets + sources)
+    longest = min(int(degrees.max() ** 2 / (2 * degrees.mean())) + 1, n_nodes // 2)
+    # Pairs by their length, going one way round. Those straight across an even ring would come twice.
+    steps, sources = np.divmod(np.arange(min(longest * n_nodes, n_nodes * (n_nodes - 1) // 2)), n_nodes)
+    lengths = steps + 1
+    targets = (sources + lengths) % n_nodes
     reach = degrees[sources] * degrees[targets] / (2 * degrees.mean())
     ties = random.permutation(np.flatnonzero(lengths - random.random(len(lengths)) < reach))
     sources, targets = sources[ties], targets[ties]
@@ -82,7 +89,7 @@ def _small_world(degrees: Floats, clustering: float, random: np.random.Generator
         stubs = random.permutation(np.r_[sources[:moved], targets[:moved]])
         ends = np.r_[stubs[:moved], sources[moved:]], np.r_[stubs[moved:], targets[moved:]]
         keys = distinct(pair_keys(*ends, n_nodes, False)[ends[0] != ends[1]])
-        closed = _wedges(n_nodes, *np.divmod(keys, n_nodes), random).closed
+        closed = _wedges(n_nodes, *np.divmod(keys, n_nodes), False, random).closed
         step /= 2
         share += step if closed.sum() > clustering * len(closed) else -step
     return lengths[ties], share
@@ -107,7 +114,7 @@ def small_world_figures(data: Observed, labels: Ints, random: np.random.Generato
     """
     if data.side is not None or not data.n_edges:  # two modes have no triangles
         return None
-    wedges = _wedges(data.n_nodes, data.sources, data.targets, random)
+    wedges = _wedges(data.n_nodes, data.sources, data.targets, data.directed, random)
     seen = data.is_observed(wedges.one, wedges.other) | data.is_observed(wedges.other, wedges.one)
     wedges = Wedges(*(column[seen] for column in wedges))
     if wedges.closed.sum() <= _LEAST_CLUSTERING * len(wedges.closed):
