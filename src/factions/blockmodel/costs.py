@@ -21,6 +21,7 @@ from factions.blockmodel.blocks import (
     turning_inner,
 )
 from factions.blockmodel.counting import Tables, log_count
+from factions.blockmodel.crowding import crowding_term, inner_loops
 from factions.blockmodel.degrees import SharedLaw, log_chance_of_total
 from factions.blockmodel.screening import Screen
 from factions.blockmodel.terms import adjacency_term, members_term, unobserved_term
@@ -116,6 +117,13 @@ def _outer_ends_cost(
     return cost
 
 
+@helper
+def _crowding(rules: Rules, scales: Floats, layer: int, ties: int, mass: float, is_inner: int) -> float:
+    """Of a group's own cell, or of the one between groups."""
+    pairs = mass * scales[layer]
+    return crowding_term(ties, pairs, is_inner * inner_loops(layer < rules.n_directed))
+
+
 @inline
 def _between_cost(state: State, layer: int, k: int, added: Inner, pairs: float) -> float:
     """Of an assortative layer: its block counts and its one cell between groups, once `added` has turned inner."""
@@ -141,6 +149,9 @@ def _between_cost(state: State, layer: int, k: int, added: Inner, pairs: float) 
     if rules.has_hidden:
         hidden = overall[HIDDEN] - inner[HIDDEN] - added[4]
         cost += unobserved_term(between, hidden, overall[PAIRS] - inner[PAIRS] - pairs)
+    if rules.crowded:
+        mass = overall[PAIRS] - inner[PAIRS] - pairs
+        cost += _crowding(rules, network.pair_scale, layer, between, mass, as_int64(0))
     return cost
 
 
@@ -234,9 +245,11 @@ def join_costs(state: State, options: Ints, costs: Floats, is_merge: int) -> Non
                 cost += _weights_change(constants, row[own], blocks.sums[group, own], *added[:4])
             if rules.assortative:
                 pairs = 0.0
-                if rules.has_hidden:
-                    pairs = inner_mass(rules, layer, totals, mover.totals, as_int64(1))
-                    pairs -= inner_mass(rules, layer, totals, mover.totals, as_int64(0))
+                for times in range(2 * (rules.has_hidden or rules.crowded)):  # before and after
+                    mass, sign = inner_mass(rules, layer, totals, mover.totals, times), 2 * times - 1
+                    pairs, count = pairs + sign * mass, row[own] + times * added[0]
+                    if rules.crowded:
+                        cost += sign * _crowding(rules, network.pair_scale, layer, count, mass, as_int64(1))
                 cost += _between_cost(state, layer, k - n_lost, added, pairs)
             layer = next_layer(rules, layer)
 
@@ -283,6 +296,9 @@ def partition_cost(state: State, parts: Floats) -> None:
         for group in range(k):
             inner = as_int64(blocks.ties[group, layer * k + group])
             cost += traits[COUNTED] * terms.inner_adjacency_term(directed, inner)
+            if rules.crowded:
+                own = inner_mass(rules, layer, totals[group], totals[group], as_int64(0))
+                cost += _crowding(rules, network.pair_scale, layer, inner, own, as_int64(1))
             if _falls_on_pairs(rules):
                 cost -= _outer_ends_cost(
                     rules, table, layer, totals[group], totals[group], as_int64(0), inner

@@ -90,7 +90,9 @@ def move_nodes(
                 margin += (
                     _PER_TIE * mover.totals[ENDS + 2 * channel] * (0.5 if channel < rules.n_directed else 1.0)
                 )
-            count = shortlist(rules, mover, screen, home, math.inf if rules.has_hidden else margin, options)
+            count = shortlist(
+                rules, mover, screen, home, math.inf if rules.has_hidden or rules.crowded else margin, options
+            )
             if count == 1:
                 continue
             chosen, is_lifted = 0, False

@@ -83,7 +83,8 @@ class Partition:
         partition_cost(self._state, parts)
         law = problem.law_nats if rules.correction == "shared" else 0.0
         stubs = problem.stub_nats if rules.degree_corrected else 0.0
-        return float(parts[0] + law), float(parts[1] + problem.fixed_nats + stubs)
+        crowding = problem.crowding_nats if rules.crowded else 0.0
+        return float(parts[0] + law), float(parts[1] + problem.fixed_nats + stubs + crowding)
 
     def _recount(self) -> None:
         self.cost = sum(self._parts())

@@ -14,6 +14,7 @@ from scipy.special import gammaln
 
 from factions.base.arrays import Floats, Ints
 from factions.blockmodel.counting import Tables, new_tables
+from factions.blockmodel.crowding import is_crowded, pairs_per_mass, ungrouped_crowding
 from factions.blockmodel.degrees import SharedLaw, division_nats, new_law, sequence_nats
 from factions.blockmodel.values import value_constants
 from factions.graph.adjacency import adjacency
@@ -56,6 +57,7 @@ class Ties(NamedTuple):
     value_constants: Floats
     traits: Ints
     law: SharedLaw
+    pair_scale: Floats  # by channel: its `pairs_per_mass` if it is crowded, and otherwise 0
 
 
 class Rules(NamedTuple):
@@ -70,6 +72,7 @@ class Rules(NamedTuple):
     n_directed: int  # channels
     n_nodes: int
     n_second_side: int  # 0 with one mode
+    crowded: bool = False  # whether dense layers get the term of `crowding`
 
     @property
     def correction(self) -> Correction:
@@ -153,6 +156,10 @@ class Problem:
             for ends, is_open in parts
         )
 
+    @cached_property
+    def crowding_nats(self) -> float:
+        return -sum(ungrouped_crowding(layer.data) for layer in self.layers if _is_crowded(layer))
+
     def within_sides(self, labels: Ints) -> Ints:
         """The same groups, with any that spans two sides cut in two."""
         return np.unique(2 * labels + self.side, return_inverse=True)[1]
@@ -167,6 +174,10 @@ class Problem:
         return Rules(
             bool(correction), correction is True, assortative, unordered, weighted, has_hidden, plain, *sizes
         )
+
+
+def _is_crowded(layer: Layer) -> bool:
+    return layer.counted and layer.counts is None and is_crowded(layer.data)
 
 
 def _totals(layers: Sequence[Layer]) -> Ints:
@@ -226,6 +237,8 @@ def stack_layers(layers: Sequence[Layer], fixed_nats: float) -> Problem:
     law = new_law([degrees[side == value] for value in range(side.max() + 1)])
     constants = value_constants(max(data.n_edges for data in datas) * weighted)
     by_slot = channel, multiplicity[arcs.edge], scores[arcs.edge] if weighted else scores
-    ties = Ties(*arcs[:3], *by_slot, totals, degree_class, constants, traits, law)
+    scales = [pairs_per_mass(layer.data) if _is_crowded(layer) else 0.0 for layer in layers]
+    pair_scale = np.repeat(scales, [1 + data.directed for data in datas])
+    ties = Ties(*arcs[:3], *by_slot, totals, degree_class, constants, traits, law, pair_scale)
     tables = new_tables(2 * int(multiplicity.sum()) + n_nodes)
     return Problem(tuple(layers), ties, arcs.edge, tables, n_classes, fixed_nats)

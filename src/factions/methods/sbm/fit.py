@@ -19,13 +19,14 @@ from factions.graph.observed import Observed
 from factions.graph.unobserved import Unobserved
 from factions.methods.sbm.assortative import dense_groups
 from factions.methods.sbm.guided import refit_sbm
-from factions.methods.sbm.options import DegreeLaw, Family, SBMOptions, Structure
+from factions.methods.sbm.options import DegreeLaw, SBMOptions, Structure
 from factions.methods.sbm.plan import Plan, new_plan
 from factions.methods.sbm.result import SBMResult
 from factions.methods.sbm.rounds import BYTES_PER_NODE, Rounds
 from factions.methods.sbm.scale import with_checks
 from factions.methods.sbm.search import MOST_GROUPS
 from factions.methods.sbm.verdict import best_result
+from factions.models.sbm import Family
 from factions.priors.prior import Prior
 from factions.runtime.files import FilePath
 from factions.runtime.memory import require_memory

@@ -20,10 +20,10 @@ from factions.fitting.result import Members
 from factions.graph.graph import Graph
 from factions.graph.observed import Observed
 from factions.graph.subsets import by_sign, with_nodes
-from factions.methods.sbm.options import Family, SBMOptions, Structure
+from factions.methods.sbm.options import SBMOptions, Structure
 from factions.methods.sbm.tables import BlockTables
 from factions.models.layers import LayeredSBM, SignedSBM
-from factions.models.sbm import FAMILIES, SBM, check_weights
+from factions.models.sbm import FAMILIES, SBM, Family, check_weights
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -44,6 +44,7 @@ class BlockFit(FittedResult):
     labels_are_most_probable: Annotated[bool, "labels_are_most_probable"]
     guided_blocks: Annotated[Floats | None, "guided_blocks"] = None
     schemes: Annotated[tuple[tuple[Any, ...], ...], "schemes"] = ()
+    crowded: Annotated[bool, "crowded"] = False
     ungrouped: Annotated[Ints | None, "ungrouped"] = None
     bin_pieces: Annotated[Ints | None, "bin_pieces"] = None
     n_communities: Annotated[int | None, "n_communities"] = None

@@ -5,8 +5,8 @@ from typing import Literal
 
 from factions.base.errors import InputError
 from factions.fitting.options import FitOptions, option
+from factions.models.sbm import Family
 
-Family = Literal["bernoulli", "poisson", "normal", "lognormal"]
 DegreeLaw = Literal["shared", "histogram"]
 Structure = Literal["general", "assortative", "nested"]
 

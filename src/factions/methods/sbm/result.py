@@ -57,6 +57,8 @@ class SBMResult(NestedFit):
     schemes : tuple of tuple
         For each relation: its family, and whether it has layers by sign, has layers by return, follows activity,
         and is described after the earlier relations.
+    crowded : bool
+        Whether the length counts ties that cannot repeat, which is tried where a dense network shows no groups.
     ungrouped : numpy.ndarray or None
         The positions of the nodes that are in no group because they have no ties.
     bin_pieces : numpy.ndarray or None

@@ -10,7 +10,7 @@ from factions.base.arrays import Ints
 from factions.blockmodel.layers import Scheme, layered_problem
 from factions.blockmodel.multiplex import MANY_REPEATS, earlier_of
 from factions.blockmodel.schemes import Judge, as_counts, first_schemes
-from factions.blockmodel.ties import Problem
+from factions.blockmodel.ties import Correction, Problem
 from factions.blockmodel.values import normal_scores
 from factions.fitting.embedding import Smoother
 from factions.fitting.running import Run
@@ -25,6 +25,8 @@ BYTES_PER_NODE = 700.0  # of a restart at its peak, for each layer
 # Judgements between a missed optimum and time. Other layers get a round of their own if, on the leader's groups,
 # the Poisson family is within this factor of the leader, or weights without activity within this share of its gain.
 _POISSON_IN_REACH, _IN_REACH = 1.03, 0.05
+# The one form that can count ties without repeats, as `Problem.rules` takes it.
+_CROWDED_FORM: tuple[Correction, bool, bool] = "shared", True, True
 
 
 class Entry(NamedTuple):
@@ -37,6 +39,7 @@ class _Layers(NamedTuple):
 
     schemes: tuple[Scheme, ...]
     labels: bytes | None  # those beside which activity is fitted; as bytes, to serve as a key
+    crowded: bool = False
 
 
 def _problem(plan: Plan, layers: _Layers) -> Problem:
@@ -47,6 +50,8 @@ def _problem(plan: Plan, layers: _Layers) -> Problem:
 def _contest(shared: Shared[Plan], layers: _Layers, start: Ints | None) -> Contest:
     plan, problem = shared.value, shared.derived(_problem, layers)
     forms = [problem.rules(*form) for form in plan.forms]
+    if layers.crowded:
+        forms = [problem.rules(*_CROWDED_FORM)._replace(crowded=True)]
     return Contest(problem, forms, plan.allowed, plan.floors, start, plan.nested)
 
 
@@ -168,6 +173,17 @@ class Rounds:
                 trial.settle(leader.best.labels)
                 self._search(self._layers(counted), starts, n_restarts)
 
+    def _try_without_repeats(self, starts: Sequence[Ints | None]) -> None:
+        """In a dense network, the closer count may prove groups that no other form could.
+
+        It is no rival to those that did: they have no such count, and would lose for that alone.
+        """
+        leader, schemes = self.leader
+        if _CROWDED_FORM in self.shared.value.forms and leader.problem.ties.pair_scale.any():
+            no_groups = min(search.partition(leader.problem.side).cost for search, _ in self.entries)
+            if leader.best.cost > no_groups - 1e-6:
+                self._search(self._layers(schemes)._replace(crowded=True), starts[:1], 2)
+
     def play(self, starts: Sequence[Ints | None], n_restarts: int) -> list[Entry]:
         plan = self.shared.value
         wishes = plan.wishes._replace(repeats=MANY_REPEATS)  # fewer are judged once there are groups
@@ -178,6 +194,7 @@ class Rounds:
             self._follow_the_groups,
             self._try_without_activity,
             lambda: self._try_counts(starts, n_restarts),
+            lambda: self._try_without_repeats(starts),
         ):
             if not time_is_up():
                 step()

@@ -153,5 +153,6 @@ def best_result(data: Data, options: SBMOptions, run: Run, plan: Plan, entries: 
         degree_corrected=form["degree_corrected"],
         structure=form["structure"],
         schemes=tuple(map(tuple, schemes)),
+        crowded=best.rules.crowded,
         ungrouped=np.flatnonzero(plan.isolated) if plan.isolated.any() else None,
     )
