@@ -92,7 +92,7 @@ def test_the_command_line_takes_an_address(client, shell):
     assert shell(*words, "--scheduler", client.scheduler.address).stdout == shell(*words).stdout != ""
 
 
-def test_each_worker_is_sent_the_graph_once_and_then_drops_it(client):
+def test_each_worker_is_sent_the_graph_once_a_stage_and_then_drops_it(client):
     def count_arrivals():
         class Counting(dict):
             arrivals = 0
@@ -108,7 +108,7 @@ def test_each_worker_is_sent_the_graph_once_and_then_drops_it(client):
     fx.mmsb(fx.example("sampson"), restarts=1, executor=client)  # several batches of values of k
     assert tasks_run(client) > before + 30
     counts = client.run(lambda: (clusters._parcels.arrivals, len(clusters._parcels)))
-    assert list(counts.values()) == [(1, 0), (1, 0)]
+    assert list(counts.values()) == [(2, 0), (2, 0)]  # for all the trials of k, and for the final fit
 
 
 def test_blas_has_one_thread_on_a_worker(client):

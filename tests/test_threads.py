@@ -13,6 +13,7 @@ from factions.graph.observed import observe, with_unobserved
 from factions.methods.affiliation import editing, sweeping
 from factions.methods.affiliation.problem import new_problem as affiliation_problem
 from factions.methods.mmsb import inference, racing
+from factions.methods.mmsb.plain import PlainFit
 from factions.methods.mmsb.problem import Problem
 from factions.runtime import workers
 from factions.runtime.scope import within
@@ -75,7 +76,7 @@ def test_classes_hold_no_tie_so_the_bound_never_falls():
         colour[nodes] = number
     assert colour.min() == 0
     assert (colour[graph.sources] != colour[graph.targets]).all()
-    fit = inference.Fit(problem, random.dirichlet(np.ones(4), 600), random).warm_up(3)
+    fit = PlainFit(problem, random.dirichlet(np.ones(4), 600), random).warm_up(3)
     shares = fit.beliefs.share.copy()
     assert np.array_equal(fit.park().resume().beliefs.share, shares)
     assert (np.diff(fit.climb().trace) >= 0).all()
