@@ -210,3 +210,16 @@ def test_a_later_relation_states_its_repeats_among_the_earlier_ties(directed):
         for flag in (False, True)
     )
     assert after - apart == pytest.approx(expected - log(comb(n_pairs, len(now))), abs=1e-6)
+
+
+@pytest.mark.parametrize("has_groups", [False, True])
+def test_the_link_recovers_its_curves_and_pays_for_each_further_knot(has_groups):
+    random = np.random.default_rng(0)
+    level, zeros = random.uniform(-1, 1, 4000), np.zeros(4000)
+    cells, spread = has_groups * random.choice([-0.5, 0.5], 4000), 0.4 + 0.1 * level
+    scores = activity._Scores(2 * level + cells + spread * random.normal(size=4000), zeros)
+    link = activity._link(scores, level, zeros, cells, cells, 5)
+    assert link.mean == pytest.approx(2 * level, abs=0.08)
+    assert link.spread == pytest.approx(spread, abs=0.05)
+    # Each curve has four more heights than a constant, and each height is learned from 800 ties.
+    assert link.nats == pytest.approx((2 + has_groups) * 4 * log(800) / 2)

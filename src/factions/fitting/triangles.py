@@ -45,7 +45,7 @@ class Wedges(NamedTuple):
 def _wedges(
     n_nodes: int, sources: Ints, targets: Ints, directed: bool, random: np.random.Generator
 ) -> Wedges:
-    """Of sorted ties; one in either direction closes a wedge. Each centre has an equal say, as in mean local clustering."""
+    """Of sorted ties, in either direction. Each centre has an equal say, as in mean local clustering."""
     is_centre = np.zeros(n_nodes, bool)
     is_centre[random.choice(n_nodes, min(n_nodes, _CENTRES), replace=False)] = True
     ways = (sources, targets), (targets, sources)
