@@ -24,8 +24,9 @@ _ROUNDING = 1e-6  # nats
 
 def renumbered(ancestors: Ints) -> Ints:
     """Each row with its groups numbered from 0, without gaps."""
-    rows = [(np.cumsum(np.bincount(row) > 0) - 1)[row] for row in ancestors]
-    return np.array(rows, np.int64).reshape(ancestors.shape)
+    rows, is_used = np.arange(len(ancestors))[:, None], np.zeros((len(ancestors), ancestors.max(initial=0) + 1), bool)
+    is_used[rows, ancestors] = True
+    return np.asarray(is_used.cumsum(axis=1)[rows, ancestors] - 1)
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,11 @@ class Hierarchy:
 
     def tidied(self, random: np.random.Generator) -> "Hierarchy":
         """A quick search, for when the finest groups have changed a little."""
-        best = self._sweep(range(self.n_levels), _TIDYING, random).pruned()
+        return self._sweep(range(self.n_levels), _TIDYING, random)
+
+    def reshaped(self, random: np.random.Generator) -> "Hierarchy":
+        """Pruned, and with new levels on top for as long as they pay."""
+        best = self.pruned()
         while (taller := best._or(best._with_level(best.n_levels, random))) is not best:
             best = taller
         return best
@@ -115,4 +120,4 @@ class Hierarchy:
             best = best._or(best._with_splits(row, random))
             best = best._or(best._without_level(row)._with_level(row, random))
             best, row = best._or(best._with_level(row, random)), row + 1
-        return best.tidied(random)
+        return best.tidied(random).reshaped(random)

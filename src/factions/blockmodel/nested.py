@@ -40,6 +40,7 @@ class NestedPartition(Partition):
 
     ancestors: Ints
     upper: Upper
+    _hierarchy: Hierarchy | None
 
     def __init__(self, problem: Problem, rules: Rules, labels: Ints, ancestors: Ints | None = None) -> None:
         self.ancestors = np.empty((0, int(labels.max()) + 1), np.int64) if ancestors is None else ancestors
@@ -57,15 +58,21 @@ class NestedPartition(Partition):
         return Groups(rules, ends, self.side, counted, self.problem.tables.log_factorial)
 
     def hierarchy(self) -> Hierarchy:
-        return Hierarchy(self.groups(), self.ancestors)
+        """To search from. Whatever comes of it must then be adopted."""
+        return self._hierarchy or Hierarchy(self.groups(), self.ancestors)
+
+    def move_nodes(self, schedule: Floats, random: np.random.Generator) -> int:
+        n_moves, self._hierarchy = super().move_nodes(schedule, random), None  # its finest level is now stale
+        return n_moves
 
     def adopt(self, hierarchy: Hierarchy) -> None:
         """Of these groups as they now are."""
         self.ancestors, self.upper = renumbered(hierarchy.ancestors), hierarchy.upper
+        self._hierarchy = hierarchy
         self.cost = sum(self._parts()) - self._flat_counts() + self._directions_nats() + hierarchy.cost
 
     def _recount(self) -> None:
-        self.adopt(self.hierarchy())
+        self.adopt(Hierarchy(self.groups(), self.ancestors))
 
     def _flat_counts(self, fewer: int = 0, side: int = 0) -> float:
         """What the hierarchy replaces, if one side had so many groups fewer."""
@@ -79,15 +86,16 @@ class NestedPartition(Partition):
         return sum(math.log(overall[layer, TIES] + 1) for layer in layers if traits[layer, COUNTED])
 
     def with_labels(self, labels: Ints) -> "NestedPartition":
-        other = NestedPartition(self.problem, self.rules, labels, self.ancestors_for(labels))
+        other = NestedPartition(self.problem, self.rules, labels, self.ancestors_for(labels)[0])
         other.adopt(other.hierarchy().pruned())
         return other
 
-    def ancestors_for(self, labels: Ints) -> Ints:
-        """Each of some other groups takes the ancestors that most of its nodes have here."""
+    def ancestors_for(self, labels: Ints) -> tuple[Ints, int]:
+        """Each of some other groups takes the ancestors that most of its nodes have here. Also how alike they are."""
         k = int(labels.max()) + 1
         shared = np.bincount(labels.astype(np.int64) * self.k + self.blocks.label, minlength=k * self.k)
-        return self.ancestors[:, shared.reshape(k, self.k).argmax(axis=1)]
+        shared = shared.reshape(k, self.k)
+        return self.ancestors[:, shared.argmax(axis=1)], int(shared.max(axis=0).sum() + shared.max(axis=1).sum())
 
     def weigh_nodes(self, n_options: int) -> Offers:
         _weigh_upper(self._state, self.upper, offers := super().weigh_nodes(n_options), 0)

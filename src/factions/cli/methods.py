@@ -65,6 +65,7 @@ def _command(options: type[Options]) -> click.Command:
         names = {shell_name(entry): entry.name for entry in fields(options)}
         given = {names.get(name, name): value for name, value in arguments.items() if value is not None}
         changes = {name: given.pop(name) for name in options.adjustments if name in given}
+        options.check_requests(given, [*paths, *changes])
         if "unobserved" in given:
             given["unobserved"] = read_unobserved(given["unobserved"])
         return adjusted(getattr(fx, options.method)(graph, **given), **changes), paths

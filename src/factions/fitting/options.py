@@ -1,6 +1,7 @@
 """A method's options as a typed record. The command line is built from these, so nothing heavy is imported."""
 
 import typing
+from collections.abc import Iterable, Mapping
 from dataclasses import Field, dataclass, field, fields
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
@@ -59,6 +60,10 @@ class Options:
                 one_of(entry.name, value, allowed)
             elif isinstance(value, Integral) and not isinstance(value, bool):
                 self._set(entry.name, int(value))
+
+    @classmethod
+    def check_requests(cls, given: Mapping[str, Any], requests: Iterable[str]) -> None:
+        """Refuse, before any work, the tables and adjustments that a fit with these options will lack."""
 
     @property
     def lengths_used(self) -> tuple[str, ...]:

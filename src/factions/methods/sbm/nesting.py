@@ -5,28 +5,33 @@ from dataclasses import dataclass
 import numpy as np
 
 from factions.base.arrays import Ints
-from factions.blockmodel.hierarchy import Hierarchy, renumbered
+from factions.blockmodel.hierarchy import renumbered
 from factions.blockmodel.nested import NestedPartition
 from factions.blockmodel.partition import Partition
 from factions.methods.sbm.search import Search
 
+# Judgements between a shorter description and time.
+_GROUPS_PER_MERGE = 10  # fewer than in a flat search, since the length changes little near the best k
+_RESHAPING = 2.0  # the factor by which k must change before levels are added or dropped again
 _MERGES_AT_ONCE = 0.25  # of those left on a level, when it is cut: more is quicker, and further from greedy
 
 
 @dataclass
 class NestedSearch(Search):
+    groups_per_merge: int = _GROUPS_PER_MERGE
     latest: NestedPartition | None = None
+    reshaped_k: int = 0  # at which levels were last added or dropped
 
     def partition(self, labels: Ints, like: Partition | None = None) -> NestedPartition:
-        """Its hierarchy starts from that of `like`, of the latest partition or of the best, whichever suits it."""
-        partition = NestedPartition(self.problem, self.rules, labels)
-        hierarchy = partition.hierarchy()
-        for known in dict.fromkeys([like, self.found, self.latest]):
-            if isinstance(known, NestedPartition) and len(known.ancestors):
-                inherited = Hierarchy(hierarchy.groups, known.ancestors_for(labels))
-                hierarchy = min(hierarchy, inherited, key=lambda rival: rival.cost)
-        partition.adopt(hierarchy.tidied(self.random))
-        self.latest = partition
+        """Its hierarchy starts from that of `like`, the best partition or the latest, whichever is most alike."""
+        known = [other for other in (like, self.found, self.latest) if isinstance(other, NestedPartition)]
+        inherited = [other.ancestors_for(labels) for other in dict.fromkeys(known)]
+        ancestors = max(inherited, key=lambda entry: entry[1])[0] if known else None
+        self.latest = partition = NestedPartition(self.problem, self.rules, labels, ancestors)
+        hierarchy = partition.hierarchy().tidied(self.random)
+        if not hierarchy.n_levels or not 1 / _RESHAPING < self.reshaped_k / partition.k < _RESHAPING:
+            hierarchy, self.reshaped_k = hierarchy.reshaped(self.random), partition.k
+        partition.adopt(hierarchy)
         return partition
 
     def restored(self, labels: Ints, ancestors: Ints) -> NestedPartition:
@@ -51,7 +56,7 @@ class NestedSearch(Search):
 def with_hierarchy(flat: Partition, random: np.random.Generator) -> NestedPartition:
     """The same groups, under the best hierarchy that is found for them."""
     partition = NestedPartition(flat.problem, flat.rules, flat.labels)
-    partition.adopt(partition.hierarchy().tidied(random).rebuilt(random))
+    partition.adopt(partition.hierarchy().reshaped(random).rebuilt(random))
     return partition
 
 

@@ -1,7 +1,8 @@
 """The options of the stochastic block model."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from factions.base.errors import InputError
 from factions.fitting.options import FitOptions, option
@@ -42,6 +43,12 @@ class SBMOptions(FitOptions):
             raise InputError(f'activity needs the family "normal" or "lognormal", not {self.family!r}.')
         if self.reciprocity is True and self.family == "poisson":
             raise InputError("reciprocity is for ties that are present or absent, not for Poisson counts.")
+
+    @classmethod
+    def check_requests(cls, given: Mapping[str, Any], requests: Iterable[str]) -> None:
+        for name in requests:
+            if name in ("levels", "cut") and given.get("structure") != "nested":
+                raise InputError(f"--{name} needs a hierarchy. Add --structure nested.")
 
     @property
     def is_classic(self) -> bool:

@@ -87,6 +87,7 @@ class Search:
     converged: bool = True
     floors: tuple[int, int] = (1, 0)  # the fewest groups on each side; `allowed` starts at their sum or above
     pieces: Pieces | None = None
+    groups_per_merge: int = _GROUPS_PER_MERGE
 
     @property
     def best(self) -> Partition:
@@ -176,7 +177,7 @@ class Search:
             if partition.k == self.allowed[0] or (rounds_since >= _PATIENCE and has_lost) or is_late:
                 return waypoints
             is_stuck = one_group is not None and (rounds_since >= _PATIENCE or partition.cost > one_group)
-            forced = partition.k if is_stuck else partition.k // _GROUPS_PER_MERGE * max(pace, 1)
+            forced = partition.k if is_stuck else partition.k // self.groups_per_merge * max(pace, 1)
             labels, schedule = self._fewer(partition, forced), _ROUND
 
     def adopt(self, labels: Ints, schedule: Floats = _ROUND) -> None:
