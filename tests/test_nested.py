@@ -165,6 +165,14 @@ def test_it_resolves_more_cliques_than_the_flat_model():
     assert nested == 48
 
 
+def test_levels_above_equal_communities_are_called_arbitrary(result):
+    equal = fx.sbm(SBM([16] * 16, planted_blocks(0.8, 0.004, 0.004)).sample(), structure="nested", restarts=1)
+    assert equal.k == 16
+    assert equal.arbitrary_levels == tuple(equal.levels)[1:] != ()
+    assert "arbitrary: other groupings" in equal.summary()
+    assert 4 not in result.arbitrary_levels
+
+
 def test_noise_has_no_levels():
     result = fx.sbm(SBM([200], [[0.04]]).sample(), structure="nested", restarts=1)
     assert list(result.levels) == [1]

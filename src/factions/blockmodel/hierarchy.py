@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import gammaln
 
 from factions.base.arrays import Floats, Ints
 from factions.blockmodel.moves import GREEDY
@@ -19,12 +20,16 @@ from factions.runtime.scope import check_for_stop, time_is_up
 # Judgements: more of each finds shorter descriptions, and takes longer. Schedules list inverse temperatures.
 _OPTIONS = 10  # groups proposed to each mover
 _TIDYING, _FORMING = (GREEDY,), (1.0, 1.0, 2.0, GREEDY, GREEDY)
+_SHUFFLES = 8  # for the mean length of a level dealt at random; a judgement, since each costs a full tally
 _ROUNDING = 1e-6  # nats
 
 
 def renumbered(ancestors: Ints) -> Ints:
     """Each row with its groups numbered from 0, without gaps."""
-    rows, is_used = np.arange(len(ancestors))[:, None], np.zeros((len(ancestors), ancestors.max(initial=0) + 1), bool)
+    rows, is_used = (
+        np.arange(len(ancestors))[:, None],
+        np.zeros((len(ancestors), ancestors.max(initial=0) + 1), bool),
+    )
     is_used[rows, ancestors] = True
     return np.asarray(is_used.cumsum(axis=1)[rows, ancestors] - 1)
 
@@ -121,3 +126,24 @@ class Hierarchy:
             best = best._or(best._without_level(row)._with_level(row, random))
             best, row = best._or(best._with_level(row, random)), row + 1
         return best.tidied(random).reshaped(random)
+
+    def _gain_over_shuffles(self, row: int, random: np.random.Generator) -> float:
+        """In nats, less the log of how many ways there are to deal the level's children out."""
+        ancestors, side = renumbered(self.ancestors), self.groups.side
+        below = ancestors[row - 1] if row else np.arange(len(side))
+        member, costs = np.unique(below, return_index=True)[1], []
+        sides, places = side[member], np.empty_like(member)
+        for _ in range(_SHUFFLES):
+            places[np.argsort(sides, kind="stable")] = member[np.lexsort((random.random(len(member)), sides))]
+            shuffled = np.vstack([ancestors[:row], ancestors[row:, places[below]]])
+            costs.append(Hierarchy(self.groups, shuffled).cost)
+        ways = gammaln(np.bincount(sides) + 1).sum() - gammaln(np.bincount(ancestors[row, member]) + 1).sum()
+        return float(np.mean(costs) - self.cost - ways)
+
+    def arbitrary_levels(self, random: np.random.Generator) -> tuple[int, ...]:
+        """The numbers of groups on the levels at which all other groupings together are likelier than this one.
+
+        Equal communities are cheaper to state in batches, whichever of them share a batch.
+        """
+        counts = enumerate((renumbered(self.ancestors).max(axis=1) + 1).tolist())
+        return tuple(count for row, count in counts if self._gain_over_shuffles(row, random) < 0)

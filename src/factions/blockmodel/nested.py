@@ -95,7 +95,9 @@ class NestedPartition(Partition):
         k = int(labels.max()) + 1
         shared = np.bincount(labels.astype(np.int64) * self.k + self.blocks.label, minlength=k * self.k)
         shared = shared.reshape(k, self.k)
-        return self.ancestors[:, shared.argmax(axis=1)], int(shared.max(axis=0).sum() + shared.max(axis=1).sum())
+        return self.ancestors[:, shared.argmax(axis=1)], int(
+            shared.max(axis=0).sum() + shared.max(axis=1).sum()
+        )
 
     def weigh_nodes(self, n_options: int) -> Offers:
         _weigh_upper(self._state, self.upper, offers := super().weigh_nodes(n_options), 0)

@@ -14,7 +14,7 @@ from factions.blockmodel.propagation import Guide, propagate, tilts
 from factions.fitting.guiding import arrange, block_disagreements
 from factions.fitting.running import Run
 from factions.graph.subsets import among
-from factions.methods.sbm.nesting import ancestors_of_all, with_hierarchy
+from factions.methods.sbm.nesting import ancestors_of_all, arbitrary_levels, with_hierarchy
 from factions.methods.sbm.plan import isolated_nats, seen_and_tied
 from factions.methods.sbm.result import SBMResult
 from factions.priors.knowledge import NEVER, Knowledge
@@ -133,6 +133,7 @@ def refit_sbm(free: SBMResult, knowledge: Knowledge, run: Run) -> SBMResult:
         group_names=tuple(knowledge.names[group] for group in used),
         structure="general" if free.structure == "assortative" and not rules.assortative else free.structure,
         ancestors=ancestors,
+        arbitrary_levels=arbitrary_levels(partition, run.random(8)),
         description_length=partition.description_length() + isolated_nats(fitted, isolated),
         margins={},
         labels_are_most_probable=False,

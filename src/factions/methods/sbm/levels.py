@@ -40,6 +40,7 @@ class NestedFit(BlockFit):
     """`SBMResult` documents these fields."""
 
     ancestors: Annotated[Ints | None, "ancestors"] = None
+    arbitrary_levels: Annotated[tuple[int, ...], "arbitrary_levels"] = ()
     uncut: Annotated[Mapping[str, Any] | None, "uncut"] = None
 
     def _check(self) -> None:
@@ -173,7 +174,8 @@ class NestedFit(BlockFit):
         return counted(self._fit.k, "group")
 
     def _figures(self) -> dict[str, Any]:
-        return ({} if self.ancestors is None else {"level_counts": self._level_counts}) | super()._figures()
+        figures = {"level_counts": self._level_counts, "arbitrary_levels": self.arbitrary_levels}
+        return ({} if self.ancestors is None else figures) | super()._figures()
 
     def _level_lines(self) -> list[str]:
         if self.ancestors is None or self._fit.k == self._fewest:
@@ -181,6 +183,14 @@ class NestedFit(BlockFit):
         if len(counts := self._level_counts) == 1:
             return ["No level above the finest shortens the description: the groups form no hierarchy."]
         return [f"The levels have {listed(counts)} groups; see .levels and .cut(k), or --levels and --cut."]
+
+    def _doubts(self) -> list[str]:
+        which = "level of {} groups is" if len(self.arbitrary_levels) == 1 else "levels of {} groups are"
+        doubt = (
+            f"The {which.format(listed(self.arbitrary_levels))} arbitrary: other groupings of the level below "
+            "describe the ties about as briefly."
+        )
+        return super()._doubts() + [doubt] * bool(self.arbitrary_levels)
 
     def _level_account(self) -> list[str]:
         if not (counts := self._level_counts):

@@ -95,3 +95,7 @@ def coarsened(partition: NestedPartition, k: int) -> tuple[NestedPartition, Ints
         partition = NestedPartition(partition.problem, partition.rules, target[partition.labels], ancestors)
         owner = target[owner]
     return partition, owner
+
+
+def arbitrary_levels(partition: Partition, random: np.random.Generator) -> tuple[int, ...]:
+    return partition.hierarchy().arbitrary_levels(random) if isinstance(partition, NestedPartition) else ()

@@ -67,6 +67,8 @@ class SBMResult(NestedFit):
         About how many communities the groups of the largest component merge into, if that is clearly fewer.
     ancestors : numpy.ndarray or None
         Of a nested fit: a row for each level above these groups, with each group's ancestor on it. See `levels`.
+    arbitrary_levels : tuple of int
+        The numbers of groups on those levels that other groupings of the level below would replace about as well.
     uncut : mapping or None
         After `cut`, the fitted values of the attributes that it changed.
     $result_attributes $fitted_attributes

@@ -14,6 +14,7 @@ from factions.fitting.method import Data
 from factions.fitting.result import Members, only_value
 from factions.fitting.running import Run
 from factions.graph.observed import Observed
+from factions.methods.sbm.nesting import arbitrary_levels
 from factions.methods.sbm.options import SBMOptions
 from factions.methods.sbm.plan import Plan, isolated_nats
 from factions.methods.sbm.result import SBMResult
@@ -146,6 +147,7 @@ def best_result(data: Data, options: SBMOptions, run: Run, plan: Plan, entries: 
         share_values=shares.value,
         description_length=final.description_length() + extra,
         ancestors=final.ancestors,
+        arbitrary_levels=arbitrary_levels(final, run.random(8)),
         margins=margins,
         one_group_length=one_group + extra,
         labels_are_most_probable=assignment.most_probable,
