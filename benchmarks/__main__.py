@@ -13,6 +13,7 @@ SUITES = [
     "dendrograms",
     "block_models",
     "recovery",
+    "calibration",
     "overlapping",
     "mixed",
     "mixed_recovery",
@@ -38,6 +39,7 @@ def main() -> int:
     parser.add_argument("--seeds", type=int, default=20, help="networks for each cell of the traps table")
     parser.add_argument("--graph-tool", metavar="PYTHON", help="a Python that has graph-tool")
     parser.add_argument("--figure", metavar="PNG", help="draw the accuracy near the detectability limit")
+    parser.add_argument("--reliability", metavar="PNG", help="draw stated against real accuracy")
     parser.add_argument("--bigclam", metavar="PROGRAM", help="SNAP's bigclam")
     parser.add_argument("--agmfit", metavar="PROGRAM", help="SNAP's agmfit")
     parser.add_argument("--svinet", metavar="PROGRAM", help="svinet")

@@ -156,9 +156,9 @@ def test_renaming_a_field_is_no_change_of_format():
 @pytest.mark.parametrize("name", OPTIONS)
 def test_every_field_of_a_result_is_stored(name):
     kind = method_named(name).result
-    assert {entry.name for entry in fields(kind)} - {name for name, _ in kind._stored_fields().values()} == {
-        "options"
-    }
+    assert {entry.name for entry in fields(kind) if entry.name[0] != "_"} - {
+        name for name, _ in kind._stored_fields().values()
+    } == {"options"}
 
 
 def test_small_files_cannot_claim_much_memory(write):

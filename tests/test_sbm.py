@@ -116,10 +116,11 @@ def test_probabilities_are_honest_near_the_limit():
 
 
 @pytest.mark.parametrize("k", ["auto", 3, 12])
-def test_each_label_is_the_likeliest_group(k):
+def test_the_long_table_has_the_probability_of_each_label(k):
     result = fx.sbm(planted_sbm(300, 3, 7).sample(), k)
     assert result.membership.sum(axis=1).to_numpy() == pytest.approx(1)
-    assert (result.membership.max(axis=1).to_numpy() == result.to_frame().membership).all()
+    of_labels = result.membership.to_numpy()[np.arange(len(result.labels)), result.labels]
+    assert (of_labels == result.to_frame().membership).all() and of_labels.min() > 0
 
 
 def test_complete_bipartite():

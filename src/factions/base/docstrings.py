@@ -66,6 +66,16 @@ prior_notes : tuple of str
 small_world : mapping of str to float or None
     If closed triangles alone could give groups this strong: the network's "clustering", the groups'
     "modularity", and that in "drawn" networks without groups.""",
+    "sampled_attributes": """share_nodes, share_groups, share_values : numpy.ndarray or None
+    The rows, columns and values of the entries of `membership` above zero.
+drawn : numpy.ndarray or None
+    The draws that the fit kept, by draw and node, chain after chain. See `draws`.
+n_chains : int
+    The Markov chains behind `membership`: one for a large network, and none if it was not sampled.
+r_hat : float or None
+    The split R-hat of the log-posterior over those chains. Near 1, they agree.
+rival_draws, rival_shares : tuple
+    For each of `rivals`, its row of `drawn`, and the share of the draws that are like it.""",
     "overlapping_attributes": """threshold : float
     The membership from which a node counts as a member.
 objective_trace : numpy.ndarray

@@ -218,16 +218,18 @@ def _outer_change(state: State, group: int) -> float:
 
 
 @inline
-def join_costs(state: State, options: Ints, costs: Floats, is_merge: int) -> None:
+def join_costs(state: State, options: Ints, costs: Floats) -> None:
     """The description length if the mover, now in no group, joins each option; relative to the first.
 
-    In a merge the mover was all of the first option, so any other leaves one group fewer.
+    The screen counts the groups with the mover in the first option. To leave that empty is to lose a group, and
+    to join an empty one is to gain one.
     """
     network, rules, tables, blocks, mover, screen = state
     table, constants, k, staying = tables.log_factorial, network.value_constants, len(blocks.totals), 0.0
+    n_groups, was_alone = screen.n_groups[0] + screen.n_groups[1], blocks.totals[options[0], SIZE] == 0
     for option in range(len(costs)):
-        group, n_lost = as_int64(options[option]), is_merge * (option > 0)
         row, totals, layer = blocks.ties[options[option]], blocks.totals[options[option]], as_int64(0)
+        group, gained = as_int64(options[option]), as_int64(totals[SIZE] == 0) - as_int64(was_alone)
         cost = (
             group_cost(rules, tables, network.law, totals, mover.totals, as_int64(1))
             - blocks.own_cost[options[option]]
@@ -250,16 +252,18 @@ def join_costs(state: State, options: Ints, costs: Floats, is_merge: int) -> Non
                     pairs, count = pairs + sign * mass, row[own] + times * added[0]
                     if rules.crowded:
                         cost += sign * _crowding(rules, network.pair_scale, layer, count, mass, as_int64(1))
-                cost += _between_cost(state, layer, k - n_lost, added, pairs)
+                cost += _between_cost(state, layer, n_groups + gained, added, pairs)
             layer = next_layer(rules, layer)
 
         if not rules.assortative:
             cost += _outer_change(state, group)
         if rules.has_hidden:
             cost += _unobserved_change(rules, table, blocks, mover, group)
-        if is_merge:
-            k_second = screen.n_groups[1] - n_lost * side_of(mover.totals)
-            cost += general_cost(rules, table, network.traits, blocks.overall, k - n_lost, k_second)
+        if gained:
+            traits, k_second = network.traits, screen.n_groups[1]
+            cost -= general_cost(rules, table, traits, blocks.overall, n_groups, k_second)
+            k_second += gained * side_of(mover.totals)
+            cost += general_cost(rules, table, traits, blocks.overall, n_groups + gained, k_second)
         staying = cost if option == 0 else staying
         costs[option] = cost - staying
 

@@ -11,6 +11,7 @@ from factions.blockmodel.costs import State, group_cost, join_costs
 from factions.blockmodel.screening import refresh, shortlist
 from factions.blockmodel.ties import ENDS, SIZE, as_int64
 from factions.blockmodel.upper import Upper, add_upper_costs, put_back
+from factions.jit.chance import uniform
 from factions.jit.kernel import inline, kernel
 
 GREEDY = 1e9  # the inverse temperature at which only the cheapest option is taken
@@ -32,13 +33,6 @@ def new_offers(n_rows: int, n_options: int) -> Offers:
 
 
 @inline
-def uniform(seed: Ints) -> float:
-    """The top 53 bits of Knuth's MMIX generator."""
-    seed[0] = seed[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    return float(seed[0] >> np.uint64(11)) * 2.0**-53
-
-
-@inline
 def choose(costs: Floats, inverse_temperature: float, seed: Ints) -> int:
     """Draw an option with odds exp(-inverse_temperature * cost)."""
     least = 0
@@ -57,7 +51,7 @@ def choose(costs: Floats, inverse_temperature: float, seed: Ints) -> int:
 
 
 @inline
-def _transfer(state: State, group: int, sign: int) -> None:
+def transfer(state: State, group: int, sign: int) -> None:
     """Put the mover in a group, or with sign -1 take it out. Kernels loop over the sign, to inline it once."""
     ties, rules, tables, blocks, mover, _ = state
     shift(rules, blocks, mover, group, sign)
@@ -97,9 +91,9 @@ def move_nodes(
                 continue
             chosen, is_lifted = 0, False
             for sign in (-1, 1):
-                _transfer(state, as_int64(options[chosen]), sign)
+                transfer(state, as_int64(options[chosen]), sign)
                 if sign < 0:
-                    join_costs(state, options, costs[:count], as_int64(0))
+                    join_costs(state, options, costs[:count])
                     if upper is not None:
                         is_lifted = add_upper_costs(upper, rules, mover, options, costs[:count], as_int64(0))
                     chosen = choose(costs[:count], inverse_temperature, seed)
@@ -126,6 +120,6 @@ def weigh(state: State, offers: Offers, first: int, end: int, is_merge: int) -> 
             continue
         count = shortlist(state.rules, state.mover, state.screen, home, math.inf, options)
         for sign in (-1, 1):
-            _transfer(state, home, sign)
+            transfer(state, home, sign)
             if sign < 0:
-                join_costs(state, options, costs[:count], is_merge)
+                join_costs(state, options, costs[:count])

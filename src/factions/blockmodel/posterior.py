@@ -1,9 +1,12 @@
-"""From the best partition to final labels and each node's probabilities."""
+"""From the best partition to a fit's labels, and the probabilities that it has before any sampling.
+
+With k given and faint groups, the best partition fits noise, and each node's most probable group does better.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import entr
+from scipy.special import entr, softmax
 
 from factions.base.arrays import Floats, Ints
 from factions.blockmodel.partition import Partition
@@ -28,8 +31,7 @@ class Assignment(NamedTuple):
 def _conditional(partition: Partition) -> Assignment:
     """Each node's probabilities while all the others stay where they are."""
     offers = partition.weigh_nodes(_MOST_OPTIONS)
-    odds = np.exp(-np.maximum(offers.cost, 0.0))
-    probabilities = odds / odds.sum(axis=1)[:, None]
+    probabilities = softmax(-offers.cost, axis=1)
     return Assignment(partition.labels, offers.group.astype(np.int64), probabilities, False, True)
 
 
@@ -57,7 +59,9 @@ def _describe(beliefs: Floats, partition: Partition) -> bool:
 def assign(
     partition: Partition, one_group_nats: float, k_was_given: bool, random: np.random.Generator
 ) -> Assignment:
-    conditional, labels, k = _conditional(partition), partition.labels, partition.k
+    conditional, k = _conditional(partition), partition.k
+    if not k_was_given:
+        return conditional
     beats_none = partition.description_length() < one_group_nats
     slots = len(partition.problem.slot_edge)
     affordable = (
@@ -72,13 +76,8 @@ def assign(
     probabilities, likeliest = fit.probabilities, fit.probabilities.argmax(axis=1)
     if len(np.unique(likeliest)) < k or (beats_none and not _describe(probabilities, partition)):
         return conditional
-    groups = np.broadcast_to(np.arange(k), probabilities.shape)
-    if k_was_given and not (beats_none and probabilities.max(axis=1).mean() > _FAIRLY_SURE):
-        return Assignment(likeliest, groups, probabilities, True, fit.converged)
-    # Where the two disagree the node is a toss-up, and its label is given the edge. The two groups split
-    # what they hold, so with a little left for a third, the label's share is just under a half.
-    nodes = np.flatnonzero(likeliest != labels)
-    halves = (probabilities[nodes, labels[nodes]] + probabilities[nodes, likeliest[nodes]]) / 2
-    probabilities[nodes] = np.minimum(probabilities[nodes], halves[:, None] * (1 - 1e-9))
-    probabilities[nodes, labels[nodes]] = halves
-    return Assignment(labels, groups, probabilities / probabilities.sum(axis=1)[:, None], False, True)
+    if beats_none and probabilities.max(axis=1).mean() > _FAIRLY_SURE:
+        return conditional
+    return Assignment(
+        likeliest, np.broadcast_to(np.arange(k), probabilities.shape), probabilities, True, fit.converged
+    )

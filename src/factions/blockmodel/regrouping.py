@@ -3,9 +3,10 @@
 import numpy as np
 
 from factions.base.arrays import Floats, Ints
-from factions.blockmodel.moves import GREEDY, choose, uniform
+from factions.blockmodel.moves import GREEDY, choose
 from factions.blockmodel.ties import Rules, as_int64
 from factions.blockmodel.upper import Upper, carry, drop_carried, joining_cost, shift_upper
+from factions.jit.chance import uniform
 from factions.jit.kernel import inline, kernel
 
 

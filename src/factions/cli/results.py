@@ -74,4 +74,51 @@ def score(file: str, truth: str, covered_only: bool | None, matches: str | None)
     return pd.DataFrame([scores.to_dict()]), scores, scores.summary()
 
 
-COMMANDS = (load, score)
+@click.command("posterior")
+@click.argument("file")
+@click.option("--draws", metavar="PATH", help="Write partitions drawn from the posterior: nodes by draws.")
+@click.option("-n", type=int, help="The number of draws to write.  [default: 100]")
+@click.option("--rivals", metavar="PATH", help="Write each node's group under each rival explanation.")
+@click.option("--together", metavar="PATH", help="Write the chance that two nodes share a group.")
+@click.option(
+    "--node", "nodes", multiple=True, metavar="ID", help="Limit --together to these. May be repeated."
+)
+@click.option("--block-intervals", metavar="PATH", help="Write credible intervals for the block matrix.")
+@click.option("--level", type=float, help="The probability that each interval holds.  [default: 0.9]")
+@click.option("--workers", type=int, help="Threads for more draws.  [default: the usable cores]")
+@click.option("--scheduler", "executor", metavar="ADDRESS", help="A Dask cluster for more draws.")
+@gives_table
+def posterior(file: str, **options: Any) -> tuple[Any, Any, str]:
+    """Show the posterior over k of a saved sbm or communities.
+
+    Its options write the other things that follow from the posterior.
+    """
+    from factions.archive.exporting import TABLE_FORMATS, write_table
+    from factions.fitting.posterior.sampled import SampledResult
+
+    given = {name: value for name, value in options.items() if value not in (None, ())}
+    settings = {
+        "draws": ("n", "workers", "executor"),
+        "together": ("nodes",),
+        "block_intervals": ("level",),
+        "rivals": (),
+    }
+    for table, names in settings.items():
+        for name in (name for name in names if name in given and table not in given):
+            flag = {"n": "-n", "nodes": "--node", "executor": "--scheduler"}.get(name, f"--{name}")
+            raise fx.InputError(f"{flag} applies only to --{table.replace('_', '-')}.")
+    check_outputs(map(given.get, settings), TABLE_FORMATS)
+    result = fx.load(file)
+    if not isinstance(result, SampledResult):
+        raise fx.InputError(
+            f"{result.options.method} has no posterior over partitions. Use sbm or communities."
+        )
+    for table, names in settings.items():
+        if table in given:
+            own = {name: given[name] for name in names if name in given}
+            write_table(result._table_for_file(table, **own), given[table])
+    shares = result.k_posterior.reset_index()
+    return shares, shares, shares.to_string(index=False, float_format="{:.3f}".format)
+
+
+COMMANDS = (load, posterior, score)

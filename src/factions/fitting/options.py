@@ -15,6 +15,11 @@ Value = TypeVar("Value")
 # A pair is for a method that keeps two sides in separate groups: the number on each.
 GroupCount = int | range | tuple[int, int] | Literal["auto"]
 Criterion = Literal["auto", "cv", "bic"]
+# The `tables` of a method whose groups have a posterior.
+POSTERIOR_TABLES = (
+    ("draws", "Write 100 partitions drawn from the posterior; the posterior command has more."),
+    ("rivals", "Write each node's group under each rival explanation."),
+)
 
 
 def option(default: Value, help: str, metavar: str | None = None, shell_name: str | None = None) -> Value:

@@ -376,12 +376,13 @@ class Result(Reportable, Grouped, Recorded):
         table.insert(2, "membership", np.r_[members.value, np.zeros(len(outsiders))][order])
         return table
 
-    def _table_for_file(self, name: str) -> pd.DataFrame:
+    def _table_for_file(self, name: str, **options: Any) -> pd.DataFrame:
         """One of the result's tables, in which an index of nodes becomes the columns that name them."""
-        table = found() if callable(found := getattr(self, name)) else found
+        table = found(**options) if callable(found := getattr(self, name)) else found
         if table.index.name != "node":
             return table
-        return pd.concat([self.graph._node_table(), table.reset_index(drop=True)], axis=1)
+        nodes = slice(None) if table.index.equals(self.graph.ids) else self.graph.ids.get_indexer(table.index)
+        return pd.concat([self.graph._node_table(nodes), table.reset_index(drop=True)], axis=1)
 
     def to_dict(self) -> dict[str, Any]:
         """Give the result as plain data: what `--json` prints.

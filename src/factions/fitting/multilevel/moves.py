@@ -67,7 +67,7 @@ class Choice(NamedTuple):
 
 
 @inline
-def _sum_ties(level: Level, groups: Groups, scratch: Scratch, node: int) -> int:
+def sum_ties(level: Level, groups: Groups, scratch: Scratch, node: int) -> int:
     """Returns the number of groups touched, of which the first is the node's own."""
     home, width = groups.label[node], groups.totals.shape[1]
     scratch.touched[0], n_touched = home, 1
@@ -85,7 +85,7 @@ def _sum_ties(level: Level, groups: Groups, scratch: Scratch, node: int) -> int:
 @inline
 def _best_by_modularity(level: Level, groups: Groups, resolution: float, scratch: Scratch, node: int) -> int:
     """The best of the node's group, its neighbours' groups, and a group of its own."""
-    n_touched, home, moving = _sum_ties(level, groups, scratch, node), groups.label[node], level.totals[node]
+    n_touched, home, moving = sum_ties(level, groups, scratch, node), groups.label[node], level.totals[node]
     best, best_gain = home, -math.inf
     for place in range(n_touched):
         group = scratch.touched[place]
@@ -111,22 +111,27 @@ def _relabel(level: Level, groups: Groups, node: int, group: int) -> None:
 
 
 @inline
+def departure(groups: Groups, moving: Floats, home: int, home_ties: tuple[float, float]) -> Departure:
+    overall, totals, is_signed = groups.overall, groups.totals[home], len(moving) > NEGATIVE
+    return Departure(
+        overall[TIED] - home_ties[0],
+        overall[EXPECTED] - cross(totals, moving, True, 0),
+        overall[NEGATIVE + TIED] - home_ties[1] if is_signed else 0.0,
+        overall[NEGATIVE + EXPECTED] - cross(totals, moving, True, NEGATIVE) if is_signed else 0.0,
+        overall[COUNT] - (totals[SIZE] == moving[SIZE]),
+    )
+
+
+@inline
 def _choose(
     level: Level, groups: Groups, objective: Objective, scratch: Scratch, node: int, must_move: bool
 ) -> Choice:
     """The same choice under the model."""
-    n_touched, home, moving = _sum_ties(level, groups, scratch, node), groups.label[node], level.totals[node]
+    n_touched, home, moving = sum_ties(level, groups, scratch, node), groups.label[node], level.totals[node]
     overall, is_signed = groups.overall, len(moving) > NEGATIVE
     left = groups.totals[home, SIZE] - moving[SIZE]
     home_ties = scratch.weight[home], scratch.negative[home] if is_signed else 0.0
-    avoided = cross(groups.totals[home], moving, True, NEGATIVE) if is_signed else 0.0
-    alone = Departure(
-        overall[TIED] - home_ties[0],
-        overall[EXPECTED] - cross(groups.totals[home], moving, True, 0),
-        overall[NEGATIVE + TIED] - home_ties[1] if is_signed else 0.0,
-        overall[NEGATIVE + EXPECTED] - avoided if is_signed else 0.0,
-        overall[COUNT] - (left == 0),
-    )
+    alone = departure(groups, moving, home, home_ties)
     may_leave = must_move or left >= objective.min_size or (left == 0 and not objective.keeps_count)
     is_enclosed = (
         n_touched == 1 and moving[SIZE] == 1 and not is_signed
@@ -150,7 +155,7 @@ def _choose(
 
 
 @helper
-def _shift(groups: Groups, moving: Floats, group: int, ties: tuple[float, float], sign: float) -> None:
+def shift(groups: Groups, moving: Floats, group: int, ties: tuple[float, float], sign: float) -> None:
     """Add a node to a group's totals, or with sign -1 take it out."""
     totals, overall = groups.totals[group], groups.overall
     overall[COUNT] -= totals[SIZE] > 0
@@ -169,8 +174,8 @@ def _shift(groups: Groups, moving: Floats, group: int, ties: tuple[float, float]
 
 @inline
 def _move(level: Level, groups: Groups, node: int, choice: Choice) -> None:
-    _shift(groups, level.totals[node], int(groups.label[node]), choice.home_ties, -1.0)
-    _shift(groups, level.totals[node], choice.group, choice.ties, 1.0)
+    shift(groups, level.totals[node], int(groups.label[node]), choice.home_ties, -1.0)
+    shift(groups, level.totals[node], choice.group, choice.ties, 1.0)
     groups.label[node] = choice.group
 
 

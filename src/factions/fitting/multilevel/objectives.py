@@ -190,7 +190,7 @@ def new_groups(level: Level, labels: Ints, with_ties: bool = True) -> Groups:
 
 
 @kernel
-def _saving(objective: Objective, groups: Groups) -> tuple[float, float]:
+def saving_of(objective: Objective, groups: Groups) -> tuple[float, float]:
     overall, table = groups.overall, objective.log_factorial
     evidence = _shortfall(overall[WHOLE] - overall[TIED], overall[WHOLE] - overall[EXPECTED])
     if len(overall) > NEGATIVE:
@@ -204,7 +204,7 @@ def _saving(objective: Objective, groups: Groups) -> tuple[float, float]:
 
 def saving(level: Level, labels: Ints, objective: Objective) -> tuple[float, float]:
     """Against one group, in nats: the log-likelihood that the model gains, and the cost of stating the groups."""
-    return _saving(objective, new_groups(level, labels))
+    return saving_of(objective, new_groups(level, labels))
 
 
 def modularity(level: Level, labels: Ints, resolution: float = 1.0) -> float:

@@ -28,8 +28,8 @@ from factions.fitting.multilevel.strengths import (
     with_strength,
 )
 from factions.fitting.options import Criterion, GroupCount
+from factions.fitting.posterior.budget import MOST_EDGES_DRAWN
 from factions.fitting.running import Run
-from factions.fitting.triangles import with_triangle_check
 from factions.graph.observed import Observed
 from factions.graph.subsets import among
 from factions.graph.unobserved import Unobserved
@@ -37,6 +37,7 @@ from factions.methods.communities.guided import refit_communities
 from factions.methods.communities.hierarchy import Hierarchy, build_hierarchy, down_to_one
 from factions.methods.communities.options import CommunitiesOptions
 from factions.methods.communities.result import CommunitiesResult, hierarchy_fields
+from factions.methods.communities.sampling import CommunityTarget
 from factions.methods.communities.significance import LEVEL, p_value
 from factions.priors.prior import Prior
 from factions.runtime.files import FilePath
@@ -244,6 +245,8 @@ def _fit(data: Data, options: CommunitiesOptions, run: Run) -> CommunitiesResult
             counts=(*(count for count in hierarchy.counts if count > 1 and p < LEVEL), 1)
         )
     fields |= hierarchy_fields(hierarchy, n_groups(chosen)) | {"tried": contest.table()}
+    if data.graph.n_edges > MOST_EDGES_DRAWN:
+        fields["_searched"] = CommunityTarget(search.level, search.objective, chosen, search.components)
     return CommunitiesResult(
         **fields, p_value=p, nats_saved=search.gain(chosen), **contest.counting._asdict()
     )
@@ -263,7 +266,7 @@ COMMUNITIES = ModelMethod(
     refit=refit_communities,
     run_bytes=_run_bytes,
     takes_direction=False,
-    finish=with_triangle_check,
+    finish=CommunitiesResult._finished,
 )
 
 

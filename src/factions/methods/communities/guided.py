@@ -111,7 +111,7 @@ def refit_communities(free: CommunitiesResult, knowledge: Knowledge, run: Run) -
     used, chosen = np.unique(labels), compact(labels)
     finest = compact(free._labels_at(free.level_counts[0])[placed] + 1)
     fields = hierarchy_fields(build_hierarchy(search, placed, finest, chosen, run.random(3)), len(used))
-    result = replace(free, **fields, nats_saved=search.gain(chosen))
+    result = replace(free, **fields, nats_saved=search.gain(chosen), prior_groups=used, _searched=None)
     places = np.empty(len(used), np.int64)
     places[result._strongest[placed]] = chosen
     notes = (f"{k - len(used)} of the {k} groups were left without members.",) * (len(used) < k)

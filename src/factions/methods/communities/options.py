@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 from factions.base.errors import whole_number
-from factions.fitting.options import FitOptions, option
+from factions.fitting.options import POSTERIOR_TABLES, FitOptions, option
 
 
 @dataclass(frozen=True, kw_only=True)
 class CommunitiesOptions(FitOptions):
     method, title, short_title = "communities", "Communities", "Communities"
     purpose = "Start here: find dense groups, or that there are none."
-    tables = (("levels", "Write each node's community at every level, finest first."),)
+    tables = (("levels", "Write each node's community at every level, finest first."), *POSTERIOR_TABLES)
     adjustments = ("cut",)
 
     min_size: int = option(1, "The fewest nodes in a community.")

@@ -17,18 +17,29 @@ from factions.base.words import counted, listed
 from factions.fitting import references
 from factions.fitting.fitted import FittedResult
 from factions.fitting.multilevel.merging import Merges
-from factions.fitting.multilevel.strengths import Strength
+from factions.fitting.multilevel.network import new_search
+from factions.fitting.multilevel.strengths import Counting, Strength, as_counted, undirected_ties
 from factions.fitting.options import GroupCount
-from factions.fitting.result import Members, only_value
+from factions.fitting.posterior import sampled
+from factions.fitting.posterior.sampled import SampledResult, Sampling
+from factions.fitting.result import only_value
 from factions.fitting.running import Run
 from factions.fitting.triangles import with_triangle_check
+from factions.graph.subsets import among
 from factions.methods.communities.hierarchy import Hierarchy
 from factions.methods.communities.model import estimate
 from factions.methods.communities.options import CommunitiesOptions
+from factions.methods.communities.sampling import CommunityTarget
 from factions.methods.communities.significance import LEVEL
 from factions.models.base import Model
+from factions.priors.knowledge import resolve
 
-_REFERENCES = {**FittedResult._references, **references.ASSORTATIVE, **references.LEIDEN}
+_REFERENCES = {
+    **FittedResult._references,
+    **sampled.REFERENCES,
+    **references.ASSORTATIVE,
+    **references.LEIDEN,
+}
 _SMALLEST_P_SHOWN = 1e-4  # the tail of the test is a fitted curve, which says little beyond this
 
 
@@ -42,8 +53,10 @@ def hierarchy_fields(hierarchy: Hierarchy, n_groups: int) -> dict[str, Any]:
 
 @with_shared_parameters
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class CommunitiesResult(FittedResult):
+class CommunitiesResult(SampledResult):
     """Dense, connected communities at one level of a hierarchy, as `communities` finds them.
+
+    `membership` is each node's probability of each community, given their number.
 
     Attributes
     ----------
@@ -66,7 +79,9 @@ class CommunitiesResult(FittedResult):
         The number that `cut` put in its place.
     places : numpy.ndarray or None
         Under a prior or after an alignment, the position of each community, taken largest first.
-    $fitted_attributes $result_attributes
+    prior_groups : numpy.ndarray or None
+        Under a prior on members, the position of each community among the prior's groups.
+    $sampled_attributes $fitted_attributes $result_attributes
 
     References
     ----------
@@ -94,6 +109,9 @@ class CommunitiesResult(FittedResult):
     n_groups: Annotated[int, "n_groups"]
     recut: Annotated[int | None, "recut"] = None
     places: Annotated[Ints | None, "places"] = None
+    prior_groups: Annotated[Ints | None, "prior_groups"] = None
+    # From the fit of a large network to its finish, where building this again would take longer than sampling.
+    _searched: CommunityTarget | None = None
 
     def _check(self) -> None:
         n_pieces, n_merges = self._n_pieces, max(self._n_pieces - 1, 0)
@@ -110,6 +128,10 @@ class CommunitiesResult(FittedResult):
         require(self.level_counts and all(min(n_pieces, 1) <= count <= n_pieces for count in counts))
         if self.places is not None:
             require_positions(self.places, counts[-1], counts[-1], distinct=True)
+        if self.prior_groups is not None:
+            require(self.options.prior is not None)
+            require_positions(self.prior_groups, counts[-1], self.guided_k or 0, distinct=True)
+        self._check_posterior(int(self._strongest.max()) + 1)
         super()._check()
 
     @cached_property
@@ -130,14 +152,43 @@ class CommunitiesResult(FittedResult):
         labels = self._labels_at(self.recut or self.n_groups)
         return labels if self.places is None else np.append(self.places, -1)[labels]
 
-    @cached_property
-    def _members(self) -> Members:
-        nodes = np.flatnonzero(self._strongest >= 0)
-        return Members(nodes, self._strongest[nodes], np.ones(len(nodes)))
-
     def _reordered(self, order: Ints) -> Self:
         places = np.argsort(order)
-        return replace(self, places=places if self.places is None else places[self.places])
+        return replace(
+            self._with_posterior_reordered(order),
+            places=places if self.places is None else places[self.places],
+            prior_groups=None if self.prior_groups is None else self.prior_groups[order],
+        )
+
+    def _sampling(self) -> Sampling | None:
+        placed = self._strongest >= 0
+        labels = self._strongest[placed]
+        if labels.max(initial=0) == 0:
+            return None
+        if self._searched is not None and len(self._searched.labels) == len(labels):
+            return Sampling(self._searched._replace(labels=labels), placed)
+        counting = Counting(self.strength, self.discounts_hubs)
+        ties = among(as_counted(undirected_ties(self._observed), counting), placed)
+        if not ties.n_edges:
+            return None
+        if self.prior_groups is None or self.options.prior is None or self.guided_k is None:
+            search = new_search(ties, self.options.min_size)
+            return Sampling(
+                CommunityTarget(search.level, search.objective, labels, search.components), placed
+            )
+        knowledge = resolve(self.options.prior, self.graph.ids, self.guided_k, self.graph.directed)
+        search, odds = new_search(ties), np.zeros((len(placed), knowledge.k))
+        odds[knowledge.nodes] = knowledge.log_odds()
+        # A prior may put several components in one community.
+        odds, components = odds[np.ix_(placed, self.prior_groups)], np.zeros(len(labels), np.uint32)
+        return Sampling(CommunityTarget(search.level, search.objective, labels, components, odds), placed)
+
+    @property
+    def _nats_saved(self) -> float:
+        return self.nats_saved
+
+    def _finished(self, run: Run) -> Self:
+        return with_triangle_check(replace(self, _searched=None)._sampled(run, self._sampling()), run)
 
     @cached_property
     def _levels(self) -> list[Ints]:
@@ -155,7 +206,7 @@ class CommunitiesResult(FittedResult):
         return pd.DataFrame(table, self.graph.ids.rename("node")).rename_axis(columns="k")
 
     def cut(self, k: GroupCount) -> Self:
-        """Cut the same hierarchy elsewhere, without fitting anything again.
+        """Cut the same hierarchy elsewhere, without fitting it again. The probabilities are sampled anew.
 
         Parameters
         ----------
@@ -186,8 +237,10 @@ class CommunitiesResult(FittedResult):
         if count == self.k:
             return self
         recut = None if count == self.n_groups else count
-        cut = replace(self, recut=recut, places=None, group_names=None, group_numbers=None, small_world=None)
-        return with_triangle_check(cut, Run(self.seed))
+        cut = replace(self._without_posterior(), recut=recut, small_world=None, _searched=None)
+        cut = replace(cut, places=None, prior_groups=None, group_names=None, group_numbers=None)
+        with (run := Run(self.seed)).started(self.graph):
+            return cut._finished(run)
 
     def _adjustments(self) -> dict[str, Any]:
         return {} if self.recut is None else {"cut": self.recut}
@@ -282,7 +335,7 @@ class CommunitiesResult(FittedResult):
             doubts.append("Groups too faint to tell from chance may still exist; k=2 looks for them.")
         if self.k > 1 and self.recut and self.recut > max(self.level_counts):
             doubts.append("This cut is finer than the ties support.")
-        return doubts
+        return doubts + self._posterior_doubts()
 
     def _account(self) -> Iterator[str]:
         yield (
@@ -300,3 +353,4 @@ class CommunitiesResult(FittedResult):
         if self.recut:
             yield f"The hierarchy was then cut at {counted(self.recut, 'community', 'communities')}."
         yield from self._account_of_search()
+        yield from self._posterior_account("node moves at that number of communities")

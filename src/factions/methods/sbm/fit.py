@@ -96,11 +96,18 @@ def _fit(given: Data, options: SBMOptions, run: Run) -> SBMResult:
     return best_result(given, options, run, plan, entries)
 
 
+def _finish(result: SBMResult, run: Run) -> SBMResult:
+    """Labels that are each node's most probable group keep the probabilities that chose them."""
+    if result.k > result._fewest and not result.labels_are_most_probable:
+        result = result._sampled(run, result._sampling())
+    return with_checks(result, run)
+
+
 SBM = ModelMethod(
     options=SBMOptions,
     result=SBMResult,
     fit=_fit,
-    finish=with_checks,
+    finish=_finish,
     demands=_demands,
     refit=refit_sbm,
     run_bytes=_run_bytes,

@@ -10,31 +10,38 @@ import numpy as np
 import pandas as pd
 
 from factions.base.arrays import Flags, Floats, Ints
+from factions.base.errors import group_counts
 from factions.base.records import require, require_numbers, require_positions
 from factions.blockmodel.estimates import Estimator
 from factions.blockmodel.layers import Scheme, relations_of
 from factions.blockmodel.naming import only_separates_degrees
-from factions.fitting.fitted import FittedResult, FoundPattern
+from factions.blockmodel.sampling.chain import Counts
+from factions.blockmodel.ties import Correction
+from factions.fitting.fitted import FoundPattern
 from factions.fitting.options import FitOptions
-from factions.fitting.result import Members
+from factions.fitting.posterior.intervals import Measure
+from factions.fitting.posterior.sampled import SampledResult, Sampling
 from factions.graph.graph import Graph
 from factions.graph.observed import Observed
-from factions.graph.subsets import by_sign, with_nodes
+from factions.graph.subsets import among, by_sign, with_nodes
 from factions.methods.sbm.options import SBMOptions, Structure
+from factions.methods.sbm.plan import seen_and_tied
+from factions.methods.sbm.sampling import BlockTarget
+from factions.methods.sbm.search import MOST_GROUPS
 from factions.methods.sbm.tables import BlockTables
 from factions.models.layers import LayeredSBM, SignedSBM
 from factions.models.sbm import FAMILIES, SBM, Family, check_weights
 
+# Of the nats saved. Another seed can choose the other structure if it came this close, so it gets chains too.
+_CLOSE = 0.2
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class BlockFit(FittedResult):
+class BlockFit(SampledResult):
     """`SBMResult` documents these fields, and puts them into words."""
 
     options: SBMOptions
     group_of: Annotated[Ints, "group_of"]
-    share_nodes: Annotated[Ints, "share_nodes"]
-    share_groups: Annotated[Ints, "share_groups"]
-    share_values: Annotated[Floats, "share_values"]
     description_length: Annotated[float, "description_length"]
     family: Annotated[Family, "family"]
     degree_corrected: Annotated[bool, "degree_corrected"]
@@ -50,19 +57,16 @@ class BlockFit(FittedResult):
     n_communities: Annotated[int | None, "n_communities"] = None
 
     def _check(self) -> None:
-        n_nodes, n_shares, side = self.graph.n_nodes, len(self.share_nodes), self.graph.side_of
+        n_nodes, side = self.graph.n_nodes, self.graph.side_of
         require_positions(self.group_of, n_nodes, n_nodes)
         if self.ungrouped is not None:
             require_positions(self.ungrouped, len(self.ungrouped), n_nodes, distinct=True)
         k = int(self.group_of.max()) + 1
-        require_positions(self.share_nodes, n_shares, n_nodes)
-        require_positions(self.share_groups, n_shares, k)
-        require_numbers(self.share_values, (n_shares,), 0, 1)
+        self._check_posterior(k)
         require_numbers(self.guided_blocks, (k, k), 0)
         if self.bin_pieces is not None:
             require_positions(self.bin_pieces, k, n_nodes + 1)
         require(self.k == k and self._sizes.all())
-        require(np.array_equal(self._members.node, np.flatnonzero(~self._is_ungrouped)))
         require(side is None or self._group_side is None or (self._group_side[self.group_of] == side).all())
         require(all(len(scheme) == len(Scheme._fields) and scheme[0] in FAMILIES for scheme in self.schemes))
         require(len(self._relations) == len(self._schemes))
@@ -83,10 +87,9 @@ class BlockFit(FittedResult):
         blocks = None if self.guided_blocks is None else self.guided_blocks[np.ix_(order, order)]
         renumbered: dict[str, Any] = {
             "group_of": place[self.group_of],
-            "share_groups": place[self.share_groups],
             "bin_pieces": None if self.bin_pieces is None else self.bin_pieces[order],
         }
-        return replace(self, **renumbered, guided_blocks=blocks)
+        return replace(self._with_posterior_reordered(order), **renumbered, guided_blocks=blocks)
 
     @cached_property
     def _schemes(self) -> tuple[Scheme, ...]:
@@ -153,13 +156,62 @@ class BlockFit(FittedResult):
         return np.where(self._is_ungrouped, -1, self.group_of)
 
     @property
-    def _shares(self) -> Members:
-        return Members(self.share_nodes, self.share_groups, self.share_values)
+    def _fitted(self) -> Flags:
+        """The nodes whose ties were described."""
+        return seen_and_tied(self._relations)[0] & ~self._is_ungrouped
 
-    @cached_property
-    def _members(self) -> Members:
-        own = self.share_groups == self._strongest[self.share_nodes]
-        return Members(self.share_nodes[own], self.share_groups[own], self.share_values[own])
+    @property
+    def _searched_schemes(self) -> list[Scheme]:
+        """A search sees only the order of the weights, not their scale."""
+        return [scheme._replace(family=scheme.family.removeprefix("log")) for scheme in self._schemes]
+
+    @property
+    def _correction(self) -> Correction:
+        return self.options.correction if self.degree_corrected else False
+
+    def _counts(self) -> Counts:
+        """A k that another criterion chose is kept, since the posterior would go its own way."""
+        k, prior = self.k if self.chosen_by in ("bic", "cv") else self.options.k, self.options.prior
+        if isinstance(k, tuple):
+            return Counts(range(self.k, self.k + 1), k)
+        asked = group_counts(k, self.graph.n_nodes) or range(1, self.graph.n_nodes + 1)
+        asked = asked[len(range(asked[0], self._fewest, asked.step)) :]
+        allowed = range(asked[0], min(asked[-1], MOST_GROUPS) + 1, asked.step)
+        return Counts(allowed, (1, self._fewest - 1), (prior and prior.k_weights) or None)
+
+    def _sampling(self) -> Sampling | None:
+        """Under a prior on members or blocks, belief propagation alone knows the posterior."""
+        if self.guided_k is not None or not any(data.n_edges for data in self._relations):
+            return None
+        if self.structure == "nested":
+            return None
+        fitted, is_assortative = self._fitted, self.structure == "assortative"
+        is_close = self.margins.get(f"{self.structure} structure", math.inf) < _CLOSE * self._nats_saved
+        target = BlockTarget(
+            [among(data, fitted) for data in self._relations],
+            self._searched_schemes,
+            self._correction,
+            (is_assortative, not is_assortative)[: 1 + (is_close and not self.crowded)],
+            self.group_of[fitted].astype(np.int64),
+            self._counts(),
+            self.seed,
+            has_other_optima=not self.labels_are_most_probable,  # near the limit, optima are mostly noise
+            crowded=self.crowded,
+        )
+        return Sampling(target, fitted)
+
+    @property
+    def _nats_saved(self) -> float:
+        return self.one_group_length - self.description_length
+
+    @property
+    def _measure(self) -> Measure:
+        whole = self._whole
+        return "weight" if whole.has_values else "count" if whole.scheme.family == "poisson" else "density"
+
+    @property
+    def _sides_apart(self) -> Ints | None:
+        return self.graph.side_of
 
     @cached_property
     def model(self) -> SBM | SignedSBM | LayeredSBM:

@@ -15,7 +15,7 @@ from factions.fitting.guiding import arrange, block_disagreements
 from factions.fitting.running import Run
 from factions.graph.subsets import among
 from factions.methods.sbm.nesting import ancestors_of_all, arbitrary_levels, with_hierarchy
-from factions.methods.sbm.plan import isolated_nats, seen_and_tied
+from factions.methods.sbm.plan import isolated_nats
 from factions.methods.sbm.result import SBMResult
 from factions.priors.knowledge import NEVER, Knowledge
 from factions.runtime.memory import require_memory
@@ -75,13 +75,13 @@ def refit_sbm(free: SBMResult, knowledge: Knowledge, run: Run) -> SBMResult:
         free = replace(free, degree_corrected=True)
     _check(free, knowledge)
     k, isolated, (found, side) = knowledge.k, free._is_ungrouped, _matched(free, knowledge)
-    fitted = seen_and_tied(free._relations)[0] & ~isolated
-    schemes = [scheme._replace(family=scheme.family.removeprefix("log")) for scheme in free._schemes]
+    fitted, schemes = free._fitted, free._searched_schemes
     relations = [among(data, fitted) for data in free._relations]
     problem = layered_problem(relations, schemes, np.unique(free.group_of[fitted], return_inverse=True)[1])
-    correction = free.options.correction if free.degree_corrected else False
     rules = problem.rules(
-        correction, free.structure == "assortative" and knowledge.pattern is None, not free.options.is_classic
+        free._correction,
+        free.structure == "assortative" and knowledge.pattern is None,
+        not free.options.is_classic,
     )
     odds = _odds(free, knowledge, side)
     leaning = np.exp(odds - odds.max(axis=1, keepdims=True))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from factions.base.errors import InputError
-from factions.fitting.options import FitOptions, option
+from factions.fitting.options import POSTERIOR_TABLES, FitOptions, option
 from factions.models.sbm import Family
 
 DegreeLaw = Literal["shared", "histogram"]
@@ -16,7 +16,10 @@ Structure = Literal["general", "assortative", "nested"]
 class SBMOptions(FitOptions):
     method, title, short_title = "sbm", "Stochastic block model", "SBM"
     purpose = "Find roles: groups with the same pattern of ties."
-    tables = (("levels", "Write each node's group at every level of a nested fit, finest first."),)
+    tables = (
+        ("levels", "Write each node's group at every level of a nested fit, finest first."),
+        *POSTERIOR_TABLES,
+    )
     adjustments = ("cut",)
 
     family: Literal["auto", Family] = option("auto", "How ties and their weights are modelled.")

@@ -20,7 +20,6 @@ from factions.methods.sbm.levels import NestedFit
 from factions.methods.sbm.search import MOST_GROUPS
 from factions.methods.sbm.wording import REFERENCES, form_account, form_lines
 
-_UNSURE = 0.9  # a judgement: higher would flag nearly every node, and lower would hide real doubt
 _DECISIVE = math.log(100)  # nats: odds of 100 to 1, the customary bar for decisive evidence
 _MOST_TABLES = 6  # so that a summary fits on a screen or two
 
@@ -50,8 +49,6 @@ class SBMResult(NestedFit):
         Whether `labels` is each node's most probable group, instead of the single best partition.
     group_of : numpy.ndarray
         By node, the position of its group in `communities`. The model also places the `ungrouped` nodes.
-    share_nodes, share_groups, share_values : numpy.ndarray
-        The rows, columns and values of the entries of `membership` above zero.
     guided_blocks : numpy.ndarray or None
         The densities or mean counts, if a prior shaped them.
     schemes : tuple of tuple
@@ -71,7 +68,7 @@ class SBMResult(NestedFit):
         The numbers of groups on those levels that other groupings of the level below would replace about as well.
     uncut : mapping or None
         After `cut`, the fitted values of the attributes that it changed.
-    $result_attributes $fitted_attributes
+    $sampled_attributes $result_attributes $fitted_attributes
 
     References
     ----------
@@ -85,7 +82,7 @@ class SBMResult(NestedFit):
     [[0.0, 1.0], [1.0, 0.0]]
     """
 
-    _membership_is, _evidence_words = "probability", "description length"
+    _evidence_words = "description length"
     _references = REFERENCES
 
     @cached_property
@@ -235,10 +232,7 @@ class SBMResult(NestedFit):
             )
         if self.k == MOST_GROUPS:
             doubts.append(f"The fit reached its limit of {MOST_GROUPS:,} groups; there may be more.")
-        if unsure := int((self._members.value < _UNSURE).sum()):
-            doubts.append(
-                f"Under {_UNSURE:.0%} sure of the group of {counted(unsure, 'node')}; see the memberships."
-            )
+        doubts += self._posterior_doubts()
         if self.separates_degrees and self.structure != "assortative" and self.guided_k is None:
             advice = (
                 'For groups that are dense inside, pass structure="assortative" and degree_corrected=True.'
@@ -282,3 +276,4 @@ class SBMResult(NestedFit):
             yield "Nodes were assigned to groups by belief propagation (Decelle et al. 2011)."
         yield from self._account_of_search()
         yield from self._level_account()
+        yield from self._posterior_account("node moves, merges and splits (Peixoto 2020)")

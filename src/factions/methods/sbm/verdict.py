@@ -82,7 +82,9 @@ def _over_all_nodes(assignment: Assignment, plan: Plan, side: Ints | None) -> tu
     """For the model's sake, nodes without ties are dealt out among the groups. Other absent ones go in the largest."""
     labels, k = np.zeros(len(plan.fitted), np.int64), assignment.labels.max() + 1
     labels[plan.fitted] = assignment.labels
-    rows, columns = np.nonzero(assignment.probabilities > _LEAST_SHARE)
+    is_label = assignment.groups == assignment.labels[:, None]
+    is_label &= is_label.cumsum(axis=1) == 1  # unused places also hold group 0
+    rows, columns = np.nonzero((assignment.probabilities > _LEAST_SHARE) | is_label)
     parts = [
         (
             np.flatnonzero(plan.fitted)[rows],

@@ -6,10 +6,12 @@ from typing import Any
 from factions.base.words import series, shown
 from factions.blockmodel.layers import Scheme
 from factions.fitting.fitted import FittedResult
+from factions.fitting.posterior import sampled
 from factions.methods.sbm.options import SBMOptions
 
 REFERENCES = {
     **FittedResult._references,
+    **sampled.REFERENCES,
     "Decelle et al. 2011": "Decelle, A., Krzakala, F., Moore, C., & Zdeborová, L. (2011). "
     "Asymptotic analysis of the stochastic block model for modular networks and its algorithmic "
     "applications. Physical Review E, 84, 066106.",

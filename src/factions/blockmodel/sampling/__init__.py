@@ -1,0 +1,1 @@
+"""A Markov chain over the partitions of a block model."""
