@@ -10,9 +10,10 @@ from scipy.stats import nbinom, poisson
 from test_mmsb import GAPS, error, order_like
 
 import factions as fx
+from factions.fitting import propensities
 from factions.fitting.heldout import make_folds
 from factions.graph.observed import observe, with_unobserved
-from factions.methods.mmsb import coupling, propensities
+from factions.methods.mmsb import coupling
 from factions.methods.mmsb.corrected import CorrectedFit
 from factions.methods.mmsb.problem import Problem
 from factions.methods.mmsb.updates import COST, linearise, new_scratch

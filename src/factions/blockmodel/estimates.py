@@ -1,4 +1,8 @@
-"""The block model's parameters, given its groups."""
+"""The block model's parameters, given its groups: posterior means, so that no pair is ruled out.
+
+A cell's rate has a gamma prior that is learned from the cells like it, inside groups or between them, and is worth
+at most one tie. A node's propensity has a prior that is learned from all nodes.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +12,7 @@ import pandas as pd
 
 from factions.base.arrays import Flags, Floats, Ints
 from factions.blockmodel.layers import Scheme
+from factions.fitting.propensities import learned_means
 from factions.graph.activity import activity_effects
 from factions.graph.dyads import Dyads, seen_either_way
 from factions.graph.observed import Observed
@@ -17,6 +22,8 @@ from factions.models.sbm import SBM, cell_masses, cell_sums
 
 _ROUNDS, _ACTIVITY_ROUNDS = 12, 3  # judgements between the estimates' precision and the wait for a result
 _FIRST_SHARE = 0.2  # of a mutual tie, that is first put down to its sender alone; EM soon forgets it
+
+_IMAGINED = 0.5  # ties among all the cells of a kind, as in Jeffreys's prior
 
 
 def ratio(top: Floats, bottom: Floats, otherwise: Any = 0.0) -> Floats:
@@ -43,6 +50,22 @@ class Cells:
     def masses(self, outward: Floats, inward: Floats) -> Floats:
         return self._pooled(cell_masses(self.data, self.labels, self.k, outward, inward))
 
+    def posterior_rates(self, meetings: Floats, masses: Floats) -> Floats:
+        """From each cell's meetings and mass; or the chances of a tie, from its ties and pairs."""
+        rates, inside = np.zeros(masses.shape), np.eye(self.k, dtype=bool)
+        for kind in (inside, ~inside):
+            met, mass = meetings[kind], masses[kind]
+            if not mass.any():  # nothing like them was observed
+                rates[kind] = (meetings.sum() + _IMAGINED) / (masses.sum() + 1)
+                continue
+            copies = 1 if self.data.directed or kind is inside else 2
+            mean = (met.sum() / copies + _IMAGINED) / (mass.sum() / copies + 1)
+            # Under the prior, the rate in a typical meeting's cell exceeds the mean by 1 / weight.
+            excess = ratio(met * (met - 1), mass).sum() / max(met.sum(), 1.0) - mean
+            weight = 1 / max(excess, mean)
+            rates[kind] = (met + mean * weight) / (mass + weight)
+        return rates
+
     def means_and_spreads(self, values: Floats) -> tuple[Floats, Floats]:
         """One imagined tie of the overall spread keeps a cell of equal values from having none."""
         unit = abs(values).max(initial=0.0) or 1.0  # so that squares neither overflow nor vanish
@@ -53,52 +76,61 @@ class Cells:
         return means * unit, np.sqrt(variances) * unit
 
 
-def _propensities(
-    cells: Cells, meetings: Floats, rates: Floats, old: tuple[Floats, Floats]
-) -> tuple[Floats, Floats]:
-    """Each node's meetings over those expected at propensity 1, scaled to average 1 in its group."""
-    data, labels, new = cells.data, cells.labels, []
+def _met_and_expected(
+    data: Observed, labels: Ints, meetings: Floats, rates: Floats, old: tuple[Floats, Floats]
+) -> list[tuple[Floats, Floats]]:
+    """As sender and as receiver, each node's meetings and those expected of it at propensity 1."""
     ways = [
         (data.sources, data.hidden_sources, data.hidden_targets, rates, old[1] * data.receives, data.sends),
         (data.targets, data.hidden_targets, data.hidden_sources, rates.T, old[0] * data.sends, data.receives),
     ]
-    counts, hidden = [], []
+    counts, hidden, found = [], [], []
     for ends, hiders, others, matrix, far, _ in ways:
         counts.append(np.bincount(ends, meetings, data.n_nodes))
         hidden.append(np.bincount(hiders, matrix[labels[hiders], labels[others]] * far[others], data.n_nodes))
     if not data.directed:
         counts, hidden = [counts[0] + counts[1]] * 2, [hidden[0] + hidden[1]] * 2
-    for (*_, matrix, far, seen), count, unseen, before in zip(ways, counts, hidden, old, strict=True):
-        expected = (matrix @ np.bincount(labels, far))[labels] - matrix.diagonal()[labels] * far - unseen
-        full_step = ratio(count, expected * (expected > 1e-12))
-        propensity = np.sqrt(before * full_step)  # a half step, which cannot swing
-        means = ratio(np.bincount(labels, propensity * seen), np.bincount(labels, seen))[labels]
-        new.append(np.where(seen, ratio(propensity, means, 1.0), 1.0))
-    return new[0], new[1]
+    side = np.zeros(data.n_nodes, np.int64) if data.side is None else data.side.astype(np.int64)
+    for (*_, matrix, far, seen), count, unseen in zip(ways, counts, hidden, strict=True):
+        by_side = matrix @ np.bincount(2 * labels + side, far, 2 * len(matrix)).reshape(-1, 2)
+        own = matrix.diagonal()[labels] * far * (data.side is None)
+        found.append((count, (by_side[labels, side ^ (data.side is not None)] - own - unseen).clip(0) * seen))
+    return found
+
+
+def _half_step(labels: Ints, before: Floats, met: Floats, expected: Floats, seen: Flags) -> Floats:
+    """Towards the likeliest propensities, scaled to average 1 in each group. A full step could swing."""
+    propensity = np.sqrt(before * ratio(met, expected * (expected > 1e-12)))
+    means = ratio(np.bincount(labels, propensity * seen), np.bincount(labels, seen))[labels]
+    return np.where(seen, ratio(propensity, means, 1.0), 1.0)
 
 
 class _Rates:
     """A rate for each cell, and under degree correction each node's propensities, as EM improves them."""
 
     def __init__(self, cells: Cells, meetings: Floats, degree_corrected: bool) -> None:
-        self.cells, self._degree_corrected = cells, degree_corrected
+        self.cells, self.meetings, self._degree_corrected = cells, meetings, degree_corrected
         self.propensities = np.ones(cells.data.n_nodes), np.ones(cells.data.n_nodes)
-        self.rates = ratio(cells.sums(meetings), cells.pairs)
+        self.rates = cells.posterior_rates(cells.sums(meetings), cells.pairs)
 
     def refit(self, meetings: Floats) -> Floats:
         """To so many meetings for each tie. Returns each tie's new rate."""
-        cells = self.cells
+        cells, data, self.meetings = self.cells, self.cells.data, meetings
         if self._degree_corrected:
-            self.propensities = _propensities(cells, meetings, self.rates, self.propensities)
+            sent, received = _met_and_expected(data, cells.labels, meetings, self.rates, self.propensities)
+            self.propensities = (
+                _half_step(cells.labels, self.propensities[0], *sent, data.sends),
+                _half_step(cells.labels, self.propensities[1], *received, data.receives),
+            )
         outward, inward = self.propensities
-        self.rates = ratio(cells.sums(meetings), cells.masses(outward, inward))
+        self.rates = cells.posterior_rates(cells.sums(meetings), cells.masses(outward, inward))
         return np.asarray(
             self.rates[cells.of_edges] * outward[cells.data.sources] * inward[cells.data.targets]
         )
 
     @property
     def chances(self) -> Floats:
-        return np.where(ratio(self.cells.ties, self.cells.pairs) < 1, -np.expm1(-self.rates), 1.0)
+        return np.asarray(-np.expm1(-self.rates))
 
 
 def _meetings_of_a_tie(rates: Floats) -> Floats:
@@ -146,43 +178,54 @@ def _weights(cells: Cells, family: str, with_activity: bool) -> tuple[Floats, di
 
 @dataclass(frozen=True)
 class Estimator:
-    """Maximum likelihood. EM treats a tie as one or more unseen meetings."""
+    """EM treats a tie as one or more unseen meetings."""
 
     ids: pd.Index
     labels: Ints
     degree_corrected: bool
     assortative: bool
-    inert: Flags  # the nodes that can have no ties
+    inert: Flags  # the nodes without ties that the groups leave out
+    keeps_zeros: bool = False  # whether the user's prior rules some blocks out
 
     def _cells(self, data: Observed) -> Cells:
         return Cells(with_nodes(data, ~self.inert), self.labels, self.assortative)
 
-    def _propensity(self, values: Floats) -> Floats | None:
-        return values * ~self.inert if self.degree_corrected or self.inert.any() else None
+    def _propensities(self, fitted: _Rates, data: Observed) -> list[Floats | None]:
+        """For sending, and for receiving if that differs. `data` has the inert nodes too."""
+        if not self.degree_corrected and not self.inert.any():
+            return [None, None]
+        active = fitted.propensities[0] * ~self.inert, fitted.propensities[1] * ~self.inert
+        ways = _met_and_expected(data, self.labels, fitted.meetings, fitted.rates, active)
+        found: list[Floats | None] = [
+            np.where(self.inert | self.degree_corrected, learned_means(*way), 1.0)
+            for way in ways[: 1 + data.directed]
+        ]
+        return [*found, None][:2]
 
     def _unsigned(self, data: Observed, scheme: Scheme, given: Floats | None) -> SBM:
         cells, family = self._cells(data), scheme.family
         counts = data.weights if family == "poisson" and data.weights is not None else np.ones(data.n_edges)
         own = _Rates(cells, counts, self.degree_corrected)
-        blocks = own.rates if given is None else given
+        blocks = own.rates if given is None else np.where((given > 0) | self.keeps_zeros, given, own.rates)
         options: dict[str, Any] = {"family": family}
         if scheme.reciprocal:
             dyads = Dyads.of(data)
-            pairs = self._cells(seen_either_way(data, dyads.first_of_unrefused))
+            either_way = seen_either_way(data, dyads.first_of_unrefused)
+            pairs = self._cells(either_way)
             together = _Rates(pairs, np.ones(pairs.data.n_edges), self.degree_corrected)
             _fit_returns(own, together, dyads)
             blocks = own.chances
             options |= {
                 "mutual": together.chances,
-                "mutual_propensity": self._propensity(together.propensities[0]),
+                "mutual_propensity": self._propensities(together, either_way)[0],
             }
         elif self.degree_corrected:
             for _ in range(_ROUNDS):
                 rates = own.refit(counts)
                 counts = counts if family == "poisson" else _meetings_of_a_tie(rates)
             blocks = own.rates if family == "poisson" else own.chances
-        outward, inward = map(self._propensity, own.propensities)
-        options |= {"propensity": outward, "in_propensity": inward if data.directed else None}
+        outward, inward = self._propensities(own, data)
+        options |= {"propensity": outward, "in_propensity": inward}
         blocks = blocks if family == "poisson" else np.minimum(blocks, 1.0)
         if family in ("normal", "lognormal"):
             options["presence"] = blocks

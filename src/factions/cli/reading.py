@@ -57,7 +57,6 @@ def _read_graph(file: str | None, example: Any, options: dict[str, Any], **trimm
 
     if (file is None) == (example is None):
         raise fx.InputError("Give either a FILE or --example NAME, such as --example karate.")
-    options |= {name: meaning for (name, word), meaning in _WORDS.items() if options.get(name) == word}
     if example is None:
         return fx.read(file, **options, **trimming)
     graph = fx.example(example)
@@ -86,31 +85,52 @@ def reads_result_or_graph(command: Command) -> Command:
     return reads_graph(command, _read_result_or_graph)
 
 
+_reading_options = together(
+    *(
+        click.option(flags, default=None, multiple=name in _REPEATABLE, help=text)
+        for name, (flags, text) in _READING.items()
+    ),
+    click.option("--unweighted", is_flag=True, help="Ignore tie strengths."),
+)
+
+
+def _take_options(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Remove the reading options from a command's arguments, and give those that were set as `read` takes them."""
+    options = {name: value for name in _READING if (value := arguments.pop(name)) not in (None, ())}
+    options |= {name: value[0] for name, value in options.items() if name in _REPEATABLE and len(value) == 1}
+    options |= {name: meaning for (name, word), meaning in _WORDS.items() if options.get(name) == word}
+    if (unweighted := arguments.pop("unweighted")) and "weight" in options:
+        raise fx.InputError("Give --weight or --unweighted, not both.")
+    return options | ({"weight": None} if unweighted else {})
+
+
+def reads_ties(command: Command) -> Command:
+    """Replace TIES and the reading options by one argument, the path and the options, for the library to read."""
+
+    @together(click.argument("ties"), _reading_options)
+    @functools.wraps(command)
+    def run(ties: str, **arguments: Any) -> Any:
+        options = _take_options(arguments)
+        return command((ties, options), **arguments)
+
+    return run
+
+
 def reads_graph(command: Command, read: Callable[..., Any] = _read_graph) -> Command:
     """Replace FILE, --example and the reading options by one `graph` argument."""
 
     @together(
         click.argument("file", required=False),
         click.option("--example", metavar="NAME", help="A bundled network, such as karate, instead of FILE."),
-        *(
-            click.option(flags, default=None, multiple=name in _REPEATABLE, help=text)
-            for name, (flags, text) in _READING.items()
-        ),
-        click.option("--unweighted", is_flag=True, help="Ignore tie strengths."),
+        _reading_options,
         click.option("--min-weight", type=float, help="Drop weaker ties."),
         click.option("--min-degree", type=int, help="Drop nodes until each has so many ties."),
         click.option("--largest-component", is_flag=True, help="Keep only the largest component."),
     )
     @functools.wraps(command)
-    def run(file: str | None, example: str | None, unweighted: bool, **arguments: Any) -> Any:
-        options = {name: value for name in _READING if (value := arguments.pop(name)) not in (None, ())}
-        options |= {
-            name: value[0] for name, value in options.items() if name in _REPEATABLE and len(value) == 1
-        }
+    def run(file: str | None, example: str | None, **arguments: Any) -> Any:
+        options = _take_options(arguments)
         trimming = {name: arguments.pop(name) for name in ("min_weight", "min_degree", "largest_component")}
-        if unweighted and "weight" in options:
-            raise fx.InputError("Give --weight or --unweighted, not both.")
-        options |= {"weight": None} if unweighted else {}
         return command(read(file, example, options, **trimming), **arguments)
 
     return run

@@ -7,9 +7,22 @@ import click
 import factions as fx
 from factions.cli.options import ADJUSTMENTS, adjusted, flag, together
 from factions.cli.output import check_outputs, gives_result, gives_table, say, table_options, table_paths
+from factions.cli.reading import reads_ties
 from factions.methods.registry import OPTIONS
 
 _TABLES = {name: text for options in OPTIONS.values() for name, text in options.tables}
+
+
+_ROWS_SHOWN = 20  # so that a table fits on a screen
+
+
+def _load_fit(path: str) -> "fx.FittedResult":
+    result = fx.load(path)
+    if not isinstance(result, fx.FittedResult):
+        raise fx.InputError(
+            f"{path} holds no fitted model. Save a result of communities, sbm, mmsb, agm or bigclam."
+        )
+    return result
 
 
 @click.command("load")
@@ -121,4 +134,34 @@ def posterior(file: str, **options: Any) -> tuple[Any, Any, str]:
     return shares, shares, shares.to_string(index=False, float_format="{:.3f}".format)
 
 
-COMMANDS = (load, posterior, score)
+@click.command("predict")
+@click.argument("saved", metavar="RESULT")
+@reads_ties
+@gives_table
+def predict(ties: tuple[str, dict[str, Any]], saved: str) -> tuple[Any, Any, str]:
+    """Place new nodes in a saved fit's groups, from their ties."""
+    from factions.base.words import counted
+
+    placed = _load_fit(saved).predict(ties[0], **ties[1])
+    table = placed.reset_index()
+    shown = placed.iloc[:_ROWS_SHOWN].to_string(float_format="{:.3f}".format, max_cols=_ROWS_SHOWN)
+    rest = ["Write them all with -o."] * (max(placed.shape) > _ROWS_SHOWN)
+    return table, table, "\n".join([f"Memberships of {counted(len(placed), 'new node')}:", shown, *rest])
+
+
+@click.command("edge-probability")
+@click.argument("saved", metavar="RESULT")
+@click.option(
+    "--pair", "pairs", nargs=2, multiple=True, required=True, metavar="ID ID", help="May be repeated."
+)
+@gives_table
+def edge_probability(saved: str, pairs: tuple[tuple[str, str], ...]) -> tuple[Any, Any, str]:
+    """Give the chance of a tie in some pairs, under a saved fit."""
+    import pandas as pd
+
+    table = pd.DataFrame(pairs, columns=["source", "target"])
+    table["probability"] = _load_fit(saved).edge_probability(pairs)
+    return table, table, table.to_string(index=False, float_format="{:.3g}".format)
+
+
+COMMANDS = (load, posterior, score, predict, edge_probability)

@@ -7,18 +7,22 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
 
+import numpy as np
 import pandas as pd
 
+from factions.base.arrays import Floats
 from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import group_counts, side_counts
 from factions.base.records import require
 from factions.base.words import counted, listed, series
 from factions.fitting.options import FitOptions
+from factions.fitting.placing.newcomers import Newcomers, read_newcomers
 from factions.fitting.result import Result, only_value, range_in_words
 from factions.graph.graph import Graph
 from factions.graph.observed import Observed, observe
 from factions.models.base import Model
 from factions.priors.prior import Pattern, Prior
+from factions.runtime.memory import require_memory
 
 Rule = Literal["bic", "cv", "evidence", "guarded"]  # how the chooser picked k
 FoundPattern = Literal[Pattern, "mixed", "none"]
@@ -84,6 +88,68 @@ class FittedResult(Result):
     @abstractmethod
     def model(self) -> Model:
         """The fitted distribution, a `factions.models.Model`."""
+
+    def edge_probability(self, pairs: Any) -> Floats:
+        """Give the chance of a tie in each pair under `model`, from its first node to its second.
+
+        Parameters
+        ----------
+        pairs : iterable of pairs, or DataFrame
+            Ids of the network's nodes.
+
+        Returns
+        -------
+        numpy.ndarray
+            A probability for each pair, in their order. It is above 0 for every pair that can be tied.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> near, far = fx.communities(fx.example("karate")).edge_probability([(0, 1), (16, 26)])
+        >>> bool(near > far > 0)
+        True
+        """
+        return self.model.edge_probability(pairs)
+
+    @abstractmethod
+    def _place(self, newcomers: Newcomers) -> Floats:
+        """New nodes by communities."""
+
+    def predict(self, ties: Any, **reading: Any) -> pd.DataFrame:
+        """Give the memberships of new nodes from their ties. The fit stays as it is.
+
+        Parameters
+        ----------
+        ties : Graph, path, table or list of pairs
+            Anything that `read` takes, with all the ties of the new nodes: a pair that is not listed has no tie.
+            An id that the fit lacks is a new node. Ties between two of the fit's nodes are not used.
+        **reading
+            Options of `read`. By default the ties have the direction and the sides of the fit's network.
+
+        Returns
+        -------
+        pandas.DataFrame
+            New nodes by communities, with the columns of `membership`.
+
+        Raises
+        ------
+        InputError
+            If no node is new, if no path of ties leads from a new node to a known one, or if the model could
+            not give a tie: for its count, its sign, its layer or its sides.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> result = fx.communities(fx.example("karate"))
+        >>> placed = result.predict([("ann", 0), ("ann", 1), ("ann", 3)])
+        >>> bool(placed.loc["ann"].idxmax() == result.labels[0])
+        True
+        """
+        newcomers = read_newcomers(ties, self.graph, reading)
+        shape = len(newcomers.ids), self.k
+        require_memory(32.0 * shape[0] * shape[1], "The table of memberships", "Place fewer nodes at once.")
+        matrix = self._place(newcomers) if self.k else np.zeros(shape)
+        return pd.DataFrame(matrix, newcomers.ids.rename("node"), list(self.names), copy=False)
 
     @cached_property
     def _observed(self) -> Observed:

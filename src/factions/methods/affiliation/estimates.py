@@ -35,8 +35,8 @@ def _exact_rate(editor: Editor) -> float:
     data, exposure = editor.problem.data, editor.form.exposure
     untied = untied_apart(as_matrix(editor.listed(), data.n_nodes).tocsr(), exposure.propensity, data)
     products = exposure.product[editor.rates == 0]
-    if not len(products):
-        return 0.0
+    if not len(products):  # the posterior mean, from half an imagined tie at the network's density
+        return 0.5 / (untied + 0.5 * (data.n_pairs + 1) / (data.n_edges + 0.5))
     apart = Exposure(exposure.propensity, products, max(untied, 0.5), ())
     return apart.best(np.zeros(len(products))).rate
 

@@ -16,6 +16,7 @@ from factions.base.records import require_numbers, require_positions, require_so
 from factions.base.words import counted
 from factions.fitting import references
 from factions.fitting.overlapping import OverlappingResult
+from factions.fitting.placing.newcomers import Newcomers
 from factions.fitting.result import Members, only_value
 from factions.graph.graph import Graph
 from factions.graph.groupings import Grouping
@@ -23,6 +24,7 @@ from factions.graph.ids import as_index
 from factions.graph.matrices import tie_matrix
 from factions.graph.overlaps import incidence
 from factions.methods.affiliation.options import AffiliationOptions
+from factions.methods.affiliation.placing import place
 from factions.models.affiliation import AGM, BigCLAM
 
 _MOST_STRENGTH = 1e100  # far above any fit's, and its square still fits in a float
@@ -107,6 +109,11 @@ class _AffiliationResult(OverlappingResult):
     def _n_parameters(self) -> int:
         n_propensities = self.degree_corrected * np.count_nonzero(self._observed.receives)
         return self._n_columns + len(self.member_nodes) + int(n_propensities)
+
+    def _place(self, newcomers: Newcomers) -> Floats:
+        is_graded = isinstance(self, BigCLAMResult)
+        model = cast(AGM | BigCLAM, self.model)
+        return place(newcomers, self._observed, model, is_graded, self.degree_corrected)[:, : self.k]
 
     def _figures(self) -> dict[str, Any]:
         return {"epsilon": self.epsilon, "degree_corrected": self.degree_corrected} | super()._figures()

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from factions.base.arrays import Floats, Ints
+from factions.fitting.propensities import learned_means
 from factions.graph.observed import Observed
 from factions.models.affiliation import _Affiliations
 
@@ -82,4 +83,6 @@ def estimate(ids: pd.Index, data: Observed, labels: Ints) -> AssortativeModel:
         propensity = np.sqrt(propensity * wanted)
         rate_of_tie = rates[cell] * propensity[data.sources] * propensity[data.targets]
         meetings = rate_of_tie / -np.expm1(-rate_of_tie)
+    near, anywhere = partners(propensity)
+    propensity = learned_means(by_node(meetings), rates[group] * near + rates[k] * (anywhere - near))
     return AssortativeModel(ids, labels, propensity, rates[:k], float(rates[k]))

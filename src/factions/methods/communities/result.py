@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 import pandas as pd
 
-from factions.base.arrays import Ints, largest_first
+from factions.base.arrays import Floats, Ints, largest_first
 from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import InputError, group_counts
 from factions.base.records import require, require_positions
@@ -20,6 +20,7 @@ from factions.fitting.multilevel.merging import Merges
 from factions.fitting.multilevel.network import new_search
 from factions.fitting.multilevel.strengths import Counting, Strength, as_counted, undirected_ties
 from factions.fitting.options import GroupCount
+from factions.fitting.placing.newcomers import Newcomers
 from factions.fitting.posterior import sampled
 from factions.fitting.posterior.sampled import SampledResult, Sampling
 from factions.fitting.result import only_value
@@ -29,6 +30,7 @@ from factions.graph.subsets import among
 from factions.methods.communities.hierarchy import Hierarchy
 from factions.methods.communities.model import estimate
 from factions.methods.communities.options import CommunitiesOptions
+from factions.methods.communities.placing import place
 from factions.methods.communities.sampling import CommunityTarget
 from factions.methods.communities.significance import LEVEL
 from factions.models.base import Model
@@ -249,6 +251,9 @@ class CommunitiesResult(SampledResult):
     def model(self) -> Model:
         """The fitted `Model` of whether pairs are tied, without direction or weights."""
         return estimate(self.graph.ids, self._observed.undirected(), self._strongest).with_sides(self.graph)
+
+    def _place(self, newcomers: Newcomers) -> Floats:
+        return place(newcomers, self._observed, self._strongest, self._shares, self.strength != "equal")
 
     @property
     def _n_parameters(self) -> int:

@@ -11,11 +11,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from factions.base.arrays import Floats, Ints
-from factions.jit.kernel import summing_kernel
-from factions.jit.vectors import prefetch
-from factions.methods.mmsb.inference import Fit
-from factions.methods.mmsb.problem import Problem
-from factions.methods.mmsb.propensities import (
+from factions.fitting.propensities import (
     better_shape,
     first_shape,
     fitted_nats,
@@ -24,6 +20,10 @@ from factions.methods.mmsb.propensities import (
     posterior_mean,
     spread_nats,
 )
+from factions.jit.kernel import summing_kernel
+from factions.jit.vectors import prefetch
+from factions.methods.mmsb.inference import Fit
+from factions.methods.mmsb.problem import Problem
 from factions.methods.mmsb.updates import Field, Pairs
 from factions.models.sampling import rate_of
 from factions.models.untied import pair_dots

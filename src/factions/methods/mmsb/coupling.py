@@ -14,9 +14,9 @@ from scipy.special import softmax
 
 from factions.base.arrays import Floats, Ints
 from factions.fitting.heldout import make_folds, untied_pairs
+from factions.fitting.propensities import best_shape, fitted_nats, posterior_mean, spread_nats
 from factions.methods.mmsb.inference import Fit
 from factions.methods.mmsb.plain import PlainFit
-from factions.methods.mmsb.propensities import best_shape, fitted_nats, posterior_mean, spread_nats
 from factions.models.untied import NO_PAIRS, PairList, pair_dots
 from factions.priors.knowledge import Knowledge
 from factions.runtime.scope import check_for_stop, time_is_up

@@ -11,13 +11,13 @@ import numpy as np
 from factions.base.arrays import Ints
 from factions.base.errors import InputError
 from factions.fitting.method import Data
+from factions.fitting.propensities import degrees_vary
 from factions.fitting.result import only_value
 from factions.fitting.running import Run
 from factions.graph.observed import Observed
 from factions.methods.mmsb.corrected import CorrectedFit
 from factions.methods.mmsb.options import MMSBOptions
 from factions.methods.mmsb.problem import Problem, count_ties, pairs_by_way
-from factions.methods.mmsb.propensities import degrees_vary
 from factions.methods.mmsb.racing import quick_fit
 from factions.models.mmsb import check_alpha
 

@@ -16,9 +16,11 @@ from factions.blockmodel.naming import name_pattern
 from factions.fitting.fitted import FoundPattern
 from factions.fitting.options import FitOptions
 from factions.fitting.overlapping import OverlappingResult
+from factions.fitting.placing.newcomers import Newcomers
 from factions.fitting.result import Members
 from factions.graph.graph import Graph
 from factions.methods.mmsb.options import MMSBOptions
+from factions.methods.mmsb.placing import place
 from factions.methods.mmsb.problem import Problem, count_ties, n_parameters
 from factions.models.mmsb import MEMBER_FROM, MMSB, Family, check_alpha, check_sparsity
 from factions.priors.knowledge import Knowledge
@@ -221,6 +223,11 @@ class FittedMixes(OverlappingResult):
         if self.propensities is not None:
             options |= dict(zip(("propensity", "in_propensity"), self.propensities.T, strict=False))
         return MMSB(self.mixes[:, order], blocks, nodes=self.graph.ids, **options).with_sides(self.graph)
+
+    def _place(self, newcomers: Newcomers) -> Floats:
+        sides = None if self.column_side is None else self.column_side[self._all_columns(self._n_columns)]
+        mixes = place(newcomers, self._observed, self.model, sides)[:, : self.k]
+        return np.asarray(mixes / mixes.sum(axis=1, keepdims=True))
 
     def _table(self, matrix: Floats) -> pd.DataFrame:
         return pd.DataFrame(matrix[: self.k, : self.k], list(self.names), list(self.names), copy=True)

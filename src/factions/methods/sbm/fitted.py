@@ -19,12 +19,14 @@ from factions.blockmodel.sampling.chain import Counts
 from factions.blockmodel.ties import Correction
 from factions.fitting.fitted import FoundPattern
 from factions.fitting.options import FitOptions
+from factions.fitting.placing.newcomers import Newcomers
 from factions.fitting.posterior.intervals import Measure
 from factions.fitting.posterior.sampled import SampledResult, Sampling
 from factions.graph.graph import Graph
 from factions.graph.observed import Observed
 from factions.graph.subsets import among, by_sign, with_nodes
 from factions.methods.sbm.options import SBMOptions, Structure
+from factions.methods.sbm.placing import place
 from factions.methods.sbm.plan import seen_and_tied
 from factions.methods.sbm.sampling import BlockTarget
 from factions.methods.sbm.search import MOST_GROUPS
@@ -222,8 +224,14 @@ class BlockFit(SampledResult):
             degrees = np.bincount(self.group_of, self.graph.degrees) / self._sizes
             by_chance = np.exp(-degrees) @ np.bincount(self.group_of)
             inert = inert & (inert.sum() > by_chance + 3 * math.sqrt(by_chance) + 1)
+        keeps_zeros = self.options.prior is not None and 0 in (self.options.prior.blocks or {}).values()
         estimator = Estimator(
-            self.graph.ids, self.group_of, self.degree_corrected, self.structure == "assortative", inert
+            self.graph.ids,
+            self.group_of,
+            self.degree_corrected,
+            self.structure == "assortative",
+            inert,
+            keeps_zeros,
         )
         models = [
             estimator.model(*entry, self.guided_blocks)
@@ -241,6 +249,11 @@ class BlockFit(SampledResult):
         """Of the observed pairs under `model`, in nats."""
         models = self.model.layers.values() if isinstance(self.model, LayeredSBM) else [self.model]
         return sum(model._log_likelihood(data) for model, data in zip(models, self._relations, strict=True))
+
+    def _place(self, newcomers: Newcomers) -> Floats:
+        return place(
+            newcomers, self.model, self._relations, self._shares, self.degree_corrected, self._group_side
+        )
 
     def _tables_of(self, data: Observed, scheme: Scheme) -> BlockTables:
         return BlockTables(with_nodes(data, ~self._is_ungrouped), self.group_of, scheme)

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from factions.base.arrays import Floats
+from factions.base.arrays import Floats, spans
 from factions.graph.observed import Observed
 
 _LEAST_SHAPE, _MOST_SHAPE = 0.05, 1e4  # propensities that vary by 450% and by 1%: beyond, nothing changes
@@ -18,6 +18,10 @@ _PROBE, _LONGEST_STEP, _NEWTON_STEPS = (
     1.0,
     2,
 )  # in ln shape; judgements between a quick search and a safe one
+
+# The mixture's parts vary by 35% and lie 50% apart, so that they overlap smoothly. Finer ones cost time.
+_PART_SHAPE, _GRID_STEP = 8.0, 1.5
+_MIXTURE_STEPS, _MOST_SAMPLED = 50, 5000  # of EM, and nodes: judgements of precision against time
 
 
 def spread_nats(met: Floats, expected: Floats, shape: float) -> float:
@@ -77,3 +81,39 @@ def degrees_vary(data: Observed, pairs: Floats) -> bool:
         # On this scale, a binomial count has the variance of a Poisson one.
         nats += most_nats(met / (1 - density), pairs[:, way] * density / (1 - density))
     return pays(nats, data)
+
+
+def learned_means(met: Floats, expected: Floats) -> Floats:
+    """Posterior means under a prior of any shape: a mixture of gamma laws, whose weights are learned from all nodes.
+
+    One gamma law cannot have both a heavy tail and few nodes near 0, so it shrinks hubs or trusts chance zeros.
+    """
+    typical = (met.sum() + 0.5) / (expected.sum() + 0.5)
+    expected = expected * typical
+    lowest, highest = 0.5 / (expected.sum() + 1), ((met + 1) / (expected + 1)).max()
+    means = _GRID_STEP ** np.arange(
+        math.floor(math.log(lowest, _GRID_STEP)), math.log(highest, _GRID_STEP) + 1
+    )
+    scales = _PART_SHAPE / means
+
+    def likelihoods(at: slice) -> Floats:
+        nats = _PART_SHAPE * np.log(scales) - (met[at, None] + _PART_SHAPE) * np.log(
+            expected[at, None] + scales
+        )
+        return np.asarray(np.exp(nats - nats.max(axis=1, keepdims=True)))
+
+    # One imagined node, spread widely about the mean, keeps every part possible.
+    imagined = means / (1 + means) ** 2
+    imagined /= imagined.sum()
+    sample, weights = likelihoods(slice(None, None, -(-len(met) // _MOST_SAMPLED))), imagined
+    for _ in range(_MIXTURE_STEPS):
+        weights = (weights * (1 / (sample @ weights) @ sample) + imagined) / (len(sample) + 1)
+    found = np.empty(len(met))
+    for at in spans(len(met), _MOST_SAMPLED):
+        shares = likelihoods(at) * weights
+        found[at] = (
+            (met[at] + _PART_SHAPE)
+            * (shares / (expected[at, None] + scales)).sum(axis=1)
+            / shares.sum(axis=1)
+        )
+    return np.asarray(found * typical)

@@ -1,0 +1,1 @@
+"""Placing new nodes in the groups of a fit, which stays as it is."""
