@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import softmax
 
 import factions as fx
 from factions.blockmodel.hierarchy import Hierarchy, renumbered
@@ -16,6 +17,8 @@ from factions.blockmodel.layers import Scheme, layered_problem, relations_of
 from factions.blockmodel.moves import GREEDY
 from factions.blockmodel.nested import NestedPartition
 from factions.blockmodel.partition import Partition
+from factions.blockmodel.sampling.chain import BlockChain, Counts
+from factions.fitting.posterior.chains import states
 from factions.models import SBM, LayeredSBM, SignedSBM, planted_sbm
 
 SIDES = {node: "user" if node < 24 else "item" for node in range(48)}
@@ -126,6 +129,33 @@ def test_moves_on_every_level_keep_the_length_exact(partition):
     assert partition.description_length() == pytest.approx(slow)
 
 
+def test_a_chain_under_fixed_upper_levels_draws_from_the_posterior():
+    ties = [(0, 1), (0, 2), (1, 2), (2, 3), (3, 4), (3, 5), (4, 5), (0, 3)]
+    graph = fx.read(
+        pd.DataFrame(ties).assign(weight=[3, 2, 2, 1, 2, 3, 2, 1]).rename(columns={0: "source", 1: "target"})
+    )
+    problem, ancestors = layered_problem(relations_of(graph), [Scheme("poisson")]), np.array([[0, 0, 1, 1]])
+    rules = problem.rules(True, False, True)
+    every = [np.array(labels) for labels in itertools.product(range(4), repeat=6) if len(set(labels)) == 4]
+    odds = softmax([-NestedPartition(problem, rules, labels, ancestors).cost for labels in every])
+
+    def are_kin(labels):
+        return ancestors[0, labels][:, None] == ancestors[0, labels]
+
+    chain = BlockChain(problem, rules, np.array([0, 0, 1, 2, 3, 3]), Counts(range(1, 7)), ancestors)
+    steps = itertools.islice(states(chain, 0, 1, np.random.default_rng(0)), 12_000)
+    drawn = np.mean([are_kin(state.labels) for state in steps], axis=0)
+    exact, blind = (
+        np.tensordot(odds, list(map(are_kin, every)), 1),
+        np.mean(list(map(are_kin, every)), axis=0),
+    )
+    assert drawn == pytest.approx(exact, abs=0.04)
+    assert abs(exact - blind).max() > 0.2
+    assert -chain.log_posterior == pytest.approx(
+        NestedPartition(problem, rules, chain.labels, ancestors).cost
+    )
+
+
 def planted_blocks(inside, siblings, others, families=4, each=4):
     family = np.arange(families * each) // each
     return np.where(np.eye(len(family)), inside, np.where(family[:, None] == family, siblings, others))
@@ -155,6 +185,8 @@ def test_a_planted_hierarchy_is_found(graph, result):
     assert agreement(result.levels[16], 16) == agreement(result.levels[4], 64) == 1
     assert result.description_length < fx.sbm(graph, structure="general", restarts=1).description_length - 50
     assert "The levels have 16, " in result.summary()
+    assert result.n_chains > 1
+    assert "upper levels held fixed" in result.methods()
     assert "Hierarchical block structures" in result.methods()
 
 
@@ -191,6 +223,8 @@ def test_cuts_nest_and_keep_the_levels(result):
     assert cuts[-1].description_length == pytest.approx(result.one_group_length)
     summed = result.membership.T.groupby(four.labels.groupby(result.labels).first()).sum().T
     assert four.membership.to_numpy() == pytest.approx(summed.to_numpy())
+    assert four.draws(200).eq(four.labels, axis=0).to_numpy().mean() > 0.99
+    assert four.draws(5).eq(four.labels, axis=0).to_numpy().mean() > 0.99
     assert four.cut("auto").summary() == result.summary()
     assert four.cut(11).communities == cuts[1].communities
     assert result.cut(range(4, 6)).k == 4

@@ -64,10 +64,7 @@ def transfer(state: State, group: int, sign: int) -> None:
 def move_nodes(
     state: State, scratch: Offers, first: int, end: int, schedule: Floats, seed: Ints, upper: Upper | None
 ) -> tuple[float, int]:
-    """A pass for each inverse temperature. Returns the change in cost, and the last pass's number of moves.
-
-    Numba drops the branches for `upper` where it is None, so a flat model compiles none of them.
-    """
+    """A pass for each inverse temperature. Returns the change in cost, and the last pass's number of moves."""
     ties, rules, tables, blocks, mover, screen = state
     options, costs, change, n_moves = scratch.group[0], scratch.cost[0], 0.0, 0
     for turn, inverse_temperature in enumerate(schedule):
@@ -94,12 +91,10 @@ def move_nodes(
                 transfer(state, as_int64(options[chosen]), sign)
                 if sign < 0:
                     join_costs(state, options, costs[:count])
-                    if upper is not None:
-                        is_lifted = add_upper_costs(upper, rules, mover, options, costs[:count], as_int64(0))
+                    is_lifted = add_upper_costs(upper, rules, mover, options, costs[:count], as_int64(0))
                     chosen = choose(costs[:count], inverse_temperature, seed)
-            if upper is not None:  # noqa: SIM102
-                if is_lifted:
-                    put_back(upper, rules, as_int64(options[chosen]), as_int64(0))
+            if is_lifted:
+                put_back(upper, rules, as_int64(options[chosen]), as_int64(0))
             if chosen:
                 blocks.label[node], change, n_moves = options[chosen], change + costs[chosen], n_moves + 1
     return change, n_moves

@@ -108,3 +108,10 @@ class NestedPartition(Partition):
         for side in np.flatnonzero(np.bincount(self.side) > 1).tolist():
             offers.cost[self.side == side, 1:] += self._flat_counts() - self._flat_counts(1, side)
         return offers
+
+
+def new_partition(problem: Problem, rules: Rules, labels: Ints, ancestors: Ints | None) -> Partition:
+    """Flat if `ancestors` is None."""
+    if ancestors is None:
+        return Partition(problem, rules, labels)
+    return NestedPartition(problem, rules, labels, ancestors)

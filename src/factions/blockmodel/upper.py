@@ -175,13 +175,15 @@ def joining_cost(upper: Upper, rules: Rules, lowest: int, group: int, children: 
 
 @inline
 def add_upper_costs(
-    upper: Upper, rules: Rules, mover: Mover, options: Ints, costs: Floats, is_merge: int
+    upper: Upper | None, rules: Rules, mover: Mover, options: Ints, costs: Floats, is_merge: int
 ) -> bool:
     """Add what the upper levels pay for each of the finest groups on offer, relative to the first.
 
     A node's move among siblings costs them nothing. Otherwise this returns True, and the mover has been taken out
-    of them, for `put_back`.
+    of them, for `put_back`. Numba drops all this where `upper` is None, so a flat model compiles none of it.
     """
+    if upper is None:
+        return False
     k, home, one, matters = upper.first[1], upper.parent[options[0]], as_int64(1), is_merge > 0
     for option in range(1, len(costs)):
         matters |= upper.parent[options[option]] != home
@@ -207,5 +209,6 @@ def add_upper_costs(
 
 
 @inline
-def put_back(upper: Upper, rules: Rules, group: int, is_merge: int) -> None:
-    shift_upper(upper, rules, as_int64(1), upper.parent[group], is_merge, as_int64(1))
+def put_back(upper: Upper | None, rules: Rules, group: int, is_merge: int) -> None:
+    if upper is not None:
+        shift_upper(upper, rules, as_int64(1), upper.parent[group], is_merge, as_int64(1))

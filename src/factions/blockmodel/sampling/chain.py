@@ -9,7 +9,7 @@ import numpy as np
 from factions.base.arrays import Floats, Ints
 from factions.blockmodel.blocks import finish_tally, new_blocks, tally_nodes
 from factions.blockmodel.costs import State
-from factions.blockmodel.partition import Partition
+from factions.blockmodel.nested import new_partition
 from factions.blockmodel.sampling.steps import OUTSIDE, Walk, sweep
 from factions.blockmodel.screening import new_screen
 from factions.blockmodel.ties import Problem, Rules
@@ -42,16 +42,23 @@ class BlockChain:
 
     A description that numbers its groups states each such partition in k! ways, and all of them count. So the
     posterior is the same whether or not the rules number them.
+
+    Given `ancestors`, it is the posterior of a nested model's finest level, with k and the upper levels held fixed.
     """
 
-    def __init__(self, problem: Problem, rules: Rules, labels: Ints, counts: Counts) -> None:
+    def __init__(
+        self, problem: Problem, rules: Rules, labels: Ints, counts: Counts, ancestors: Ints | None = None
+    ) -> None:
         self._problem, self._rules, self._counts = problem, rules._replace(unordered=True), counts
         self._first_k, self._owed = int(labels.max()) + 1, 0.0
+        self._ancestors = ancestors
+        if ancestors is not None:
+            self._counts = Counts(range(self._first_k, self._first_k + 1), counts.floors)
         self._make_room(labels)
 
     def _make_room(self, labels: Ints) -> None:
         problem, rules, counts, n_nodes = self._problem, self._rules, self._counts, len(labels)
-        partition = Partition(problem, rules, labels)
+        partition = new_partition(problem, rules, labels, self._ancestors)
         spare = max(_SPARE_GROUPS, math.ceil(_SPARE_SHARE * partition.k))
         room = min(partition.k + spare, counts.allowed[-1], n_nodes)
         blocks, mover = new_blocks(labels, room, problem.n_classes, rules)
@@ -79,6 +86,7 @@ class BlockChain:
             options=np.zeros(room + 2, np.uint32),
             log_offer=np.zeros(room + 2),
             costs=np.zeros(room + 2),
+            upper=partition.upper,
         )
 
     @property
@@ -93,6 +101,8 @@ class BlockChain:
         sweep(self._state, self._walk, visits, nodes.start, nodes.stop, 0)
 
     def move_groups(self, visits: Visits) -> None:
+        if self._ancestors is not None:
+            return
         if self._can_grow and self._state.screen.n_groups.sum() + 2 > len(self._state.blocks.totals):
             self._make_room(np.unique(self.labels, return_inverse=True)[1])
         n_attempts, self._owed = divmod(

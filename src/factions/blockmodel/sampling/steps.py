@@ -22,6 +22,7 @@ from factions.blockmodel.blocks import gather_group, gather_node, side_of
 from factions.blockmodel.costs import State, join_costs
 from factions.blockmodel.moves import transfer
 from factions.blockmodel.ties import COUNTED, ENDS, SECOND_SIDE, SIZE, Ties, as_int64, channel_of, mirror
+from factions.blockmodel.upper import Upper, add_upper_costs, put_back
 from factions.fitting.posterior.visits import Visits, draw_option, is_due
 from factions.jit.chance import below, uniform
 from factions.jit.kernel import helper, inline, kernel
@@ -53,6 +54,7 @@ class Walk(NamedTuple):
     options: Ints
     log_offer: Floats  # by option
     costs: Floats  # by option
+    upper: Upper | None  # of a nested model, whose chain moves only nodes
 
 
 @inline
@@ -127,6 +129,7 @@ def _scan(
         else:
             gather_node(network, rules, blocks, node, mover)
         options[0], options[1], chosen, side = home, one + other - home, 0, side_of(mover.totals)
+        is_lifted = False
         for sign in (-1, 1):
             transfer(state, as_int64(options[chosen]), sign)
             if sign > 0:
@@ -135,6 +138,7 @@ def _scan(
             is_alone, costs[0] = as_int64(blocks.totals[home, SIZE] == 0), 0.0
             if count > 1:
                 join_costs(state, options, costs[:count])
+                is_lifted = add_upper_costs(walk.upper, rules, mover, options, costs[:count], as_int64(0))
             if how == _FREE:
                 weights = walk.log_offer
                 for option in range(count):
@@ -153,6 +157,8 @@ def _scan(
                 chosen = int(wanted[node] != home) if how == _FORCED else chosen
                 log_chance -= math.log(1 + odds) + abs(costs[1]) * (chosen != cheaper)
             screen.n_groups[side] += as_int64(blocks.totals[options[chosen], SIZE] == 0) - is_alone
+        if is_lifted:
+            put_back(walk.upper, rules, as_int64(options[chosen]), as_int64(0))
         blocks.label[node] = options[chosen]
         walk.log_posterior[0] -= costs[chosen]
     return log_chance

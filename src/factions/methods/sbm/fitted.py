@@ -57,6 +57,7 @@ class BlockFit(SampledResult):
     ungrouped: Annotated[Ints | None, "ungrouped"] = None
     bin_pieces: Annotated[Ints | None, "bin_pieces"] = None
     n_communities: Annotated[int | None, "n_communities"] = None
+    ancestors: Annotated[Ints | None, "ancestors"] = None
 
     def _check(self) -> None:
         n_nodes, side = self.graph.n_nodes, self.graph.side_of
@@ -185,8 +186,6 @@ class BlockFit(SampledResult):
         """Under a prior on members or blocks, belief propagation alone knows the posterior."""
         if self.guided_k is not None or not any(data.n_edges for data in self._relations):
             return None
-        if self.structure == "nested":
-            return None
         fitted, is_assortative = self._fitted, self.structure == "assortative"
         is_close = self.margins.get(f"{self.structure} structure", math.inf) < _CLOSE * self._nats_saved
         target = BlockTarget(
@@ -199,6 +198,7 @@ class BlockFit(SampledResult):
             self.seed,
             has_other_optima=not self.labels_are_most_probable,  # near the limit, optima are mostly noise
             crowded=self.crowded,
+            ancestors=self.ancestors,
         )
         return Sampling(target, fitted)
 

@@ -22,24 +22,37 @@ from factions.fitting.running import Run
 from factions.graph.subsets import among
 from factions.methods.sbm.fitted import BlockFit
 from factions.methods.sbm.nesting import coarsened
-from factions.methods.sbm.plan import isolated_nats, seen_and_tied
+from factions.methods.sbm.plan import isolated_nats
 
 # What holds only of the groups that were fitted, and what a cut has in its place.
 _OF_THE_FIT: dict[str, Any] = {
     "margins": {},
     "labels_are_most_probable": False,
     "next_number": 0,
+    "rival_draws": (),
+    "rival_shares": (),
     **dict.fromkeys(
         ["guided_blocks", "bin_pieces", "n_communities", "small_world", "group_names", "group_numbers"]
     ),
 }
 
 
+def _merged_draws(draws: Ints, labels: Ints, number: Ints) -> Ints:
+    """With each fitted group under its new number. A group that matches none joins that of most of its nodes."""
+    merged, k = np.empty_like(draws), int(number.max()) + 1
+    for row, draw in zip(merged, draws, strict=True):
+        n_groups, is_new = max(int(draw.max()) + 1, len(number)), draw >= len(number)
+        votes = np.bincount(
+            draw[is_new].astype(np.int64) * k + number[labels[is_new]], minlength=n_groups * k
+        )
+        row[:] = np.r_[number, votes.reshape(-1, k)[len(number) :].argmax(axis=1), -1][draw]
+    return merged
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class NestedFit(BlockFit):
     """`SBMResult` documents these fields."""
 
-    ancestors: Annotated[Ints | None, "ancestors"] = None
     arbitrary_levels: Annotated[tuple[int, ...], "arbitrary_levels"] = ()
     uncut: Annotated[Mapping[str, Any] | None, "uncut"] = None
 
@@ -140,15 +153,14 @@ class NestedFit(BlockFit):
         ancestors, fit = self._require_nested("hierarchy to cut"), self._fit
         if (count := self._count_for(k)) in (self.k, fit.k):
             return self if count == self.k else fit
-        fitted = seen_and_tied(fit._relations)[0] & ~fit._is_ungrouped
+        fitted = fit._fitted
         used, labels = np.unique(fit.group_of[fitted], return_inverse=True)
         if len(used) < fit.k:
             raise InputError("A group holds only unobserved nodes, so the hierarchy has no cuts.")
-        schemes = [scheme._replace(family=scheme.family.removeprefix("log")) for scheme in fit._schemes]
-        problem = layered_problem([among(data, fitted) for data in fit._relations], schemes, labels)
-        rules = problem.rules(
-            fit.options.correction if fit.degree_corrected else False, False, not fit.options.is_classic
+        problem = layered_problem(
+            [among(data, fitted) for data in fit._relations], fit._searched_schemes, labels
         )
+        rules = problem.rules(fit._correction, False, not fit.options.is_classic)
         partition, owner = coarsened(NestedPartition(problem, rules, labels, ancestors), count)
         number, order = fit._by_size(owner), np.empty(count, np.int64)
         order[number] = owner
@@ -160,12 +172,20 @@ class NestedFit(BlockFit):
             "share_nodes": shares.row.astype(np.int64),
             "share_groups": shares.col.astype(np.int64),
             "share_values": np.minimum(shares.data, 1.0),
+            "drawn": None if fit.drawn is None else _merged_draws(fit.drawn, fit.group_of, number),
             "description_length": partition.description_length() + isolated_nats(fitted, fit._is_ungrouped),
             "ancestors": renumbered(partition.ancestors[:, order]),
         }
         cut = replace(fit, **changes, uncut={key: getattr(fit, key) for key in changes})
         checked: Self = above("methods.sbm.scale:with_checks")(cut, Run(self.seed))
         return checked
+
+    def _new_draws(self, n_draws: int, run: Run) -> Ints:
+        if self.uncut is None:
+            return super()._new_draws(n_draws, run)
+        number = np.empty(self._fit.k, np.int64)
+        number[self._fit.group_of] = self.group_of
+        return _merged_draws(self._fit._new_draws(n_draws, run), self._fit.group_of, number)
 
     def _adjustments(self) -> dict[str, Any]:
         return {} if self.uncut is None else {"cut": self.k}

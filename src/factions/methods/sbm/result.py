@@ -276,4 +276,7 @@ class SBMResult(NestedFit):
             yield "Nodes were assigned to groups by belief propagation (Decelle et al. 2011)."
         yield from self._account_of_search()
         yield from self._level_account()
-        yield from self._posterior_account("node moves, merges and splits (Peixoto 2020)")
+        moves = "node moves, each with its number of groups and its upper levels held fixed"
+        yield from self._posterior_account(
+            "node moves, merges and splits (Peixoto 2020)" if self.ancestors is None else moves
+        )

@@ -7,6 +7,7 @@ import numpy as np
 
 from factions.base.arrays import Floats, Ints
 from factions.blockmodel.layers import Scheme, layered_problem
+from factions.blockmodel.nested import new_partition
 from factions.blockmodel.partition import Partition
 from factions.blockmodel.sampling.chain import BlockChain, Counts
 from factions.blockmodel.ties import Correction, Rules
@@ -14,6 +15,7 @@ from factions.fitting.embedding import cluster
 from factions.fitting.posterior.diagnosis import differing, is_serious_rival, labelling_nats
 from factions.graph.observed import Observed
 from factions.methods.sbm.contest import smoothers
+from factions.methods.sbm.nesting import NestedSearch
 from factions.methods.sbm.search import MOST_GROUPS, Search
 
 # A quick start, by judgement: the embedding's columns and steps, its clustering, and its groups over the fit's.
@@ -31,19 +33,20 @@ class BlockTarget(NamedTuple):
     seed: int
     has_other_optima: bool
     crowded: bool
+    ancestors: Ints | None = None  # of a nested fit. Each chain keeps those of the optimum at which it begins
     names_groups: bool = False
 
     def prepared(self) -> "_Prepared":
         return _Prepared(self)
 
     def chain(self, prepared: "_Prepared", turn: int, random: np.random.Generator) -> BlockChain:
-        rules, labels = prepared.forms[0], self.labels
+        rules, labels, ancestors = prepared.forms[0], self.labels, self.ancestors
         if turn and self.has_other_optima:
             other = prepared.optimum(prepared.forms[turn % len(prepared.forms)], random)
             if other is not None and prepared.is_rival(other):
-                labels = other.labels
+                labels, ancestors = other.labels, other.ancestors
                 rules = other.rules if differing(labels, self.labels) > _OTHER_GROUPS else rules
-        return BlockChain(prepared.problem, rules, labels, self.counts)
+        return BlockChain(prepared.problem, rules, labels, self.counts, ancestors)
 
 
 class _Prepared:
@@ -60,8 +63,8 @@ class _Prepared:
     @cached_property
     def _costs(self) -> list[float]:
         """Of no structure, and of the fit."""
-        both = self.problem.side, self._target.labels
-        return [Partition(self.problem, self.forms[0], labels).cost for labels in both]
+        both = (self.problem.side, None), (self._target.labels, self._target.ancestors)
+        return [new_partition(self.problem, self.forms[0], *partition).cost for partition in both]
 
     def optimum(self, rules: Rules, random: np.random.Generator) -> Partition | None:
         """By a short descent that knows only the fit's number of groups.
@@ -73,7 +76,8 @@ class _Prepared:
         labels = problem.within_sides(cluster(self._points, k, _K_MEANS_ROUNDS, random))
         # Merges that a limit on k forces come last, since early ones can join groups that belong apart.
         for allowed in (range(fitted_k, MOST_GROUPS + 1), counts.allowed):
-            search = Search(problem, rules, allowed, self._points, random, floors=counts.floors)
+            kind = Search if self._target.ancestors is None else NestedSearch
+            search = kind(problem, rules, allowed, self._points, random, floors=counts.floors)
             search.descend(labels)
             labels = search.best.labels
             if np.isfinite(counts.log_prior(search.best.k)[search.best.k]):
