@@ -11,6 +11,7 @@ import pandas as pd
 
 from factions.base.arrays import Floats, Ints, contains, distinct, pair_keys
 from factions.base.errors import InputError, number, one_of
+from factions.base.families import Family
 from factions.base.words import listed
 from factions.graph.data import Origin
 from factions.graph.dyads import Dyads, seen_either_way
@@ -19,7 +20,7 @@ from factions.graph.layers import with_parts
 from factions.graph.observed import Observed, observe
 from factions.graph.subsets import by_sign, hiding
 from factions.models.base import Model, block_matrix
-from factions.models.sbm import SBM, Family
+from factions.models.sbm import SBM
 
 
 def _reversed(keys: Ints, n_nodes: int) -> Ints:

@@ -6,11 +6,12 @@ import numpy as np
 
 from factions.base.arrays import Floats
 from factions.base.errors import InputError, number, whole_number
+from factions.base.families import Family
 from factions.base.seeds import Seed
 from factions.graph.notes import Note, note
 from factions.models.docstrings import with_model_parameters
 from factions.models.patterns import MOST_SPREAD, block_pattern, equal_groups, scaled_to_degree
-from factions.models.sbm import SBM, Family
+from factions.models.sbm import SBM
 from factions.priors.prior import Pattern, Prior
 
 # Planted weights have sd 1. The highest block's mean is then far enough from the lowest's to be told apart,

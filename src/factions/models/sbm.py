@@ -1,7 +1,7 @@
 """The stochastic block model."""
 
 import math
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from scipy.special import gammaln, xlogy
 
 from factions.base.arrays import Floats, Ints
 from factions.base.errors import InputError, one_of
+from factions.base.families import Family
 from factions.base.seeds import Seed, drawn_seed
 from factions.graph.ids import as_index
 from factions.graph.observed import Observed
@@ -18,7 +19,6 @@ from factions.models.partitions import as_partition
 from factions.models.sampling import Pools, draw_meetings, rate_of
 from factions.priors.prior import Prior
 
-Family = Literal["bernoulli", "poisson", "normal", "lognormal"]
 FAMILIES = get_args(Family)
 # A cell's untied pairs are a difference of large sums. Below this share of the cell, they are rounding error.
 _ROUNDING = 1e-11

@@ -8,6 +8,7 @@ import numpy as np
 from factions.base.arrays import Flags, Ints, largest_first
 from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import InputError
+from factions.base.families import Family
 from factions.base.seeds import Seed
 from factions.fitting.chance import level_of
 from factions.fitting.driver import run_method
@@ -26,7 +27,6 @@ from factions.methods.sbm.rounds import BYTES_PER_NODE, Rounds
 from factions.methods.sbm.scale import with_checks
 from factions.methods.sbm.search import MOST_GROUPS
 from factions.methods.sbm.verdict import best_result
-from factions.models.sbm import Family
 from factions.priors.prior import Prior
 from factions.runtime.files import FilePath
 from factions.runtime.memory import require_memory

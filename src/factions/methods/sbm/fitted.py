@@ -11,6 +11,7 @@ import pandas as pd
 
 from factions.base.arrays import Flags, Floats, Ints
 from factions.base.errors import group_counts
+from factions.base.families import Family
 from factions.base.records import require, require_numbers, require_positions
 from factions.blockmodel.estimates import Estimator
 from factions.blockmodel.layers import Scheme, relations_of
@@ -32,7 +33,7 @@ from factions.methods.sbm.sampling import BlockTarget
 from factions.methods.sbm.search import MOST_GROUPS
 from factions.methods.sbm.tables import BlockTables
 from factions.models.layers import LayeredSBM, SignedSBM
-from factions.models.sbm import FAMILIES, SBM, Family, check_weights
+from factions.models.sbm import FAMILIES, SBM, check_weights
 
 # Of the nats saved. Another seed can choose the other structure if it came this close, so it gets chains too.
 _CLOSE = 0.2

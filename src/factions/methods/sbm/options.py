@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from factions.base.errors import InputError
+from factions.base.families import Family
 from factions.fitting.options import POSTERIOR_TABLES, FitOptions, option
-from factions.models.sbm import Family
 
 DegreeLaw = Literal["shared", "histogram"]
 Structure = Literal["general", "assortative", "nested"]
