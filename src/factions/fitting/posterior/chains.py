@@ -46,8 +46,8 @@ class Target(Protocol):
     def prepared(self) -> Any:
         """What all the chains of one process share."""
 
-    def chain(self, prepared: Any, turn: int, random: np.random.Generator) -> Chain:
-        """The first begins at the fit, and each later one at an optimum of its own."""
+    def chain(self, prepared: Any, turn: int | None, random: np.random.Generator) -> Chain:
+        """As a rule the first begins at the fit, and each later one at an optimum of its own. None is the fit."""
 
 
 class Effort(NamedTuple):
@@ -117,7 +117,7 @@ def brief_chances(target: Target, n_sweeps: float, run: Run) -> sparse.csr_array
     The work is that of so many whole sweeps. Sure nodes are soon left alone, so the rest get many more.
     """
     random, labels = run.random(_STREAM), target.labels
-    chain, n_nodes, k = target.chain(target.prepared(), 0, random), len(labels), int(labels.max()) + 1
+    chain, n_nodes, k = target.chain(target.prepared(), None, random), len(labels), int(labels.max()) + 1
     visits = new_visits(n_nodes, random).tallying(min(_GROUPS_TALLIED, k))
     _move_nodes(chain, visits)
     visits.focus(least=0.0)

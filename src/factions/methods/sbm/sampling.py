@@ -39,7 +39,7 @@ class BlockTarget(NamedTuple):
     def prepared(self) -> "_Prepared":
         return _Prepared(self)
 
-    def chain(self, prepared: "_Prepared", turn: int, random: np.random.Generator) -> BlockChain:
+    def chain(self, prepared: "_Prepared", turn: int | None, random: np.random.Generator) -> BlockChain:
         rules, labels, ancestors = prepared.forms[0], self.labels, self.ancestors
         if turn and self.has_other_optima:
             other = prepared.optimum(prepared.forms[turn % len(prepared.forms)], random)
