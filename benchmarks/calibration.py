@@ -24,7 +24,7 @@ GROUPS, TIMES_THE_LIMIT = (2, 5, 10, 30), (1.3, 1.6, 2.2)
 FEWEST_NODES = 200  # in a band, for its accuracy to be known to about 0.03
 STABILITY = {"cora": (2708, 5278), "digits-knn": (1797, 17109)}
 MIXING = {"karate": (34, 78), "football": (115, 613), "email-Eu-core": (986, 16064), "cora": (2708, 5278)}
-SECONDS = 10
+SECONDS = 4
 
 
 def keeps_its_match(labels, other):
@@ -56,7 +56,7 @@ def band_cells(curve):
 
 
 def planted(title, n_nodes, cases, seeds):
-    """With k left to the fit, one that finds under half of the groups is counted apart: it missed the structure."""
+    """With k left to the fit, one that finds at most half of the groups is counted apart: it missed the structure."""
     heading(f"{title}: stated and real accuracy", "Fit", "Graphs", "Missed", *TITLES, "Largest gap")
     graphs = [
         (k, fx.models.planted_partition(n_nodes, k, DEGREE, ratio * k * DEGREE**0.5).sample(seed))
@@ -147,7 +147,7 @@ def mixing(options):
 
 
 def run(options):
-    curves = planted("Planted groups, 2,000 nodes", 2000, list(itertools.product(GROUPS, TIMES_THE_LIMIT)), 3)
+    curves = planted("Planted groups, 2,000 nodes", 2000, list(itertools.product(GROUPS, TIMES_THE_LIMIT)), 2)
     if options.reliability:
         draw(curves, options.reliability)
     planted("Planted groups, 40,000 nodes", 40_000, [(2, 1.8), (10, 1.6), (30, 1.6), (30, 2.2)], 1)

@@ -191,5 +191,7 @@ def run_method(
         if (deadline := current().deadline) is not None and deadline.was_met:
             result = result._cut_short()
         if method.finish is not None:
+            if run.checkpoint is not None:
+                checkpoint.begin_stage("finish")
             result = method.finish(result, run)
         return result._also_from(inputs)

@@ -55,6 +55,7 @@ class Checkpoint:
             raise InputError(f"checkpoint takes a file's path, not {path!r}.")
         self._path, file = path, Path(path).expanduser().resolve()
         self._began, self._seconds_writing, self._n_batches = time.monotonic(), 0.0, 0
+        self._stage = "batch"
         with self._failures_explained():
             if file.exists() and not self._is_ours(file):
                 raise InputError(f"{path} is not a checkpoint, and was left alone. Choose another name.")
@@ -112,7 +113,11 @@ class Checkpoint:
     def next_batch(self) -> str:
         """A run is deterministic, so the order of its batches of tasks is name enough."""
         self._n_batches += 1
-        return f"batch {self._n_batches}"
+        return f"{self._stage} {self._n_batches}"
+
+    def begin_stage(self, name: str) -> None:
+        """Count batches afresh, as a resumed run may have had more of them so far: it fits its chosen k again."""
+        self._stage, self._n_batches = name, 0
 
     def __contains__(self, name: str) -> bool:
         with self._failures_explained():
