@@ -131,9 +131,7 @@ def test_an_archive_of_format_2_opens_whole_and_saves_again(name, tmp_path):
             if line.startswith("  Found")
         ]
         assert found and all(line in result.summary() for line in found)
-    if isinstance(new, fx.SBMResult):  # 0.1.0 gave the maximum; a posterior mean costs under a nat a block
-        assert -1e-3 < expected["log_likelihood"] - new.log_likelihood < new.k * (new.k + 1) / 2
-    elif isinstance(new, fx.FittedResult):
+    if isinstance(new, fx.FittedResult):
         assert new.log_likelihood == pytest.approx(expected["log_likelihood"], abs=1e-3)
 
 

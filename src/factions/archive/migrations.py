@@ -45,6 +45,7 @@ def _from_format_2(result: Any) -> Any:
     if record["method"] in ("mmsb", "agm", "bigclam"):
         settings["degree_corrected"] = False  # it had no other form, so only this repeats the fit
     if record["method"] == "sbm":  # the model that it had, which the defaults no longer give
+        record["maximum_likelihood"] = True
         settings |= {"layered": False, "reciprocity": False, "activity": False}
         settings |= {"degree_law": "histogram"} if settings["degree_corrected"] is not False else {}
     columns = [name for name, _ in record["tried"]["frame"]] if "tried" in record else []

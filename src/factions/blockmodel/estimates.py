@@ -33,7 +33,8 @@ def ratio(top: Floats, bottom: Floats, otherwise: Any = 0.0) -> Floats:
 class Cells:
     """Sums by the groups at a tie's two ends. In an assortative model, the cells between groups are pooled."""
 
-    def __init__(self, data: Observed, labels: Ints, assortative: bool) -> None:
+    def __init__(self, data: Observed, labels: Ints, assortative: bool, has_prior: bool = True) -> None:
+        self.has_prior = has_prior
         self.data, self.labels, self.k, self._assortative = data, labels, int(labels.max()) + 1, assortative
         self.of_edges = labels[data.sources], labels[data.targets]
         self.ties = self.sums(None)
@@ -52,6 +53,8 @@ class Cells:
 
     def posterior_rates(self, meetings: Floats, masses: Floats) -> Floats:
         """From each cell's meetings and mass; or the chances of a tie, from its ties and pairs."""
+        if not self.has_prior:
+            return ratio(meetings, masses)
         rates, inside = np.zeros(masses.shape), np.eye(self.k, dtype=bool)
         for kind in (inside, ~inside):
             met, mass = meetings[kind], masses[kind]
@@ -130,7 +133,8 @@ class _Rates:
 
     @property
     def chances(self) -> Floats:
-        return np.asarray(-np.expm1(-self.rates))
+        is_full = (ratio(self.cells.ties, self.cells.pairs) >= 1) & (not self.cells.has_prior)
+        return np.where(is_full, 1.0, -np.expm1(-self.rates))
 
 
 def _meetings_of_a_tie(rates: Floats) -> Floats:
@@ -186,14 +190,17 @@ class Estimator:
     assortative: bool
     inert: Flags  # the nodes without ties that the groups leave out
     keeps_zeros: bool = False  # whether the user's prior rules some blocks out
+    has_prior: bool = True  # otherwise the estimates are those of maximum likelihood
 
     def _cells(self, data: Observed) -> Cells:
-        return Cells(with_nodes(data, ~self.inert), self.labels, self.assortative)
+        return Cells(with_nodes(data, ~self.inert), self.labels, self.assortative, self.has_prior)
 
     def _propensities(self, fitted: _Rates, data: Observed) -> list[Floats | None]:
         """For sending, and for receiving if that differs. `data` has the inert nodes too."""
         if not self.degree_corrected and not self.inert.any():
             return [None, None]
+        if not self.has_prior:
+            return [fitted.propensities[0], fitted.propensities[1] if data.directed else None]
         active = fitted.propensities[0] * ~self.inert, fitted.propensities[1] * ~self.inert
         ways = _met_and_expected(data, self.labels, fitted.meetings, fitted.rates, active)
         found: list[Floats | None] = [
@@ -206,7 +213,11 @@ class Estimator:
         cells, family = self._cells(data), scheme.family
         counts = data.weights if family == "poisson" and data.weights is not None else np.ones(data.n_edges)
         own = _Rates(cells, counts, self.degree_corrected)
-        blocks = own.rates if given is None else np.where((given > 0) | self.keeps_zeros, given, own.rates)
+        blocks = (
+            own.rates
+            if given is None
+            else np.where((given > 0) | self.keeps_zeros | (not self.has_prior), given, own.rates)
+        )
         options: dict[str, Any] = {"family": family}
         if scheme.reciprocal:
             dyads = Dyads.of(data)

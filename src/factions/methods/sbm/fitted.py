@@ -54,6 +54,7 @@ class BlockFit(SampledResult):
     labels_are_most_probable: Annotated[bool, "labels_are_most_probable"]
     guided_blocks: Annotated[Floats | None, "guided_blocks"] = None
     schemes: Annotated[tuple[tuple[Any, ...], ...], "schemes"] = ()
+    maximum_likelihood: Annotated[bool, "maximum_likelihood"] = False
     crowded: Annotated[bool, "crowded"] = False
     ungrouped: Annotated[Ints | None, "ungrouped"] = None
     bin_pieces: Annotated[Ints | None, "bin_pieces"] = None
@@ -233,6 +234,7 @@ class BlockFit(SampledResult):
             self.structure == "assortative",
             inert,
             keeps_zeros,
+            not self.maximum_likelihood,
         )
         models = [
             estimator.model(*entry, self.guided_blocks)

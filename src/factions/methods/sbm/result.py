@@ -54,6 +54,8 @@ class SBMResult(NestedFit):
     schemes : tuple of tuple
         For each relation: its family, and whether it has layers by sign, has layers by return, follows activity,
         and is described after the earlier relations.
+    maximum_likelihood : bool
+        Whether `model` holds those estimates, as in a fit that 0.1.0 saved, and not posterior means.
     crowded : bool
         Whether the length counts ties that cannot repeat, which is tried where a dense network shows no groups.
     ungrouped : numpy.ndarray or None
