@@ -8,7 +8,7 @@ from benchmarks.harness import heading, in_shell, row
 COMMANDS = [
     "--help",
     *(f"{name} --example karate" for name in ("info", "edge-betweenness", "girvan-newman", "compare")),
-    *(f"{method} --example karate" for method in ("sbm", "agm", "bigclam", "mmsb")),
+    *(f"{method} --example karate" for method in ("communities", "leiden", "sbm", "agm", "bigclam", "mmsb")),
     "mmsb --example sampson",
     "explain-betweenness --example textbook --root E",
     "assess --example karate --groups groups.csv",
