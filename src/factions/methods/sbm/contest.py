@@ -22,7 +22,7 @@ _WIDTH, _STEPS, _K_MEANS_ROUNDS = 24, 8, 2  # the embedding's columns and smooth
 _GROUPS_PER_ROOT_EDGE, _NODES_PER_GROUP, _MOST_STARTING_GROUPS = 3, 3, 1200  # limits on the first k
 _SURPLUS, _AMPLE_GROUPS = 8, 64  # it need not pass both so many times the largest k allowed, and this
 _IN_REACH, _ALL_FORMS_UP_TO_K = 0.05, 8  # a form is searched within this share of the first's gain, or this k
-_SPLIT_CYCLES, _STILL_GROWING = 3, 1.2  # a cycle that multiplies k by this does not count; few can
+_STILL_GROWING = 1.2  # a cycle of splits that multiplies k by this does not count; few can
 _FEWEST_CUTS = 4  # of a group that ties alone give, for the weights to judge
 _STAGE = 0.25  # of a run, which has four
 
@@ -199,7 +199,7 @@ class Contest:
                 search.consider(search.partition(components))
         advance_task(_STAGE)
         cycles, leader = 0, leading(searches)
-        while cycles < _SPLIT_CYCLES and not time_is_up():
+        while cycles < leader.split_cycles and not time_is_up():
             k = leader.best.k
             leader.split_and_descend()
             leader = _share(leader, searches)

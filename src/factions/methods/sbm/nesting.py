@@ -12,7 +12,9 @@ from factions.methods.sbm.search import Search
 
 # Judgements between a shorter description and time.
 _GROUPS_PER_MERGE = 10  # fewer than in a flat search, since the length changes little near the best k
-_QUICK_CYCLES = 2  # of splitting and descending at that pace
+_SPLIT_CYCLES = (
+    2  # with one, some planted cliques stay merged; a third gains under a thousandth of the length
+)
 _RESHAPING = 2.0  # the factor by which k must change before levels are added or dropped again
 _MERGES_AT_ONCE = 0.25  # of those left on a level, when it is cut: more is quicker, and further from greedy
 
@@ -20,8 +22,8 @@ _MERGES_AT_ONCE = 0.25  # of those left on a level, when it is cut: more is quic
 @dataclass
 class NestedSearch(Search):
     groups_per_merge: int = _GROUPS_PER_MERGE
+    split_cycles: int = _SPLIT_CYCLES
     latest: NestedPartition | None = None
-    n_cycles: int = 0
     reshaped_k: int = 0  # at which levels were last added or dropped
 
     def partition(self, labels: Ints, like: Partition | None = None) -> NestedPartition:
@@ -46,14 +48,12 @@ class NestedSearch(Search):
         self.consider(best)
 
     def split_and_descend(self) -> None:
-        """Forcing several merges at once can step over a sharp best k, so later cycles force only one."""
+        """Forcing several merges at once can step over a sharp best k, so after the first descent only one is."""
         self._rebuild()
-        self.n_cycles += 1
-        self.groups_per_merge = _GROUPS_PER_MERGE if self.n_cycles <= _QUICK_CYCLES else self.best.k
+        self.groups_per_merge = self.best.k
         super().split_and_descend()
 
     def anneal(self) -> None:
-        self._rebuild()
         super().anneal()
         self._rebuild()
 

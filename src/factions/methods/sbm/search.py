@@ -27,6 +27,7 @@ _OFFERS_PER_GROUP, _FEWEST_OFFERS = 3, 20  # of the cheapest merges, those that 
 _STARVED = 0.25  # of the merges that a round may make: with fewer, the rounds would number about k, not ln k
 _PATIENCE, _CLEAR_LOSS = 2, 0.05  # a descent ends after so many rounds that lose this share of the best gain
 _NEAR_BEST = 1.3  # times the best k: the last round or two of a descent
+_SPLIT_CYCLES = 3  # of splitting the best groups and descending again
 _WAYPOINT_RATIO = 1.7  # of k at one waypoint to k at the next: about two rounds
 
 
@@ -88,6 +89,7 @@ class Search:
     floors: tuple[int, int] = (1, 0)  # the fewest groups on each side; `allowed` starts at their sum or above
     pieces: Pieces | None = None
     groups_per_merge: int = _GROUPS_PER_MERGE
+    split_cycles: int = _SPLIT_CYCLES
 
     @property
     def best(self) -> Partition:
