@@ -3,6 +3,7 @@
 import json
 import subprocess
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,9 @@ import numpy as np
 import factions as fx
 from benchmarks import networks
 from benchmarks.harness import check, heading, headline, in_fresh_process, row, timed
+from factions.fitting.driver import run_method
+from factions.fitting.running import Run
+from factions.methods.sbm.fit import SBM
 
 SIZES = {
     "karate": (34, 90),
@@ -34,7 +38,10 @@ def _fit(graph):
 
 def _fit_nested(graph):
     fx.sbm(fx.example("lesmis"), structure="nested")  # loads the kernels
-    return timed(fx.sbm, graph, degree_corrected=True, structure="nested", workers=1)
+    whole, result = timed(fx.sbm, graph, degree_corrected=True, structure="nested", workers=1)
+    # graph-tool's time is for the search. Ours goes on to sample the posterior and to check the groups.
+    search, _ = timed(run_method, replace(SBM, finish=None), graph, result.options, Run.of(0, 1, False))
+    return search, whole, result
 
 
 def _graph_tool(python, graph, **partition):
@@ -48,12 +55,12 @@ def _graph_tool(python, graph, **partition):
 
 def _nested_table(options):
     lengths = "graph-tool, nats", "factions, nats", "Finest groups, theirs", "Our levels"
-    times = "graph-tool, s", "factions, s", "Ratio", "Agree"
+    times = "graph-tool, s", "Our search, s", "Ratio", "With probabilities, s", "Agree"
     heading("Nested block model, on the largest component, one thread each", "Network", *lengths, *times)
     ratios = []
     for _, title, whole in networks.chosen(options, NESTED_SIZES):
         graph = whole.largest_component()
-        (ours, result), _ = in_fresh_process(_fit_nested, graph)
+        (ours, whole_fit, result), _ = in_fresh_process(_fit_nested, graph)
         theirs = nats = k = agrees = None
         if options.graph_tool:
             answer = _graph_tool(
@@ -64,7 +71,7 @@ def _nested_table(options):
         fits = nats and f"{nats:,.1f}", f"{result.description_length:,.1f}", k and f"{k:.0f}"
         ratio = theirs and theirs / ours
         ratios += [ratio] * (graph.n_edges > 5000)
-        row(title, *fits, ", ".join(map(str, result.levels)), theirs, ours, ratio, agrees)
+        row(title, *fits, ", ".join(map(str, result.levels)), theirs, ours, ratio, whole_fit, agrees)
     headline("graph-tool", ratios)
 
 
