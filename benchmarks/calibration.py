@@ -68,7 +68,7 @@ def planted(title, n_nodes, cases, seeds):
         for k, graph in graphs:
             result = method(graph, k if is_given else "auto")
             if 2 * result.k > k:
-                rows.append(outcomes(result, np.array([graph.truth[node] for node in graph.nodes])))
+                rows.append(outcomes(result, np.array(list(map(graph.truth.get, graph.nodes)))))
         curves[name] = by_band(np.concatenate(rows))
         row(f"`{name}`", len(graphs), len(graphs) - len(rows), *band_cells(curves[name]))
     return curves
@@ -150,6 +150,6 @@ def run(options):
     curves = planted("Planted groups, 2,000 nodes", 2000, list(itertools.product(GROUPS, TIMES_THE_LIMIT)), 2)
     if options.reliability:
         draw(curves, options.reliability)
-    planted("Planted groups, 40,000 nodes", 40_000, [(2, 1.8), (10, 1.6), (30, 1.6), (30, 2.2)], 1)
+    planted("Planted groups, 40,000 nodes", 40_000, [(2, 1.8), (10, 1.6), (10, 2.0), (30, 1.6), (30, 2.2)], 1)
     other_seeds(options)
     mixing(options)

@@ -13,7 +13,8 @@ _SMALL_NETWORK, _MOST_DRAWS = 1500, 20  # edges; below this a sweep costs little
 # Chains mix slowly among faint groups. They are lengthened where the fit saves less than this share of the nats
 # that state its labels, up to a factor, and up to so many nodes' worth.
 _CLEAR, _MOST_LENGTHENED, _MOST_NODES_LENGTHENED = 0.4, 20, 100_000
-_BRIEF_SWEEPS, _MOST_BRIEF_LENGTHENED = 4, 4  # on a large network: about a tenth of a fit
+# A large network's one chain: at that share, among the clearest groups, and among the faintest.
+_BRIEF_SWEEPS, _FEWEST_BRIEF_SWEEPS, _MOST_BRIEF_SWEEPS = 4, 2, 16
 
 
 def _slowness(clarity: float) -> float:
@@ -35,4 +36,4 @@ def effort(n_nodes: int, n_edges: int, clarity: float) -> Effort:
 
 
 def brief_sweeps(clarity: float) -> float:
-    return _BRIEF_SWEEPS * min(max(_slowness(clarity), 1), _MOST_BRIEF_LENGTHENED)
+    return min(max(_BRIEF_SWEEPS * _slowness(clarity), _FEWEST_BRIEF_SWEEPS), _MOST_BRIEF_SWEEPS)
