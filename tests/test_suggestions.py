@@ -81,7 +81,8 @@ def test_a_matrix_of_low_rank_is_recovered(options):
 
 
 @pytest.mark.parametrize("missing", [0.1, 0.3])
-def test_probabilities_come_true(missing):
+def test_probabilities_come_true(missing, monkeypatch):
+    monkeypatch.undo()  # every fold, as users get
     seen, hidden = split(fx.read(nx.random_geometric_graph(300, 0.12, seed=0).edges), missing)
     table = fx.suggest_edges(seen, 10**9, missing=missing)
     chances, hits = table["probability"].to_numpy(), are_in(table, hidden)
@@ -91,6 +92,16 @@ def test_probabilities_come_true(missing):
         assert band.sum() > 50 and hits[band].mean() == pytest.approx(
             chances[band].mean(), abs=0.02 + high / 10
         )
+
+
+def test_rare_pairs_are_sampled_when_untied_as_well_as_when_hidden():
+    network = nx.gnm_random_graph(1000, 20_000, seed=0)
+    network.add_nodes_from(range(1000, 1020))
+    data, random = observe(fx.read(network)), np.random.default_rng(0)
+    scorer = Scorer(data, None, Reach.of(data), random)
+    found, _, weights = learning._sample(scorer, np.arange(1000, 1020), np.empty(0, np.int64), random)
+    both_alone = weights[scorer.degrees[found.targets] == 0]
+    assert len(both_alone) >= 5 and both_alone.sum() == pytest.approx(20 * 19 / 2, rel=0.5)
 
 
 def test_the_stated_share_changes_the_level_and_not_the_order():

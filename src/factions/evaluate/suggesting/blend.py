@@ -25,7 +25,8 @@ _KNOTS = 0.1, 0.4, 0.7, 0.9  # quantiles of the hidden ties' blend, between whic
 # Without evidence, slopes stay near each other and, less firmly, near 1. None may upset the order.
 _KINK_PRECISION, _SLOPE_PRECISION, _LEAST_SLOPE = 10.0, 0.5, 0.05
 # With fewer hidden ties than this for each weight, a blend flatters the ties that it learned from.
-_TIES_PER_WEIGHT, _CHECKS = 5, 3
+# At 12, the likeliest pairs of a citation network were still given a quarter too much.
+_TIES_PER_WEIGHT, _CHECKS = 20, 3
 
 
 class Examples(NamedTuple):

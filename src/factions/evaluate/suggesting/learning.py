@@ -42,6 +42,7 @@ _FEWEST_TIES = 10  # below this some part would be empty, and the plain score de
 _HIDDEN_WANTED, _MOST_FOLDS = 5000, _PARTS
 _MOST_PAIRS = 400_000  # sampled from one network; the same judgement, and memory
 _LEAST_QUOTA = 5  # pairs of each kind that are sampled at a node, besides one for each tie
+_LEVEL_PAIRS = 50_000  # further pairs for the level of the chances; a judgement between its noise and time
 _MOST_MODELLED = 100_000  # ties, for a model that nobody asked for: beyond, it takes longer than all the rest
 
 
@@ -64,19 +65,31 @@ def _cases(data: Observed, found: Found) -> Ints:
     return np.where(is_silent, 2, ~data.is_observed(found.sources, found.targets))
 
 
+def _appeal(degrees: Ints, side: Ints) -> Floats:
+    """Each node's chance to be drawn from its side: half by popularity, and half evenly over the octaves of degree.
+
+    Without the second half, a rare kind of pair, such as two nodes without ties, is met only as a hidden tie, and
+    passes for a sure one.
+    """
+    octave = 2 * np.frexp(degrees)[1] + side
+    parts = degrees + _LEAST_QUOTA, 1 / np.bincount(octave)[octave]
+    return np.asarray(np.mean([part / np.bincount(side, part)[side] for part in parts], axis=0))
+
+
 def _sample(
-    scorer: Scorer, nodes: Ints, hidden: Ints, random: np.random.Generator
+    scorer: Scorer, nodes: Ints, hidden: Ints, random: np.random.Generator, more: int = 0
 ) -> tuple[Found, Flags, Floats]:
     """Pairs from some of these nodes, whether each is among the `hidden` keys, and how many it stands for.
 
-    Hidden ties and near pairs are all taken. The far ones are drawn, more often where the target is popular.
+    Hidden ties and near pairs are all taken. The far ones are drawn, by the target's appeal.
+    `more` is added to each node's quota.
     """
     arcs, n_nodes = scorer.arcs, scorer.data.n_nodes
-    quotas = scorer.degrees + _LEAST_QUOTA
+    quotas = scorer.degrees + _LEAST_QUOTA + more
     n_kept = math.ceil(len(nodes) * min(_MOST_PAIRS / (2 * quotas[nodes].sum()), 1))
     nodes = np.sort(random.permutation(nodes)[:n_kept])
     hidden = hidden[contains(nodes, hidden // n_nodes)]
-    appeal = quotas / np.bincount(arcs.side, quotas)[arcs.side]
+    appeal = _appeal(scorer.degrees, arcs.side)
     keys = [hidden]
     for side in range(arcs.sides_sum + 1):
         own = nodes[arcs.side[nodes] == side]
@@ -130,7 +143,9 @@ def _shifts(predictor: Predictor, missing: float, random: np.random.Generator) -
     def shift(case: int, nodes: Flags, rate: float) -> float:
         if not nodes.any():
             return 0.0
-        found, _, weights = _sample(predictor.scorer, np.flatnonzero(nodes), np.empty(0, np.int64), random)
+        sources = np.flatnonzero(nodes)
+        more = min(_LEVEL_PAIRS // len(sources), data.n_nodes)
+        found, _, weights = _sample(predictor.scorer, sources, np.empty(0, np.int64), random, more)
         kept = _cases(data, found) == case
         return shift_to_total(predictor.logits(found)[kept], weights[kept], rate * weights[kept].sum())
 
