@@ -361,3 +361,9 @@ def test_the_assortative_block_model_is_no_longer_than_from_leidens_groups():
         fx.sbm(graph, structure="assortative", start=s, restarts=1) for s in (None, fx.leiden(graph))
     )
     assert own.description_length <= guided.description_length
+
+
+@pytest.mark.parametrize(("times_the_limit", "k", "least"), [(1.8, "auto", 0.75), (1.4, 2, 0.4)])
+def test_two_faint_groups_are_not_lost_for_a_few_nodes_cut_off(times_the_limit, k, least):
+    graph = fx.models.planted_partition(2000, 2, 8, times_the_limit * 2 * 8**0.5, seed=1).sample(1)
+    assert fx.score(fx.communities(graph.largest_component(), k), graph.truth).ari > least

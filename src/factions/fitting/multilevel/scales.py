@@ -12,9 +12,11 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.special import entr
 
 from factions.base.arrays import Floats, Ints
+from factions.fitting.embedding import Smoother, cluster, leading_directions
 from factions.fitting.multilevel.leiden import LARGE_NETWORK, improved, leiden
 from factions.fitting.multilevel.levels import (
     Level,
@@ -39,6 +41,10 @@ _RESOLUTION_STEP = 4  # planted groups were found from within this factor of the
 _SOUND_SHARE = (
     0.25  # of their cost, that fine groups must save; those that saved a twentieth were seen to mislead
 )
+SPECTRAL_WIDTH, _SPECTRAL_STEPS = (
+    12,
+    16,
+)  # more groups than that are within Leiden's reach; steps, by judgement
 _MANY_NODES = 5000  # from here, a group can be too large for the moves of single nodes to empty
 _CLEAR_NATS, _CLEAR_SHARE = 10.0, 0.05  # random networks were never seen to save so much
 _NEAR_BEST = 0.8  # greedy merges fall short of a polished fit by up to about a fifth
@@ -168,11 +174,9 @@ class Search:
         """
         usual = max(math.sqrt(self.objective.n_edges / _START_RESOLUTION_EDGES), 1.5)
         best = self._enough_groups(random, (usual, 1.0, 2 * usual, (usual + 1) / 2)[turn % 4], fewest)
-        if turn or usual < _RESOLUTION_STEP**1.5:
+        if turn or usual < _RESOLUTION_STEP**1.5 or self.is_sound(best):
             return best
-        evidence, cost = saving(self.level, best, self.objective)
-        if (most := evidence - cost) > self.floor[0] + _SOUND_SHARE * cost:
-            return best
+        most = self.gain(best)
         for resolution in np.geomspace(
             1, usual, math.ceil(math.log(usual, _RESOLUTION_STEP)), endpoint=False
         ):
@@ -182,6 +186,24 @@ class Search:
             elif most > self.floor[0] or time_is_up():
                 break
         return best
+
+    def is_sound(self, labels: Ints) -> bool:
+        """Whether these groups save enough to be unlikely to hide better ones."""
+        evidence, cost = saving(self.level, labels, self.objective)
+        return evidence - cost > self.floor[0] + _SOUND_SHARE * cost
+
+    def spectral_groups(self, random: np.random.Generator, allowed: Sequence[int]) -> Ints:
+        """A few large groups, which show in the leading eigenvectors even where moves of nodes fit only noise."""
+        level, largest = self.level, self.components == np.bincount(self.components).argmax()
+        bounds, is_kept = np.append(level.start, level.stop[-1]), np.repeat(largest, level.stop - level.start)
+        ties = sparse.csr_array((level.weight * is_kept, level.neighbour, bounds), (self.n_nodes,) * 2)
+        points = Smoother(ties, False).embed(SPECTRAL_WIDTH, _SPECTRAL_STEPS, random)[largest]
+        strengths = np.linalg.eigvalsh(points.T @ points)[::-1]
+        count = allowed[0] if len(allowed) == 1 else int(np.diff(strengths[1:]).argmin()) + 2
+        count, labels = min(count, len(points)), self.components + np.uint32(SPECTRAL_WIDTH)
+        labels[largest] = cluster(leading_directions(points, count), count, _SPECTRAL_STEPS, random)
+        count += n_groups(self.components) - 1
+        return self.polished(self.settled(compact(labels), count), random, count)
 
     def shortest(self, labels: Ints, random: np.random.Generator) -> Ints:
         """The shortest description that these groups lead to."""
@@ -195,7 +217,7 @@ class Search:
         return labels
 
     def merit(self, gain: Floats, entropy: Floats) -> Floats:
-        """G / H^a, or G itself if no split of the components clearly pays.
+        """G / H^a; or G itself if no split of the components clearly pays, and G / H if none does at all.
 
         The exponent is the share of the evidence for the shortest description that only pays for its labels. It
         is high in a sparse network, where fine splits are the easiest to find by chance.
@@ -203,6 +225,9 @@ class Search:
         gain, entropy = gain - self.floor[0], np.maximum(entropy - self.floor[1], 1e-12)
         best = np.argmax(gain)
         labelling = self.n_nodes * entropy[best]
+        if gain[best] <= 1e-9:
+            # The least loss would be that of cutting off a few nodes, so it is set against the labels' cost.
+            return np.asarray(gain / (self.n_nodes * entropy + _CLEAR_NATS))
         if not is_clear(gain[best], labelling):
             return gain
         return np.asarray(

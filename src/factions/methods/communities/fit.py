@@ -17,7 +17,7 @@ from factions.fitting.multilevel.leiden import LARGE_NETWORK
 from factions.fitting.multilevel.levels import compact
 from factions.fitting.multilevel.merging import Merges
 from factions.fitting.multilevel.network import new_search, placeable
-from factions.fitting.multilevel.scales import Fits, Search, entropy_of, is_clear, n_groups
+from factions.fitting.multilevel.scales import SPECTRAL_WIDTH, Fits, Search, entropy_of, is_clear, n_groups
 from factions.fitting.multilevel.strengths import (
     Counting,
     as_counted,
@@ -77,7 +77,18 @@ def _restart(shared: Shared[tuple[Observed, int]], job: _Job) -> Fits:
     start = None if job.start is None else search.settled(job.start)
     if start is None or n_groups(start) < fewest:
         start = search.first_groups(job.random, job.turn, fewest)
-    return search.fits(start, _splits(search, job.allowed), job.random)
+    splits = _splits(search, job.allowed)
+    fits = search.fits(start, splits, job.random)
+    if (
+        job.turn
+        or job.start is not None
+        or fewest > SPECTRAL_WIDTH
+        or search.is_sound(fits.shortest)
+        or time_is_up()
+    ):
+        return fits
+    more = search.fits(search.spectral_groups(job.random, splits), splits, job.random)
+    return Fits(*map(np.concatenate, zip(fits, more, strict=True)))
 
 
 def _inner_ties_are_heavier(ties: Observed, labels: Ints) -> bool:
