@@ -13,7 +13,7 @@ from factions.fitting.multilevel.strengths import undirected_ties, with_strength
 from factions.graph.observed import Observed
 from factions.runtime.scope import time_is_up
 
-LEVEL = 0.005  # so that noise is called structure well under one time in twenty
+LEVEL = 0.001  # noise then passes very seldom, while the smallest networks with known groups still do
 
 _EDGES_PER_BATCH, _LARGEST_BATCH = 100_000, 8  # copies are rewired together, to spare calls and bound memory
 _FEWEST_COPIES, _MOST_COPIES = 3, 40
