@@ -249,3 +249,8 @@ def test_start_and_unobserved_from_files(shell, write):
     assert json.loads(run.stdout)["k"] == 2
     assert fx.load("fit").graph.unobserved == fx.Unobserved([("0", "1")], ["7"], ["5"])
     assert json.loads(shell("score", "fit", "net-truth.csv", "--json").stdout)["nmi"] > 0.9
+
+
+def test_a_given_k_does_not_join_two_faint_groups_and_split_another():
+    result = fx.sbm(planted_sbm(2000, 4, 5).sample(seed=7), 4, seed=7, workers=1)
+    assert result.labels[result.labels >= 0].value_counts().between(400, 600).all()

@@ -45,6 +45,12 @@ def _as_start(labels: Ints, given: Data, fitted: Flags) -> Ints:
     return largest_first(2 * np.minimum(labels, MOST_GROUPS // 2 - 1) + side[fitted])
 
 
+def _modular_start(given: Data, plan: Plan, run: Run) -> Ints:
+    data = given.observed
+    labels = leiden(level_of(data), run.random(), 1.0, usual_iterations(data.n_edges))
+    return _as_start(largest_first(labels), given, plan.fitted)
+
+
 def _starts(given: Data, options: SBMOptions, plan: Plan, run: Run) -> list[Ints | None]:
     """None stands for clusters of an embedding, which suit any pattern."""
     if given.start is not None:
@@ -54,9 +60,8 @@ def _starts(given: Data, options: SBMOptions, plan: Plan, run: Run) -> list[Ints
     data = given.observed
     if options.structure != "assortative" or not data.n_edges:
         return [None]
-    modular = leiden(level_of(data), run.random(), 1.0, usual_iterations(data.n_edges))
     dense = dense_groups(data, plan.allowed[0], run.random(6))
-    return [*(_as_start(largest_first(labels), given, plan.fitted) for labels in (modular, dense)), None]
+    return [_modular_start(given, plan, run), _as_start(largest_first(dense), given, plan.fitted), None]
 
 
 def _run_bytes(data: Observed, k: int) -> float:
@@ -92,8 +97,16 @@ def _fit(given: Data, options: SBMOptions, run: Run) -> SBMResult:
     n_restarts = options.n_restarts(
         sum(data.n_edges for data in plan.relations), _RESTART_EDGES, _MOST_RESTARTS
     )
-    entries = Rounds(Shared(plan), run).play(_starts(given, options, plan, run), n_restarts)
-    return best_result(given, options, run, plan, entries)
+    rounds = Rounds(Shared(plan), run)
+    rounds.play(_starts(given, options, plan, run), n_restarts)
+    if (
+        options.structure == "auto"
+        and given.start is None
+        and n_restarts < _MOST_RESTARTS
+        and rounds.may_be_stuck()
+    ):
+        rounds.try_start(_modular_start(given, plan, run))
+    return best_result(given, options, run, plan, rounds.entries)
 
 
 def _finish(result: SBMResult, run: Run) -> SBMResult:

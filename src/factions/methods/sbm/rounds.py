@@ -13,6 +13,7 @@ from factions.blockmodel.schemes import Judge, as_counts, first_schemes
 from factions.blockmodel.ties import Correction, Problem
 from factions.blockmodel.values import normal_scores
 from factions.fitting.embedding import Smoother
+from factions.fitting.posterior.diagnosis import labelling_nats
 from factions.fitting.running import Run
 from factions.graph.activity import activity_effects
 from factions.methods.sbm.contest import Contest, Standings, smoothers
@@ -25,6 +26,8 @@ BYTES_PER_NODE = 700.0  # of a restart at its peak, for each layer
 # Judgements between a missed optimum and time. Other layers get a round of their own if, on the leader's groups,
 # the Poisson family is within this factor of the leader, or weights without activity within this share of its gain.
 _POISSON_IN_REACH, _IN_REACH = 1.03, 0.05
+# Groups are faint if they save less than this share of the nats that state them; the same judgement.
+_FAINT = 0.25
 # The one form that can count ties without repeats, as `Problem.rules` takes it.
 _CROWDED_FORM: tuple[Correction, bool, bool] = "shared", True, True
 
@@ -184,7 +187,18 @@ class Rounds:
             if leader.best.cost > no_groups - 1e-6:
                 self._search(self._layers(schemes)._replace(crowded=True), starts[:1], 2)
 
-    def play(self, starts: Sequence[Ints | None], n_restarts: int) -> list[Entry]:
+    def may_be_stuck(self) -> bool:
+        """Forced down to a given k, a descent among faint groups can join two of them and leave another split."""
+        plan, leader = self.shared.value, self.leader.search
+        if leader.best.k != plan.allowed[0] or leader.best.k < 3 or leader.problem.side.any() or time_is_up():
+            return False
+        gain = leader.partition(leader.problem.side).cost - leader.best.cost
+        return gain < _FAINT * labelling_nats(leader.best.labels)
+
+    def try_start(self, start: Ints) -> None:
+        self._search(self._layers(self.leader.schemes), [start], 1)
+
+    def play(self, starts: Sequence[Ints | None], n_restarts: int) -> None:
         plan = self.shared.value
         wishes = plan.wishes._replace(repeats=MANY_REPEATS)  # fewer are judged once there are groups
         self._search(
@@ -198,4 +212,3 @@ class Rounds:
         ):
             if not time_is_up():
                 step()
-        return self.entries
