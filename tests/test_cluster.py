@@ -60,8 +60,8 @@ def tasks_run(client):
     ],
 )
 def test_results_equal_the_local_ones(client, method, options):
-    before = tasks_run(client)
-    assert_same_result(method(KARATE, executor=client, **options), method(KARATE, **options))
+    before, local = tasks_run(client), method(KARATE, **options)  # first, or every worker would compile too
+    assert_same_result(method(KARATE, executor=client, **options), local)
     assert tasks_run(client) > before
 
 
@@ -82,8 +82,8 @@ def test_answers_equal_the_local_ones(client):
         lambda **where: fx.suggest_edges(fit, **where),
         lambda **where: fx.compare(KARATE, k=2, **where).table.drop(columns="seconds"),
     ):
-        before = tasks_run(client)
-        pd.testing.assert_frame_equal(ask(executor=client), ask(), check_exact=True)
+        before, local = tasks_run(client), ask()
+        pd.testing.assert_frame_equal(ask(executor=client), local, check_exact=True)
         assert tasks_run(client) > before + 1
 
 

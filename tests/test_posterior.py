@@ -207,3 +207,7 @@ def test_the_shell_has_it_all(shell):
     assert "-n applies only to --draws" in shell("posterior", "s.factions", "-n", "7").stderr
     shell("leiden", "--example", "karate", "--save", "l.factions")
     assert "has no posterior" in shell("posterior", "l.factions").stderr
+
+
+def test_a_few_unsure_nodes_are_no_rival_explanation():
+    assert "rival" not in fx.communities(fx.example("karate")).summary()

@@ -19,6 +19,7 @@ _DRAWS_COMPARED, _NODES_COMPARED = (
 # Judgements. Two sets of draws are rivals if they differ on so many times the nodes that draws of one set do, and
 # on this share of all nodes more. A rival with a smaller share of the draws is not worth a reader's time.
 _CLEARLY_APART, _LEAST_DIFFERENCE, _LEAST_SHARE = 1.5, 0.05, 0.1
+_FEW_NODES = 3  # so many placed otherwise are just unsure, as their memberships say
 
 
 def labelling_nats(labels: Ints) -> float:
@@ -57,7 +58,7 @@ def rival_modes(draws: Ints) -> tuple[Ints, Floats]:
     apart = np.array([np.count_nonzero(compared != row, axis=1) for row in compared]) / compared.shape[1]
     # A draw's usual distance from others of its mode: the nearest few are its neighbours in the chain.
     usual = np.median(np.sort(apart, axis=1)[:, math.ceil(_LEAST_SHARE * len(rows))])
-    bar = max(_CLEARLY_APART * usual, usual + _LEAST_DIFFERENCE)
+    bar = max(_CLEARLY_APART * usual, usual + _LEAST_DIFFERENCE, _FEW_NODES / compared.shape[1])
     mode = largest_first(fcluster(linkage(squareform(apart), "average"), bar, "distance"))
     shares = np.bincount(mode) / len(mode)
     shares = shares[shares >= _LEAST_SHARE]
