@@ -69,8 +69,7 @@ def _nested_table(options):
             theirs, nats, k = answer["median"]
             agrees = check(abs(answer["ours"] / result.description_length - 1) < 1e-6, f"nats on {title}")
         fits = nats and f"{nats:,.1f}", f"{result.description_length:,.1f}", k and f"{k:.0f}"
-        ratio = theirs and theirs / ours
-        ratios += [ratio] * (graph.n_edges > 5000)
+        ratios.append(ratio := theirs / ours if theirs and graph.n_edges > 5000 else None)
         row(title, *fits, ", ".join(map(str, result.levels)), theirs, ours, ratio, whole_fit, agrees)
     headline("graph-tool", ratios)
 

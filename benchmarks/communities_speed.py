@@ -52,11 +52,7 @@ def run(options):
         "communities",
     )
     heading("Seconds on one thread", "Network", "Edges", *columns)
-    ratios = {
-        "igraph's Leiden, leiden": [],
-        "networkit's Leiden, leiden": [],
-        "igraph's Leiden, communities": [],
-    }
+    ratios = {pair: {} for pair in (("leiden", "igraph"), ("leiden", "networkit"), ("communities", "igraph"))}
     for title, graph in graphs(options):
         seconds, ours = timed(fx.leiden, graph, workers=1)
         modelled = timed(fx.communities, graph, workers=1)[0]
@@ -69,9 +65,12 @@ def run(options):
         row(title, graph.n_edges, seconds, first[0], second[0], *qualities, is_close, modelled)
         times = (first[0], seconds), (second[0], seconds), (graph.n_edges >= 990_000 and first[0], modelled)
         for found, (theirs, own) in zip(ratios.values(), times, strict=True):
-            found.append(theirs / own if theirs else None)
-    for name, found in ratios.items():
-        headline(name, found)
+            found.update({title: theirs / own} if theirs else {})
+    for (method, name), found in ratios.items():
+        heading(f"`{method}` against {name}", "Network", "Ratio")
+        for entry in found.items():
+            row(*entry)
+        headline(f"{name}'s Leiden", found.values())
     heading("`communities` on about 1,000 edges, with defaults", "Network", "Seconds")
     random = fx.models.SBM([200], [[0.05]]).sample()
     weighted = fx.read(random.edges.assign(weight=np.random.default_rng(0).lognormal(size=random.n_edges)))
