@@ -11,6 +11,8 @@ _SUPPLIED = {
     "prior": 'the prior, which the result keeps as .settings["prior"]',
     "start": "the groups that the search began from",
     "unobserved": "the pairs that were never measured, which the result keeps as .graph.unobserved",
+    "attributes": "the attributes that informed the groups, a table by node",
+    "given": "the attributes that were accounted for, a table by node",
     "graph": "the network, which the result keeps as .graph",
 }
 

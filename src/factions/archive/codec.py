@@ -18,6 +18,7 @@ from factions.base.arrays import Array
 from factions.base.errors import InputError
 from factions.base.records import Recorded, require
 from factions.fitting.result import Result
+from factions.graph.attributes import Attribute, Attributes
 from factions.graph.data import Origin, Ties
 from factions.graph.graph import Graph
 from factions.graph.notes import Note
@@ -26,7 +27,7 @@ from factions.methods.registry import method_named
 from factions.priors.prior import Prior
 
 _RECORDS: dict[str, type[Recorded]] = {
-    kind._tag: kind for kind in (Graph, Origin, Note, Ties, Unobserved, Prior)
+    kind._tag: kind for kind in (Graph, Origin, Note, Ties, Unobserved, Prior, Attribute, Attributes)
 }
 _COLLECTIONS: dict[str, type] = {"tuple": tuple, "frozenset": frozenset, "set": set}
 # Subclasses come before their bases.

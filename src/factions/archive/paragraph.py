@@ -35,6 +35,12 @@ def reproduce(result: Result) -> tuple[str, str]:
     shell_names = {entry.name: shell_name(entry) for entry in fields(options)}
     supplied = [name for name in ("start", "prior") if changed.pop(name, None) is not None]
     supplied += ["unobserved"] * (isinstance(result, FittedResult) and bool(result.graph.unobserved))
+    for name, attributes in options.attribute_sets.items():
+        if attributes.asked is None or "," in "".join(attributes.asked):
+            supplied.append(name)
+            del changed[name]
+        else:
+            changed[name] = ",".join(attributes.asked)
     for name, value in (changed | ({"seed": result.seed} if result.seed else {})).items():
         call.add(name, value, shell_names.get(name))
     for name in supplied:

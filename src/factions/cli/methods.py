@@ -40,7 +40,7 @@ def _own_option(entry: Field[Any]) -> Decorator:
         text += f"  [default: {entry.default}]"
     kind = typing.get_args(entry.type)[0] if isinstance(entry.type, types.UnionType) else entry.type
     metavar = "|".join(allowed) or entry.metadata["metavar"]
-    return click.option(name, type=str if allowed else kind, metavar=metavar, help=text)
+    return click.option(name, type=str if allowed or kind is Any else kind, metavar=metavar, help=text)
 
 
 def _command(options: type[Options]) -> click.Command:

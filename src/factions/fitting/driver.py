@@ -22,10 +22,11 @@ from factions.graph.graph import Graph
 from factions.graph.groupings import Grouping
 from factions.graph.observed import observe, with_unobserved
 from factions.graph.unobserved import Unobserved
+from factions.io.attributes import read_attributes
 from factions.io.groups import inputs_behind, opened
 from factions.priors.knowledge import resolve
 from factions.priors.prior import Prior
-from factions.runtime.files import NO_INPUTS, check_destination
+from factions.runtime.files import NO_INPUTS, Inputs, check_destination
 from factions.runtime.scope import current, within
 
 _MOST_GROUPS_CHECKED = (
@@ -178,7 +179,10 @@ def run_method(
     """What every method's public function calls."""
     with run.started(network) as graph, ExitStack() as stack:
         data, start = Data(with_unobserved(graph, unobserved)), opened(start)
-        inputs = inputs_behind(start)
+        known = {name: read_attributes(value, name, graph) for name, value in options.attribute_sets.items()}
+        options, inputs = replace(options, **known), inputs_behind(start)
+        for attributes in options.attribute_sets.values():
+            inputs |= Inputs(attributes.input_paths)
         if isinstance(method, ModelMethod) and isinstance(options, FitOptions) and start is not None:
             data, options = replace(data, start=method.read_start(start, graph)), replace(options, start=True)
         if run.checkpoint is not None:

@@ -27,6 +27,12 @@ def option(default: Value, help: str, metavar: str | None = None, shell_name: st
     return field(default=default, metadata={"help": help, "metavar": metavar, "shell_name": shell_name})
 
 
+def attributes_option(help: str) -> Any:
+    """A field for node attributes as a user gives them. By the time of the fit it holds `Attributes`, or None."""
+    metadata = {"help": help, "metavar": "NAMES", "shell_name": None, "holds_attributes": True}
+    return field(default=None, metadata=metadata)
+
+
 def shell_name(entry: Field[Any]) -> str:
     """An option needs another name in the shell only where a reading option has its own."""
     return str(entry.metadata.get("shell_name") or entry.name)
@@ -74,6 +80,12 @@ class Options:
     def lengths_used(self) -> tuple[str, ...]:
         """The columns of distances that the answer depends on."""
         return ()
+
+    @property
+    def attribute_sets(self) -> dict[str, Any]:
+        """By name, those of the fields for node attributes that are set."""
+        names = [entry.name for entry in fields(self) if entry.metadata.get("holds_attributes")]
+        return {name: value for name in names if (value := getattr(self, name)) is not None}
 
     def _set(self, name: str, value: Any) -> None:
         object.__setattr__(self, name, value)

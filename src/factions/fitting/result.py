@@ -107,6 +107,8 @@ class Result(Reportable, Grouped, Recorded):
 
     def _check(self) -> None:
         require(self.seed >= 0 and 0 <= self.next_number <= 2**31)
+        for attributes in self.options.attribute_sets.values():
+            require(attributes.entries[0].n_nodes == self.graph.n_nodes)
         require(self.group_names is None or len(set(self.names)) == len(self.names) == self.k)
         if self.group_numbers is not None:
             require(len(self.group_numbers) == len(set(self.group_numbers)) == len(self.group_names or ()))
@@ -402,9 +404,10 @@ class Result(Reportable, Grouped, Recorded):
         """
         graph = self.graph
         facts = {name: getattr(graph, name) for name in ("n_nodes", "n_edges", "directed", "weighted")}
+        named = {name: attributes.names for name, attributes in self.options.attribute_sets.items()}
         return {
             "graph": facts | {"notes": list(graph.origin.notes)},
-            "settings": dict(self.settings),
+            "settings": {**self.settings, **named},
             "version": self.version,
             "k": self.k,
             **self._figures(),

@@ -159,6 +159,12 @@ def _read_roster(nodes: Any, ids: pd.Index, options: Options, rows: Rows) -> tup
     raise InputError("nodes takes a path, a table, a list of ids, or a dict from id to a dict of attributes.")
 
 
+def roster_of(nodes: Any, ids: pd.Index) -> pd.DataFrame:
+    """A table about the nodes of a network that has been read already, indexed by id."""
+    nothing = np.empty(0, np.int64)
+    return _read_roster(nodes, ids, Options(), Rows("nodes", ids, nothing, nothing))[0]
+
+
 def _without_repeats(roster: pd.DataFrame, name: str) -> pd.DataFrame:
     if roster.index.is_unique:
         return roster

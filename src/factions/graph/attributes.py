@@ -1,0 +1,207 @@
+"""What is known about the nodes, typed for a model: categories, quantities, or many features at once.
+
+The rule that tells codes from quantities looks at the values and the title, never at the ties, so that it
+cannot sway a test.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from factions.base.arrays import Array, Flags, Floats
+from factions.base.errors import InputError
+from factions.base.records import Recorded, require, require_numbers, require_positions
+from factions.base.words import shown
+from factions.graph.ids import as_index, canonical_order
+
+Kind = Literal["categories", "quantity", "features"]
+SUFFIXES: dict[str, Kind] = {"category": "categories", "number": "quantity"}  # as in "age:number"
+_FEW_VALUES = 8  # so few lose little as categories, even if they are ordered
+_MOSTLY_FILLED, _MOSTLY_GAPS = 0.9, 0.3  # of the steps from the least value to the greatest
+_HOLDERS_OF_A_CODE = 4  # on average; measurements on a scale with so many gaps seldom repeat
+_CODE_WORDS = frozenset(
+    "id code class group cluster community category type label department dept team unit zip postcode".split()  # noqa: SIM905
+)
+_QUANTITY_WORDS = frozenset(
+    "age year years income salary score count size height weight tenure seniority rank days months".split()  # noqa: SIM905
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Attribute(Recorded):
+    """One attribute, with an entry for each node in the graph's order."""
+
+    _tag = "attribute"
+
+    name: Annotated[str, "name"]
+    kind: Annotated[Kind, "kind"]
+    # Positions in `names` or -1; numbers or NaN; or the entries of `matrix`.
+    values: Annotated[Array, "values"]
+    names: Annotated[tuple[Any, ...], "names"] = ()  # of the categories or the features
+    is_assumed: Annotated[bool, "is_assumed"] = False  # whole numbers, which could be of either kind
+    row_starts: Annotated[Array | None, "row_starts"] = None
+    columns: Annotated[Array | None, "columns"] = None
+
+    def _check(self) -> None:
+        if self.kind == "categories":
+            require_positions(self.values + 1, len(self.values), len(self.names) + 1)
+        elif self.kind == "quantity":
+            require_numbers(self.values[self.known], (int(self.known.sum()),))
+        else:
+            self.matrix.check_format()
+            require_numbers(self.values, (self.matrix.nnz,))
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.values) if self.row_starts is None else len(self.row_starts) - 1
+
+    @cached_property
+    def known(self) -> Flags:
+        if self.row_starts is not None:
+            return np.diff(self.row_starts) > 0
+        return np.asarray(self.values >= 0 if self.kind == "categories" else ~np.isnan(self.values))
+
+    @cached_property
+    def matrix(self) -> sparse.csr_array:
+        """Nodes by features."""
+        return sparse.csr_array((self.values, self.columns, self.row_starts), (self.n_nodes, len(self.names)))
+
+    @property
+    def assumption(self) -> str | None:
+        """A sentence for a summary, if the kind was a guess."""
+        if not self.is_assumed:
+            return None
+        name, is_code = shown(self.name), self.kind == "categories"
+        taken, other = ("codes for categories", "number") if is_code else ("a quantity", "category")
+        return f"The numbers in '{name}' were taken as {taken}; write '{name}:{other}' if they are not."
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Attributes(Recorded):
+    """What `attributes=` or `given=` stood for, once read."""
+
+    _tag = "attributes"
+
+    entries: Annotated[tuple[Attribute, ...], "entries"]
+    asked: Annotated[tuple[str, ...] | None, "asked"] = None  # the names and paths, unless objects were given
+    input_paths: Annotated[tuple[str, ...], "input_paths"] = ()
+
+    def _check(self) -> None:
+        require(len({entry.n_nodes for entry in self.entries}) == 1)
+
+    def __iter__(self) -> Iterator[Attribute]:
+        return iter(self.entries)
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(entry.name for entry in self.entries)
+
+    def __repr__(self) -> str:
+        return f"<attributes: {', '.join(map(shown, self.names))}>"
+
+
+def texts(column: pd.Series) -> pd.Series:
+    text = column.astype("string")
+    return text.str.removesuffix(".0") if column.dtype.kind == "f" else text
+
+
+def _numbers(column: pd.Series) -> Floats | None:
+    """NaN where a value is missing; None if any is no number. Dates count in days."""
+    if column.dtype.kind in "Mm":
+        return np.asarray((column - column.min()) / pd.Timedelta(days=1), np.float64)
+    cells = column if column.dtype.kind in "iufb" else pd.to_numeric(texts(column), errors="coerce")
+    numbers: Floats = cells.to_numpy(np.float64, na_value=np.nan)
+    return numbers if np.isfinite(numbers).sum() == column.count() else None
+
+
+def _are_codes(whole_numbers: Floats, title: str) -> bool:
+    """Codes count up from 0 or 1 and are shared, or lie far apart and are much repeated, as postcodes do."""
+    distinct = np.unique(whole_numbers)
+    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", title).lower())
+    if telling := [word for word in words if word in _CODE_WORDS | _QUANTITY_WORDS]:
+        return telling[-1] in _CODE_WORDS
+    if len(distinct) <= _FEW_VALUES:
+        return True
+    steps = np.minimum(np.diff(distinct), 2.0**62).astype(np.int64)
+    filled = len(distinct) / (np.ptp(distinct) / np.gcd.reduce(steps) + 1)
+    holders = len(whole_numbers) / len(distinct)
+    counts_up = distinct[0] in (-1, 0, 1) and steps.min() == 1 and filled >= _MOSTLY_FILLED
+    return bool(holders >= 2 if counts_up else filled < _MOSTLY_GAPS and holders >= _HOLDERS_OF_A_CODE)
+
+
+def quantities(column: pd.Series) -> Floats | None:
+    """A column as numbers, if it measures something. None if it names categories."""
+    if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype.kind in "bc":
+        return None
+    if (numbers := _numbers(column)) is None:
+        return None
+    known = numbers[~np.isnan(numbers)]
+    if len(np.unique(known)) <= 2:
+        return None
+    if column.dtype.kind in "Mm" or (known != np.round(known)).any():
+        return numbers
+    is_padded = column.dtype.kind not in "iuf" and texts(column).str.match(r"0\d").any()
+    return None if is_padded or _are_codes(known, str(column.name)) else numbers
+
+
+def features(name: str, matrix: Any, names: tuple[Any, ...]) -> Attribute:
+    """Columns that each node has exactly one of are the categories of one attribute."""
+    matrix = sparse.csr_array(matrix, dtype=np.float64, copy=True)
+    matrix.sum_duplicates()
+    matrix.data[np.isnan(matrix.data)] = 0
+    matrix.eliminate_zeros()
+    if not np.isfinite(matrix.data).all():
+        raise InputError(f"'{shown(name)}' holds an infinite number.")
+    starts, columns = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64)
+    if len(names) > 1 and np.diff(starts).max(initial=0) <= 1 and (matrix.data == 1).all():
+        codes = np.full(matrix.shape[0], -1)
+        used, codes[np.diff(starts) > 0] = np.unique(columns, return_inverse=True)
+        return Attribute(name, "categories", codes, tuple(names[column] for column in used))
+    return Attribute(name, "features", matrix.data, names, row_starts=starts, columns=columns)
+
+
+def _coded(values: pd.Series) -> tuple[Array, tuple[Any, ...]]:
+    """In the categories' canonical order, so that the order of rows cannot matter."""
+    codes, found = pd.factorize(values)
+    names = as_index(int(name) if isinstance(name, float) and name.is_integer() else name for name in found)
+    order = canonical_order(names)
+    return np.append(np.argsort(order), -1)[codes], tuple(names.take(order).tolist())
+
+
+def listed_features(name: str, n_nodes: int, nodes: Array, held: pd.Series, amounts: Any = 1.0) -> Attribute:
+    """From a row for each feature that a node has."""
+    codes, names = _coded(held)
+    kept = (codes >= 0) & (nodes >= 0)
+    entries = np.broadcast_to(amounts, len(codes))[kept], (nodes[kept], codes[kept])
+    return features(name, sparse.coo_array(entries, (n_nodes, len(names))), names)
+
+
+def typed(name: str, column: pd.Series, kind: Kind | None = None) -> Attribute:
+    """A column in the order of the nodes. A cell that holds a list or a set lists the node's features."""
+    if column.dtype == object and any(isinstance(cell, list | set | frozenset) for cell in column):
+        held = column.reset_index(drop=True).explode()
+        return listed_features(name, len(column), held.index.to_numpy(), held)
+    guess = None if kind else quantities(column.rename(name))
+    numbers = None if kind == "categories" else _numbers(column)
+    if kind == "quantity" and numbers is None:
+        raise InputError(f"'{shown(name)}' cannot be a number: some of its values are text, or infinite.")
+    distinct = np.empty(0) if numbers is None else np.unique(numbers[~np.isnan(numbers)])
+    is_assumed = bool(
+        kind is None
+        and len(distinct) > 2
+        and (distinct == np.round(distinct)).all()
+        and not isinstance(column.dtype, pd.CategoricalDtype)
+        and column.dtype.kind not in "Mm"
+    )
+    if numbers is not None and (kind == "quantity" or guess is not None):
+        return Attribute(name, "quantity", numbers, is_assumed=is_assumed)
+    return Attribute(name, "categories", *_coded(column), is_assumed)

@@ -1,0 +1,199 @@
+"""Reading `attributes=` and `given=`: names, files, tables and matrices."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from factions.base.errors import InputError
+from factions.base.words import counted, listed, shown
+from factions.graph.attributes import SUFFIXES, Attribute, Attributes, Kind, features, listed_features, typed
+from factions.graph.graph import Graph
+from factions.graph.groupings import Grouped
+from factions.graph.ids import as_index, find
+from factions.io.groups import inputs_behind, opened, read_grouping_on
+from factions.io.rosters import roster_of
+
+# More columns of numbers than this are one set of features, such as words: too many to report one by one.
+_MOST_SEPARATE = 30
+
+
+def split_suffix(text: str) -> tuple[str, Kind | None]:
+    name, _, suffix = text.rpartition(":")
+    return (name, SUFFIXES[suffix]) if name and suffix in SUFFIXES else (text, None)
+
+
+def _is_file(text: str) -> bool:
+    return os.path.exists(Path(text).expanduser())  # noqa: PTH110 (any text, however long)
+
+
+def _is_blank(attribute: Attribute) -> bool:
+    if attribute.kind == "features":
+        rows = attribute.matrix[attribute.known]
+        return not rows.nnz or not (rows.max(axis=0) - rows.min(axis=0)).nnz
+    return len(np.unique(attribute.values[attribute.known])) < 2
+
+
+def _columns(table: pd.DataFrame, name: str, kind: Kind | None = None) -> list[Attribute]:
+    """Of a table that is in the order of the nodes."""
+    if table.shape[1] > _MOST_SEPARATE and all(dtype.kind in "biuf" for dtype in table.dtypes):
+        if all(isinstance(dtype, pd.SparseDtype) for dtype in table.dtypes):
+            return [features(name, table.sparse.to_coo(), tuple(table.columns))]
+        values = table.to_numpy(np.float64, na_value=np.nan)
+        return [features(name, values, tuple(table.columns))]
+    titles = [split_suffix(str(title)) for title in table.columns]
+    return [typed(title, table.iloc[:, at], own or kind) for at, (title, own) in enumerate(titles)]
+
+
+def _of_matrix(matrix: Any, name: str, n_nodes: int) -> list[Attribute]:
+    if matrix.ndim not in (1, 2) or matrix.shape[0] != n_nodes:
+        size = counted(matrix.shape[0], "row") if matrix.ndim in (1, 2) else f"{matrix.ndim} dimensions"
+        raise InputError(
+            f"{name} has {size}, and the network has {counted(n_nodes, 'node')}. "
+            "It needs a row for each node, in the order of g.nodes."
+        )
+    matrix = matrix.reshape(n_nodes, -1)
+    if matrix.dtype.kind in "biuf":
+        whole = features(name, matrix, tuple(range(matrix.shape[1])))
+        if whole.kind == "categories" or matrix.shape[1] > _MOST_SEPARATE:
+            return [whole]
+    table = pd.DataFrame(matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix)).infer_objects()
+    found = _columns(
+        table.add_prefix(f"{name} ") if table.shape[1] > 1 else table.set_axis([name], axis=1), name
+    )
+    return [entry for entry in found if not _is_blank(entry)] or found[:1]
+
+
+def _of_table(table: pd.DataFrame, name: str, graph: Graph, kind: Kind | None = None) -> list[Attribute]:
+    """Indexed by id. One that repeats its nodes lists their features, perhaps with an amount."""
+    nodes = find(graph.ids, table.index)
+    if not (nodes >= 0).any():
+        raise InputError(f"{name} names none of the network's nodes. Check that both use the same ids.")
+    if table.index.is_unique:
+        rows = np.full(graph.n_nodes, -1)
+        rows[nodes[nodes >= 0]] = np.flatnonzero(nodes >= 0)
+        return _columns(table.reset_index(drop=True).reindex(rows), name, kind)
+    if table.shape[1] == 1 or (table.shape[1] == 2 and table.dtypes.iloc[1].kind in "iuf"):
+        amounts = table.iloc[:, 1].to_numpy(np.float64, na_value=1.0) if table.shape[1] == 2 else 1.0
+        return [listed_features(name, graph.n_nodes, nodes, table.iloc[:, 0], amounts)]
+    twice = table.index[table.index.duplicated()][0]
+    raise InputError(
+        f"{name} lists '{shown(twice)}' twice. Give a row for each node, or rows of node, feature and amount."
+    )
+
+
+def _of_groups(groups: Any, name: str, graph: Graph) -> list[Attribute]:
+    grouping = read_grouping_on(groups, name, graph.ids)
+    return [
+        listed_features(name, graph.n_nodes, grouping.node, pd.Series(grouping.names.take(grouping.group)))
+    ]
+
+
+def _of_text(text: str, option: str, graph: Graph) -> list[Attribute]:
+    columns = {str(title): column for title, column in graph.attributes.items()}
+    name, kind = (text, None) if text in columns else split_suffix(text)
+    if name in columns:
+        return [typed(name, columns[name], kind)]
+    if not _is_file(name):
+        raise InputError(
+            f"{option}: '{shown(name)}' is neither a node attribute nor a file. "
+            f"The attributes are: {listed(list(columns), 20) or 'none'}."
+        )
+    title = Path(name).name.partition(".")[0]
+    if isinstance(saved := opened(name), Grouped):
+        return _of_groups(saved, title, graph)
+    return _of_table(roster_of(name, graph.ids), title, graph, kind)
+
+
+def _is_named(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def _holds_columns(value: Any) -> bool:
+    kinds = Mapping | pd.Series | np.ndarray | Grouped
+    return isinstance(value, kinds) or sparse.issparse(value) or isinstance(value, pd.DataFrame)
+
+
+def _read(value: Any, name: str, graph: Graph) -> list[Attribute]:
+    if _is_named(value):
+        return _of_text(os.fspath(value), name, graph)
+    if isinstance(value, Grouped):
+        return _of_groups(value, name, graph)
+    if isinstance(value, Mapping):
+        is_by_node = len(value) and (find(graph.ids, value) >= 0).any()
+        if not is_by_node and all(_holds_columns(part) or isinstance(part, list) for part in value.values()):
+            return [entry for title, part in value.items() for entry in _renamed(part, str(title), graph)]
+        if all(isinstance(part, Mapping) for part in value.values()):
+            return _of_table(pd.DataFrame(list(value.values()), as_index(value)), name, graph)
+        value = pd.Series(list(value.values()), as_index(value))
+    if isinstance(value, pd.Series):
+        return _of_table(value.to_frame(name if value.name is None else value.name), name, graph)
+    if isinstance(value, pd.DataFrame) or hasattr(value, "to_pandas"):
+        return _of_table(roster_of(value, graph.ids), name, graph)
+    if isinstance(value, np.ndarray) or sparse.issparse(value):
+        return _of_matrix(value, name, graph.n_nodes)
+    if not isinstance(value, list | tuple | pd.Index):
+        raise InputError(
+            f"{name} takes names of node attributes, a table by node or a matrix, not a {type(value).__name__}."
+        )
+    are_parts = all(_is_named(part) or _holds_columns(part) for part in value)
+    if are_parts and (len(value) != graph.n_nodes or _asked(value, graph)):
+        return [entry for part in value for entry in _read(part, name, graph)]
+    return _of_matrix(pd.DataFrame(list(value)).to_numpy(), name, graph.n_nodes)
+
+
+def _renamed(value: Any, title: str, graph: Graph) -> list[Attribute]:
+    """A Series takes the name that it was listed under."""
+    found = _read(value.rename(title) if isinstance(value, pd.Series) else value, title, graph)
+    return [replace(found[0], name=split_suffix(title)[0])] if len(found) == 1 else found
+
+
+def _is_known(text: str, graph: Graph) -> bool:
+    titles = set(map(str, graph.attributes))
+    return any(name in titles or _is_file(name) for name in (text, split_suffix(text)[0]))
+
+
+def _asked(value: Any, graph: Graph) -> tuple[str, ...] | None:
+    """The names and paths, if it consists of such."""
+    parts = value if isinstance(value, list | tuple) else [value]
+    if all(_is_named(part) and _is_known(os.fspath(part), graph) for part in parts):
+        return tuple(map(os.fspath, parts))
+    return None
+
+
+def _faults(entries: list[Attribute], option: str) -> Iterator[str]:
+    names = [entry.name for entry in entries]
+    for entry in entries:
+        name = f"{option}: '{shown(entry.name)}'"
+        if not entry.known.any():
+            yield f"{name} is missing for every node. Leave it out."
+        elif _is_blank(entry):
+            yield f"{name} is the same for every node that has it, so it can tell nothing. Leave it out."
+        elif names.count(entry.name) > 1:
+            yield f"{name} is given twice."
+
+
+def read_attributes(value: Any, option: str, graph: Graph) -> Attributes | None:
+    """None if there are none. Text may list several names with commas, as the shell gives them."""
+    if isinstance(value, Attributes):
+        if value.entries[0].n_nodes != graph.n_nodes:
+            raise InputError(f"{option} was read for another network.")
+        return value
+    if isinstance(value, str) and not _is_known(value, graph):
+        value = [part.strip() for part in value.split(",")]
+    if value is None or (isinstance(value, list | tuple | Mapping) and not len(value)):
+        return None
+    if not (entries := _read(value, option, graph)):
+        raise InputError(f"{option} has no columns besides the nodes' ids.")
+    for fault in _faults(entries, option):
+        raise InputError(fault)
+    asked = _asked(value, graph)
+    parts = [split_suffix(part)[0] for part in asked or ()] or (value if isinstance(value, list) else [value])
+    files = [part for part in parts if not (isinstance(part, str) and part in graph.attributes)]
+    paths = tuple(path for part in files for path in inputs_behind(part).paths)
+    return Attributes(tuple(entries), asked, paths)
