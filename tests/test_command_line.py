@@ -1,12 +1,21 @@
 import gzip
 import json
 import random
+import re
 import subprocess
 import sys
+from typing import get_args
 
 import pytest
 
 import factions as fx
+from factions.base.families import Family
+from factions.cli import main
+from factions.cli.help import SUBCOMMANDS
+from factions.io.examples import Example
+from factions.io.reading import Format
+from factions.io.times import PERIODS
+from factions.priors.prior import PATTERNS
 
 TIES = "a,b\nb,c\nc,a\nc,d\nd,e\ne,f\nf,d\n"
 
@@ -76,3 +85,58 @@ def test_json_is_strict_when_modularity_is_undefined(shell, write):
 def test_help_imports_nothing_heavy():
     code = "import sys, factions.cli; print(list({'numpy', 'pandas', 'numba', 'rich'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+PAGES = [
+    *([name] for name in main.commands),
+    *(["generate", name] for name in main.commands["generate"].commands),
+]
+
+
+def sections(page):
+    """The first word of each entry, by heading."""
+    found = re.findall(r"^(\S[^\n]*):\n((?:  .*\n?)+)", page, re.MULTILINE)
+    return {heading: re.findall(r"^  ([^ ,]+)", body, re.MULTILINE) for heading, body in found}
+
+
+def test_help_groups_options_and_subcommands(shell):
+    found = sections(shell("sbm", "--help").stdout)
+    assert list(dict.fromkeys(heading.split(":")[0] for heading in found)) == [
+        "Model",
+        "Reading",
+        "Output",
+        "Running",
+        "Example",
+    ]
+    for heading, option in {
+        "Model": "--family",
+        "Reading": "--weight",
+        "Output": "--levels",
+        "Running": "-q",
+    }.items():
+        assert option in found[heading]
+    assert (
+        sum(map(len, found.values())) == len(main.commands["sbm"].params) - 1 + 2
+    )  # not FILE; -h, the example
+    found = sections(shell("--help").stdout)
+    assert next(iter(found.values()))[0] == "communities"
+    assert sorted(name for section in SUBCOMMANDS for name in found[section]) == sorted(main.commands)
+
+
+def test_help_gives_the_choices_that_the_library_takes(shell):
+    page = " ".join((shell("sbm", "--help").stdout + shell("generate", "sbm", "--help").stdout).split())
+    for choices in PERIODS, get_args(Format), get_args(Example), PATTERNS, get_args(Family):
+        assert re.search(r"(\||, | or )".join(choices), page), choices
+
+
+@pytest.mark.parametrize("words", PAGES, ids=" ".join)
+def test_help_names_every_value_and_ends_with_an_example_that_runs(shell, write, words):
+    page = shell(*words, "--help").stdout
+    assert not re.search(r"\b(TEXT|INTEGER|FLOAT)\b", page)
+    lines = [line.split() for line in page.split("\nExample:\n")[1].splitlines()]
+    assert lines[-1][: 1 + len(words)] == ["factions", *words]
+    for program, *rest in lines:
+        if program == "echo":
+            write(rest[0], rest[-1])
+        else:
+            assert shell(*rest).exit_code == 0

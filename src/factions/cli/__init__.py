@@ -10,6 +10,7 @@ from factions._version import __version__
 from factions.base.address_space import explaining_shortage, load_libraries
 from factions.base.errors import InputError
 from factions.cli import betweenness, display, generating, inspecting, methods, questions, results
+from factions.cli.help import HelpfulContext
 from factions.cli.options import quiet_option
 from factions.cli.streams import watching_streams
 from factions.runtime.files import keeping_ledger
@@ -23,6 +24,8 @@ def _fail(message: str, status: int) -> NoReturn:
 
 
 class _Commands(click.Group):
+    context_class = HelpfulContext
+
     def main(self, *arguments: Any, **options: Any) -> Any:
         """Failures are met here, around the parsing too, because that is where --help prints."""
         with watching_streams():
@@ -50,12 +53,14 @@ class _Commands(click.Group):
 def main() -> None:
     """Find the groups in a network, and how far to trust them.
 
-    Try: factions communities --example karate
+    For a command's options and an example: factions COMMAND --help
     """
 
 
 for _module in (betweenness, display, generating, inspecting, methods, questions, results):
     for _command in _module.COMMANDS:
         main.add_command(_command)
+        _command.context_class = HelpfulContext
         for _leaf in _command.commands.values() if isinstance(_command, click.Group) else [_command]:
+            _leaf.context_class = HelpfulContext
             quiet_option(_leaf)

@@ -39,7 +39,7 @@ def edge_betweenness(graph: "fx.Graph", **options: Any) -> tuple[Any, Any, str]:
 
 
 @click.command("explain-betweenness")
-@click.option("--root", required=True, help="The node to search from.")
+@click.option("--root", required=True, metavar="ID", help="The node to search from.")
 @reads_graph
 @gives_answer()
 def explain_betweenness(graph: "fx.Graph", root: str) -> tuple[Any, Any, str]:

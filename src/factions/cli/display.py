@@ -5,12 +5,18 @@ from pathlib import Path
 import click
 
 import factions as fx
+from factions.cli.options import under
 from factions.cli.output import check_outputs, say
 
 
 @click.command("report")
 @click.argument("file", metavar="RESULT")
-@click.option("-o", "--output", metavar="PATH", help="Where to write it.  [default: RESULT, ending in .html]")
+@under(
+    "Output",
+    click.option(
+        "-o", "--output", metavar="PATH", help="Where to write it.  [default: RESULT, ending in .html]"
+    ),
+)
 def report(file: str, output: str | None) -> None:
     """Write an HTML report of a result that --save wrote."""
     from factions.display.report.page import REPORT_FORMATS, is_report

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import factions as fx
-from factions.cli.options import Command, prior_option, together
+from factions.cli.options import Command, prior_option, together, under
 from factions.cli.output import check_outputs
 
 
@@ -26,18 +26,27 @@ def draws_network(command: Command) -> Command:
             "--mean-degree", default=20.0, show_default=True, help="Ties per node; if directed, sent."
         ),
         prior_option,
-        click.option("--seed", default=0, show_default=True),
-        click.option(
-            "-o",
-            "--output",
-            required=True,
-            metavar="PATH",
-            help="The network, in the format of its extension.",
+        under(
+            "Running",
+            click.option("--seed", default=0, show_default=True, help="Seed for the random choices."),
         ),
-        click.option(
-            "--truth", "truth_file", metavar="PATH", help="The groups.  [default: beside it, as NAME-truth]"
+        under(
+            "Output",
+            click.option(
+                "-o",
+                "--output",
+                required=True,
+                metavar="PATH",
+                help="The network, in the format of its extension.",
+            ),
+            click.option(
+                "--truth",
+                "truth_file",
+                metavar="PATH",
+                help="The groups.  [default: beside it, as NAME-truth]",
+            ),
+            click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a summary."),
         ),
-        click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a summary."),
     )
     @functools.wraps(command)
     def run(seed: int, output: str, truth_file: str | None, as_json: bool, **options: Any) -> None:
@@ -78,17 +87,27 @@ def draws_network(command: Command) -> Command:
 
 _pattern_options = together(
     click.option(
-        "--pattern", default="assortative", help="assortative, disassortative, ordered or core-periphery."
+        "--pattern",
+        default="assortative",
+        metavar="assortative|disassortative|ordered|core-periphery",
+        show_default=True,
+        help="Which groups are most closely tied.",
     ),
     click.option("--contrast", default=10.0, show_default=True, help="The highest block over the lowest."),
-    click.option("--directed", is_flag=True),
+    click.option("--directed", is_flag=True, help="Give ties a direction."),
 )
 
 
 @generate.command("sbm")
 @_pattern_options
 @click.option("--gap", type=float, help="c_in - c_out, in place of a pattern and a contrast.")
-@click.option("--family", default="bernoulli", help="bernoulli, poisson, normal or lognormal.")
+@click.option(
+    "--family",
+    default="bernoulli",
+    metavar="bernoulli|poisson|normal|lognormal",
+    show_default=True,
+    help="How ties and their weights are drawn.",
+)
 @click.option(
     "--degree-spread", default=0.0, help="The standard deviation of log propensities.  [default: 0]"
 )

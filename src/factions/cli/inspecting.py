@@ -3,17 +3,26 @@
 import click
 
 import factions as fx
+from factions.cli.options import under
 from factions.cli.output import check_outputs
 from factions.cli.reading import reads_graph
 
 
 @click.command("info")
 @reads_graph
-@click.option(
-    "-o", "--output", "outputs", multiple=True, metavar="PATH", help="Write the network in another format."
+@under(
+    "Output",
+    click.option(
+        "-o",
+        "--output",
+        "outputs",
+        multiple=True,
+        metavar="PATH",
+        help="Write the network in another format.",
+    ),
+    click.option("--plot", metavar="PATH", help="Draw the network: .png, .svg or .pdf."),
+    click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a summary."),
 )
-@click.option("--plot", metavar="PATH", help="Draw the network: .png, .svg or .pdf.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a summary.")
 def info(graph: "fx.Graph", outputs: tuple[str, ...], plot: str | None, as_json: bool) -> None:
     """Show what a file holds, and how it was read."""
     from factions.archive.exporting import NETWORK_FORMATS, to_json

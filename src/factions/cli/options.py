@@ -3,7 +3,8 @@
 import functools
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal, get_args
+from weakref import WeakKeyDictionary
 
 import click
 
@@ -12,12 +13,34 @@ from factions.base.notices import quietly
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
+Heading = Literal["Reading", "Reading: layers and waves", "Reading: the file's form", "Output", "Running"]
+HEADINGS = get_args(Heading)
+_headings: WeakKeyDictionary[click.Parameter, Heading] = WeakKeyDictionary()
 
 
 def together(*decorators: Decorator) -> Decorator:
     return lambda command: functools.reduce(
         lambda inner, decorate: decorate(inner), reversed(decorators), command
     )
+
+
+def under(heading: Heading, *decorators: Decorator) -> Decorator:
+    """Like `together`, for options that --help lists under this heading."""
+
+    def parameters(command: Command) -> list[click.Parameter]:
+        is_built = isinstance(command, click.Command)
+        return list(getattr(command, "params" if is_built else "__click_params__", []))
+
+    def decorate(command: Command) -> Command:
+        n_earlier, command = len(parameters(command)), together(*decorators)(command)
+        _headings.update(dict.fromkeys(parameters(command)[n_earlier:], heading))
+        return command
+
+    return decorate
+
+
+def heading_of(option: click.Parameter) -> Heading | None:
+    return _headings.get(option)
 
 
 def flag(name: str) -> str:
@@ -58,7 +81,8 @@ def _prior(_: click.Context, __: click.Parameter, path: str | None) -> Any:
 prior_option = click.option(
     "--prior", callback=_prior, metavar="PATH", help="What is already known: .toml or .csv."
 )
-running = together(
+running = under(
+    "Running",
     click.option("--seed", default=0, help="Seed for the random choices.  [default: 0]"),
     click.option("--workers", type=int, help="Threads.  [default: the usable cores]"),
     click.option("--scheduler", "executor", metavar="ADDRESS", help="Spread the work over a Dask cluster."),
@@ -72,7 +96,8 @@ def _checkpoint(context: click.Context, _: click.Parameter, path: str | None) ->
     return path
 
 
-resumable = together(
+resumable = under(
+    "Running",
     click.option(
         "--checkpoint", callback=_checkpoint, metavar="PATH", help="Keep progress here, and resume from it."
     ),
@@ -82,7 +107,10 @@ resumable = together(
 
 ADJUSTMENTS = {
     "threshold": click.option(
-        "--threshold", type=click.FloatRange(0, 1), help="The least membership that makes a node a member."
+        "--threshold",
+        type=click.FloatRange(0, 1),
+        metavar="SHARE",
+        help="The least membership that makes a node a member.",
     ),
     "cut": click.option("--cut", type=group_count, metavar="K", help="Cut the same hierarchy at another k."),
 }
@@ -102,12 +130,15 @@ def _be_quiet(context: click.Context, _: click.Parameter, quiet: bool) -> None:
     context.with_resource(quietly(quiet))
 
 
-quiet_option = click.option(
-    "-q",
-    "--quiet",
-    is_flag=True,
-    is_eager=True,
-    expose_value=False,
-    callback=_be_quiet,
-    help="Print nothing on standard error, unless it fails.",
+quiet_option = under(
+    "Running",
+    click.option(
+        "-q",
+        "--quiet",
+        is_flag=True,
+        is_eager=True,
+        expose_value=False,
+        callback=_be_quiet,
+        help="Print nothing on standard error, unless it fails.",
+    ),
 )

@@ -4,24 +4,25 @@ import functools
 import shutil
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 from factions.base.errors import InputError, one_of
-from factions.base.showing import for_terminal
-from factions.cli.options import Command, Decorator, flag, together
+from factions.base.showing import FigureKind, for_terminal
+from factions.cli.options import Command, Decorator, flag, under
 
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a summary.")
 _report_option = click.option(
     "--report", metavar="PATH", help="Write a report: one HTML file that works offline."
 )
-_plot_options = together(
+_plot_options = under(
+    "Output",
     click.option(
         "--plot",
         "plots",
         multiple=True,
-        metavar="FILE",
+        metavar="PATH",
         help="Draw a figure: .png, .svg or .pdf. May be repeated.",
     ),
     click.option(
@@ -29,7 +30,8 @@ _plot_options = together(
         "plot_kinds",
         multiple=True,
         metavar="KIND",
-        help="What each --plot shows, in the same order.  [default: the most telling figure]",
+        help=f"What each --plot shows, in the same order: {', '.join(get_args(FigureKind))}. Not all apply to "
+        "every answer.  [default: the most telling figure]",
     ),
 )
 
@@ -94,7 +96,9 @@ def _planned_display(options: dict[str, Any]) -> Callable[[Any], None]:
 
 def table_options(tables: Mapping[str, str]) -> Decorator:
     """An option for each of a result's own tables, given with its help."""
-    return together(*(click.option(flag(name), metavar="PATH", help=text) for name, text in tables.items()))
+    return under(
+        "Output", *(click.option(flag(name), metavar="PATH", help=text) for name, text in tables.items())
+    )
 
 
 def table_paths(tables: Iterable[str], arguments: dict[str, Any]) -> dict[str, str]:
@@ -109,7 +113,8 @@ def table_paths(tables: Iterable[str], arguments: dict[str, Any]) -> dict[str, s
 def gives_result(command: Command) -> Command:
     """For a command that returns a Result, and the paths to which to write its own tables, by name."""
 
-    @together(
+    @under(
+        "Output",
         _output_option("Write the communities, in the format of its extension. May be repeated."),
         click.option(
             "--align", metavar="PATH", help="Order and name groups like a saved result or a file of groups."
@@ -156,7 +161,7 @@ def gives_result(command: Command) -> Command:
 def gives_table(command: Command) -> Command:
     """For a command that returns a table for -o, the answer for --json, and a summary."""
 
-    @together(_output_option("Write the table: .csv, .tsv or .json. May be repeated."), _json_option)
+    @under("Output", _output_option("Write the table: .csv, .tsv or .json. May be repeated."), _json_option)
     @functools.wraps(command)
     def run(*inputs: Any, outputs: tuple[str, ...], as_json: bool, **options: Any) -> Any:
         from factions.archive.exporting import TABLE_FORMATS, write_table
@@ -177,7 +182,7 @@ def gives_answer(*, report: bool = False) -> Decorator:
     def decorate(command: Command) -> Command:
         tabulate = gives_table(command)
 
-        @together(*[_report_option] * report, _plot_options)
+        @under("Output", *[_report_option] * report, _plot_options)
         @functools.wraps(tabulate)
         def run(*inputs: Any, **options: Any) -> None:
             display = _planned_display(options)

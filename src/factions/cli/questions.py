@@ -43,7 +43,7 @@ def stability(file: str, **options: Any) -> Answer:
 
 @click.command("compare")
 @k_option
-@click.option("--criterion", default="auto", help="How each model chooses k: auto, cv or bic.")
+@click.option("--criterion", default="auto", metavar="auto|cv|bic", help="How each model chooses k.")
 @running
 @reads_graph
 @gives_answer(report=True)

@@ -7,40 +7,54 @@ from typing import Any
 import click
 
 import factions as fx
-from factions.cli.options import Command, together
+from factions.cli.options import Command, Heading, together, under
 
-_READING = {
-    "nodes": ("--nodes", "A roster: a table of nodes and their attributes."),
-    "directed": ("--directed/--undirected", "Whether ties have a direction."),
-    "source": ("--source", "The column of sources: a name, or a number from 1."),
-    "target": ("--target", "The column of targets. Repeat it for several."),
-    "split": ("--split", "The mark between several targets in one cell, or 'none'."),
-    "weight": ("--weight", "The column of tie strengths."),
-    "repeats": ("--repeats", "'count' turns repeated rows into weights."),
-    "format": (
-        "--format",
-        "edges, matrix, nodes, adjacency, sif, gml, graphml, gexf, pajek, dl, mtx, gdf, tgf, metis.",
-    ),
-    "relation": ("--relation", "The column that gives each tie's layer, or 'none'."),
-    "layer": (
-        "--layer",
-        "A relation, sheet or packed file to read, by name or number. Repeat it for several.",
-    ),
-    "time": ("--time", "The column of wave numbers or dates; 'none'; or 'layers' to make waves of those."),
-    "period": ("--period", "The length of a wave: day, week, month, quarter or year."),
-    "since": ("--since", "The first wave or date to keep, such as 2024-03."),
-    "until": ("--until", "The last wave or date to keep."),
-    "day_first": ("--day-first/--month-first", "How to read a date such as 01/02/2024."),
-    "two_mode": ("--two-mode/--one-mode", "Whether sources and targets are two kinds of node."),
-    "separator": ("--separator", "One character, 'tab' or 'space'."),
-    "header": ("--header/--no-header", "Whether the first row names the columns."),
-    "comments": ("--comments/--no-comments", "Whether lines that start with # or % are comments."),
-    "decimal": ("--decimal", "The decimal mark: . or ,"),
-    "encoding": ("--encoding", "The text encoding, such as cp1251."),
-    "blanks": ("--blanks", "What a matrix's blank cells are: zero or unobserved."),
-    "node_id": ("--node-id", "The roster's column of ids."),
-    "responded": ("--responded", "The roster's column that says who answered, or 'none'."),
+# By heading, and by their names in `read`: each option's flags, the value that it takes, and its help.
+_SECTIONS: dict[Heading, dict[str, tuple[str, str | None, str]]] = {
+    "Reading": {
+        "nodes": ("--nodes", "PATH", "A roster: a table of nodes and their attributes."),
+        "node_id": ("--node-id", "COLUMN", "The roster's column of ids."),
+        "responded": ("--responded", "COLUMN|none", "The roster's column that says who answered."),
+        "directed": ("--directed/--undirected", None, "Whether ties have a direction."),
+        "two_mode": ("--two-mode/--one-mode", None, "Whether sources and targets are two kinds of node."),
+        "source": ("--source", "COLUMN", "The column of sources: a name, or a number from 1."),
+        "target": ("--target", "COLUMN", "The column of targets. Repeat it for several."),
+        "split": ("--split", "MARK|none", "The mark between several targets in one cell."),
+        "repeats": ("--repeats", "merge|count", "'count' turns repeated rows into weights."),
+        "weight": ("--weight", "COLUMN", "The column of tie strengths."),
+    },
+    "Reading: layers and waves": {
+        "relation": ("--relation", "COLUMN|none", "The column that gives each tie's layer."),
+        "layer": (
+            "--layer",
+            "NAME",
+            "A relation, sheet or packed file to read, by name or number. Repeat it for several.",
+        ),
+        "time": (
+            "--time",
+            "COLUMN|none|layers",
+            "The column of wave numbers or dates. 'layers' makes waves of those.",
+        ),
+        "period": ("--period", "day|week|month|quarter|year", "The length of a wave."),
+        "since": ("--since", "WAVE|DATE", "The first wave or date to keep, such as 2024-03."),
+        "until": ("--until", "WAVE|DATE", "The last wave or date to keep."),
+        "day_first": ("--day-first/--month-first", None, "How to read a date such as 01/02/2024."),
+    },
+    "Reading: the file's form": {
+        "format": (
+            "--format",
+            "NAME",
+            "edges, matrix, nodes, adjacency, sif, gml, graphml, gexf, pajek, dl, mtx, gdf, tgf, metis.",
+        ),
+        "separator": ("--separator", "MARK|tab|space", "What lies between columns."),
+        "header": ("--header/--no-header", None, "Whether the first row names the columns."),
+        "comments": ("--comments/--no-comments", None, "Whether lines that start with # or % are comments."),
+        "decimal": ("--decimal", ".|,", "The decimal mark."),
+        "encoding": ("--encoding", "NAME", "The text encoding, such as cp1251."),
+        "blanks": ("--blanks", "zero|unobserved", "What a matrix's blank cells are."),
+    },
 }
+_READING = [name for section in _SECTIONS.values() for name in section]
 _REPEATABLE = ("target", "layer")
 _WORDS = {
     ("responded", "none"): None,
@@ -87,10 +101,13 @@ def reads_result_or_graph(command: Command) -> Command:
 
 _reading_options = together(
     *(
-        click.option(flags, default=None, multiple=name in _REPEATABLE, help=text)
-        for name, (flags, text) in _READING.items()
+        under(
+            heading, click.option(flags, default=None, multiple=name in _REPEATABLE, metavar=value, help=text)
+        )
+        for heading, section in _SECTIONS.items()
+        for name, (flags, value, text) in section.items()
     ),
-    click.option("--unweighted", is_flag=True, help="Ignore tie strengths."),
+    under("Reading", click.option("--unweighted", is_flag=True, help="Ignore tie strengths.")),
 )
 
 
@@ -121,11 +138,21 @@ def reads_graph(command: Command, read: Callable[..., Any] = _read_graph) -> Com
 
     @together(
         click.argument("file", required=False),
-        click.option("--example", metavar="NAME", help="A bundled network, such as karate, instead of FILE."),
+        under(
+            "Reading",
+            click.option(
+                "--example",
+                metavar="NAME",
+                help="A bundled network instead of FILE: karate, lesmis, sampson or textbook.",
+            ),
+        ),
         _reading_options,
-        click.option("--min-weight", type=float, help="Drop weaker ties."),
-        click.option("--min-degree", type=int, help="Drop nodes until each has so many ties."),
-        click.option("--largest-component", is_flag=True, help="Keep only the largest component."),
+        under(
+            "Reading",
+            click.option("--min-weight", type=float, help="Drop weaker ties."),
+            click.option("--min-degree", type=int, help="Drop nodes until each has so many ties."),
+            click.option("--largest-component", is_flag=True, help="Keep only the largest component."),
+        ),
     )
     @functools.wraps(command)
     def run(file: str | None, example: str | None, **arguments: Any) -> Any:

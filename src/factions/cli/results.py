@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import factions as fx
-from factions.cli.options import ADJUSTMENTS, adjusted, flag, together
+from factions.cli.options import ADJUSTMENTS, adjusted, flag, together, under
 from factions.cli.output import check_outputs, gives_result, gives_table, say, table_options, table_paths
 from factions.cli.reading import reads_ties
 from factions.methods.registry import OPTIONS
@@ -26,14 +26,17 @@ def _load_fit(path: str) -> "fx.FittedResult":
 
 
 @click.command("load")
-@click.argument("file")
+@click.argument("file", metavar="RESULT")
 @together(*ADJUSTMENTS.values(), table_options(_TABLES))
-@click.option("--methods", is_flag=True, help="Print a methods paragraph and its references instead.")
-@click.option(
-    "--list",
-    "listing",
-    type=click.Choice(["shared", "unassigned"]),
-    help="Print the nodes in several communities, or in none, instead: one to a line.",
+@under(
+    "Output",
+    click.option("--methods", is_flag=True, help="Print a methods paragraph and its references instead."),
+    click.option(
+        "--list",
+        "listing",
+        type=click.Choice(["shared", "unassigned"]),
+        help="Print the nodes in several communities, or in none, instead: one to a line.",
+    ),
 )
 @gives_result
 def load(
@@ -69,7 +72,10 @@ def load(
     default=None,
     help="Score only the nodes in a known group, or every node.  [default: those that the truth mentions]",
 )
-@click.option("--matches", metavar="PATH", help="Write each known and found group beside its best match.")
+@under(
+    "Output",
+    click.option("--matches", metavar="PATH", help="Write each known and found group beside its best match."),
+)
 @gives_table
 def score(file: str, truth: str, covered_only: bool | None, matches: str | None) -> tuple[Any, Any, str]:
     """Compare found groups with known ones.
@@ -88,7 +94,7 @@ def score(file: str, truth: str, covered_only: bool | None, matches: str | None)
 
 
 @click.command("posterior")
-@click.argument("file")
+@click.argument("file", metavar="RESULT")
 @click.option("--draws", metavar="PATH", help="Write partitions drawn from the posterior: nodes by draws.")
 @click.option("-n", type=int, help="The number of draws to write.  [default: 100]")
 @click.option("--rivals", metavar="PATH", help="Write each node's group under each rival explanation.")
@@ -98,8 +104,11 @@ def score(file: str, truth: str, covered_only: bool | None, matches: str | None)
 )
 @click.option("--block-intervals", metavar="PATH", help="Write credible intervals for the block matrix.")
 @click.option("--level", type=float, help="The probability that each interval holds.  [default: 0.9]")
-@click.option("--workers", type=int, help="Threads for more draws.  [default: the usable cores]")
-@click.option("--scheduler", "executor", metavar="ADDRESS", help="A Dask cluster for more draws.")
+@under(
+    "Running",
+    click.option("--workers", type=int, help="Threads for more draws.  [default: the usable cores]"),
+    click.option("--scheduler", "executor", metavar="ADDRESS", help="A Dask cluster for more draws."),
+)
 @gives_table
 def posterior(file: str, **options: Any) -> tuple[Any, Any, str]:
     """Show the posterior over k of a saved sbm or communities.
@@ -152,7 +161,13 @@ def predict(ties: tuple[str, dict[str, Any]], saved: str) -> tuple[Any, Any, str
 @click.command("edge-probability")
 @click.argument("saved", metavar="RESULT")
 @click.option(
-    "--pair", "pairs", nargs=2, multiple=True, required=True, metavar="ID ID", help="May be repeated."
+    "--pair",
+    "pairs",
+    nargs=2,
+    multiple=True,
+    required=True,
+    metavar="ID ID",
+    help="Two nodes. May be repeated.",
 )
 @gives_table
 def edge_probability(saved: str, pairs: tuple[tuple[str, str], ...]) -> tuple[Any, Any, str]:

@@ -9,7 +9,7 @@ from factions.fitting.options import POSTERIOR_TABLES, FitOptions, option
 @dataclass(frozen=True, kw_only=True)
 class CommunitiesOptions(FitOptions):
     method, title, short_title = "communities", "Communities", "Communities"
-    purpose = "Start here: find dense groups, or that there are none."
+    purpose = "Find dense groups, or that there are none."
     tables = (("levels", "Write each node's community at every level, finest first."), *POSTERIOR_TABLES)
     adjustments = ("cut",)
 
