@@ -52,7 +52,7 @@ def level_of_ties(ties: Observed) -> Level:
     return first_level(ties.n_nodes, *ends, np.r_[weights, imputed], side=ties.side)
 
 
-def _dispersion(ties: Observed) -> float:
+def dispersion(ties: Observed) -> float:
     """The variance of a pair's weight over its mean, were there no groups: near 1 for sparse, unweighted ties."""
     weights = np.ones(ties.n_edges) if ties.weights is None else ties.weights
     layers = []  # the expected weight of a pair sums, over the signs, a rate times its two ends' strengths
@@ -69,7 +69,7 @@ def _dispersion(ties: Observed) -> float:
 
 
 def new_search(ties: Observed, min_size: int = 1) -> Search:
-    objective = assortative_model(ties.n_nodes, ties.n_edges, _dispersion(ties))
+    objective = assortative_model(ties.n_nodes, ties.n_edges, dispersion(ties))
     return Search(
         without_loops(level_of_ties(ties), ties.side is not None),
         objective._replace(min_size=float(min_size)),
