@@ -3,6 +3,7 @@
 import gc
 import io
 import itertools
+import re
 import subprocess
 import sys
 import weakref
@@ -22,7 +23,7 @@ import factions as fx
 from factions.display import forces
 from factions.display.drawing import style, trees
 from factions.display.drawing.matrices import block_values, ties_and_pairs
-from factions.display.figures import FIGURE_FORMATS, caption, kinds, plot, save_figure
+from factions.display.figures import FIGURE_FORMATS, alt_text, caption, kinds, plot, save_figure
 from factions.display.layout import graph_of_groups, layout
 from factions.display.palette import NO_GROUP, group_colours
 from factions.evaluate.checking import FitCheck
@@ -176,6 +177,9 @@ def test_every_kind_draws_odd_names_into_a_given_axes(odd_subjects):
             assert mine.has_data() or mine.child_axes
             assert not any(text.get_parse_math() for text in figure.findobj(Text) if "$" in text.get_text())
             assert caption(subject, kind).endswith(".")
+            assert re.search(r"\d|best", alt_text(subject, kind)) and alt_text(subject, kind) != caption(
+                subject, kind
+            )
             seen.add(kind)
     assert len(seen) == 14
     assert dict(matplotlib.rcParams.copy()) == before
@@ -312,7 +316,7 @@ def test_groups_that_a_layout_would_hide_open_with_the_matrix():
     ("options", "message"),
     [
         ({"kind": "dendrogram"}, "Choose from: network, matrix, blocks, membership, triangle"),
-        ({"colour": "red"}, "It takes: title, labels, legend, seed"),
+        ({"colour": "red"}, "It takes: title, pos, labels, legend, seed"),
         ({"ax": [1]}, "one Matplotlib Axes"),
         ({"seed": -1}, "seed must be"),
     ],

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 FigureKind = Literal[
     "network", "matrix", "blocks", "layers", "membership", "triangle", "dendrogram", "hierarchy",
     "explanation", "selection", "convergence", "stability", "fit", "null", "ranking", "comparison",
+    "sides", "relations", "signs", "waves",
 ]  # fmt: skip
 
 
@@ -49,15 +50,17 @@ class Plottable:
         Parameters
         ----------
         kind : str, optional
-            By default, the most telling one. A graph has "network" and "matrix". A result adds "blocks" and
-            "membership", and where they apply "layers", "triangle", "dendrogram", "hierarchy", "selection" and
-            "convergence". An assessment has "null", "blocks", "matrix" and "network". Every other answer has
-            one figure.
+            By default, the most telling one. A graph has "network" and "matrix", and where they apply "sides",
+            "relations", "signs" and "waves". A result adds "blocks" and "membership", and where they apply
+            "layers", "triangle", "dendrogram", "hierarchy", "selection" and "convergence". An assessment
+            adds "null" and "blocks". Every other answer has one figure.
         ax : matplotlib.axes.Axes, optional
             The axes to draw into. By default a new figure is made.
         **options
-            Every kind takes `title`. "network" also takes `labels` (name every node, or none), `legend`,
-            and `seed` for another layout.
+            Every kind takes `title`. Those that show nodes take `labels`: True, False, a list of nodes, a
+            mapping from node to text, or a node attribute's name. "network", "relations", "signs" and "waves"
+            also take `legend`, `seed` for another layout, and `pos`: a mapping from node to (x, y), a table
+            such as `Graph.layout` gives, its path, or an array in the order of the nodes.
 
         Returns
         -------

@@ -9,6 +9,12 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def percent(share: float) -> str:
+    """In whole points, but never rounded up to all or down to none."""
+    points = int(100 * share + 0.5)
+    return "<1%" if points == 0 < share else ">99%" if points == 100 and share < 1 else f"{points}%"
+
+
 def shown(value: Any, width: int = 40) -> str:
     """A user's value on one line, with nothing in it that a terminal would act on."""
     text = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(value))

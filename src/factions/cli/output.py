@@ -16,7 +16,7 @@ _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON 
 _report_option = click.option(
     "--report", metavar="PATH", help="Write a report: one HTML file that works offline."
 )
-_plot_options = under(
+plot_options = under(
     "Output",
     click.option(
         "--plot",
@@ -32,6 +32,23 @@ _plot_options = under(
         metavar="KIND",
         help=f"What each --plot shows, in the same order: {', '.join(get_args(FigureKind))}. Not all apply to "
         "every answer.  [default: the most telling figure]",
+    ),
+    click.option(
+        "--plot-pos",
+        metavar="PATH",
+        help="Where to draw the nodes: node, x and y, as 'info --layout' writes.",
+    ),
+    click.option(
+        "--plot-labels",
+        metavar="all|none|ATTRIBUTE",
+        help="Which nodes figures name, or by what attribute.  [default: those that fit]",
+    ),
+    click.option(
+        "--plot-node",
+        "plot_nodes",
+        multiple=True,
+        metavar="ID",
+        help="Name only this node. Repeat it for several.",
     ),
 )
 
@@ -65,13 +82,28 @@ def _print(answer: Any) -> None:
         click.echo(to_json(answer))
 
 
-def _planned_display(options: dict[str, Any]) -> Callable[[Any], None]:
+def _figure_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Take them from a command's, and give those that were set as `plot` takes them."""
+    path, labels, nodes = (options.pop(f"plot_{name}") for name in ("pos", "labels", "nodes"))
+    if nodes and labels is not None:
+        raise InputError("Give --plot-labels or --plot-node, not both.")
+    given = {"labels": list(nodes) or {"all": True, "none": False}.get(labels, labels), "pos": path}
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def planned_display(options: dict[str, Any]) -> Callable[[Any], None]:
     """Take --report and the plot options from a command's, and check them. The function returned writes them."""
     report, plots, kinds = options.pop("report", None), options.pop("plots"), options.pop("plot_kinds")
     if kinds and len(kinds) != len(plots):
         raise InputError(
             "Give a --plot FILE for each --plot-kind, and a --plot-kind for each --plot or for none."
         )
+    if (looks := _figure_options(options)) and not plots:
+        raise InputError("--plot-pos, --plot-labels and --plot-node need a --plot FILE.")
+    if "pos" in looks:
+        from factions.io.positions import read_positions
+
+        looks["pos"] = read_positions(looks["pos"])
     if plots:
         from factions.display.figures import FIGURE_FORMATS, KINDS
 
@@ -86,10 +118,10 @@ def _planned_display(options: dict[str, Any]) -> Callable[[Any], None]:
     def write(subject: Any) -> None:
         if report is not None:
             subject.report(report)
-        for path, kind in zip(plots, kinds or [None] * len(plots), strict=True):
-            from factions.display.figures import save_figure
+        if plots:
+            from factions.display.figures import save_figures
 
-            save_figure(subject, path, kind)
+            save_figures(subject, dict(zip(plots, kinds or [None] * len(plots), strict=True)), **looks)
 
     return write
 
@@ -122,7 +154,7 @@ def gives_result(command: Command) -> Command:
         click.option("--membership", metavar="PATH", help="Write the table of nodes by communities."),
         click.option("--save", metavar="PATH", help="Write an archive of the whole result."),
         _report_option,
-        _plot_options,
+        plot_options,
         _json_option,
     )
     @functools.wraps(command)
@@ -141,7 +173,7 @@ def gives_result(command: Command) -> Command:
         check_outputs(outputs, RESULT_FORMATS)
         check_outputs([membership], TABLE_FORMATS)
         check_outputs([save], None)
-        display = _planned_display(options)
+        display = planned_display(options)
         reference = None if align is None else read_grouping(align, "align")
         result, tables = command(*inputs, **options)
         result = result if reference is None else result.align(reference)
@@ -182,10 +214,10 @@ def gives_answer(*, report: bool = False) -> Decorator:
     def decorate(command: Command) -> Command:
         tabulate = gives_table(command)
 
-        @under("Output", *[_report_option] * report, _plot_options)
+        @under("Output", *[_report_option] * report, plot_options)
         @functools.wraps(tabulate)
         def run(*inputs: Any, **options: Any) -> None:
-            display = _planned_display(options)
+            display = planned_display(options)
             display(tabulate(*inputs, **options))
 
         return run

@@ -1,26 +1,23 @@
-"""How to read each kind of figure."""
+"""How to read each figure. The words follow what is drawn: a density is not a weight, nor a doubt a mix."""
 
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from factions.display.drawing.fits import is_one_search
-from factions.display.drawing.groups import groups_of
-from factions.display.drawing.matrices import MOST_CELLS, matrix_shape
+from factions.display.drawing.groups import groups_of, is_signed, negative_ties
+from factions.display.drawing.layers import layer_blocks
+from factions.display.drawing.marks import THINNEST_SLICE, heaviest
+from factions.display.drawing.matrices import BALANCE, MOST_CELLS, Blocks, block_values, matrix_shape
+from factions.display.drawing.memberships import MOST_RANGES
 from factions.display.drawing.network import is_drawn_as_groups
 from factions.fitting.result import Result
 from factions.graph.graph import Graph
 
 _CAPTIONS = {
-    "matrix": "Nodes are sorted by group and then by degree. Dense squares on the diagonal "
-    "are groups that keep to themselves; dense blocks elsewhere are ties between groups.",
-    "layers": "A block matrix for each layer of ties, over the same groups. Each panel has its own scale.",
-    "blocks": "Each cell shows how strongly the row's group is tied to the column's. A dark diagonal means "
-    "that groups keep to themselves.",
-    "membership": "Each bar is a node, coloured by its memberships. A bar of one colour belongs to one group.",
-    "triangle": "Each corner is a group. The nearer a node lies to a corner, the more of its membership is there.",
     "dendrogram": "From left to right, the network splits as edges are removed. The curve is the modularity of "
     "each cut, and the dashed line is the cut that was taken.",
-    "hierarchy": "Each band is a level, coarsest on top, and each box a group as wide as its nodes. Colours are the "
-    "reported groups. Below, darker cells are more closely tied, and squares outline the upper levels' groups.",
     "explanation": "Nodes hang below the root by their distance from it. Path counts add up going down, and credit "
     "flows back up, shared among a node's parents by their path counts.",
     "selection": "Each point is a number of groups that was tried, and the dashed line is the one chosen. Where "
@@ -39,44 +36,191 @@ _CAPTIONS = {
     "from the best.",
 }
 _PIES = {
-    "whole": "",
-    "probability": "; a pie shows doubt about a node's group",
-    "mix": "; a pie shows a node's mix of roles",
-    "strength": "; a pie is a node in several",
+    "probability": "A pie shows the chance of each group, where a node's is in doubt.",
+    "mix": "A pie shows a node's mix of roles.",
+    "strength": "A pie is a node in several.",
 }
+_BARS = {
+    "whole": "in the colour of its group",
+    "probability": "divided by the chance that it is in each group; the more of one colour, the surer",
+    "mix": "divided by its mix of roles",
+    "strength": "with a piece for each of its groups, taller for a stronger membership",
+}
+_PANELS = {
+    "relations": "each relation",
+    "signs": "the positive ties and one for the negative",
+    "waves": "each wave",
+}
+_SIGNS = "Blue is more positive ties than negative, red the reverse, and grey as many of each."
 
 
-def _describe_matrix(subject: Any) -> str:
-    graph, marks = groups_of(subject).graph, "Each mark is a tie from the row's node to the column's."
-    order = _CAPTIONS["matrix"]
-    if graph.side_of is not None:
-        marks = "Rows are one side and columns the other, and each mark is a tie."
-        order = (
-            "Nodes are sorted by group and then by degree. A dense block is two groups that are closely tied."
+def _without_intervals(subject: Any) -> str:
+    """A probability says how sure it is. A mix or a strength does not."""
+    is_estimate = isinstance(subject, Result) and subject._membership_is in ("mix", "strength")
+    return "These are best estimates; how sure they are is not shown." * is_estimate
+
+
+def _nodes(subject: Any) -> str:
+    groups = groups_of(subject)
+    node, _, value = groups.shares
+    if not groups.k:
+        return ""
+    if np.bincount(node, value >= THINNEST_SLICE * np.bincount(node, value)[node]).max() < 2:
+        return "Colours are groups."
+    sureness = (
+        _without_intervals(subject)
+        if groups.intervals is None
+        else "A striped slice may be zero: its 90% interval starts there."
+    )
+    pies = f"{_PIES[subject._membership_is]} Shares under {THINNEST_SLICE:.0%} may be too thin to draw."
+    return f"Colours are groups. {pies} {sureness}"
+
+
+def _lines(graph: Graph) -> str:
+    wider = ", wider if heavier" * (heaviest([graph]) > 0)
+    return f"Each line is a tie{wider}{'; negative ones are red and dashed' * is_signed(graph)}."
+
+
+def _network(subject: Any) -> str:
+    graph = groups_of(subject).graph
+    if is_drawn_as_groups(subject):
+        red = ", and are red and dashed if most are negative" * bool(negative_ties(graph).any())
+        return (
+            "The network is too large to draw node by node, so each disc is a group, with area by size. "
+            f"Wider lines stand for more ties{red}."
         )
+    dots = "Each dot is a node." if graph.side_of is None else "Circles are one side and squares the other."
+    places = "Nodes with many ties among them lie close together."
+    places = (
+        places if isinstance(subject, Graph) else "Positions come from the ties alone, never from the groups."
+    )
+    return f"{dots} {_lines(graph)} {_nodes(subject)} {places}"
+
+
+def _sides(subject: Any) -> str:
+    groups = groups_of(subject)
+    order = (
+        "Each group's nodes lie together" if groups.k else "Nodes lie across from those that they are tied to"
+    )
+    return f"Each column is one side. {_lines(groups.graph)} {_nodes(subject)} {order}."
+
+
+def _matrix(subject: Any) -> str:
+    graph = groups_of(subject).graph
+    has_signs = bool(negative_ties(graph).any())
+    ends = (
+        "from the row's node to the column's" if graph.directed else "between the row's node and the column's"
+    )
+    marks = (
+        f"Each mark is a tie {ends}"
+        if graph.side_of is None
+        else "Rows are one side and columns the other, and each mark is a tie"
+    )
+    marks += ", darker if heavier" * (heaviest([graph]) > 0)
+    marks += ": blue if positive, red if negative." if has_signs else "."
     if max(matrix_shape(graph)) > MOST_CELLS:
-        marks = "Each cell pools several nodes, and is darker with more ties."
-    return f"{marks} {'Nodes with most ties come first.' if isinstance(subject, Graph) else order}"
+        marks = "Each cell pools several nodes" + (
+            f". {_SIGNS}" if has_signs else ", and is darker with more ties."
+        )
+    if not groups_of(subject).k:
+        return f"{marks} Nodes with most ties come first."
+    blocks = "A square on the diagonal holds the ties within a group." * (graph.side_of is None)
+    return f"{marks} Nodes are sorted by group, and then by their number of ties. {blocks}"
 
 
-def describe(subject: Any, kind: str) -> str:
-    if kind == "matrix":
-        return _describe_matrix(subject)
-    if isinstance(subject, Graph):
-        return "Each dot is a node and each line a tie. Nodes with many ties among them lie close together."
-    if kind == "selection" and is_one_search(subject):
+def _shading(blocks: Blocks, has_diagonal: bool) -> str:
+    if blocks.title == BALANCE:
+        return _SIGNS
+    if blocks.are_weights:
+        colours = "Blue is positive and red negative" if (blocks.values < 0).any() else "Darker is heavier"
+        return f"{colours}. That says how strong the ties are, and not how many there are."
+    return "Darker is more." + " A dark cell on the diagonal is a group that is dense inside." * has_diagonal
+
+
+def _blocks(subject: Any) -> str:
+    graph, blocks = groups_of(subject).graph, block_values(subject)
+    ends = (
+        "from the row's group to the column's"
+        if graph.directed
+        else "between the row's group and the column's"
+    )
+    measure = (
+        "positive less negative ties for each pair of nodes"
+        if blocks.title == BALANCE
+        else blocks.title.lower()
+    )
+    blank = "A blank cell has no ties." * bool(np.isnan(blocks.drawn).any())
+    across = ", across the two sides" * (graph.side_of is not None)
+    return f"Each cell gives the {measure}, {ends}{across}. {_shading(blocks, graph.side_of is None)} {blank}"
+
+
+def _layers(result: Result) -> str:
+    layers = layer_blocks(result)
+    parts = "each relation" if result._keeps_layers else f"the {' and the '.join(layers)} ties"
+    has_red = "negative" in layers or any((blocks.values < 0).any() for blocks in layers.values())
+    weights = "A mean weight says how strong ties are, and not how many there are."
+    return (
+        f"A block matrix for {parts}, over the same groups. Each panel has its own measure and scale, given above it: "
+        f"darker is more{', and red is negative' * has_red}. A blank cell has no ties. "
+        + weights
+        * any(blocks.are_weights for blocks in layers.values())
+    )
+
+
+def _hierarchy(result: Result) -> str:
+    shading = (
+        _SIGNS if negative_ties(result.graph).any() else "A darker cell has a larger share of its pairs tied."
+    )
+    return (
+        "Each band is a level, coarsest on top, and each box a group as wide as its nodes. Colours are the "
+        f"reported groups. Below are the ties, where squares outline the upper levels' groups. {shading}"
+    )
+
+
+def _membership(result: Result) -> str:
+    sureness = (
+        "The line is a 90% interval for the height of its strongest role. A striped piece may be zero: its "
+        "interval starts there."
+    )
+    sureness = _without_intervals(result) if groups_of(result).intervals is None else sureness
+    return f"Each bar is a node, {_BARS[result._membership_is]}. {sureness}"
+
+
+def _triangle(result: Result) -> str:
+    is_chance = result._membership_is == "probability"
+    meaning = "the likelier it is to be in that group" if is_chance else "the more of its membership is there"
+    sureness = "The coloured line through a dot is a 90% interval for its strongest share."
+    if result.graph.n_nodes > MOST_RANGES or groups_of(result).intervals is None:
+        sureness = _without_intervals(result)
+    return f"Each corner is a group. The nearer a node lies to a corner, {meaning}. {sureness}"
+
+
+def _selection(result: Any) -> str:
+    if is_one_search(result):
         return (
             "One search added, split, merged and removed communities. Each point is its last state with that "
             "many, so a low one may only be early; the dashed line is where it ended."
         )
-    if kind == "blocks" and groups_of(subject).graph.side_of is not None:
-        return "Each cell shows how strongly the row's group is tied to the column's, across the two sides."
-    if kind != "network":
-        return _CAPTIONS[kind]
-    if is_drawn_as_groups(subject):
-        return (
-            "The network is too large to draw node by node, so each disc is a group, with area by size. "
-            "Wider lines stand for more ties."
-        )
-    pies = _PIES[subject._membership_is] if isinstance(subject, Result) else ""
-    return f"Colours are groups{pies}. Positions come from the ties alone, never from the groups."
+    return _CAPTIONS["selection"]
+
+
+_BY_SUBJECT: dict[str, Callable[[Any], str]] = {
+    "network": _network,
+    "sides": _sides,
+    "matrix": _matrix,
+    "blocks": _blocks,
+    "layers": _layers,
+    "hierarchy": _hierarchy,
+    "membership": _membership,
+    "triangle": _triangle,
+    "selection": _selection,
+}
+
+
+def describe(subject: Any, kind: str) -> str:
+    if kind in _PANELS:
+        lines = _lines(groups_of(subject).graph)
+        text = f"A panel for {_PANELS[kind]}, with every node in the same place. {lines} {_nodes(subject)}"
+    else:
+        text = _BY_SUBJECT[kind](subject) if kind in _BY_SUBJECT else _CAPTIONS[kind]
+    return " ".join(text.split())

@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from factions.base.arrays import run_starts
 from factions.base.errors import InputError
 from factions.base.words import shown
+from factions.display.alternatives import what_it_shows
 from factions.display.captions import describe
 from factions.display.drawing import (
     answers,
@@ -22,10 +23,12 @@ from factions.display.drawing import (
     matrices,
     memberships,
     network,
+    panels,
+    sides,
     style,
     trees,
 )
-from factions.display.drawing.groups import groups_of
+from factions.display.drawing.groups import groups_of, is_signed
 from factions.display.profiles import keeps_sides_apart
 from factions.evaluate.assessing import Assessment, Ranking
 from factions.evaluate.checking import FitCheck
@@ -40,6 +43,7 @@ from factions.runtime.files import check_destination, whole_file
 
 FIGURE_FORMATS = (".png", ".svg", ".pdf")
 _MOST_GROUPS_IN_BARS, _MOST_GROUPS_AS_DISCS = 100, 1000  # beyond these, those figures tell little
+_MOST_NODES_IN_PANELS = 1000  # and so do small pictures of more nodes
 
 
 class _Kind(NamedTuple):
@@ -50,11 +54,13 @@ class _Kind(NamedTuple):
 
 KINDS = {
     "network": _Kind(network.draw_network, 7.0, 5.4),
+    "sides": _Kind(sides.draw_sides, 7.0, 5.4),
+    **{kind: _Kind(panels.drawer(split), 7.9, 3.7) for kind, split in panels.SPLITS.items()},
     "matrix": _Kind(matrices.draw_matrix, 6.6, 5.6),
     "blocks": _Kind(matrices.draw_blocks, 6.0, 5.0),
     "layers": _Kind(layers.draw_layers, 7.0, 2.8),
     "membership": _Kind(memberships.draw_membership, 7.0, 3.4),
-    "triangle": _Kind(memberships.draw_triangle, 5.0, 4.8),
+    "triangle": _Kind(memberships.draw_triangle, 6.2, 5.0),
     "dendrogram": _Kind(trees.draw_dendrogram, 6.5, 4.5),
     "hierarchy": _Kind(hierarchy.draw_hierarchy, 6.8, 6.0),
     "explanation": _Kind(trees.draw_explanation, 7.0, 5.0),
@@ -67,7 +73,6 @@ KINDS = {
     "comparison": _Kind(answers.draw_comparison, 6.5, 2.8),
 }
 _FIXED_KINDS = {
-    Graph: ("network", "matrix"),
     Explanation: ("explanation",),
     Stability: ("stability",),
     FitCheck: ("fit",),
@@ -76,9 +81,28 @@ _FIXED_KINDS = {
 }
 
 
+def _views(graph: Graph) -> dict[str, bool]:
+    """The figures for what a plain picture of the network would pool or hide."""
+    applies = {"waves": graph.times, "relations": graph.layers, "signs": is_signed(graph)}
+    tells = {kind: graph.n_nodes <= _MOST_NODES_IN_PANELS for kind in applies if applies[kind]}
+    if graph.side_of is not None:
+        tells["sides"] = graph.n_edges > 0 and max(matrices.matrix_shape(graph)) <= sides.MOST_ROWS
+    return tells
+
+
+def _led_by(first: Iterable[str], tells: dict[str, bool]) -> dict[str, bool]:
+    return {kind: True for kind in first if tells.get(kind)} | tells
+
+
+def _graph_kinds(graph: Graph) -> dict[str, bool]:
+    views = _views(graph)
+    return _led_by([*views, *["matrix"] * ("sides" in views)], {"network": True, "matrix": True} | views)
+
+
 def _result_kinds(result: Result) -> dict[str, bool]:
     graph, k = result.graph, result.k
-    tells = {"network": True}
+    views = _views(graph)
+    tells = {"network": True} | views
     if (tree := result._dendrogram) is not None and graph.n_edges:
         tells["dendrogram"] = tree.most > tree.fewest
     if k and result._levels and graph.n_edges:
@@ -98,16 +122,21 @@ def _result_kinds(result: Result) -> dict[str, bool]:
     # A layout pulls tied nodes together, so it hides groups whose ties go elsewhere.
     is_hidden = k > 1 and (result._ties_leave_groups or keeps_sides_apart(result))
     is_crowded = graph.n_nodes > network.MOST_NODES and not 1 < k <= _MOST_GROUPS_AS_DISCS
-    return {"matrix": True} | tells if is_hidden or is_crowded else tells
+    first = ["layers"] * bool(graph.layers) + ["hierarchy"] * (k > 0 and result._block_figure() is not None)
+    first += [*views, "matrix"] if "sides" in views else ["matrix"] if is_hidden else views
+    return _led_by([*first, *["matrix"] * is_crowded], tells)
 
 
 def _possible(subject: Any) -> dict[str, bool]:
     """The kinds that can be drawn, and whether each has anything to tell."""
     if isinstance(subject, Result):
         return _result_kinds(subject)
+    if isinstance(subject, Graph):
+        return _graph_kinds(subject)
     if isinstance(subject, Assessment):
-        is_small = subject._ties.graph.n_nodes <= network.MOST_NODES
-        return {"null": True, "blocks": True, "matrix": True, "network": is_small}
+        graph = subject._ties.graph
+        is_small = graph.n_nodes <= network.MOST_NODES
+        return {"null": True, "blocks": True, "matrix": True, "network": is_small} | _views(graph)
     if type(subject) not in _FIXED_KINDS:
         raise InputError(f"There is no figure of a {type(subject).__name__}. Give a graph, result or answer.")
     return dict.fromkeys(_FIXED_KINDS[type(subject)], True)
@@ -120,6 +149,8 @@ def kinds(subject: Any) -> tuple[str, ...]:
 
 def _chosen(subject: Any, kind: str | None) -> str:
     possible = list(_possible(subject))
+    if kind == "layers" and kind not in possible and "relations" in possible:
+        return "relations"  # there are no blocks by layer, so the layers themselves are meant
     if kind is not None and kind not in possible:
         what = type(subject).__name__
         raise InputError(f"This {what} has no '{shown(kind)}' figure. Choose from: {', '.join(possible)}.")
@@ -131,12 +162,31 @@ def caption(subject: Any, kind: str | None = None) -> str:
     return describe(subject, _chosen(subject, kind))
 
 
+def alt_text(subject: Any, kind: str | None = None) -> str:
+    """What this very figure shows, for a reader who cannot see it."""
+    kind = _chosen(subject, kind)
+    return what_it_shows(subject, kind) or describe(subject, kind)
+
+
+def options_of(subject: Any, kind: str | None = None) -> list[str]:
+    return ["title", *list(inspect.signature(KINDS[_chosen(subject, kind)].draw).parameters)[2:]]
+
+
+def first_taking(subject: Any, options: Iterable[str]) -> str | None:
+    """The most telling kind that has these options, so that `pos=` alone asks for a picture of the network."""
+    return next((kind for kind in kinds(subject) if set(options) <= set(options_of(subject, kind))), None)
+
+
 def _new_axes(subject: Any, kind: str) -> Axes:
     _, width, height = KINDS[kind]
     if kind == "dendrogram":
         height = max(height, 2.3 + 0.09 * min(trees.n_leaves(subject), trees.MOST_LEAVES))
     elif kind == "matrix" and (graph := groups_of(subject).graph).side_of is not None:
         width, height = matrices.matrix_inches(graph)
+    elif kind == "sides":
+        width, height = sides.inches(groups_of(subject).graph)
+    elif kind in panels.SPLITS:
+        width, height = panels.inches(groups_of(subject).graph, kind)
     elif kind == "layers":
         height *= layers.n_rows(subject)
     elif kind == "fit":
@@ -155,9 +205,8 @@ def plot(
     subject: Any, kind: str | None = None, ax: Axes | None = None, *, title: str | None = None, **options: Any
 ) -> Figure:
     """Draw one figure, into `ax` if given. Without `kind`, it is the most telling one."""
-    kind = _chosen(subject, kind)
-    draw = KINDS[kind].draw
-    accepted = ["title", *list(inspect.signature(draw).parameters)[2:]]
+    kind = _chosen(subject, kind or first_taking(subject, options))
+    draw, accepted = KINDS[kind].draw, options_of(subject, kind)
     if unknown := sorted(set(options).difference(accepted)):
         raise InputError(f"The {kind} figure has no option '{unknown[0]}'. It takes: {', '.join(accepted)}.")
     if ax is not None and not isinstance(ax, Axes):
@@ -179,3 +228,14 @@ def save_figure(subject: Any, path: str | os.PathLike[str], kind: str | None = N
     figure = plot(subject, kind, **options)
     with whole_file(path) as stream:
         figure.savefig(stream, format=suffix[1:], dpi=style.DPI, bbox_inches="tight", pad_inches=0.08)
+
+
+def save_figures(subject: Any, kind_of: dict[str, str | None], **options: Any) -> None:
+    """Write a figure to each path. An option goes to those that take it, and is refused if none does."""
+    chosen = {path: kind or first_taking(subject, options) for path, kind in kind_of.items()}
+    taken = {path: set(options_of(subject, kind)) for path, kind in chosen.items()}
+    unused = set(options).difference(*taken.values())
+    for path, kind in chosen.items():
+        save_figure(
+            subject, path, kind, **{name: options[name] for name in options if name in taken[path] | unused}
+        )

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from factions.base.arrays import Floats, Ints, frozen, largest_first, offsets, pair_keys, run_starts
+from factions.base.arrays import Floats, Ints, frozen, largest_first, offsets, run_starts
 from factions.base.errors import whole_number
 from factions.display.forces import STACK, Springs, Tree, step
 from factions.fitting.result import Result
@@ -43,6 +43,7 @@ class GroupGraph(NamedTuple):
     sources: Ints  # pairs of communities with ties between them, the most tied first
     targets: Ints
     ties: Ints
+    negative: Ints  # how many of those are
     positions: Floats
 
 
@@ -188,14 +189,16 @@ def graph_of_groups(result: Result, seed: int = 0) -> GroupGraph:
     graph, k = result.graph, result.k
     node, group = _representatives(result)
     cover = incidence(node, group, graph.n_nodes, k)
-    counts = (cover[graph.sources].T @ cover[graph.targets]).tocoo()
-    between = counts.row != counts.col
-    ends = counts.row[between].astype(np.int64), counts.col[between].astype(np.int64)
-    keys, of_cell = np.unique(pair_keys(*ends, k, False), return_inverse=True)
-    ties = np.bincount(of_cell, counts.data[between]).astype(np.int64)
-    order = np.argsort(-ties, kind="stable")
-    (sources, targets), ties = np.divmod(keys[order], max(k, 1)), ties[order]
+    senders, receivers = cover[graph.sources], cover[graph.targets]
+    counts = (senders.T @ receivers).tocsr()
+    pairs = sparse.triu(counts + counts.T, 1, format="csr").sorted_indices().tocoo()
+    order = np.argsort(-pairs.data, kind="stable")
+    sources, targets, ties = (values[order].astype(np.int64) for values in (pairs.row, pairs.col, pairs.data))
+    negative = np.zeros_like(ties)
+    if len(ties) and graph.weights is not None and (is_negative := graph.weights < 0).any():
+        hostile = senders[is_negative].T @ receivers[is_negative]
+        negative = (hostile + hostile.T).tocsr()[sources, targets].astype(np.int64)
     kept = main_ties(sources, targets, _TIES_PER_GROUP)  # with every faint tie, all would fall in a heap
     positions = _arrange(k, sources[kept], targets[kept], np.sqrt(ties[kept]), whole_number("seed", seed, 0))
     sizes = np.bincount(result._members.community, minlength=k)
-    return GroupGraph(sizes, counts.diagonal().astype(np.int64), sources, targets, ties, positions)
+    return GroupGraph(sizes, counts.diagonal().astype(np.int64), sources, targets, ties, negative, positions)

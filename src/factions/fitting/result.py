@@ -203,6 +203,11 @@ class Result(Reportable, Grouped, Recorded):
         """Every membership above zero, including those too weak to make a node a member."""
         return self._members
 
+    @property
+    def _share_intervals(self) -> tuple[Floats, Floats] | None:
+        """If the method has them: the low and high ends of a 90% interval for each of `_shares`."""
+        return None
+
     @cached_property
     def k(self) -> int:
         """The number of communities, an int."""

@@ -347,6 +347,28 @@ class Graph(GraphData, Plottable):
         """
         return keep_degrees_from(self, degree)
 
+    def layout(self, seed: int = 0) -> pd.DataFrame:
+        """Give the places at which figures draw the nodes, to pass as `pos` to other figures.
+
+        Parameters
+        ----------
+        seed : int, default 0
+            Another seed gives another layout.
+
+        Returns
+        -------
+        pandas.DataFrame
+            By node, `x` and `y` from -1 to 1. They follow from the ties alone.
+
+        Examples
+        --------
+        >>> import factions as fx
+        >>> g = fx.example("karate")
+        >>> figure = g.with_min_degree(4).plot(pos=g.layout())
+        """
+        points = above("display.layout:layout")(self, seed)
+        return pd.DataFrame(points, self.ids.rename("node"), ["x", "y"], copy=True)
+
     def to_networkx(self) -> Any:
         """Hand the network to networkx.
 

@@ -17,7 +17,7 @@ from factions.evaluate.comparing import BASELINE, Comparison
 from factions.evaluate.refitting import Stability
 
 MOST_ROWS = 30
-_MODELS = {name: options.short_title for name, options in MODELS.items()} | {BASELINE: "Degrees alone"}
+MODEL_TITLES = {name: options.short_title for name, options in MODELS.items()} | {BASELINE: "Degrees alone"}
 _REAL: dict[str, dict[str, Any]] = {
     "real": {"marker": "o", "ls": "", "color": style.INK, "ms": 7, "mew": 0},
     "real, off but passes": {"marker": "o", "ls": "", "color": style.INK, "ms": 6, "mew": 1, "mfc": "white"},
@@ -135,7 +135,12 @@ def draw_comparison(ax: Axes, comparison: Comparison) -> None:
     ax.axvline(0, color=style.MUTED, lw=0.7, ls="--")
     style.tidy(ax, "Held-out log-likelihood against the best (nats), ± 2 errors", spines=["bottom"])
     style.readable_numbers(ax.xaxis)
-    _name_rows(ax, [_MODELS[row["model"]] for row in rows])
+    _name_rows(ax, [MODEL_TITLES[row["model"]] for row in rows])
     _note_rows(
-        ax, [f"AUC {row['auc']:.2f}" + f", k = {row['k']:,}" * (row["model"] != BASELINE) for row in rows]
+        ax,
+        [
+            f"AUC {style.short_of_one(row['auc'], '.2f')}"
+            + f", k = {row['k']:,}" * (row["model"] != BASELINE)
+            for row in rows
+        ],
     )

@@ -6,7 +6,7 @@ from factions.display.drawing import style
 from factions.fitting.fitted import FittedResult
 from factions.fitting.overlapping import OverlappingResult
 
-_CRITERIA = {
+CRITERIA = {
     "score": "Score for k (nats)",
     "merit": "Nats saved, over a power of the entropy",
     "nats_saved": "Nats saved against one group",
@@ -24,7 +24,7 @@ def is_one_search(result: FittedResult) -> bool:
 
 def criteria(result: FittedResult) -> list[str]:
     tried = result.tried
-    found = [name for name in _CRITERIA if name in tried]
+    found = [name for name in CRITERIA if name in tried]
     if "score" in tried:  # it repeats a criterion, unless a prior weighs k
         repeats = tried["held_out"] if result.chosen_by == "cv" and "held_out" in tried else tried["bic"] / 2
         found = found[1:] if (tried["score"] - repeats).abs().max() < 1e-9 else found
@@ -37,7 +37,7 @@ def draw_selection(ax: Axes, result: FittedResult) -> None:
     for part, name in zip(parts, names, strict=True):
         better = "lower" if name == "description_length" else "higher"
         passing = ", as the search passed through it" * is_one_search(result)
-        style.tidy(part, f"Number of groups, k{passing}", f"{_CRITERIA[name]}\n{better} is better")
+        style.tidy(part, f"Number of groups, k{passing}", f"{CRITERIA[name]}\n{better} is better")
         part.plot(tried["k"], tried[name], "o" if passing else "o-", color=style.INK, lw=1.1, ms=3.5)
         if name == "held_out":
             error = tried.get("gap_error", tried["standard_error"])

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba_array
 
-from factions.base.arrays import Floats, Ints, offsets
+from factions.base.arrays import Flags, Floats, Ints, offsets
 from factions.display.drawing.style import name_ticks, rectangles
 from factions.display.palette import NO_GROUP, group_colours
 from factions.evaluate.assessing import Assessment
@@ -17,6 +17,8 @@ from factions.fitting.result import Members, Result
 from factions.graph.graph import Graph
 
 _MOST_SHARES = 1_000_000
+_MOST_INTERVALS = 50_000  # they take about a sweep of the fit, and no more could be told apart
+_AS_GOOD_AS_ZERO = 0.01
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Groups:
     strongest: Ints  # -1 for none
     members: Members
     shares: Members  # what pies and bars show
+    fit: Result | None = None
 
     @property
     def k(self) -> int:
@@ -40,6 +43,21 @@ class Groups:
     @cached_property
     def sizes(self) -> Ints:
         return np.bincount(self.members.community, minlength=self.k)
+
+    @cached_property
+    def intervals(self) -> tuple[Floats, Floats] | None:
+        """The low and high end of each share's 90% interval, if the fit has them and they are few enough."""
+        is_small = self.graph.n_nodes * self.k <= _MOST_INTERVALS
+        return (
+            self.fit._share_intervals if self.fit and is_small and not omits_small_shares(self.fit) else None
+        )
+
+    @cached_property
+    def may_be_zero(self) -> Flags:
+        """By share."""
+        if self.intervals is None:
+            return np.zeros(len(self.shares.node), bool)
+        return self.intervals[0] < _AS_GOOD_AS_ZERO
 
     def order(self, within: Floats) -> Ints:
         """Nodes by strongest group, those in none last, and then by falling `within`."""
@@ -55,6 +73,17 @@ class Groups:
         ax.add_collection(band, autolim=False)
         names = [*self.names, "none"]
         name_ticks(ax, side, (bounds[:-1] + bounds[1:]) / 2, [names[at] for at in used], len(ordered), room)
+
+
+def negative_ties(graph: Graph) -> Flags:
+    return np.zeros(graph.n_edges, bool) if graph.weights is None else graph.weights < 0
+
+
+def is_signed(graph: Graph) -> bool:
+    """Also if pooling its layers or waves cancels every negative tie."""
+    return any(
+        ties.weights is not None and (ties.weights < 0).any() for ties in graph.parts or [graph._pooled]
+    )
 
 
 def has_shares(result: Result) -> bool:
@@ -74,7 +103,13 @@ def groups_of(subject: Graph | Result | Assessment) -> Groups:
             subject._shares if has_shares(subject) and not omits_small_shares(subject) else subject._members
         )
         return Groups(
-            subject.graph, subject.names, subject._numbers, subject._strongest, subject._members, shares
+            subject.graph,
+            subject.names,
+            subject._numbers,
+            subject._strongest,
+            subject._members,
+            shares,
+            subject,
         )
     graph, names = (subject, ()) if isinstance(subject, Graph) else (subject._ties.graph, subject.names)
     labels = np.full(graph.n_nodes, -1)

@@ -1,5 +1,7 @@
 """The levels of a hierarchy as bands, over the ties in the same order."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
@@ -8,7 +10,8 @@ from matplotlib.colors import LogNorm
 from factions.base.arrays import Floats, Ints, run_starts
 from factions.base.words import counted
 from factions.display.drawing import style
-from factions.display.drawing.groups import groups_of
+from factions.display.drawing.groups import groups_of, negative_ties
+from factions.display.drawing.matrices import BALANCE, SHARE, SIGNS, signed_scale
 from factions.fitting.result import Result
 
 _MOST_CELLS = 300  # along one side; more would be smaller than a pixel
@@ -44,10 +47,13 @@ def _draw_bands(ax: Axes, result: Result, levels: list[Ints], reported: Ints, wi
     ax.tick_params(length=0)
 
 
-def _density(result: Result, order: Ints, bounds: Ints) -> Floats:
+def _density(result: Result, order: Ints, bounds: Ints, counts: Floats | None = None) -> Floats:
+    """For each pair of cells, its ties over its pairs. `counts` is what each tie adds, if not 1."""
     graph, sizes, cell = result.graph, np.diff(bounds), np.full(result.graph.n_nodes, len(bounds) - 1)
     cell[order] = np.repeat(np.arange(len(sizes)), sizes)
-    ties = np.bincount(cell[graph.sources] * len(bounds) + cell[graph.targets], minlength=len(bounds) ** 2)
+    ties = np.bincount(
+        cell[graph.sources] * len(bounds) + cell[graph.targets], counts, minlength=len(bounds) ** 2
+    )
     ties = ties.reshape(len(bounds), -1)[:-1, :-1]
     pairs = np.maximum(np.outer(sizes, sizes) - np.diag(sizes), 1)
     return np.asarray((ties if graph.directed else ties + ties.T) / pairs)
@@ -70,12 +76,17 @@ def draw_hierarchy(ax: Axes, result: Result) -> None:
     coarse = [bounds for bounds in map(_bounds, levels) if len(bounds) <= _MOST_CELLS + 1]
     even = np.unique(np.linspace(0, len(order), _MOST_CELLS + 1).astype(np.int64))
     cells = coarse[0] if coarse else even
-    density = _density(result, order, cells)
+    density, is_negative = _density(result, order, cells), negative_ties(result.graph)
     most = density.max() or 1.0
-    scale = LogNorm(density[density > 0].min(initial=most) / 3, most)
-    mesh = matrix.pcolormesh(
-        cells, cells, np.ma.masked_equal(density, 0), norm=scale, cmap="Blues", rasterized=True
-    )
+    look: dict[str, Any] = {
+        "norm": LogNorm(density[density > 0].min(initial=most) / 3, most),
+        "cmap": "Blues",
+    }
+    values, title = density, f"{SHARE} (log scale)"
+    if is_negative.any():
+        values, title = _density(result, order, cells, 1.0 - 2 * is_negative), BALANCE
+        look = {"norm": signed_scale(values), "cmap": SIGNS}
+    mesh = matrix.pcolormesh(cells, cells, np.ma.masked_where(density == 0, values), rasterized=True, **look)
     for bounds in coarse[1:]:
         squares = style.rectangles(bounds[:-1], bounds[1:], bounds[:-1], bounds[1:])
         matrix.add_collection(PolyCollection(squares, fc="none", ec=style.INK, lw=0.6), autolim=False)
@@ -85,6 +96,6 @@ def draw_hierarchy(ax: Axes, result: Result) -> None:
         f"{counted(len(order), 'node')}, in the order of the hierarchy", **style.plain(style.TEXT)
     )
     bar = ax.figure.colorbar(mesh, cax=style.panel(ax, 0.9, 0, 0.02, 0.99 - share))
-    style.tidy(bar.ax, y="Share of pairs tied", spines=())
+    style.tidy(bar.ax, y=title, spines=())
     style.readable_numbers(bar.ax.yaxis)
     bar.minorticks_off()

@@ -1,12 +1,13 @@
 """The block matrices of a layered fit, side by side."""
 
 import math
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from factions.display.drawing import style
-from factions.display.drawing.matrices import block_values, shade_blocks
+from factions.display.drawing.matrices import Blocks, block_values, shade_blocks, short
 from factions.fitting.result import Result
 
 _COLUMNS, _MOST_PANELS, _MOST_NAMED = (
@@ -20,16 +21,22 @@ def n_rows(result: Result) -> int:
     return math.ceil(min(len(result._layer_figures()), _MOST_PANELS) / _COLUMNS)
 
 
+def layer_blocks(result: Result) -> dict[Any, Blocks]:
+    return {
+        name: block_values(result, own) for name, own in list(result._layer_figures().items())[:_MOST_PANELS]
+    }
+
+
 def draw_layers(ax: Axes, subject: Result) -> None:
     figures, down = subject._layer_figures(), n_rows(subject)
     across = min(len(figures), _COLUMNS)
     ax.set_axis_off()
-    for place, (name, own) in enumerate(list(figures.items())[:_MOST_PANELS]):
-        (row, column), (values, title, rows, columns) = divmod(place, across), block_values(subject, own)
+    for place, (name, blocks) in enumerate(layer_blocks(subject).items()):
+        (row, column), values, (_, title, rows, columns) = divmod(place, across), blocks.drawn, blocks
         panel = ax.inset_axes(((column + 0.14) / across, 1 - (row + 0.88) / down, 0.8 / across, 0.7 / down))
-        shade_blocks(panel, values, has_numbers=max(values.shape) <= 4)
+        shade_blocks(panel, values, max(values.shape) <= 4, are_negative=name == "negative")
         known = values[np.isfinite(values)]
-        span = f"{title}: {known.min():.2g} to {known.max():.2g}" if len(known) else "No ties"
+        span = f"{title}: {short(known.min())} to {short(known.max())}" if len(known) else "No ties"
         panel.set_title(f"{style.label(name, 30)}\n{span}", **style.plain(7.5))
         for axis, groups in ((panel.xaxis, columns), (panel.yaxis, rows)):
             names = [style.label(subject.names[group], 6) for group in groups if len(groups) <= _MOST_NAMED]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap, LogNorm, Normalize, to_rgba
+from matplotlib.colors import FuncNorm, LinearSegmentedColormap, ListedColormap, LogNorm, Normalize, to_rgba
 from matplotlib.image import AxesImage
 from matplotlib.ticker import LogLocator, NullFormatter
 from scipy import sparse
@@ -14,7 +14,8 @@ from scipy import sparse
 from factions.base.arrays import Floats, Ints
 from factions.blockmodel.estimates import ratio
 from factions.display.drawing import style
-from factions.display.drawing.groups import Groups, groups_of
+from factions.display.drawing.groups import Groups, groups_of, negative_ties
+from factions.display.drawing.naming import Labels, Names, chosen_names, name_along
 from factions.display.profiles import on_sides
 from factions.fitting.result import Result
 from factions.graph.graph import Graph
@@ -28,20 +29,40 @@ _MOST_BLOCKS, _MOST_COMMUNITIES = (
     200,
     40,
 )  # the blocks of a block model are the model itself, so more are shown
-_NAME_POINTS = 6.3  # the room that a name needs beside the next
 _MOST_OBLONG, _MOST_INCHES = (
     3.5,
     9.0,
 )  # of a two-mode matrix: judgements between legible names and a page's shape
-_SHADES = ListedColormap(colormaps["bone_r"](np.linspace(0.06, 0.95, 256)))
+_SHADES = ListedColormap(colormaps["bone_r"](np.linspace(0.11, 0.95, 256)))
 _DOTS = ListedColormap(colormaps["bone_r"](np.linspace(0.25, 1.0, 256)))
+# Grey in the middle, so that signs which cancel are not taken for a blank.
+SIGNS = LinearSegmentedColormap.from_list("signs", [style.ACCENT, "#d9d9d9", "#1b5e9e"])
+_NEGATIVE = ListedColormap(SIGNS(np.linspace(0.45, 0, 256)))
+SHARE, BALANCE = "Share of pairs tied", "Positive less negative ties, per pair"
+
+
+class Blocks(NamedTuple):
+    values: Floats  # NaN where there is none
+    title: str  # what they measure
+    rows: Ints  # groups
+    columns: Ints
+
+    @property
+    def are_weights(self) -> bool:
+        return "weight" in self.title
+
+    @property
+    def drawn(self) -> Floats:
+        """Without the zeros that only say that a block is empty."""
+        can_be_zero = self.are_weights or self.title == BALANCE
+        return self.values if can_be_zero else np.where(self.values == 0, np.nan, self.values)
 
 
 class _Edge(NamedTuple):
     """The rows or the columns of a matrix."""
 
     groups: Ints  # of each in turn
-    names: Any = None
+    nodes: Ints | None = None
     title: str = ""
 
 
@@ -59,17 +80,30 @@ def ties_and_pairs(
     return ties, pairs
 
 
+def balance(data: Observed, rows: sparse.csr_array, columns: sparse.csr_array) -> Floats:
+    """Like the share of pairs tied, where a negative tie counts -1. NaN where there is no tie."""
+    ties, pairs = ties_and_pairs(data, rows, columns)
+    signs = tie_matrix(data, np.where(np.asarray(data.weights) < 0, -1.0, 1.0))
+    return np.where(ties > 0, ratio((rows.T @ signs @ columns).toarray(), pairs), np.nan)
+
+
 def _scale_bar(ax: Axes, image: Any, title: str, shape: tuple[int, ...]) -> None:
     (height, width), long = shape, _longer_side(shape)
     bounds = width + 0.04 * long, 0.25 * height, 0.028 * long, 0.5 * height
     bar = ax.figure.colorbar(image, cax=ax.inset_axes(bounds, transform=ax.transData))
-    style.tidy(bar.ax, y=title, spines=())
+    style.tidy(bar.ax, y=title + " (log scale)" * isinstance(image.norm, LogNorm), spines=())
     if isinstance(image.norm, LogNorm):
         is_narrow = image.norm.vmax < 100 * image.norm.vmin  # type: ignore[operator]
         bar.ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if is_narrow else (1,)))
         bar.ax.yaxis.set_minor_formatter(NullFormatter())
         bar.ax.tick_params(which="minor", length=0)
     style.readable_numbers(bar.ax.yaxis)
+
+
+def signed_scale(values: Floats) -> Normalize:
+    """For many small cells: even about zero, and by square roots, so that a sparse cell still shows its sign."""
+    high = abs(values).max(initial=0) or 1.0
+    return FuncNorm((lambda x: np.sign(x) * np.sqrt(abs(x)), lambda x: x * abs(x)), -high, high)
 
 
 def _aspect(shape: tuple[int, ...]) -> float:
@@ -89,7 +123,9 @@ def _cell_width(ax: Axes, shape: tuple[int, ...], share: float) -> float:
     return float(min(across / max(shape[1], 1), down / (max(shape[0], 1) * _aspect(shape))))
 
 
-def _frame(ax: Axes, groups: Groups, rows: _Edge, columns: _Edge, note: str) -> None:
+def _frame(
+    ax: Axes, groups: Groups, rows: _Edge, columns: _Edge, note: str, names: Names | None = None
+) -> None:
     """Bands of colour, names and titles above and beside a matrix with a unit for each row and column."""
     shape = height, width = max(len(rows.groups), 1), max(len(columns.groups), 1)
     aspect, cell = _aspect(shape), _cell_width(ax, shape, 0.75)
@@ -102,8 +138,8 @@ def _frame(ax: Axes, groups: Groups, rows: _Edge, columns: _Edge, note: str) -> 
         size = len(edge.groups)
         if groups.k and size:
             groups.strip(ax, axis, edge.groups, unit * size, thickness)
-        if edge.names is not None and size and unit >= _NAME_POINTS:
-            style.name_ticks(ax, axis, np.arange(size) + 0.5, edge.names, size, unit * size)
+        if names is not None and edge.nodes is not None:
+            name_along(ax, axis, edge.nodes, names, unit * size)
     ax.plot([0, width, width, 0, 0], [0, 0, height, height, 0], color=style.FAINT, lw=0.7, clip_on=False)
     right = width + 0.25 * _longer_side(shape) * bool(ax.child_axes)  # the scale bar stays within the axes
     ax.set(xlim=(-1.25 * band, right), ylim=(height, -1.25 * band / aspect), aspect=aspect)
@@ -117,7 +153,8 @@ def _tie_colours(groups: Groups, data: Observed, rows: Ints, columns: Ints) -> F
     one, other = groups.strongest[data.sources], groups.strongest[data.targets]
     colours = np.where(((one == other) & (one >= 0))[:, None], groups.colours[one], to_rgba("#555555"))
     if data.weights is not None and (heaviest := abs(data.weights).max(initial=0)):
-        colours[data.weights < 0] = to_rgba(style.ACCENT)
+        if (data.weights < 0).any():  # some groups' colours are near red, so the sign alone decides
+            colours = np.asarray(SIGNS(np.where(data.weights < 0, 0.0, 1.0)))
         colours[:, 3] = 0.25 + 0.75 * np.sqrt(abs(data.weights) / heaviest)
     edges = tie_matrix(data, np.arange(1.0, data.n_edges + 1))[rows][:, columns].toarray().astype(np.int64)
     return np.asarray(np.vstack([np.zeros(4), colours])[edges])
@@ -132,7 +169,7 @@ def matrix_shape(graph: Graph) -> tuple[int, int]:
 def matrix_inches(graph: Graph) -> tuple[float, float]:
     """The size of a figure of two modes: shaped like its matrix, with room to name every node if they are few."""
     shape = matrix_shape(graph)
-    wanted = max(shape) * 1.05 * _NAME_POINTS / 72
+    wanted = max(shape) * 1.05 * style.NAME_POINTS / 72
     cell = (max(wanted, 4.2) if wanted <= _MOST_INCHES else 5.0) / _longer_side(shape)
     return max(shape[1] * cell / 0.75, 4.0), max(shape[0] * cell * _aspect(shape) / 0.75, 3.0) + 0.8
 
@@ -144,8 +181,9 @@ def _pooled(nodes: Ints, n_nodes: int) -> tuple[sparse.csr_array, int]:
     return incidence(nodes, cells, n_nodes, math.ceil(len(nodes) / per_cell)), per_cell
 
 
-def draw_matrix(ax: Axes, subject: Any) -> None:
+def draw_matrix(ax: Axes, subject: Any, *, labels: Labels = None) -> None:
     groups = groups_of(subject)
+    names, has_signs = chosen_names(groups.graph, labels), bool(negative_ties(groups.graph).any())
     graph, data, order = groups.graph, observe(groups.graph), groups.order(groups.graph.degrees)
     rows, columns, titles, notes = order, order, ["", ""], ["Rows send ties to columns."] * graph.directed
     if data.side is not None:
@@ -167,28 +205,30 @@ def draw_matrix(ax: Axes, subject: Any) -> None:
         notes.append("Peach cells were not observed.")
     if tall == wide == 1 and ties.size:
         ax.imshow(_tie_colours(groups, data, rows, columns), gid="ties", **placing)
-        notes += ["Negative ties are dark red."] * bool(data.weights is not None and (data.weights < 0).any())
+        notes += ["Positive ties are blue, and negative ties red."] * has_signs
     elif data.n_edges:
-        density = np.ma.masked_equal(ratio(ties, pairs), 0)
-        high = density.max()
-        scale = LogNorm(min(np.quantile(density.compressed(), 0.02), high / 10), high)
-        image = ax.imshow(density, _DOTS, scale, gid="ties", **placing)
-        _scale_bar(ax, image, "Share of pairs tied", matrix_shape(graph))
+        if has_signs:
+            cells = np.ma.masked_invalid(balance(data, by_row, by_column))
+            image = ax.imshow(cells, SIGNS, signed_scale(cells.compressed()), gid="ties", **placing)
+        else:
+            cells = np.ma.masked_equal(ratio(ties, pairs), 0)
+            scale = LogNorm(min(np.quantile(cells.compressed(), 0.02), cells.max() / 10), cells.max())
+            image = ax.imshow(cells, _DOTS, scale, gid="ties", **placing)
+        _scale_bar(ax, image, BALANCE if has_signs else SHARE, matrix_shape(graph))
         notes.append(f"Each cell pools {tall:,} by {wide:,} nodes.")
     if groups.k <= _MOST_OUTLINED:
         for rule, along, across in ((ax.hlines, rows, columns), (ax.vlines, columns, rows)):
             bounds = np.flatnonzero(np.diff(groups.strongest[along])) + 1
             rule(bounds, 0, len(across), color=style.MUTED, lw=0.4, alpha=0.5)
-    ids = graph.ids if graph.own_ids is None else graph.own_ids
     left, top = (
-        _Edge(groups.strongest[nodes], ids.take(nodes), title)
+        _Edge(groups.strongest[nodes], nodes, title)
         for nodes, title in zip((rows, columns), titles, strict=True)
     )
-    _frame(ax, groups, left, top, " ".join(notes))
+    _frame(ax, groups, left, top, " ".join(notes), names)
 
 
-def block_values(subject: Any, layer: tuple[Floats, str] | None = None) -> tuple[Floats, str, Ints, Ints]:
-    """A value for pairs of the first groups, NaN if there is none; what it measures; its rows; its columns.
+def block_values(subject: Any, layer: tuple[Floats, str] | None = None) -> Blocks:
+    """The fit's own value for pairs of the first groups; or else, or if that would hide signs, one from the ties.
 
     With two modes, rows are the groups on the first side and columns those on the second. Directed ties run
     both ways, so their matrix stays square, and a cell within one side has no value.
@@ -201,23 +241,30 @@ def block_values(subject: Any, layer: tuple[Floats, str] | None = None) -> tuple
     side, present = None if graph.directed else graph.side_of, on_sides(graph, groups.members, groups.k)
     rows, columns = (np.arange(groups.k) if side is None else np.flatnonzero(present[at]) for at in (0, 1))
     rows, columns = rows[:most], columns[:most]
-    if own is None:
+    has_signs = layer is None and bool(negative_ties(graph).any())
+    if own is None or (has_signs and "weight" not in own[1]):
         node, group, _ = groups.members
         kept = [slice(None) if side is None else side[node] == at for at in (0, 1)]
         senders, receivers = (incidence(node[some], group[some], graph.n_nodes, groups.k) for some in kept)
-        shares = ratio(*ties_and_pairs(observe(graph), senders[:, rows], receivers[:, columns]), np.nan)
-        return shares, "Share of pairs tied", rows, columns
-    values = own[0][np.ix_(rows, columns)]
-    return np.where(present[:, rows].T @ present[::-1, columns], values, np.nan), own[1], rows, columns
+        ends = observe(graph), senders[:, rows], receivers[:, columns]
+        if has_signs:
+            return Blocks(balance(*ends), BALANCE, rows, columns)
+        return Blocks(ratio(*ties_and_pairs(*ends), np.nan), SHARE, rows, columns)
+    values, can_be_tied = own[0][np.ix_(rows, columns)], present[:, rows].T @ present[::-1, columns]
+    return Blocks(np.where(can_be_tied, values, np.nan), own[1], rows, columns)
 
 
-def _short(value: float) -> str:
+def short(value: float, is_roomy: bool = True) -> str:
+    """A block's value. Only 0 is written as 0, and only 1 as 1."""
     if abs(value) >= 10:
-        return f"{value:.0f}" if abs(value) < 1e4 else f"{value:.0e}"
-    return "0" if value == 0 else "<.01" if 0 < value < 0.005 else f"{value:.2f}"
+        return f"{value:,.0f}" if abs(value) < 1e4 else f"{value:.1e}" if is_roomy else f"{value:.0e}"
+    if 0 < abs(value) < (1e-4 if is_roomy else 0.005):
+        return ("<.0001" if is_roomy else "<.01") if value > 0 else f"{value:.0e}"
+    return style.short_of_one(value, ".2g" if is_roomy or not value else ".2f")
 
 
-def shade_blocks(ax: Axes, values: Floats, has_numbers: bool) -> AxesImage:
+def shade_blocks(ax: Axes, values: Floats, has_numbers: bool, are_negative: bool = False) -> AxesImage:
+    """`are_negative` says that the values are of negative ties alone."""
     k, known = max(values.shape), values[np.isfinite(values)]
     high, positive = abs(known).max(initial=0) or 1.0, known[known > 0]
     is_signed = bool((known < 0).any())
@@ -229,7 +276,7 @@ def shade_blocks(ax: Axes, values: Floats, has_numbers: bool) -> AxesImage:
         and high > 30 * np.median(positive)
     ):
         scale = LogNorm(max(positive.min(), high / 1e4), high)
-    shades = colormaps["RdBu"] if is_signed else _SHADES
+    shades = SIGNS if is_signed else _NEGATIVE if are_negative else _SHADES
     image = ax.imshow(
         values,
         shades,
@@ -240,17 +287,17 @@ def shade_blocks(ax: Axes, values: Floats, has_numbers: bool) -> AxesImage:
     )
     for row, column in np.argwhere(np.isfinite(values)) if has_numbers else []:
         value = values[row, column]
-        ink = style.ink_on(shades(scale(value))) if value else style.INK
-        look = style.plain(style.TEXT if k <= 6 else 6.5, ink)
-        text = f"{value:.2g}" if k <= 6 and abs(value) < 10 else _short(value)
-        ax.text(column + 0.5, row + 0.5, text, ha="center", va="center", **look)
+        look = style.plain(style.TEXT if k <= 6 else 6.5, style.ink_on(shades(scale(value))))
+        ax.text(column + 0.5, row + 0.5, short(value, k <= 6), ha="center", va="center", **look)
     return image
 
 
 def draw_blocks(ax: Axes, subject: Any) -> None:
-    groups, (values, title, rows, columns) = groups_of(subject), block_values(subject)
+    groups, blocks = groups_of(subject), block_values(subject)
+    values, (_, title, rows, columns) = blocks.drawn, blocks
     _scale_bar(ax, shade_blocks(ax, values, _cell_width(ax, values.shape, 0.8) >= 19), title, values.shape)
     notes = ["Rows send ties to columns."] * groups.graph.directed
+    notes += ["A blank block has no ties."] * bool(np.isnan(values).any())
     n_shown = len(np.union1d(rows, columns))
     notes += [f"The first {n_shown} of {groups.k:,} groups."] * (n_shown < groups.k)
     titles = ("", "") if groups.graph.side_of is None or groups.graph.directed else groups.graph.side_names

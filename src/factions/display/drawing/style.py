@@ -2,6 +2,7 @@
 
 import functools
 import io
+import textwrap
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
@@ -19,6 +21,7 @@ from factions.base.words import shown
 INK, MUTED, FAINT = "#222222", "#6b6b6b", "#dddddd"
 ACCENT = "#a3122a"  # none of the first groups' colours
 TEXT, SMALL = 9.0, 7.5
+NAME_POINTS = 6.3  # the room that a name needs beside the next
 DPI = 200
 MOST_VECTORS = 2000  # more shapes than this go into SVG and PDF as a bitmap
 
@@ -95,7 +98,9 @@ def tidy(ax: Axes, x: str = "", y: str = "", spines: Sequence[str] = ("left", "b
 def bare(ax: Axes, note: str = "") -> Axes:
     """No axes, but room for a note below."""
     tidy(ax, spines=()).set(xticks=[], yticks=[])
-    ax.set_xlabel(note, **plain(SMALL, MUTED))
+    ax.set_xlabel(
+        textwrap.fill(note, max(int(size_in_points(ax)[0] / text_width("n")), 30)), **plain(SMALL, MUTED)
+    )
     return ax
 
 
@@ -122,6 +127,11 @@ def log_counts(ax: Axes) -> None:
     if high < 6 * low:
         whole_numbers(ax.xaxis)
     readable_numbers(ax.xaxis)
+
+
+def short_of_one(value: float, spec: str) -> str:
+    """A number in this format, but never rounded up to 1: of a chance or a share, that would claim too much."""
+    return ">.99" if value < 1 - 1e-12 and float(f"{value:{spec}}") == 1 else f"{value:{spec}}"
 
 
 def ink_on(colour: Any) -> str:
@@ -160,6 +170,14 @@ def key(ax: Axes, handles: Sequence[Any], texts: Sequence[str], **placing: Any) 
     )
     for artist, text in zip(legend.get_texts(), texts, strict=True):  # Matplotlib would skip a name like _x
         artist.set(text=text, **plain())
+
+
+def stripe(ax: Axes, corners: Any) -> None:
+    """White stripes over these shapes. A paler colour could be taken for another group's."""
+    if len(corners):
+        look: dict[str, Any] = {"fc": "none", "ec": "white", "lw": 0, "hatch": "/" * 7, "zorder": 3.5}
+        stripes = PolyCollection(corners, gid="stripes", rasterized=len(corners) > MOST_VECTORS, **look)
+        ax.add_collection(stripes, autolim=False)
 
 
 def rectangles(left: Floats, right: Floats, bottom: Floats, top: Floats) -> Any:

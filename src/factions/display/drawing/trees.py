@@ -4,15 +4,18 @@ from decimal import Decimal
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from factions.base.arrays import Floats, Ints
+from factions.base.arrays import Flags, Floats, Ints, pair_keys
 from factions.base.words import counted
 from factions.display.drawing import style
-from factions.display.drawing.groups import groups_of
+from factions.display.drawing.groups import groups_of, negative_ties
+from factions.display.drawing.naming import Labels, chosen_names
 from factions.fitting.dendrogram import Dendrogram
 from factions.fitting.result import Result
+from factions.graph.graph import Graph
 from factions.methods.girvan_newman.explanation import Explanation
 
 MOST_LEAVES, _FEW_LEAVES = 90, 60
@@ -59,11 +62,15 @@ def _branches(result: Result, depth: int) -> tuple[list[int], list[Any], list[in
     return leaves, lines, owners
 
 
-def draw_dendrogram(ax: Axes, result: Result) -> None:
+def draw_dendrogram(ax: Axes, result: Result, *, labels: Labels = None) -> None:
     tree, depth, height = _tree(result), n_leaves(result), style.size_in_points(ax)[1]
     leaves, lines, owners = _branches(result, depth)
     sizes = np.bincount(tree.labels(depth))
-    names = [result.graph.ids[leaf] if sizes[leaf] == 1 else f"{sizes[leaf]:,} nodes" for leaf in leaves]
+    texts, is_wanted, _ = chosen_names(result.graph, labels)
+    names = [
+        (texts[leaf] if is_wanted[leaf] else "") if sizes[leaf] == 1 else f"{sizes[leaf]:,} nodes"
+        for leaf in leaves
+    ]
     share = min(0.28, 95 / height)
     curve, branches = (
         style.panel(ax, 0, 1 - share, 0.9, share),
@@ -93,7 +100,7 @@ def draw_dendrogram(ax: Axes, result: Result) -> None:
     curve.tick_params(labelbottom=False)
     branches.yaxis.tick_right()
     room = (1 - share) * height - 45
-    fits = depth * 6.3 <= room
+    fits = depth * style.NAME_POINTS <= room
     style.name_ticks(branches, "y", np.arange(depth * fits) + 0.5, names, depth, room)
     branches.set_ylim(depth + 0.3, 0)
 
@@ -113,6 +120,23 @@ def _figure(value: Any) -> str:
     return f"{float(value):.4g}" if value < 10_000 else f"{Decimal(str(value)):.2g}"
 
 
+def _are_negative(graph: Graph, edges: pd.DataFrame) -> Flags:
+    sources, targets = (graph.ids.get_indexer(edges[end]) for end in ("source", "target"))
+    keys = pair_keys(sources, targets, graph.n_nodes, graph.directed)
+    return np.isin(
+        keys, pair_keys(graph.sources, graph.targets, graph.n_nodes, graph.directed)[negative_ties(graph)]
+    )
+
+
+def _add_edges(ax: Axes, lines: Any, widths: Floats, is_negative: Flags, **look: Any) -> None:
+    for some, own in (
+        (~is_negative, look),
+        (is_negative, {"colors": style.ACCENT, "ls": "--", "gid": "negative ties"}),
+    ):
+        if some.any():
+            ax.add_collection(LineCollection(list(lines[some]), lw=widths[some], **own))
+
+
 def draw_explanation(ax: Axes, explanation: Explanation) -> None:
     nodes, edges = explanation.nodes[explanation.nodes["level"] >= 0], explanation.edges
     edges = edges[edges["kind"] != "unreached"].sort_values("credit", ascending=False, kind="stable")
@@ -129,11 +153,14 @@ def draw_explanation(ax: Axes, explanation: Explanation) -> None:
     paths, gaps = ends[is_drawn], width / counts[level]
     widths = 0.3 + 3 * np.sqrt(credit[is_drawn] / (credit.max(initial=0) or 1))
     alpha = float(np.clip(8 / np.sqrt(len(paths) + 1), 0.2, 0.6))
-    ax.add_collection(LineCollection(list(paths), colors="#0072b2", linewidths=widths, alpha=alpha))
+    is_negative = _are_negative(explanation.graph, edges)
+    _add_edges(ax, paths, widths, is_negative[is_drawn], colors="#0072b2", alpha=alpha)
     if len(edges) <= 100:
         along = np.linspace(0, 1, 17)[:, None]
         bows = [a + (b - a) * along + (0, 1) * along * (1 - along) * abs(b - a)[0] for a, b in ends[~is_path]]
-        ax.add_collection(LineCollection(bows, colors=style.MUTED, linewidths=0.6, linestyles=":"))
+        _add_edges(
+            ax, np.array(bows), np.full(len(bows), 0.6), is_negative[~is_path], colors=style.MUTED, ls=":"
+        )
     is_roomy = bool(height / len(counts) >= 44)
     is_named = (gaps >= 24) & is_roomy
     areas = np.clip(np.minimum(gaps, height / len(counts)) * 0.6, 1, 7)[~is_named] ** 2
@@ -181,6 +208,7 @@ def draw_explanation(ax: Axes, explanation: Explanation) -> None:
         notes.append(
             f"Of {is_path.sum():,} edges on shortest paths, each level shows those with most credit."
         )
+    notes += ["Negative ties are red and dashed; paths use them like any other."] * bool(is_negative.any())
     if unreached := len(explanation.nodes) - len(nodes):
         notes.append(f"The root cannot reach {counted(unreached, 'node')}.")
     style.tidy(ax, y=f"Level: hops from {style.label(explanation.root)}", spines=())

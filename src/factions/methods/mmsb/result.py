@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -115,6 +116,13 @@ class MMSBResult(FittedMixes):
             low=low[cells],
             high=np.maximum(high[cells], shares.value),
         )
+
+    @cached_property
+    def _share_intervals(self) -> tuple[Floats, Floats] | None:
+        if self.column_coupling is not None:
+            return None
+        table = self.intervals(0.9)
+        return table["low"].to_numpy(), table["high"].to_numpy()
 
     def _joint_roles(self, sources: Any, targets: Any) -> Floats:
         mixes = self.mixes[:, self._columns]
