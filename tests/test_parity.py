@@ -7,7 +7,7 @@ import pytest
 import factions as fx
 from factions.cli import main
 
-PLANTED = {f"planted_{name}": name for name in ("sbm", "mmsb", "agm", "bigclam")} | {
+PLANTED = {f"planted_{name}": name for name in ("sbm", "mmsb", "agm", "bigclam", "waves")} | {
     "planted_partition": "sbm"
 }
 FUNCTIONS = {name: getattr(fx, name) for name in fx.__all__ if inspect.isfunction(getattr(fx, name))}

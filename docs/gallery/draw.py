@@ -39,6 +39,8 @@ def figures():
     yield "fit", fx.check_fit(blocks).plot()
     yield "null", fx.assess(karate, karate.truth).plot()
     yield "ranking", fx.assess(karate, {"club": karate.truth, "odd or even": halves}).plot()
+    planted = fx.models.planted_waves(120, 3, mean_degree=12, n_waves=4, events={3: "split"})
+    yield "alluvial", fx.track(planted.sample()).plot()
     yield "comparison", fx.compare(lesmis).plot()
 
 

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from factions.evaluate.scoring import Scores as Scores
     from factions.evaluate.scoring import score as score
     from factions.evaluate.suggesting.listing import suggest_edges as suggest_edges
+    from factions.evaluate.tracking.fit import track as track
+    from factions.evaluate.tracking.result import Tracking as Tracking
     from factions.fitting.fitted import FittedResult as FittedResult
     from factions.fitting.overlapping import OverlappingResult as OverlappingResult
     from factions.fitting.result import Result as Result
@@ -59,6 +61,8 @@ _EXPORTS = {
     "evaluate.refitting": ["stability", "Stability"],
     "evaluate.scoring": ["score", "Scores"],
     "evaluate.suggesting.listing": ["suggest_edges"],
+    "evaluate.tracking.fit": ["track"],
+    "evaluate.tracking.result": ["Tracking"],
     "fitting.fitted": ["FittedResult"],
     "fitting.overlapping": ["OverlappingResult"],
     "fitting.result": ["Result"],

@@ -17,6 +17,7 @@ from factions.archive.cells import as_text
 from factions.base.arrays import Array
 from factions.base.errors import InputError
 from factions.base.records import Recorded, require
+from factions.evaluate.tracking.result import Tracking
 from factions.fitting.result import Result
 from factions.graph.attributes import Attribute, Attributes
 from factions.graph.data import Origin, Ties
@@ -27,7 +28,8 @@ from factions.methods.registry import method_named
 from factions.priors.prior import Prior
 
 _RECORDS: dict[str, type[Recorded]] = {
-    kind._tag: kind for kind in (Graph, Origin, Note, Ties, Unobserved, Prior, Attribute, Attributes)
+    kind._tag: kind
+    for kind in (Graph, Origin, Note, Ties, Unobserved, Prior, Attribute, Attributes, Tracking)
 }
 _COLLECTIONS: dict[str, type] = {"tuple": tuple, "frozenset": frozenset, "set": set}
 # Subclasses come before their bases.

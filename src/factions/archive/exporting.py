@@ -62,7 +62,7 @@ def to_json(value: Any) -> str:
     return json.dumps(_plain(value), default=str, allow_nan=False)
 
 
-def _require_distinct(ids: pd.Index) -> None:
+def require_distinct_ids(ids: pd.Index) -> None:
     if ids.dtype == object:  # only among mixed types, such as 1 and "1"
         require_distinct(ids, as_text(pd.Series(ids)))
 
@@ -133,7 +133,7 @@ def write_network(graph: Graph, path: str | os.PathLike[str]) -> None:
     if extension == ".xlsx":
         require_room(graph.n_edges, 2)
     if extension != ".json":
-        _require_distinct(graph.ids)
+        require_distinct_ids(graph.ids)
     if extension != ".xlsx":
         return write_table(_edge_list(graph), path, graph._inputs)
     sheets = {
@@ -175,8 +175,8 @@ def export(result: Result, path: str | os.PathLike[str]) -> None:
     if extension == ".factions":
         return save(result, path)
     if extension != ".json":
-        _require_distinct(result.graph.ids)
-        _require_distinct(as_index(result.names))
+        require_distinct_ids(result.graph.ids)
+        require_distinct_ids(as_index(result.names))
     if extension in (".csv", ".tsv", ".parquet"):
         return write_table(result.to_frame(), path, inputs)
     with whole_file(path, inputs) as stream:

@@ -16,6 +16,7 @@ from factions.base.arrays import Array
 from factions.base.errors import InputError
 from factions.base.records import require
 from factions.base.words import shown
+from factions.evaluate.tracking.result import Tracking
 from factions.fitting.result import Result
 from factions.runtime.files import files_behind, moved_with, note_read, relative_paths, whole_file
 from factions.runtime.memory import require_memory
@@ -28,7 +29,7 @@ _SPARE_RANGE, _RANGE_PER_BYTE = 1_000_000, 4  # values in ranges: ample for any 
 _HEADER_BYTES = 256  # an allowance for an array's header, which NumPy usually pads to 128
 
 
-def save(result: Result, path: str | os.PathLike[str]) -> None:
+def save(result: Result | Tracking, path: str | os.PathLike[str]) -> None:
     arrays: list[Array] = []
     manifest = {"format": FORMAT, "version": __version__, "result": encode(result, arrays)}
     manifest["inputs"] = relative_paths(result._inputs, path)
@@ -76,7 +77,7 @@ def _open_manifest(archive: zipfile.ZipFile, name: str, n_bytes: int) -> Any:
     return manifest
 
 
-def _rebuild(archive: zipfile.ZipFile, manifest: Any) -> Result:
+def _rebuild(archive: zipfile.ZipFile, manifest: Any) -> Result | Tracking:
     unread = {entry.filename: entry for entry in archive.infolist()}
 
     def array(number: int) -> Array:
@@ -89,12 +90,12 @@ def _rebuild(archive: zipfile.ZipFile, manifest: Any) -> Result:
             entry.seek(0)
             return np.lib.format.read_array(entry, allow_pickle=False)
 
-    result: Result = decode(migrated(manifest["result"], manifest["format"]), array)
-    require(isinstance(result, Result))
+    result: Result | Tracking = decode(migrated(manifest["result"], manifest["format"]), array)
+    require(isinstance(result, Result | Tracking))
     return result
 
 
-def load(path: str | os.PathLike[str]) -> Result:
+def load(path: str | os.PathLike[str]) -> Result | Tracking:
     """Read a result that `.save(path)` wrote, with its graph and settings. Nothing in the file is run.
 
     Parameters
@@ -104,7 +105,7 @@ def load(path: str | os.PathLike[str]) -> Result:
 
     Returns
     -------
-    Result
+    Result or Tracking
         Of the class that was saved.
 
     Raises
@@ -137,4 +138,14 @@ def load(path: str | os.PathLike[str]) -> Result:
             raise
         raise InputError(f"{file.name} is damaged, or is not an archive that factions saved.") from error
     note_read(files_behind(file) | result._inputs)
+    return result
+
+
+def load_result(path: str | os.PathLike[str]) -> Result:
+    """For a use that needs one grouping of one network."""
+    if isinstance(result := load(path), Tracking):
+        raise InputError(
+            f"{path} holds groups that were followed through waves, and this needs a single grouping. "
+            "'factions load' and 'factions report' take it; in Python, fx.load(path).wave(time) gives one wave."
+        )
     return result

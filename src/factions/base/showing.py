@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FigureKind = Literal[
-    "network", "matrix", "blocks", "layers", "membership", "triangle", "dendrogram", "hierarchy",
+    "network", "matrix", "blocks", "layers", "membership", "triangle", "dendrogram", "hierarchy", "alluvial",
     "explanation", "selection", "convergence", "stability", "fit", "null", "ranking", "comparison",
     "sides", "relations", "signs", "waves",
 ]  # fmt: skip

@@ -22,7 +22,10 @@ def shown(value: Any, width: int = 40) -> str:
 
 
 def listed(values: Collection[Any], most: int = 8) -> str:
-    text = ", ".join(shown(value) for value in islice(values, most))
+    """The first few, parted by a mark that none of them holds, so that 'Smith, J.' reads as one name."""
+    names = [shown(value) for value in islice(values, most)]
+    mark = next((mark for mark in ",;" if not any(mark in name for name in names)), " |")
+    text = f"{mark} ".join(names)
     return text if len(values) <= most else f"{text} and {len(values) - most:,} more"
 
 

@@ -9,7 +9,7 @@ import click
 from factions._version import __version__
 from factions.base.address_space import explaining_shortage, load_libraries
 from factions.base.errors import InputError
-from factions.cli import betweenness, display, generating, inspecting, methods, questions, results
+from factions.cli import betweenness, display, generating, inspecting, methods, questions, results, tracking
 from factions.cli.help import HelpfulContext
 from factions.cli.options import quiet_option
 from factions.cli.streams import watching_streams
@@ -57,7 +57,7 @@ def main() -> None:
     """
 
 
-for _module in (betweenness, display, generating, inspecting, methods, questions, results):
+for _module in (betweenness, display, generating, inspecting, methods, questions, results, tracking):
     for _command in _module.COMMANDS:
         main.add_command(_command)
         _command.context_class = HelpfulContext

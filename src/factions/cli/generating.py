@@ -16,7 +16,7 @@ def generate() -> None:
     """Draw a network with known groups from a model."""
 
 
-def draws_network(command: Command) -> Command:
+def draws_network(command: Command, takes_prior: bool = True) -> Command:
     """For a command that returns a model."""
 
     @together(
@@ -25,7 +25,7 @@ def draws_network(command: Command) -> Command:
         click.option(
             "--mean-degree", default=20.0, show_default=True, help="Ties per node; if directed, sent."
         ),
-        prior_option,
+        *[prior_option] * takes_prior,
         under(
             "Running",
             click.option("--seed", default=0, show_default=True, help="Seed for the random choices."),
@@ -62,7 +62,7 @@ def draws_network(command: Command) -> Command:
         suffix = Path(output).suffix if Path(output).suffix in TABLE_FORMATS else ".csv"
         truth_file = truth_file or str(Path(output).with_name(f"{Path(output).stem}-truth{suffix}"))
         check_outputs([truth_file], TABLE_FORMATS)
-        stated = options["prior"] and (options["prior"].matrix_size or options["prior"].k)
+        stated = options.get("prior") and (options["prior"].matrix_size or options["prior"].k)
         if (
             stated
             and click.get_current_context().get_parameter_source("k") == click.core.ParameterSource.DEFAULT
@@ -159,6 +159,32 @@ def generate_agm(**options: Any) -> Any:
 def generate_bigclam(**options: Any) -> Any:
     """Overlapping communities with graded members."""
     return fx.models.planted_bigclam(**options)
+
+
+@generate.command("waves")
+@click.option("--waves", "n_waves", default=6, show_default=True, help="The number of waves.")
+@click.option("--moving", default=0.05, show_default=True, help="The chance that a node moves, at each step.")
+@click.option(
+    "--event",
+    "events",
+    type=(int, str),
+    multiple=True,
+    metavar="WAVE KIND",
+    help="A split, merge, birth, end or reshuffle at that wave. May be repeated.",
+)
+@click.option("--absent", default=0.0, show_default=True, help="The chance that a node misses a wave.")
+@click.option("--lasting", default=0.0, show_default=True, help="The chance that a tie is carried over.")
+@click.option("--contrast", default=10.0, show_default=True, help="The rate inside groups over that between.")
+@click.option("--directed", is_flag=True, help="Give ties a direction.")
+@click.option(
+    "--degree-spread", default=0.0, show_default=True, help="The standard deviation of log propensities."
+)
+@functools.partial(draws_network, takes_prior=False)
+def generate_waves(events: tuple[tuple[int, Any], ...], **options: Any) -> Any:
+    """Waves in which nodes move between dense groups."""
+    if len(dict(events)) < len(events):
+        raise fx.InputError("Give at most one --event for each wave.")
+    return fx.models.planted_waves(events=dict(events), **options)
 
 
 COMMANDS = (generate,)

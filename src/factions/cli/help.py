@@ -17,6 +17,7 @@ _SAVED = "club.factions"
 SUBCOMMANDS = {
     "Start here": {_FIRST: "--example karate --report club.html", "info": "--example lesmis"},
     "Find groups in other ways": {name: _METHODS[name] for name in _OTHERS},
+    "Follow groups through time": {"track": "waves.csv --moves moves.csv"},
     "Ask how far to trust them": {
         "assess": "--example karate --groups club",
         "stability": f"{_SAVED} --runs 2",
@@ -41,6 +42,7 @@ SUBCOMMANDS = {
 # The commands that make the files which examples read.
 _SOURCES = {
     _SAVED: f"factions sbm --example karate --save {_SAVED}",
+    "waves.csv": "factions generate waves -n 100 -k 2 -o waves.csv",
     "other.csv": "factions leiden --example karate -o other.csv",
     "newcomers.csv": "echo Ann,33 > newcomers.csv",
 }

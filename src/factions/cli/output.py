@@ -142,16 +142,21 @@ def table_paths(tables: Iterable[str], arguments: dict[str, Any]) -> dict[str, s
     return paths
 
 
-def gives_result(command: Command) -> Command:
+_GROUPING_OPTIONS = (
+    click.option(
+        "--align", metavar="PATH", help="Order and name groups like a saved result or a file of groups."
+    ),
+    click.option("--membership", metavar="PATH", help="Write the table of nodes by communities."),
+)
+
+
+def gives_result(command: Command, has_one_grouping: bool = True) -> Command:
     """For a command that returns a Result, and the paths to which to write its own tables, by name."""
 
     @under(
         "Output",
         _output_option("Write the communities, in the format of its extension. May be repeated."),
-        click.option(
-            "--align", metavar="PATH", help="Order and name groups like a saved result or a file of groups."
-        ),
-        click.option("--membership", metavar="PATH", help="Write the table of nodes by communities."),
+        *_GROUPING_OPTIONS * has_one_grouping,
         click.option("--save", metavar="PATH", help="Write an archive of the whole result."),
         _report_option,
         plot_options,
@@ -161,10 +166,10 @@ def gives_result(command: Command) -> Command:
     def run(
         *inputs: Any,
         outputs: tuple[str, ...],
-        align: str | None,
-        membership: str | None,
         save: str | None,
         as_json: bool,
+        align: str | None = None,
+        membership: str | None = None,
         **options: Any,
     ) -> None:
         from factions.archive.exporting import RESULT_FORMATS, TABLE_FORMATS, write_table

@@ -7,7 +7,7 @@ import click
 import factions as fx
 from factions.cli.options import k_option, running
 from factions.cli.output import gives_answer, gives_table
-from factions.cli.reading import reads_graph, reads_result_or_graph
+from factions.cli.reading import reads_graph, reads_result_or_graph, saved_result
 
 Answer = tuple[Any, Any, str]
 
@@ -37,7 +37,7 @@ def assess(graph: "fx.Graph", groups: tuple[str, ...], **options: Any) -> Answer
 @gives_answer()
 def stability(file: str, **options: Any) -> Answer:
     """Refit a saved result with other seeds and fewer edges."""
-    found = fx.stability(fx.load(file), **options)
+    found = fx.stability(saved_result(file), **options)
     return found.nodes, found, found.summary()
 
 
@@ -60,7 +60,7 @@ def compare(graph: "fx.Graph", **options: Any) -> Answer:
 @gives_answer()
 def check_fit(file: str, **options: Any) -> Answer:
     """Check a saved fit against networks drawn from it."""
-    found = fx.check_fit(fx.load(file), **options)
+    found = fx.check_fit(saved_result(file), **options)
     return found.table, found, found.summary()
 
 

@@ -82,6 +82,12 @@ def _read_graph(file: str | None, example: Any, options: dict[str, Any], **trimm
     return prepare(graph, **trimming)
 
 
+def saved_result(file: str) -> "fx.Result":
+    from factions.archive.saving import load_result
+
+    return load_result(file)
+
+
 def _read_result_or_graph(file: str | None, example: Any, options: dict[str, Any], **trimming: Any) -> Any:
     from factions.io.groups import is_archive
 
@@ -91,7 +97,7 @@ def _read_result_or_graph(file: str | None, example: Any, options: dict[str, Any
         raise fx.InputError(
             f"{file} is a saved result, which holds its network. Leave out the reading options."
         )
-    return fx.load(file)
+    return saved_result(file)
 
 
 def reads_result_or_graph(command: Command) -> Command:

@@ -7,17 +7,17 @@ import click
 import factions as fx
 from factions.cli.options import ADJUSTMENTS, adjusted, flag, together, under
 from factions.cli.output import check_outputs, gives_result, gives_table, say, table_options, table_paths
-from factions.cli.reading import reads_ties
+from factions.cli.reading import reads_ties, saved_result
+from factions.cli.tracking import TRACKING_TABLES
 from factions.methods.registry import OPTIONS
 
-_TABLES = {name: text for options in OPTIONS.values() for name, text in options.tables}
-
-
+_TABLES = {name: text for options in OPTIONS.values() for name, text in options.tables} | TRACKING_TABLES
+_OF_ONE_GROUPING = ("cut", "threshold", "listing", "align", "membership")
 _ROWS_SHOWN = 20  # so that a table fits on a screen
 
 
 def _load_fit(path: str) -> "fx.FittedResult":
-    result = fx.load(path)
+    result = saved_result(path)
     if not isinstance(result, fx.FittedResult):
         raise fx.InputError(
             f"{path} holds no fitted model. Save a result of communities, sbm, mmsb, agm or bigclam."
@@ -49,9 +49,16 @@ def load(
         raise fx.InputError("--methods only prints the paragraph. Ask for other output in another command.")
     if listing and given - {"file", "cut", "threshold", "listing"}:
         raise fx.InputError("--list only prints the nodes. Ask for other output in another command.")
-    paths, result = table_paths(_TABLES, tables), adjusted(fx.load(file), threshold, cut)
-    for name in set(paths).difference(dict(result.options.tables)):
-        raise fx.InputError(f"{flag(name)} does not apply to a result of {flag(result.options.method)[2:]}.")
+    paths, result = table_paths(_TABLES, tables), fx.load(file)
+    if isinstance(result, fx.Tracking):
+        method, unusable = "track", given & {*_TABLES, *_OF_ONE_GROUPING} - {*TRACKING_TABLES}
+    else:
+        method, unusable = result.options.method, set(paths).difference(dict(result.options.tables))
+        result = adjusted(result, threshold, cut)
+    for name in sorted(unusable):
+        raise fx.InputError(
+            f"{flag(name).replace('listing', 'list')} does not apply to a result of {flag(method)[2:]}."
+        )
     if listing == "shared" and not isinstance(result, fx.OverlappingResult):
         raise fx.InputError("--list shared applies only to overlapping communities.")
     if methods:
@@ -130,7 +137,7 @@ def posterior(file: str, **options: Any) -> tuple[Any, Any, str]:
             flag = {"n": "-n", "nodes": "--node", "executor": "--scheduler"}.get(name, f"--{name}")
             raise fx.InputError(f"{flag} applies only to --{table.replace('_', '-')}.")
     check_outputs(map(given.get, settings), TABLE_FORMATS)
-    result = fx.load(file)
+    result = saved_result(file)
     if not isinstance(result, SampledResult):
         raise fx.InputError(
             f"{result.options.method} has no posterior over partitions. Use sbm or communities."

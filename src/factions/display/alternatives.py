@@ -8,6 +8,7 @@ import numpy as np
 
 from factions.base.words import counted, listed, percent, series, shown
 from factions.display.drawing import fits, panels
+from factions.display.drawing.alluvial import alluvial_in_words
 from factions.display.drawing.answers import MODEL_TITLES
 from factions.display.drawing.groups import Groups, groups_of, negative_ties
 from factions.display.drawing.layers import layer_blocks
@@ -256,6 +257,7 @@ _BY_KIND: dict[str, Callable[[Any], str]] = {
     "null": _null,
     "ranking": _ranking,
     "comparison": _comparison,
+    "alluvial": alluvial_in_words,
 }
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from factions.display.drawing import alluvial
 from factions.display.drawing.fits import is_one_search
 from factions.display.drawing.groups import groups_of, is_signed, negative_ties
 from factions.display.drawing.layers import layer_blocks
@@ -16,6 +17,7 @@ from factions.fitting.result import Result
 from factions.graph.graph import Graph
 
 _CAPTIONS = {
+    "alluvial": alluvial.CAPTION,
     "dendrogram": "From left to right, the network splits as edges are removed. The curve is the modularity of "
     "each cut, and the dashed line is the cut that was taken.",
     "explanation": "Nodes hang below the root by their distance from it. Path counts add up going down, and credit "

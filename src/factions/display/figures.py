@@ -16,6 +16,7 @@ from factions.base.words import shown
 from factions.display.alternatives import what_it_shows
 from factions.display.captions import describe
 from factions.display.drawing import (
+    alluvial,
     answers,
     fits,
     hierarchy,
@@ -34,6 +35,7 @@ from factions.evaluate.assessing import Assessment, Ranking
 from factions.evaluate.checking import FitCheck
 from factions.evaluate.comparing import Comparison
 from factions.evaluate.refitting import Stability
+from factions.evaluate.tracking.result import Tracking
 from factions.fitting.fitted import FittedResult
 from factions.fitting.overlapping import OverlappingResult
 from factions.fitting.result import Result
@@ -70,6 +72,7 @@ KINDS = {
     "fit": _Kind(answers.draw_fit_check, 6.5, 3.6),
     "null": _Kind(answers.draw_null, 6.0, 3.2),
     "ranking": _Kind(answers.draw_ranking, 6.5, 2.0),
+    "alluvial": _Kind(alluvial.draw_alluvial, 6.2, 4.2),
     "comparison": _Kind(answers.draw_comparison, 6.5, 2.8),
 }
 _FIXED_KINDS = {
@@ -77,6 +80,7 @@ _FIXED_KINDS = {
     Stability: ("stability",),
     FitCheck: ("fit",),
     Ranking: ("ranking",),
+    Tracking: ("alluvial",),
     Comparison: ("comparison",),
 }
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from factions.display import tracking as tracking  # which registers its contents
 from factions.display.contents import contents
 from factions.display.rendering import TEMPLATES
 

@@ -99,7 +99,11 @@ def opened(groups: Any) -> Any:
         raise InputError(
             f"{groups} is JSON. Give a saved result (--save), or a table of node and group (-o FILE.csv)."
         )
-    return above("archive.saving:load")(groups)._also_from(files_of(groups)) if is_archive(groups) else groups
+    return (
+        above("archive.saving:load_result")(groups)._also_from(files_of(groups))
+        if is_archive(groups)
+        else groups
+    )
 
 
 def read_grouping(value: Any, name: str) -> Grouping:

@@ -23,6 +23,7 @@ from factions.models.mmsb import MMSB, planted_mmsb
 from factions.models.patterns import block_pattern
 from factions.models.planted import PlantedSBM, planted_partition, planted_sbm
 from factions.models.sbm import SBM
+from factions.models.waves import PlantedWaves, planted_waves
 
 __all__ = [
     "AGM",
@@ -32,6 +33,7 @@ __all__ = [
     "LayeredSBM",
     "Model",
     "PlantedSBM",
+    "PlantedWaves",
     "ReciprocalSBM",
     "SignedSBM",
     "block_pattern",
@@ -40,4 +42,5 @@ __all__ = [
     "planted_mmsb",
     "planted_partition",
     "planted_sbm",
+    "planted_waves",
 ]

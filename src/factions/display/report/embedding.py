@@ -14,6 +14,7 @@ from markupsafe import Markup
 
 from factions.archive.exporting import write_table
 from factions.display.figures import caption, plot
+from factions.evaluate.tracking.result import Tracking
 from factions.fitting.result import Result
 
 _SCRIPTS = (
@@ -87,7 +88,7 @@ def download(subject: Any, stem: str) -> Download:
     """The very file that -o writes."""
     with TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
-        if isinstance(subject, Result):
+        if isinstance(subject, Result | Tracking):
             subject.export(path)
         else:
             write_table(subject.table, path)

@@ -18,7 +18,9 @@ from factions.display.report import embedding
 from factions.display.report.network import MOST_GROUPS, MOST_LINKS_DRAWN, is_large, network_data
 from factions.display.report.questions import ask_again
 from factions.display.report.stated import stated_groups
+from factions.display.report.tracking import write_tracking_report
 from factions.evaluate.assessing import Assessment, Ranking
+from factions.evaluate.tracking.result import Tracking
 from factions.fitting.result import Result
 from factions.runtime.files import whole_file
 
@@ -114,6 +116,8 @@ def _html(subject: Any, page: Contents, stem: str) -> str:
 
 def write_report(subject: Any, path: str | os.PathLike[str]) -> None:
     check_format(path, REPORT_FORMATS)
+    if isinstance(subject, Tracking):
+        return write_tracking_report(subject, path)
     subject = _for_sharing(subject)
     page = contents(subject, MOST_GROUPS if isinstance(subject, Result) else _MOST_ANSWER_ROWS)
     with whole_file(path, subject._inputs) as stream:

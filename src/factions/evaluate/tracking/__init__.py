@@ -1,0 +1,1 @@
+"""Following groups through the waves of a network, with a dynamic degree-corrected block model."""

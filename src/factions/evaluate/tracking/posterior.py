@@ -1,0 +1,95 @@
+"""From the best groups to an answer: one group, groups that stay as they are, or groups that change."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from factions.base.arrays import Floats, Ints, spans
+from factions.evaluate.tracking.chain import Chain, Evidence
+from factions.evaluate.tracking.lineage import commonest, events_of, has_moved, linked
+from factions.evaluate.tracking.search import Search
+from factions.evaluate.tracking.waves import Waves, labels_before
+
+# Groups need odds of 1,000 to 1, which noise reaches at most once in 1,000 times, as in `communities`.
+_LEAST_NATS = math.log(1000)
+# As many draws as fit in the work of one sweep over so many ties and cells. 200 give a chance to about 0.03.
+_DRAWN_SIZE, FEWEST_DRAWS, _MOST_DRAWS = 40_000_000, 24, 200
+_CELLS_AT_ONCE = 4_000_000
+
+
+class Answer(NamedTuple):
+    labels: Ints
+    confidence: Floats  # by cell, the chance that its label is right
+    moving: Floats  # by cell, the chance that its node has just moved
+    ever_moving: Floats  # by node
+    group_nats: float  # the log Bayes factor of the best groups over none
+    change_nats: float  # and of changing groups over fixed ones
+
+
+def one_group(waves: Waves, group_nats: float = 0.0) -> Answer:
+    still = np.zeros(waves.is_present.shape, np.float32)
+    sure = waves.is_present.astype(np.float32)
+    return Answer(waves.one_group(), sure, still, still[:, 0].copy(), group_nats, 0.0)
+
+
+def _drawn(chain: Chain, n_draws: int) -> tuple[Ints, Evidence]:
+    draws = np.empty((n_draws, *chain.labels.shape), np.min_scalar_type(-int(chain.labels.max()) - 1))
+    chain.run(n_draws // 4)
+    return draws, chain.run(n_draws, draws)
+
+
+def _summed_up(waves: Waves, draws: Ints, chance_of_change: float) -> tuple[Ints, Floats, Floats, Floats]:
+    cells = draws.reshape(len(draws), -1)
+    pieces = spans(cells.shape[1], _CELLS_AT_ONCE // len(draws))
+    likeliest = np.concatenate([commonest(cells[:, piece].T) for piece in pieces]).reshape(draws.shape[1:])
+    labels = linked(likeliest, renews=True) if chance_of_change > 0.5 else _by_size(likeliest)
+    # The draws take the final numbers. A group that no node is likeliest to be in gets a spare one.
+    numbers = np.full((waves.n_waves, int(draws.max()) + 2), labels.max() + 1, np.int32)
+    times, events = np.arange(waves.n_waves), events_of(labels)
+    numbers[times, likeliest], numbers[:, -1] = labels, -1
+    confidence, moving = np.zeros((2, *labels.shape), np.float32)
+    ever = np.zeros(len(labels), np.float32)
+    for draw in draws:
+        confidence += (draw == likeliest) & waves.is_present
+        moved = has_moved(numbers[times, draw], events, waves.earlier)
+        moving, ever = moving + moved, ever + moved.any(axis=1)
+    scale = np.float32(chance_of_change / len(draws))
+    return labels, confidence / np.float32(len(draws)), moving * scale, ever * scale
+
+
+def _by_size(labels: Ints) -> Ints:
+    order = np.argsort(-np.bincount(labels[labels >= 0]), kind="stable")
+    return np.asarray(np.append(np.argsort(order), -1).astype(np.int32)[labels])
+
+
+def answer_of(
+    search: Search, labels: Ints, random: np.random.Generator, advance: Callable[[float], None]
+) -> Answer:
+    waves, keeps_groups = search.waves, search.keeps_groups
+    if not labels.max():
+        return one_group(waves)
+    n_draws = min(max(_DRAWN_SIZE // (waves.n_ties + 4 * labels.size), FEWEST_DRAWS), _MOST_DRAWS)
+    draws, changing = _drawn(Chain(waves, labels, random, keeps_groups=keeps_groups), n_draws)
+    advance(0.5)
+    # Without change, a node has one group throughout: its commonest, or the first or last, whichever fits best.
+    padded = np.pad(labels, ((0, 0), (1, 1)), constant_values=-1)
+    starts = commonest(labels), labels_before(padded)[:, -1], labels_before(padded[:, ::-1])[:, -1]
+    steady = [np.where(waves.is_present, start[:, None], -1) for start in starts]
+    chains = [
+        Chain(waves, start, random, keeps_groups=keeps_groups, is_fixed=True)
+        for start in steady
+        if search.allows(start)
+    ] or [Chain(waves, steady[0], random, is_fixed=True)]
+    chain = max(chains, key=lambda chain: chain.run(2).nats)
+    fixed_draws, fixed = _drawn(chain, n_draws)
+    group_nats = max(changing.nats, fixed.nats)
+    if group_nats < _LEAST_NATS and search.allows(waves.one_group()):
+        return one_group(waves, group_nats)
+    # One group is also a way not to change. Sampling error must not pass for change either.
+    rival = max(fixed.nats, 0.0) if search.allows(waves.one_group()) else fixed.nats
+    change_nats = changing.nats - rival - 2 * math.hypot(changing.error, fixed.error)
+    chosen = draws if change_nats > 0 else fixed_draws
+    return Answer(*_summed_up(waves, chosen, float(expit(change_nats))), group_nats, change_nats)
