@@ -19,6 +19,7 @@ SUITES = [
     "mixed_recovery",
     "traps",
     "questions",
+    "assessing",
     "suggestions",
     "reading",
     "reports",

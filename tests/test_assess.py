@@ -6,7 +6,7 @@ import pytest
 from scipy.special import gammaln
 
 import factions as fx
-from factions.evaluate.evidence import Evidence
+from factions.evaluate.assessing.evidence import Evidence
 from factions.fitting.running import Run
 from factions.models import SBM, planted_sbm
 

@@ -86,7 +86,12 @@ def test_answers_have_reports(write, tmp_path, no_figures):
         (fx.assess(graph, sides), ["'sides.csv' explains the ties", "Density of ties"]),
         (
             ranking,
-            ["1 of 2 groupings explains", ranking["parity"].verdict, "not corrected", "groups of 'sides'"],
+            [
+                "Of 2 attributes, 'sides' explains",
+                ranking["parity"].verdict,
+                "corrected for 2",
+                "groups of 'sides'",
+            ],
         ),
         (comparison, [comparison.verdict, "Weights were set aside.", "degree_only"]),
     ]:

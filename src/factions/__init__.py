@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from factions import models as models
     from factions.archive.saving import load as load
     from factions.evaluate.assessing import Assessment as Assessment
+    from factions.evaluate.assessing import NumberAssessment as NumberAssessment
     from factions.evaluate.assessing import Ranking as Ranking
     from factions.evaluate.assessing import assess as assess
     from factions.evaluate.checking import FitCheck as FitCheck
@@ -55,7 +56,7 @@ if TYPE_CHECKING:
 # Imported on first use, so that `factions --help` loads neither pandas nor Numba.
 _EXPORTS = {
     "archive.saving": ["load"],
-    "evaluate.assessing": ["assess", "Assessment", "Ranking"],
+    "evaluate.assessing": ["assess", "Assessment", "NumberAssessment", "Ranking"],
     "evaluate.checking": ["check_fit", "FitCheck"],
     "evaluate.comparing": ["compare", "Comparison"],
     "evaluate.refitting": ["stability", "Stability"],

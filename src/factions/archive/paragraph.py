@@ -1,11 +1,15 @@
 """How a result came about: as a paragraph for a paper, and as the call that would repeat it."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
 
+from factions._version import __version__
 from factions.archive.provenance import data_account, reading_options
 from factions.fitting.fitted import FittedResult
 from factions.fitting.options import shell_name
 from factions.fitting.result import Result
+from factions.graph.graph import Graph
+from factions.graph.layers import pooling
 from factions.methods.registry import method_named
 
 
@@ -18,10 +22,18 @@ def methods(result: Result) -> str:
         *result._account(),
         f"The analysis used factions {result.version}{repeat}.",
     ]
-    cited = [
-        entry for key, entry in result._references.items() if any(f"({key})" in line for line in account)
-    ]
-    return "\n".join([" ".join([*data_account(result.graph), *account]), "", "References", *sorted(cited)])
+    return _with_references([*data_account(result.graph), *account], result._references)
+
+
+def methods_of_test(graph: Graph, test: Iterable[str], references: Mapping[str, str], seed: int) -> str:
+    used = f"The analysis used factions {__version__}, with seed {seed}."
+    account = [*data_account(graph), *pooling(graph, keeps_layers=True), *test, used]
+    return _with_references(account, references)
+
+
+def _with_references(account: list[str], references: Mapping[str, str]) -> str:
+    cited = [entry for key, entry in references.items() if any(f"({key})" in line for line in account)]
+    return "\n".join([" ".join(account), "", "References", *sorted(cited)])
 
 
 def reproduce(result: Result) -> tuple[str, str]:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 FigureKind = Literal[
     "network", "matrix", "blocks", "layers", "membership", "triangle", "dendrogram", "hierarchy", "alluvial",
     "explanation", "selection", "convergence", "stability", "fit", "null", "ranking", "comparison",
-    "sides", "relations", "signs", "waves",
+    "sides", "relations", "signs", "waves", "differences",
 ]  # fmt: skip
 
 
@@ -53,7 +53,7 @@ class Plottable:
             By default, the most telling one. A graph has "network" and "matrix", and where they apply "sides",
             "relations", "signs" and "waves". A result adds "blocks" and "membership", and where they apply
             "layers", "triangle", "dendrogram", "hierarchy", "selection" and "convergence". An assessment
-            adds "null" and "blocks". Every other answer has one figure.
+            adds "null" and "blocks", and a number's "differences". Every other answer has one figure.
         ax : matplotlib.axes.Axes, optional
             The axes to draw into. By default a new figure is made.
         **options

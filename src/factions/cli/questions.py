@@ -12,22 +12,41 @@ from factions.cli.reading import reads_graph, reads_result_or_graph, saved_resul
 Answer = tuple[Any, Any, str]
 
 
+def _one_or_all(names: tuple[str, ...]) -> str | tuple[str, ...]:
+    return names[0] if len(names) == 1 else names
+
+
 @click.command("assess")
 @click.option(
     "--groups",
     multiple=True,
     required=True,
     metavar="NAME",
-    help="A node attribute, or a file of node and group. Repeat it to rank several.",
+    help="A node attribute, or a file of node and value. Repeat it to rank several. "
+    "NAME:number or NAME:category says how to take its numbers.",
 )
-@click.option("--permutations", default=999, help="The most shuffles to try.  [default: 999]")
+@click.option(
+    "--given",
+    multiple=True,
+    metavar="NAME",
+    help="A node attribute, or a file of them, to account for first. Repeat it for several.",
+)
+@click.option(
+    "--permutations",
+    type=int,
+    metavar="N",
+    help="The most shuffles to try.  [default: 999; more in a long ranking]",
+)
+@click.option("--methods", is_flag=True, help="Print a paragraph for a paper, in place of the summary.")
 @running
 @reads_graph
 @gives_answer(report=True)
-def assess(graph: "fx.Graph", groups: tuple[str, ...], **options: Any) -> Answer:
-    """Test whether a grouping explains the ties."""
-    found = fx.assess(graph, groups if len(groups) > 1 else groups[0], **options)
-    return found.table, found, found.summary()
+def assess(
+    graph: "fx.Graph", groups: tuple[str, ...], given: tuple[str, ...], methods: bool, **options: Any
+) -> Answer:
+    """Test whether a grouping or a number explains the ties."""
+    found = fx.assess(graph, _one_or_all(groups), given=_one_or_all(given), **options)
+    return found.table, found, found.methods() if methods else found.summary()
 
 
 @click.command("stability")

@@ -216,11 +216,15 @@ def _fit(check: FitCheck) -> str:
 
 
 def _null(assessment: Assessment) -> str:
-    null = assessment._shuffled
+    null, score = assessment._shuffled, assessment._outcome.test.score
     return (
-        f"The evidence for '{shown(assessment.name)}' is {assessment.evidence:,.1f}, against {null.min():,.1f} to "
-        f"{null.max():,.1f} for {counted(len(null), 'shuffle')} of its labels (p = {assessment.p_value:.2g})."
+        f"'{shown(assessment.name)}' scores {score:,.1f}, against {null.min():,.1f} to {null.max():,.1f} "
+        f"for {counted(len(null), 'shuffle')} (p = {assessment.p_value:.2g})."
     )
+
+
+def _differences(assessment: Assessment) -> str:
+    return " ".join(["Ties by the difference between their ends.", *assessment._effect_lines()])
 
 
 def _ranking(ranking: Ranking) -> str:
@@ -228,7 +232,7 @@ def _ranking(ranking: Ranking) -> str:
     verdict = (
         f"Those that explain the ties, best first: {listed(names)}." if names else "None explains the ties."
     )
-    return f"A bar for each of {counted(len(ranking), 'grouping')}. {verdict}"
+    return f"A bar for each of {counted(len(ranking), 'attribute')}. {verdict}"
 
 
 def _comparison(comparison: Comparison) -> str:
@@ -255,6 +259,7 @@ _BY_KIND: dict[str, Callable[[Any], str]] = {
     "stability": _stability,
     "fit": _fit,
     "null": _null,
+    "differences": _differences,
     "ranking": _ranking,
     "comparison": _comparison,
     "alluvial": alluvial_in_words,

@@ -30,10 +30,12 @@ _CAPTIONS = {
     "fit": "Each mark is the real network, and each band holds 95% of the networks drawn from the model. A red "
     "cross is a feature that the model misses by a clear margin. A ring is outside the band but no fault: it is "
     "close, or the real degrees are merely more even than drawn ones.",
-    "null": "The grey bars are the evidence for labels shuffled among nodes of similar degree. A grouping explains "
-    "the ties if its red line lies well to the right of them.",
-    "ranking": "A longer bar to the right is a grouping that describes the ties more briefly. Grey ones do no "
-    "better than shuffled labels, or only separate degrees.",
+    "null": "The grey bars are what shuffles gave, among nodes of similar degree that are alike in any given "
+    "attributes. The attribute explains the ties if its red line lies well to the right of them.",
+    "differences": "Each point is a range of differences. Above the dashed line, nodes that differ by so much are "
+    "tied more often than chance gives. A line that falls means that alike values tie.",
+    "ranking": "A longer bar to the right is an attribute that tells more about the ties. Red ones still do once "
+    "the others are accounted for. Grey ones do no better than shuffles, or only separate degrees.",
     "comparison": "Models further to the right predict hidden pairs better. Those in black cannot be told apart "
     "from the best.",
 }

@@ -15,7 +15,7 @@ import pandas as pd
 from factions.base.words import counted, listed, shown
 from factions.display.palette import group_colours
 from factions.display.profiles import keeps_sides_apart, on_sides, profiles
-from factions.evaluate.assessing import Assessment, Ranking
+from factions.evaluate.assessing import Assessment, NumberAssessment, Ranking
 from factions.evaluate.checking import FitCheck
 from factions.evaluate.comparing import Comparison
 from factions.evaluate.refitting import Stability
@@ -182,44 +182,63 @@ def _of_result(result: Result, most: int) -> Contents:
     )
 
 
-_CORRELATION = "A grouping that explains the ties need not cause them: it may stand in for something else."
+_CORRELATION = "An attribute that explains the ties need not cause them: it may stand in for something else."
 
 
-@contents.register
-def _of_assessment(found: Assessment, most: int) -> Contents:
-    doubts = [_CORRELATION] if found.explains else []
-    if found.p_value <= 1 / (found.n_permutations + 1):
-        doubts.append(
-            f"No shuffle did as well, so p is only the least that {found.n_permutations:,} can show."
-        )
-    if found.evidence_against_free_fit < 0:
-        doubts.append("Groups fitted freely describe the ties better than this grouping does.")
-    tables = [
-        _table("Density of ties", found.blocks, most, "Low and high bound a 95% interval.", ("from", "to")),
+def _tables_of_grouping(found: Assessment, most: int) -> list[Table]:
+    density = "Density is the share of pairs that are tied. Low and high bound a 95% interval."
+    gain = "Gain is the log odds in favour of the better group: 3 is 20 to 1."
+    return [
+        _table("Density of ties", found.blocks, most, density, ("from", "to")),
         _table(
             "Nodes that would fit another group better",
             found.misfits,
             most,
-            "Gain is the log odds in favour of the better group.",
+            gain,
             ("node", "id", "group", "better_group"),
         ),
     ]
-    graph = found._graph
-    facts = [*_size(graph), ("groups", f"{found.k:,}"), ("of the structure captured", f"{found.share:.0%}")]
-    return Contents("Test of a grouping", found.verdict, _sentences(found), doubts, tables, facts, graph)
+
+
+def _tables_of_number(found: NumberAssessment, most: int) -> list[Table]:
+    ratio = "From and to bound the difference. A ratio above 1 is more ties than chance gives."
+    contacts = "Contacts is the mean value of those that the node is tied to."
+    return [
+        _table("Ties by how far their ends differ", found.differences, most, ratio, ("layer",)),
+        _table("Nodes far from their contacts", found.misfits, most, contacts, ("node", "id")),
+    ]
+
+
+@contents.register
+def _of_assessment(found: Assessment, most: int) -> Contents:
+    doubts, graph = [_CORRELATION] if found.explains else [], found._graph
+    if found.n_permutations and found.p_value <= 1 / (found.n_permutations + 1):
+        doubts.append(
+            f"No shuffle did as well, so p is only the least that {found.n_permutations:,} can show."
+        )
+    if not found.testable:
+        doubts.append("No test was made, so this is no sign that the attribute is unrelated to the ties.")
+    facts = _size(graph)
+    if found._is_scored_by_evidence:
+        facts += [("groups", f"{found.k:,}"), ("of the structure captured", f"{found.share:.0%}")]
+        if found.evidence_against_free_fit < 0:
+            doubts.append("Groups fitted freely describe the ties better than this grouping does.")
+    if isinstance(found, NumberAssessment):
+        topic, tables = "Test of a number", _tables_of_number(found, most)
+    else:
+        topic, tables = "Test of a grouping", _tables_of_grouping(found, most)
+    return Contents(topic, found.verdict, _sentences(found), doubts, tables, facts, graph)
 
 
 @contents.register
 def _of_ranking(found: Ranking, most: int) -> Contents:
-    verdicts, graph = [entry.verdict for entry in found.assessments], found[0]._graph
-    explaining = sum(entry.explains for entry in found.assessments)
-    note = "Evidence is the nats saved against no groups; share is its part of what free groups would save."
+    verdicts, graph = [entry.verdict for entry in found.assessments], found._graph
     return Contents(
-        "Test of several groupings",
-        f"{explaining or 'None'} of {counted(len(found), 'grouping')} explain{'s' * (explaining < 2)} the ties",
-        verdicts,
-        [line for line in _sentences(found) if line not in verdicts] + [_CORRELATION] * bool(explaining),
-        [_table("Groupings, by their evidence", found.table, most, note)],
+        "Test of several attributes",
+        found.verdict,
+        list(dict.fromkeys([*found._findings(), *verdicts])),
+        [*found._notes()] + [_CORRELATION] * any(entry.explains for entry in found.assessments),
+        [_table("Attributes, best first", found._overview, most, found._key)],
         _size(graph),
         graph,
     )

@@ -31,7 +31,7 @@ from factions.display.drawing import (
 )
 from factions.display.drawing.groups import groups_of, is_signed
 from factions.display.profiles import keeps_sides_apart
-from factions.evaluate.assessing import Assessment, Ranking
+from factions.evaluate.assessing import Assessment, NumberAssessment, Ranking
 from factions.evaluate.checking import FitCheck
 from factions.evaluate.comparing import Comparison
 from factions.evaluate.refitting import Stability
@@ -71,6 +71,7 @@ KINDS = {
     "stability": _Kind(answers.draw_stability, 7.0, 3.2),
     "fit": _Kind(answers.draw_fit_check, 6.5, 3.6),
     "null": _Kind(answers.draw_null, 6.0, 3.2),
+    "differences": _Kind(answers.draw_differences, 6.0, 3.4),
     "ranking": _Kind(answers.draw_ranking, 6.5, 2.0),
     "alluvial": _Kind(alluvial.draw_alluvial, 6.2, 4.2),
     "comparison": _Kind(answers.draw_comparison, 6.5, 2.8),
@@ -140,7 +141,9 @@ def _possible(subject: Any) -> dict[str, bool]:
     if isinstance(subject, Assessment):
         graph = subject._ties.graph
         is_small = graph.n_nodes <= network.MOST_NODES
-        return {"null": True, "blocks": True, "matrix": True, "network": is_small} | _views(graph)
+        test = {"differences": True} if isinstance(subject, NumberAssessment) else {}
+        test = test | {"null": True} if subject.n_permutations else {}
+        return test | {"blocks": True, "matrix": True, "network": is_small} | _views(graph)
     if type(subject) not in _FIXED_KINDS:
         raise InputError(f"There is no figure of a {type(subject).__name__}. Give a graph, result or answer.")
     return dict.fromkeys(_FIXED_KINDS[type(subject)], True)
@@ -218,7 +221,7 @@ def plot(
     ax = _new_axes(subject, kind) if ax is None else ax
     draw(ax, subject, **options)
     if title is not None:
-        has_heading = ax.get_title() or kind in ("dendrogram", "selection", "null", "ranking")
+        has_heading = ax.get_title() or kind in ("dendrogram", "selection", "null", "differences", "ranking")
         ax.set_title(style.label(title, 90), loc="left", pad=24 if has_heading else 6, **style.plain(11))
     return ax.figure.figure  # the whole figure, if `ax` is in a subfigure
 

@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 from factions.base.words import counted
 from factions.display.drawing import style
 from factions.display.palette import NO_GROUP, group_colours
-from factions.evaluate.assessing import Assessment, Ranking
+from factions.evaluate.assessing import Assessment, NumberAssessment, Ranking
 from factions.evaluate.checking import FitCheck, in_words
 from factions.evaluate.common import MODELS
 from factions.evaluate.comparing import BASELINE, Comparison
@@ -23,6 +23,8 @@ _REAL: dict[str, dict[str, Any]] = {
     "real, off but passes": {"marker": "o", "ls": "", "color": style.INK, "ms": 6, "mew": 1, "mfc": "white"},
     "real, fails": {"marker": "X", "ls": "", "color": style.ACCENT, "ms": 7, "mew": 0},
 }
+_MOST_LINES = 6
+_STANDINGS = {"explains the ties": style.INK, "adds to the rest": style.ACCENT, "does not": NO_GROUP}
 _RUNS = {"restart": "Other\nseeds", "resample": "Edges\ndropped"}
 
 
@@ -89,16 +91,24 @@ def draw_fit_check(ax: Axes, check: FitCheck) -> None:
     )
 
 
+def _score_title(is_evidence: bool) -> str:
+    return (
+        "Evidence against no groups (nats)"
+        if is_evidence
+        else "Strength of the pattern (standard deviations)"
+    )
+
+
 def draw_null(ax: Axes, assessment: Assessment) -> None:
-    null, observed = assessment._shuffled, assessment.evidence
+    null, observed = assessment._shuffled, assessment._outcome.test.score
     low, high = min(null.min(), observed) - 0.5, max(null.max(), observed) + 0.5
     ax.hist(null, np.linspace(low, high, 61).tolist(), color="#9a9a9a")
     line = ax.axvline(observed, color=style.ACCENT, lw=1.8)
-    style.tidy(ax, "Evidence against no groups (nats)", "Shuffles")
+    style.tidy(ax, _score_title(assessment._is_scored_by_evidence), "Shuffles")
     style.whole_numbers(ax.yaxis)
     style.readable_numbers(ax.xaxis)
     texts = [
-        f"{counted(len(null), 'shuffle')} of the labels",
+        f"{counted(len(null), 'shuffle')} of the {'values' if assessment._variable.is_number else 'labels'}",
         f"{style.label(assessment.name)} (p = {assessment.p_value:.2g})",
     ]
     style.key(ax, [Patch(color="#9a9a9a"), line], texts, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
@@ -109,22 +119,50 @@ def _note_rows(ax: Axes, notes: list[str]) -> None:
         ax.text(1.02, row, note, transform=ax.get_yaxis_transform(), va="center", **style.plain())
 
 
+def draw_differences(ax: Axes, assessment: NumberAssessment) -> None:
+    table = assessment.differences
+    sorts = table.groupby([name for name in ("layer", "ties") if name in table], sort=False)
+    colours = group_colours(np.arange(sorts.ngroups)) if sorts.ngroups > 1 else [style.INK]
+    lines, names = [], []
+    for (sort, rows), colour in zip(sorts, colours[:_MOST_LINES], strict=False):
+        middles = (rows["from"] + rows["to"]) / 2
+        ax.hlines(rows["ratio"], rows["from"], rows["to"], color=colour, lw=0.8, alpha=0.5)
+        lines += ax.plot(middles, rows["ratio"], "o-", color=colour, lw=1.4, ms=4, clip_on=False)
+        names.append(style.label(", ".join(map(str, sort)) + " ties"))
+    lines.append(ax.axhline(1, color=style.MUTED, lw=0.8, ls="--"))
+    style.tidy(ax, f"Difference in {style.label(assessment.name)}", "Ties, for each that chance gives")
+    ax.set(xlim=(0, None), ylim=(0, None))
+    style.readable_numbers(ax.xaxis)
+    style.key(ax, lines, [*names, "chance"], loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4)
+
+
+def _standing(entry: Assessment) -> tuple[str, str]:
+    """In a ranking: its key in `_STANDINGS`, and its note."""
+    beyond = entry._beyond_rest
+    if entry.separates_degrees or not entry.testable:
+        return "does not", "only degrees" if entry.separates_degrees else "no test"
+    note = f"p = {entry.p_corrected:.2g}"
+    if beyond is None or beyond.given == entry.given or not beyond.testable:
+        return "explains the ties" if entry.explains else "does not", note
+    standing = (
+        "adds to the rest" if beyond.explains else "explains the ties" if entry.explains else "does not"
+    )
+    return standing, f"{note}; beyond the rest, {beyond.p_corrected:.2g}"
+
+
 def draw_ranking(ax: Axes, ranking: Ranking) -> None:
-    shown = ranking.assessments[:MOST_ROWS]
-    colours = [style.INK if entry.explains else NO_GROUP for entry in shown]
-    ax.barh(range(len(shown)), [entry.evidence for entry in shown], 0.6, color=colours)
+    shown, by_evidence = ranking.assessments[:MOST_ROWS], not ranking[0].given
+    standings, notes = zip(*map(_standing, shown), strict=True)
+    lengths = [entry.evidence if by_evidence else entry._outcome.test.score for entry in shown]
+    ax.barh(range(len(shown)), lengths, 0.6, color=[_STANDINGS[standing] for standing in standings])
     ax.axvline(0, color=style.MUTED, lw=0.7)
     first = f"; the first {MOST_ROWS} of {len(ranking):,}" * (len(ranking) > MOST_ROWS)
-    style.tidy(ax, f"Evidence against no groups (nats){first}", spines=["bottom"])
+    style.tidy(ax, _score_title(by_evidence) + first, spines=["bottom"])
     style.readable_numbers(ax.xaxis)
     _name_rows(ax, [style.label(entry.name) for entry in shown])
-    _note_rows(
-        ax, ["only degrees" if entry.separates_degrees else f"p = {entry.p_value:.2g}" for entry in shown]
-    )
-    patches = [Patch(color=style.INK), Patch(color=NO_GROUP)]
-    style.key(
-        ax, patches, ["explains the ties", "does not"], loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2
-    )
+    _note_rows(ax, list(notes))
+    patches = [Patch(color=colour) for colour in _STANDINGS.values()]
+    style.key(ax, patches, list(_STANDINGS), loc="lower left", bbox_to_anchor=(0, 1), ncols=3)
 
 
 def draw_comparison(ax: Axes, comparison: Comparison) -> None:

@@ -39,8 +39,8 @@ def _for_sharing(subject: Any) -> Any:
     """Assessments of files, by their bare names: a report is for sharing, and folders can be private."""
     if isinstance(subject, Ranking):
         return Ranking(tuple(map(_for_sharing, subject.assessments)))
-    if isinstance(subject, Assessment) and subject._source == Path(subject.name):
-        return replace(subject, name=Path(subject.name).name)
+    if isinstance(subject, Assessment):
+        return replace(subject, name=subject._variable.title)
     return subject
 
 
@@ -94,6 +94,8 @@ def _html(subject: Any, page: Contents, stem: str) -> str:
     elif isinstance(subject, Assessment | Ranking):
         best = subject if isinstance(subject, Assessment) else subject[0]
         groups = stated_groups(best)
+        paragraph, _, cited = subject.methods().partition("\n\nReferences\n")
+        parts |= {"methods": paragraph, "cited": cited.splitlines()}
         parts |= _network(groups, is_in_csv=False)
         parts["network_note"] += f" The colours are those of '{shown(best.name)}'."
         table = community_table(groups, MOST_GROUPS)._replace(title=f"The groups of '{shown(best.name)}'")

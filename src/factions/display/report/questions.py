@@ -15,21 +15,33 @@ def _assessments(answer: Any) -> tuple[Assessment, ...]:
     return (answer,) if isinstance(answer, Assessment) else ()
 
 
+def _bare(source: str | Path) -> str:
+    return source.name if isinstance(source, Path) else source
+
+
 def ask_again(answer: Assessment | Ranking | Comparison) -> tuple[str, str]:
     """Like `reproduce`, to run beside the input. Comments say what must be supplied."""
     first = answer[0] if isinstance(answer, Ranking) else answer
     question: Any = compare if isinstance(answer, Comparison) else assess
     call = reading_options(first._graph)
-    sources = [entry._source for entry in _assessments(answer)]
-    names = [source.name if isinstance(source, Path) else source for source in sources if source is not None]
-    if len(names) < len(sources):
-        call.python.append("groups")
-        call.shell += ["--groups", "GROUPS"]
-        call.python_notes.append("Supply groups: the labels that were tested.")
-        call.shell_notes.append("Supply GROUPS: a file of node and group. Repeat --groups for each grouping.")
-    elif names:
-        call.python.append(repr(names if isinstance(answer, Ranking) else names[0]))
-        call.shell += [word for name in names for word in ("--groups", name)]
+    if tested := [entry._variable for entry in _assessments(answer)]:
+        names = [_bare(source) for variable in tested for source in variable.sources]
+        if len(names) < len(tested):
+            call.python.append("groups")
+            call.shell += ["--groups", "GROUPS"]
+            call.python_notes.append("Supply groups: the labels that were tested.")
+            call.shell_notes.append(
+                "Supply GROUPS: a file of node and group. Repeat --groups for each grouping."
+            )
+        else:
+            call.python.append(repr(names if isinstance(answer, Ranking) else names[0]))
+            call.shell += [word for name in names for word in ("--groups", name)]
+    if isinstance(first, Assessment) and first.given:
+        if names := [_bare(source) for source in first._setting.given[0].sources]:
+            call.python.append(f"given={names!r}")
+            call.shell += [word for name in names for word in ("--given", name)]
+        else:
+            call.supply("given")
     for name, value in not_default(question, first._settings).items():
         call.add(name, value)
     if first._graph.unobserved:

@@ -14,6 +14,7 @@ from scipy.special import gammaln
 from factions.base.arrays import Flags, Ints
 from factions.blockmodel.partition import Partition
 from factions.blockmodel.schemes import problem_for
+from factions.blockmodel.ties import Problem
 from factions.fitting.running import Run
 from factions.graph.graph import Graph
 from factions.graph.observed import observe, with_unobserved
@@ -42,8 +43,14 @@ class Evidence:
         self.kept, self.run = kept, replace(run, executor=None)  # it is sent to the cluster itself
         self.data = observe(self.graph).renumbered(np.where(kept, np.cumsum(kept) - 1, -1), int(kept.sum()))
         self.weighted = self.data.weights is not None and len(np.unique(self.data.weights)) > 1
-        self._problem = problem_for(self.graph, kept)
-        self._no_groups = self._nats(self._problem.side)
+
+    @cached_property
+    def _problem(self) -> Problem:
+        return problem_for(self.graph, self.kept)
+
+    @cached_property
+    def _no_groups(self) -> float:
+        return self._nats(self._problem.side)
 
     def _nats(self, labels: Ints) -> float:
         """In the better of the general and assortative forms. With two modes, no group has inner ties."""

@@ -1,14 +1,17 @@
-"""The permutation test of a grouping. Labels are swapped only among nodes of one side and similar degree."""
+"""Permutation tests, and the strata of a grouping that is tested alone: one side, and similar degree."""
 
+from collections.abc import Callable
 from contextlib import closing
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
 from factions.base.arrays import Floats, Ints
 from factions.blockmodel.estimates import Cells
 from factions.blockmodel.naming import only_separates_degrees
-from factions.evaluate.evidence import Evidence
+from factions.evaluate.assessing.evidence import Evidence
+from factions.fitting.running import Run
 from factions.runtime.progress import Progress
 from factions.runtime.scope import check_for_stop
 from factions.runtime.tasks import Shared, spread
@@ -18,6 +21,14 @@ _ENOUGH_AS_GOOD = 20  # gives p an error of about 1 / sqrt(20) of itself; more w
 _BATCH = 10  # shuffles to a task; a judgement between the cost of a task and the work wasted after a stop
 _CLEAR_LEAD = 3.0  # nats: odds of 20 to 1, to match a test at 5%
 _ROUNDING = 1e-6  # nats; a shuffle that differs only by rounding error does as well
+
+Scorer = Callable[[Ints], Floats]  # from orders of the nodes to a score for each; it may be sent to a cluster
+
+
+class Test(NamedTuple):
+    p_value: float
+    score: float
+    shuffled: Floats  # the score of each shuffle that was tried
 
 
 def _similar_degrees(degrees: Ints) -> Ints:
@@ -50,34 +61,39 @@ def degree_strata(evidence: Evidence, labels: Ints) -> tuple[Ints, bool]:
     return strata, False
 
 
-def _shuffles(shared: Shared[tuple[Evidence, Ints, Ints]], turns: range) -> list[float]:
-    """The evidence of each shuffle."""
-    evidence, labels, strata = shared.value
-    random, shuffled, gains = np.random.default_rng([evidence.run.seed, turns[0]]), labels.copy(), []
-    places = shared.derived(_by_stratum)
-    for _ in turns:
+def shuffled_orders(strata: Ints, count: int, random: np.random.Generator) -> Ints:
+    """A row for each shuffle, with the node from its stratum that takes each node's place."""
+    orders = np.empty((count, len(strata)), np.int64)
+    orders[:, np.argsort(strata, kind="stable")] = np.argsort(strata + random.random(orders.shape))
+    return orders
+
+
+def gains(evidence: Evidence, labels: Ints, orders: Ints) -> Floats:
+    """The evidence for the labels in each order."""
+    found = []
+    for order in orders:
         check_for_stop()
-        shuffled[places] = labels[np.argsort(strata + random.random(len(labels)))]
-        gains.append(evidence.gain(shuffled))
-    return gains
+        found.append(evidence.gain(labels[order]))
+    return np.array(found)
 
 
-def _by_stratum(test: tuple[Evidence, Ints, Ints]) -> Ints:
-    return np.argsort(test[2], kind="stable")
+def _shuffles(shared: Shared[tuple[Scorer, Ints, int]], turns: range) -> list[float]:
+    scores, strata, seed = shared.value
+    return list(scores(shuffled_orders(strata, len(turns), np.random.default_rng([seed, turns[0]]))))
 
 
-def permutation_test(evidence: Evidence, labels: Ints, strata: Ints, most: int) -> tuple[float, Floats]:
-    """The p-value and each shuffle's evidence. Besag & Clifford (1991): stop once enough do as well."""
-    shared, to_match = Shared((evidence, labels, strata)), evidence.gain(labels) - _ROUNDING
+def permutation_test(scores: Scorer, strata: Ints, most: int, run: Run, rounding: float = _ROUNDING) -> Test:
+    """Besag & Clifford (1991): stop once enough shuffles do as well."""
+    shared, real = Shared((scores, strata, run.seed)), float(scores(np.arange(len(strata))[None])[0])
     batches = [range(first, min(first + _BATCH, most)) for first in range(0, most, _BATCH)]
     tried, n_as_good, faster = [], 0, "Ask for fewer permutations (permutations=, --permutations)."
     with (
-        Progress("Permuting labels", len(batches), evidence.run.progress, faster) as bar,
-        closing(spread(_shuffles, shared, batches, evidence.run.workers, bar)) as results,
+        Progress("Permuting labels", len(batches), run.progress, faster) as bar,
+        closing(spread(_shuffles, shared, batches, run.workers, bar)) as results,
     ):
-        for gain in chain.from_iterable(results):
-            tried.append(gain)
-            n_as_good += int(gain >= to_match)
+        for score in chain.from_iterable(results):
+            tried.append(score)
+            n_as_good += int(score >= real - rounding)
             if n_as_good == _ENOUGH_AS_GOOD:
-                return n_as_good / len(tried), np.array(tried)
-    return (n_as_good + 1) / (most + 1), np.array(tried)
+                return Test(n_as_good / len(tried), real, np.array(tried))
+    return Test((n_as_good + 1) / (most + 1), real, np.array(tried))

@@ -1,7 +1,9 @@
-"""Which nodes' ties look more like another group's.
+"""Which nodes' ties look more like another group's, or like those of another value.
 
 The groups' patterns are held fixed. Were they refitted, any node would gain by taking over a tiny group.
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
@@ -11,8 +13,11 @@ from factions.blockmodel.values import normal_scores
 from factions.graph.matrices import tie_matrix
 from factions.graph.observed import Observed
 from factions.graph.overlaps import incidence
+from factions.graph.subsets import by_sign
 
 _CELLS_AT_ONCE = 1 << 21  # 16 MB for each table of nodes by groups
+_FEWEST_CONTACTS = 3  # a judgement: with fewer, one odd tie would list both its ends
+_FAR = 4.5  # median gaps, which is three standard deviations of normal ones
 
 
 def _by_far_group(data: Observed, values: Floats | None, members: sparse.csr_array) -> sparse.csr_array:
@@ -52,3 +57,21 @@ def better_groups(data: Observed, labels: Ints, weighted: bool) -> tuple[Ints, F
         fits[np.arange(len(own)), own] = at_home
         best[rows], gains[rows] = fits.argmax(axis=1), fits.max(axis=1) - at_home
     return best, gains.round(9)
+
+
+def far_from_contacts(relations: Sequence[Observed], values: Floats) -> tuple[Ints, Floats]:
+    """The nodes whose value is far from what their contacts' mean predicts, worst first; and those means."""
+    sums = np.zeros((len(values), 2))
+    for data in relations:
+        ties = tie_matrix(by_sign(data)[0])
+        sums += (ties + ties.T * data.directed) @ np.c_[values, np.ones(len(values))]
+    nodes = np.flatnonzero(sums[:, 1] >= _FEWEST_CONTACTS)
+    if not len(nodes):
+        return nodes, np.empty(0)
+    means = sums[nodes, 0] / sums[nodes, 1]
+    own, theirs = values[nodes] - values[nodes].mean(), means - means.mean()
+    gaps = abs(own - np.linalg.lstsq(theirs[:, None], own, rcond=None)[0] * theirs)
+    worst = np.argsort(-gaps, kind="stable")[
+        : np.count_nonzero(gaps > _FAR * max(np.median(gaps), 1e-6 * own.std()))
+    ]
+    return nodes[worst], means[worst]
