@@ -36,8 +36,8 @@ def _with_references(account: list[str], references: Mapping[str, str]) -> str:
     return "\n".join([" ".join(account), "", "References", *sorted(cited)])
 
 
-def reproduce(result: Result) -> tuple[str, str]:
-    """Python code and a shell command."""
+def reproduce(result: Result, adjusted: bool = True) -> tuple[str, str]:
+    """Python code and a shell command. Unless `adjusted`, they stop at the fit, before any cut or alignment."""
     call, options = reading_options(result.graph), result.options
     changed = {
         entry.name: value
@@ -57,11 +57,11 @@ def reproduce(result: Result) -> tuple[str, str]:
         call.add(name, value, shell_names.get(name))
     for name in supplied:
         call.supply(name)
-    if result.group_names is not None and "prior" not in supplied:
+    if adjusted and result.group_names is not None and "prior" not in supplied:
         for notes in (call.python_notes, call.shell_notes):
             notes.append("The communities were then aligned with others, which only orders and names them.")
     python = shell = ""
-    for name, value in result._adjustments().items():
+    for name, value in result._adjustments().items() if adjusted else ():
         python += f".{'with_threshold' if name == 'threshold' else name}({value!r})"
         shell += f" --{name} {result.k if isinstance(value, range) else value}"
     return call.written(options.method, python, shell)

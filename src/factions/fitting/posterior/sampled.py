@@ -32,7 +32,7 @@ REFERENCES = {
     "Peixoto 2021": "Peixoto, T. P. (2021). Revealing consensus and dissensus between network partitions. "
     "Physical Review X, 11, 021003.",
 }
-_UNSURE = 0.9  # a judgement: higher would flag nearly every node, and lower would hide real doubt
+UNSURE = 0.9  # a judgement: higher would flag nearly every node, and lower would hide real doubt
 # Of R-hat. The usual 1.1 is for long chains: short ones that agreed on every node were seen to reach 1.7.
 _AGREEMENT = 2.0
 _RIVALS_SHOWN = 3  # so that a summary fits on a screen
@@ -339,9 +339,9 @@ class SampledResult(FittedResult):
 
     def _posterior_doubts(self) -> list[str]:
         doubts = []
-        if unsure := int((self._members.value < _UNSURE).sum()):
+        if unsure := int((self._members.value < UNSURE).sum()):
             doubts.append(
-                f"Under {_UNSURE:.0%} sure of the group of {counted(unsure, 'node')}; see the memberships."
+                f"Under {UNSURE:.0%} sure of the group of {counted(unsure, 'node')}; see the memberships."
             )
         if self.rival_draws:
             doubts.append(
