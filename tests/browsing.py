@@ -1,4 +1,7 @@
-"""Real Chromium on file:// pages. Every page that is opened must stay silent and offline."""
+"""A real browser on file:// pages. Every page that is opened must stay silent and offline.
+
+The browser is Chromium or, with FACTIONS_BROWSER=firefox, a stock Firefox, which is driven over WebDriver BiDi.
+"""
 
 import os
 import shutil
@@ -8,71 +11,119 @@ import pytest
 from PIL import ImageColor
 
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
+IS_FIREFOX = os.environ.get("FACTIONS_BROWSER") == "firefox"
+# Playwright would set these by a command that a stock Firefox lacks.
+_OWN_MEDIA = dict.fromkeys(["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null")
 
-_PIXELS_OF = """([red, green, blue]) => {
+_PIXELS_OF = """([colour, opaque]) => {
   const canvas = document.querySelector("canvas");
   const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
   copy.drawImage(canvas, 0, 0);
   const { data } = copy.getImageData(0, 0, canvas.width, canvas.height);
   const found = [];
   for (let at = 0; at < data.length; at += 4) {
-    if (data[at] === red && data[at + 1] === green && data[at + 2] === blue && data[at + 3] === 255) found.push(at / 4);
+    if (data[at + 3] < (opaque ? 255 : 40)) continue;
+    const matches = colour.every((channel, place) => Math.abs(data[at + place] - channel) <= (opaque ? 0 : 8));
+    if (matches) found.push(at / 4);
   }
   return [found.join(), canvas.width];
 }"""
+_PARTS_OF = """(rows) => rows.map((row) =>
+  [...row.children].filter((part) => !part.matches(".swatch")).map((part) => part.textContent.trim()))"""
 
 
 def _unavailable(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
+def _launch(playwright):
+    if IS_FIREFOX:
+        program = (
+            shutil.which("firefox-esr")
+            or shutil.which("firefox")
+            or pytest.fail("Firefox is not on the PATH.")
+        )
+        preferences = {"webgl.disabled": True}
+        return playwright.firefox.launch(
+            channel="moz-firefox", executable_path=program, firefox_user_prefs=preferences
+        )
+    program = shutil.which("chromium") or shutil.which(playwright.chromium.executable_path)
+    if program is None:
+        _unavailable("The report's browser tests need chromium on the PATH, or Playwright's own.")
+    return playwright.chromium.launch(executable_path=program, args=["--disable-3d-apis"])
+
+
+class Tabs:
+    """A tab for each kind of device, which the tests share, since opening one takes longer than most of them."""
+
+    def __init__(self, browser):
+        self.browser, self.pages, self.faults, self.own = browser, {}, [], ("data:", "blob:")
+
+    def _new_page(self, viewport, before, options):
+        page = self.browser.new_context(
+            viewport=viewport, **options, **_OWN_MEDIA if IS_FIREFOX else {}
+        ).new_page()
+        page.on("console", lambda message: self.faults.append(message.text))
+        page.on("pageerror", lambda error: self.faults.append(error))
+        page.on("dialog", lambda dialog: (self.faults.append(dialog.message), dialog.dismiss()))
+        page.on(
+            "request", lambda request: request.url.startswith(self.own) or self.faults.append(request.url)
+        )
+        page.set_default_timeout(6000)
+        if before:
+            page.add_init_script(before)
+        return page
+
+    def visit(self, path, viewport=DESKTOP, before=None, **options):
+        options = {"has_touch": viewport is PHONE} | options
+        if (key := repr((viewport, before, options))) not in self.pages:
+            self.pages[key] = self._new_page(viewport, before, options)
+        self.own += (path.as_uri(),)
+        self.pages[key].goto(path.as_uri())
+        return self.pages[key]
+
+
 @pytest.fixture(scope="module")
-def chromium():
+def tabs():
     try:
         from playwright.sync_api import sync_playwright
     except ImportError:
         _unavailable("The report's browser tests need Playwright.")
     with sync_playwright() as playwright:
-        program = shutil.which("chromium") or shutil.which(playwright.chromium.executable_path)
-        if program is None:
-            _unavailable("The report's browser tests need chromium on the PATH, or Playwright's own.")
-        browser = playwright.chromium.launch(executable_path=program, args=["--disable-3d-apis"])
-        yield browser
+        browser = _launch(playwright)
+        yield Tabs(browser)
         browser.close()
 
 
 @pytest.fixture
-def visit(chromium):
-    contexts, faults = [], []
-
-    def visit(path, viewport=DESKTOP, before=None, **options):
-        contexts.append(chromium.new_context(viewport=viewport, **options))
-        page, own = contexts[-1].new_page(), (path.as_uri(), "data:", "blob:")
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
-        if before:
-            page.add_init_script(before)
-        page.goto(path.as_uri())
-        return page
-
-    yield visit
-    for context in contexts:
-        context.close()
-    assert faults == []
+def visit(tabs):
+    tabs.faults.clear()
+    yield tabs.visit
+    assert tabs.faults == []
 
 
-def pixels(page, colour):
+def pixels(page, colour, opaque=True):
     """The x and y of each pixel of the network that has this colour, once it is drawn."""
     page.locator("canvas").wait_for()
     page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
-    found, width = page.evaluate(_PIXELS_OF, ImageColor.getrgb(colour))
+    found, width = page.evaluate(_PIXELS_OF, [list(ImageColor.getrgb(colour)), opaque])
     return np.column_stack(np.divmod(np.array(found.split(",") if found else [], int), width)[::-1])
 
 
 def texts(page, selector):
     return page.locator(selector).all_inner_texts()
+
+
+def rows(page, selector):
+    """The texts of the parts of each element, such as a table's cells, without any that only holds a colour."""
+    return page.eval_on_selector_all(selector, _PARTS_OF)
+
+
+def show_all(page, within):
+    """Press every button for more rows, until none is left."""
+    page.eval_on_selector_all(
+        f"{within} .more", "(all) => all.forEach((more) => { while (!more.hidden) more.click(); })"
+    )
 
 
 def downloaded(page, press):

@@ -37,7 +37,7 @@ def test_profiles_match_a_count_by_hand():
         ties = sum(end in members for edge in edges for end in edge)
         assert (profile.size, profile.inside) == (len(members), pytest.approx(sum(inside.values()) / ties))
         scores = {node: inside[node] * shares.loc[node, profile.community] for node in members}
-        listed = [scores[node] for node in profile.top_members.split(", ")]
+        listed = [scores[node] for node in profile.top_members]
         assert listed == sorted(scores.values(), reverse=True)[:5]
 
 

@@ -1,15 +1,22 @@
 """The report as a reader meets it. WebGL is off throughout."""
 
 import gzip
+import html
+import io
+import re
+import shlex
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from browsing import DESKTOP, PHONE, chromium, downloaded, pixels, texts, visit  # noqa: F401
+from browsing import DESKTOP, PHONE, downloaded, pixels, rows, show_all, tabs, texts, visit  # noqa: F401
 
 import factions as fx
+from factions.base.words import percent
 from factions.display.palette import NO_GROUP, group_colours
+from factions.display.report import embedding, levels, sizes
 
 # ruff: noqa: F811 (the fixtures are imported)
 
@@ -23,12 +30,19 @@ HOSTILE = [
     "<!--<script>",
     "__proto__",
 ]
+pytestmark = pytest.mark.xdist_group("browser")
 both_widths = pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
 
 
-def reported(subject, folders):
+def reported(subject, folders, has_figures=False):
+    """Drawing is most of a report's time, so most reports here go without."""
     path = folders.mktemp("report") / "groups.html"
-    subject.report(path)
+    with pytest.MonkeyPatch.context() as patch:
+        if not has_figures:
+            patch.setattr(
+                embedding, "picture", lambda _, kind: embedding.Picture(kind, kind, "data:image/png,", 1, 1)
+            )
+        subject.report(path)
     return subject, path
 
 
@@ -41,7 +55,9 @@ def exported(result, folder):
 def karate(tmp_path_factory):
     graph = fx.example("karate").unweighted()
     columns = pd.DataFrame({"side": ["left"] * 20 + ["right"] * 13 + [None], "age": np.arange(34) + 20})
-    return reported(fx.girvan_newman(replace(graph, node_columns=columns)), tmp_path_factory)
+    return reported(
+        fx.girvan_newman(replace(graph, node_columns=columns)), tmp_path_factory, has_figures=True
+    )
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +79,33 @@ def large(tmp_path_factory):
     return reported(fx.girvan_newman(pairs, k=5000), tmp_path_factory)
 
 
+@pytest.fixture(scope="module")
+def monks(tmp_path_factory):
+    return reported(fx.mmsb(fx.example("sampson"), k=3), tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def towns(tmp_path_factory):
+    """A file of twelve groups in three regions, with a node tied to each alike, one without ties, and commas in the names."""
+    random, town = np.random.default_rng(0), np.arange(120) // 10
+    one, other = np.triu_indices(120, 1)
+    chance = np.select([town[one] == town[other], town[one] // 4 == town[other] // 4], [0.75, 0.1], 0.01)
+    tied = (random.random(len(one)) < chance) & (one > 0)
+    tied |= (one == 0) & np.isin(other, [5, 45, 85])
+    names, folder = np.array([f"Doe, {node}" for node in range(121)]), tmp_path_factory.mktemp("towns")
+    pd.DataFrame({"source": names[one[tied]], "target": names[other[tied]]}).to_csv(
+        folder / "ties.csv", index=False
+    )
+    people = {"node": names, "value": [*town, 0], "age": 20 + np.arange(121) // 3}
+    pd.DataFrame(people).to_csv(folder / "people.csv", index=False)
+    return fx.read(folder / "ties.csv", nodes=folder / "people.csv"), folder
+
+
+@pytest.fixture(scope="module")
+def communities(towns, tmp_path_factory):
+    return reported(fx.communities(towns[0]), tmp_path_factory)
+
+
 def find(page, query):
     page.get_by_label("Find a node").fill(query)
     page.keyboard.press("Enter")
@@ -75,7 +118,7 @@ def overflows(page):
 @both_widths
 def test_search_click_slider_sort_and_download(visit, karate, viewport, tmp_path):
     result, path = karate
-    page = visit(path, viewport, has_touch=viewport is PHONE)
+    page = visit(path, viewport)
     assert page.evaluate("document.createElement('canvas').getContext('webgl')") is None
     assert [len(pixels(page, colour)) > 0 for colour in COLOURS] == [group < result.k for group in range(8)]
     assert page.locator("#picture").is_hidden() and not overflows(page)
@@ -92,7 +135,7 @@ def test_search_click_slider_sort_and_download(visit, karate, viewport, tmp_path
     place = result.graph.nodes.index(30)
     assert texts(page, "#details h3") == ["30"]
     assert texts(page, "#details dd") == ["right", str(20 + place)]
-    assert len(texts(page, "#details .chip")) == result.graph.degrees[place]
+    assert len(texts(page, "#details .ties .entry")) == result.graph.degrees[place]
     find(page, "nobody")
     assert texts(page, "#matches li") == ["No node matches."]
 
@@ -104,8 +147,8 @@ def test_search_click_slider_sort_and_download(visit, karate, viewport, tmp_path
     page.press("canvas", "Escape")
     assert sum(len(pixels(page, colour)) > 0 for colour in COLOURS) == 2
 
-    sizes = sorted(map(len, result.communities))
-    for expected in (sizes[::-1], sizes):
+    counts = sorted(map(len, result.cut(2).communities))
+    for expected in (counts[::-1], counts):
         page.get_by_role("button", name="Size").click()
         assert list(map(int, texts(page, "tbody td:nth-child(2)"))) == expected
 
@@ -127,11 +170,9 @@ def test_the_slider_gives_the_librarys_cuts(visit, karate):
 
 
 def test_isolating_and_colouring(visit, karate):
-    result, path = karate
-    page = visit(path)
-    page.fill("#cut", "2")
-    page.click("tbody button >> nth=2")  # the table is of the reported cut, so it brings that back
-    assert page.input_value("#cut") == str(result.k) and page.input_value("#isolate") == "2"
+    page = visit(karate[1])
+    page.click("tbody button >> nth=2")
+    assert page.input_value("#isolate") == "2"
     assert [len(pixels(page, colour)) > 0 for colour in COLOURS[:4]] == [False, False, True, False]
     page.select_option("#isolate", label="All")
     page.select_option("#colour", label="side")
@@ -224,7 +265,7 @@ def test_a_static_picture_stands_in(visit, karate, lack, tmp_path):
 
 
 def test_print_shows_the_static_picture(visit, karate):
-    page = visit(karate[1])
+    page = visit(karate[1], DESKTOP | {"height": 1000})  # a tab of its own, which is left in print
     page.locator("canvas").wait_for()
     page.emulate_media(media="print")
     assert page.locator("#picture img").is_visible() and page.locator("canvas").is_hidden()
@@ -247,8 +288,8 @@ def test_hostile_names_stay_text(visit, hostile, viewport, tmp_path):
     assert table == exported(result, tmp_path) and b"'=1+1" in table
 
 
-def test_a_mixed_node_is_a_pie_of_its_memberships(visit, tmp_path_factory):
-    result, path = reported(fx.mmsb(fx.example("sampson"), k=3), tmp_path_factory)
+def test_a_mixed_node_is_a_pie_of_its_memberships(visit, monks):
+    result, path = monks
     page, node = visit(path), result.mixedness.idxmax()
     find(page, node.upper())
     shares = result.membership.loc[node].sort_values(ascending=False)
@@ -272,7 +313,7 @@ def test_a_large_network_is_a_graph_of_its_groups(visit, large, tmp_path):
     assert len(pixels(page, group_colours(range(5000))[-1]))
 
     assert page.locator("tbody tr").count() == 15
-    page.get_by_role("button", name="more of 5,000").click()
+    page.locator("#tables").get_by_role("button", name="more of 5,000").click()
     assert page.locator("tbody tr").count() == 215
     page.dblclick("th:first-child button")
     assert page.inner_text("tbody td >> nth=0") == "4999"
@@ -299,3 +340,253 @@ def test_other_subjects_are_drawn(visit, fit, headline, colour, tmp_path_factory
     page.press("canvas", "n")
     assert len(texts(page, "#details h3")) == 1
     assert "nan" not in page.inner_text("body").lower().split()
+
+
+def table_in(path):
+    """The cells of the table of communities as Python wrote them, without a browser."""
+    body = re.search("<tbody>(.*?)</tbody>", path.read_text(encoding="utf-8"), re.DOTALL)[1]
+    return [
+        [html.unescape(re.sub("<.*?>", "", cell)).strip() for cell in re.findall("<td.*?</td>", row)]
+        for row in body.split("<tr>")[1:]
+    ]
+
+
+def entries(page, part):
+    show_all(page, f"#details {part}")
+    return rows(page, f"#details {part} .entry")
+
+
+def ties_of_group(graph, labels, group):
+    """By a count of the edges: the other groups and their ties with this one, the most tied first."""
+    ends = graph.edges[["source", "target"]].map(labels.get).to_numpy().tolist()
+    counts = Counter(a + b - group for a, b in ends if (a == group) != (b == group) and min(a, b) >= 0)
+    ranked = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
+    return [[f"Community {other}", f"{count} tie{'s' * (count > 1)}"] for other, count in ranked]
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        fx.girvan_newman,
+        fx.communities,
+        lambda graph: fx.sbm(graph, 12, structure="nested", restarts=1).cut(7),
+    ],
+    ids=["girvan-newman", "communities", "nested"],
+)
+def test_network_table_download_and_command_follow_the_slider(
+    visit, towns, fit, tmp_path_factory, tmp_path, shell
+):
+    result, path = reported(fit(towns[0]), tmp_path_factory)
+    page, commands = visit(path), texts(visit(path), "#reproduce code")
+    counts = [7, 30] if result._dendrogram else [k for k in result.levels if k != result.k]
+    assert counts
+    for k in (counts[0], counts[-1]):
+        (page.fill if result._dendrogram else page.select_option)("#cut-k", str(k))
+        cut, own_report = reported(result.cut(k), tmp_path_factory)
+        show_all(page, "#tables")
+        assert rows(page, "tbody tr") == table_in(own_report)
+        page.click("tbody button >> nth=1")
+        assert {name for name, _ in entries(page, ".members")} == cut.communities[1]
+        assert entries(page, ".tied") == ties_of_group(cut.graph, cut.labels, 1)
+        name, table = downloaded(page, lambda: page.click("#download"))
+        assert (name, table) == (f"groups-k{k}.csv", exported(cut, tmp_path))
+    python, command = texts(page, "#reproduce code")
+    for file in towns[1].iterdir():
+        (tmp_path / file.name).write_bytes(file.read_bytes())
+    assert shell(*shlex.split(command)[1:], "-o", "again.csv").exit_code == 0
+    assert (tmp_path / "again.csv").read_bytes() == table and python.endswith(f").cut({k})")
+
+    page.press("#cut", "Home")
+    assert page.input_value("#cut-k") == str(result.cuts["k"].min() if result._dendrogram else min(counts))
+    page.click("#recut")
+    assert rows(page, "tbody tr") == table_in(path)[:20] and texts(page, "#reproduce code") == commands
+    assert downloaded(page, lambda: page.click("#download")) == ("groups.csv", exported(result, tmp_path))
+
+
+@pytest.mark.parametrize("holds_ties", [True, False])
+def test_a_graph_of_groups_gives_the_strongest_ties(
+    visit, communities, holds_ties, monkeypatch, tmp_path_factory
+):
+    monkeypatch.setattr(sizes, "MOST_NODES", 100)
+    monkeypatch.setattr(sizes, "_MOST_TIE_NUMBERS", 10_000 * holds_ties)
+    result, path = reported(communities[0], tmp_path_factory)
+    page, node = visit(path), result.graph.nodes[0]
+    for group in (0, result.k - 1):
+        find(page, min(result.communities[group]))
+        page.click("#details button.key")
+        assert entries(page, ".tied") == ties_of_group(result.graph, result.labels, group)
+        own = result.membership[group]
+        assert {name: sure.split(",")[0] for name, sure in entries(page, ".members")} == {
+            member: percent(own[member]) for member in result.communities[group]
+        }
+    find(page, node)
+    assert len(entries(page, ".ties")) == result.graph.degrees[0] * holds_ties
+    assert ("leaves out each node's ties; the other levels" in page.inner_text("#network > p")) != holds_ties
+    assert page.locator("#cut").count() == holds_ties
+
+
+@pytest.mark.parametrize(
+    "limit", [(sizes, "MOST_NODES"), (levels, "_MOST_WORK_CUTTING")], ids=["large", "slow"]
+)
+def test_levels_without_their_probabilities_say_so(visit, communities, limit, monkeypatch, tmp_path_factory):
+    monkeypatch.setattr(*limit, 100)
+    result, path = reported(communities[0], tmp_path_factory)
+    page, k = visit(path), next(k for k in result.levels if k != result.k)
+    labels = result.levels[k]
+    page.select_option("#cut-k", str(k))
+    assert [int(row[1]) for row in rows(page, "tbody tr")] == np.bincount(labels[labels >= 0]).tolist()
+    assert "leaves them empty" in page.inner_text(".slider")
+    page.click("tbody button >> nth=0")
+    assert entries(page, ".tied") == ties_of_group(result.graph, labels, 0)
+    table = pd.read_csv(io.BytesIO(downloaded(page, lambda: page.click("#download"))[1]), index_col="node")
+    assert table["community"].equals(labels) and table["membership"][labels >= 0].isna().all()
+
+
+def test_codes_are_categories_until_switched(visit, communities):
+    result, path = communities
+    page, codes = visit(path), result.graph.attributes["value"].astype(int)
+    page.select_option("#colour", label="value")
+    assert dict(rows(page, "#legend .key")) == {str(code): str(n) for code, n in Counter(codes).items()}
+    assert "value: median" not in page.inner_text("tbody")
+    page.click("#legend .key >> nth=1")
+    assert [name for name, _ in entries(page, ".members")] == codes.index[codes == 1].tolist()
+
+    page.select_option("#reading-of", "quantities")
+    assert texts(page, "#legend .name")[0] == "0" and len(texts(page, "#legend .name")) == 6
+    typical = {row[-1] for row in rows(page, "tbody tr")}
+    first = next(group for group in result.communities if "Doe, 5" in group)
+    own = codes[list(first)]
+    assert any(f"value: median {own.median():g} (all: {codes.median():g})" in text for text in typical)
+    page.select_option("#colour", label="age")
+    assert page.input_value("#reading-of") == "quantities"
+
+
+def test_mixed_memberships_have_intervals_and_warnings(visit, monks):
+    result, path = monks
+    page, table = visit(path), result.intervals().set_index("node")
+    members = table[table["membership"] >= result.threshold]
+    doubted = members.index[members["low"] < result.threshold].unique().tolist()
+    assert "Albert" in doubted and ", ".join(doubted) in page.inner_text("#doubts")
+    assert "no warning" not in page.inner_text("#doubts")
+
+    find(page, "Albert")
+    own = members.loc["Albert"].sort_values("membership", ascending=False)
+    assert texts(page, "#details .key small")[:2] == [
+        f"{percent(share)} ({percent(low)} to {percent(high)})" + ", in doubt" * bool(low < result.threshold)
+        for share, low, high in own[["membership", "low", "high"]].to_numpy()
+    ]
+    assert "90% interval" in page.inner_text("#details .memberships")
+    for key, nodes in ("doubt", doubted), ("several", sorted(result.shared)):
+        page.click(f".facts [data-nodes={key}]")
+        assert [name for name, _ in entries(page, ".members")] == nodes
+
+
+def test_shares_are_never_rounded_to_all_or_none(visit, karate):
+    shares = {0: "0%", 1e-9: "<1%", 0.0049: "<1%", 0.006: "1%", 0.9945: "99%", 0.996: ">99%", 1: "100%"}
+    assert {share: percent(share) for share in shares} == shares
+    source = embedding.script().partition("function percent")[2].partition("\n}")[0]
+    in_browser = f"(shares) => shares.map(function percent{source}}})"
+    assert visit(karate[1]).evaluate(in_browser, list(shares)) == list(shares.values())
+
+
+def test_lists_are_whole(visit, communities):
+    result, path = communities
+    page, chances = visit(path), result.to_frame().query("community >= 0").set_index("node")
+    doubted = chances[chances["membership"] < 0.9]
+    page.select_option("#isolate", "doubt")
+    assert len(doubted) and entries(page, ".members") == [
+        [node, f"Community {group}: {percent(chance)}, in doubt"]
+        for node, group, chance in doubted.itertuples()
+    ]
+    page.select_option("#isolate", "none")
+    assert entries(page, ".members") == [["Doe, 120", ""]]
+
+    matches = [node for node in result.graph.nodes if ", 1" in node]
+    page.fill("#search", "doe, 1")
+    page.click(f"#matches >> text=Show all {len(matches)} matches")
+    assert len(matches) > 20 and [name for name, _ in entries(page, ".members")] == matches
+    assert set(texts(page, "tbody tr:first-child .member")) <= result.communities[0]
+
+
+def test_a_short_list_in_a_sentence_leads_to_the_whole(visit, tmp_path_factory):
+    cliques = [(a, b) for a in range(12) for b in range(a) if a // 6 == b // 6]
+    result, path = reported(fx.communities(fx.read(cliques, nodes=range(27))), tmp_path_factory)
+    page = visit(path)
+    page.click("#findings >> text=and 7 more")
+    assert [int(name) for name, _ in entries(page, ".members")] == list(result.unassigned)
+
+
+def test_ties_by_strength_direction_sign_relation_and_wave(visit, tmp_path_factory):
+    random = np.random.default_rng(0)
+    ties = pd.DataFrame(
+        [
+            (a, b, kind, wave)
+            for a in "abcdefgh"
+            for b in "abcdefgh"
+            for kind in ("trust", "work")
+            for wave in (1, 2)
+            if a != b
+        ],
+        columns=["source", "target", "relation", "wave"],
+    ).sample(90, random_state=0)
+    ties["weight"] = random.permutation(90) + 1.0
+    ties.loc[ties["source"].isin(["a", "b"]) & (ties["target"] > "d"), "weight"] *= -1
+    graph = fx.read(ties, directed=True, relation="relation", time="wave")
+    page = visit(reported(fx.communities(graph, k=2), tmp_path_factory)[1])
+    find(page, "a")
+
+    def check(ties):
+        expected = []
+        for is_negative in (False, True):
+            for own, other in ("source", "target"), ("target", "source"):
+                sums = (
+                    ties[(ties[own] == "a") & ((ties["weight"] < 0) == is_negative)]
+                    .groupby(other)["weight"]
+                    .sum()
+                )
+                expected += [
+                    [node, f"{weight:g}"]
+                    for node, weight in sums.sort_values(key=abs, ascending=False).items()
+                ]
+        assert [[node, remark.split(" · ")[0]] for node, remark in entries(page, ".ties")] == expected
+
+    check(ties)
+    page.select_option("#layer", label="work")
+    page.select_option("#wave", label="2")
+    check(ties.query("relation == 'work' and wave == 2"))
+    assert {remark.split(" · ")[1] for _, remark in entries(page, ".ties")} == {"work in wave 2"}
+    assert texts(page, "#details .ties h4")[0].startswith("Positive ties to")
+
+    page.press("canvas", "Escape")
+    for sign in ("negative", "positive"):
+        page.select_option("#sign", sign)
+        assert (len(pixels(page, "#d0021b", opaque=False)) > 0) == (sign == "negative")
+
+
+def test_two_sides_can_stand_apart(visit, tmp_path_factory):
+    visits = [(f"guest {a}", f"party {b}") for a in range(8) for b in range(4) if a // 4 == b // 2]
+    page = visit(reported(fx.girvan_newman(fx.read(visits, two_mode=True), k=2), tmp_path_factory)[1])
+    page.select_option("#arrange", label="By side")
+    page.select_option("#colour", label="side")
+    left, right = (pixels(page, colour)[:, 0] for colour in COLOURS[:2])
+    assert np.ptp(left) < 60 and np.ptp(right) < 60 and abs(left.mean() - right.mean()) > 200
+
+
+def test_a_phone_shows_what_was_found_and_can_set_the_cut(visit, karate, tmp_path_factory):
+    result, path = karate
+    page = visit(path, PHONE)
+    page.fill("#cut-k", "17")
+    assert page.input_value("#cut") == "17" and page.locator("tbody tr").count() == 17
+    page.tap("#recut")
+    find(page, str(*result.communities[-1]))
+    top = page.locator("canvas").bounding_box()["y"]
+    membership = page.locator("#details .key").bounding_box()
+    assert 0 < top + pixels(page, COLOURS[result.k - 1])[:, 1].mean() < membership["y"]
+    assert membership["y"] + membership["height"] < PHONE["height"]
+
+    path = reported(fx.assess(fx.example("sampson"), "faction"), tmp_path_factory)[1]
+    for viewport in (PHONE, DESKTOP):
+        page = visit(path, viewport)
+        signals = "(all) => all.map((box) => [box.scrollWidth > box.clientWidth, !box.previousElementSibling.hidden])"
+        is_wide, says_so = np.array(page.eval_on_selector_all("#tables .scroller", signals)).T
+        assert is_wide.any() == (viewport is PHONE) and np.array_equal(is_wide, says_so)

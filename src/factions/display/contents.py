@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from factions.base.words import counted, listed, shown
+from factions.base.arrays import Flags
+from factions.base.words import counted, listed, percent, shown
 from factions.display.palette import group_colours
-from factions.display.profiles import keeps_sides_apart, on_sides, profiles
+from factions.display.profiles import keeps_sides_apart, negative_ties, on_sides, profiles
 from factions.evaluate.assessing import Assessment, NumberAssessment, Ranking
 from factions.evaluate.checking import FitCheck
 from factions.evaluate.comparing import Comparison
@@ -30,6 +31,7 @@ class Cell(NamedTuple):
     text: str
     number: float | None = None  # what it sorts by
     group: tuple[int, str] | None = None  # the position and colour of the community that it names
+    names: Sequence[str] = ()  # the nodes that it lists, which a page can set apart
 
 
 class Table(NamedTuple):
@@ -38,6 +40,13 @@ class Table(NamedTuple):
     columns: list[tuple[str, bool]]  # each heading, and whether it holds numbers
     rows: list[list[Cell]]
     n_rows: int  # before any were left out
+    doubt_rule: str = ""
+
+
+class Fact(NamedTuple):
+    title: str
+    value: str
+    nodes: str = ""  # the viewer's name for the list of nodes that it counts
 
 
 @dataclass(frozen=True)
@@ -47,8 +56,9 @@ class Contents:
     findings: Sequence[str] = ()
     doubts: Sequence[str] = ()
     tables: Sequence[Table] = ()
-    facts: Sequence[tuple[str, str]] = ()
+    facts: Sequence[Fact | tuple[str, str]] = ()
     graph: Graph | None = None
+    lead: str = ""  # the answer in everyday words, if the headline is not that already
 
 
 def _cell(value: Any) -> Cell:
@@ -94,58 +104,78 @@ def _size(graph: Graph) -> list[tuple[str, str]]:
     ]
 
 
-def _overview(result: Result) -> list[str]:
+def _inside_and_by_chance(result: Result, ties: Flags) -> tuple[float, float]:
+    graph = result.graph
+    sources, targets = graph.sources[ties], graph.targets[ties]
+    one, other = result._strongest[sources], result._strongest[targets]
+    if graph.side_of is not None:  # then chance keeps each end of a tie on its side
+        one, other = np.where(graph.side_of[sources] == 0, (one, other), (other, one))
+    sent, received = (np.bincount(end[end >= 0], minlength=result.k) / len(end) for end in (one, other))
+    is_ordered = graph.directed or graph.side_of is not None
+    chance = sent @ received if is_ordered else np.square((sent + received) / 2).sum()
+    return float(np.mean((one == other) & (one >= 0))), float(chance)
+
+
+def _overview(result: Result) -> str:
     graph, sizes = result.graph, np.bincount(result._members.community)
     if result.k < 2:
-        return []
+        return ""
     span = f"{sizes.min():,} to " * bool(sizes.min() < sizes.max()) + counted(int(sizes.max()), "node")
-    sentence = f"The communities have {span} each."
-    if not graph.n_edges or keeps_sides_apart(result):
-        return [sentence]
-    one, other = result._strongest[graph.sources], result._strongest[graph.targets]
-    if graph.side_of is not None:  # then chance keeps each end of a tie on its side
-        one, other = np.where(graph.side_of[graph.sources] == 0, (one, other), (other, one))
+    sentence, is_negative = f"The communities have {span} each.", negative_ties(graph)
+    if is_negative.all() or keeps_sides_apart(result):
+        return sentence
     which = "strongest " * bool(sizes.sum() > (result._strongest >= 0).sum())
-    share = np.mean((one == other) & (one >= 0))
-    sent, received = (np.bincount(end[end >= 0], minlength=result.k) / graph.n_edges for end in (one, other))
-    chance = (
-        sent @ received
-        if graph.directed or graph.side_of is not None
-        else np.square((sent + received) / 2).sum()
+    share, chance = _inside_and_by_chance(result, ~is_negative)
+    ties = "positive ties" if is_negative.any() else "ties"
+    answer = (
+        f"Most {ties} stay inside a community." if share > 0.5 else f"Many {ties} run between communities."
     )
-    return [
-        f"{sentence} {share:.0%} of the ties join nodes with the same {which}community; "
-        f"about {chance:.0%} would if the ties were rewired at random."
-    ]
+    sentence = (
+        f"{answer} {sentence} {percent(share)} of the {ties} join nodes with the same {which}community; "
+        f"about {percent(chance)} would if the ties were rewired at random."
+    )
+    if is_negative.any():
+        sentence += (
+            f" Of the negative ties, {percent(_inside_and_by_chance(result, is_negative)[0])} are inside one."
+        )
+    return sentence
 
 
-def community_table(result: Result, most: int) -> Table:
+def _community_note(result: Result) -> str:
+    if keeps_sides_apart(result):
+        return "Top members have the most ties."
+    ties = "positive ties" if negative_ties(result.graph).any() else "ties"
+    return (
+        f"Ties inside is the share of its members' {ties} that go to other members. "
+        "Top members have the most ties inside, weighted by their membership."
+    )
+
+
+def community_table(result: Result, most: int, doubt: tuple[Flags, str] | None = None) -> Table:
+    """`doubt` marks the memberships that are in doubt, and gives the rule."""
     found, colours, names = profiles(result, most), group_colours(result._numbers), result.names
-    columns = [("Community", False), ("Size", True), ("Ties inside", True), ("Top members", False)]
-    side = on_sides(result.graph, result._members, result.k).argmax(axis=0)
-    if are_apart := keeps_sides_apart(result):
-        columns[2] = "Side", False
+    groups, note, rule = [profile.community for profile in found], _community_note(result), ""
+    columns = {
+        "Community": [Cell(shown(names[at], _LONGEST_CELL), group=(at, colours[at])) for at in groups],
+        "Size": [_cell(profile.size) for profile in found],
+    }
+    if keeps_sides_apart(result):
+        side = on_sides(result.graph, result._members, result.k).argmax(axis=0)
+        columns["Side"] = [Cell(shown(result.graph.side_names[side[at]], _LONGEST_CELL)) for at in groups]
+    else:
+        shares = [profile.inside for profile in found]
+        columns["Ties inside"] = [Cell("" if math.isnan(s) else percent(s), round(s, 4)) for s in shares]
+    if doubt is not None:
+        counts = np.bincount(result._members.community[doubt[0]], minlength=result.k)
+        columns["In doubt"] = list(map(_cell, counts[groups].tolist()))
+        rule = f"A node is in doubt if {doubt[1]}."
+    columns["Top members"] = [Cell(listed(each.top_members), names=each.top_members) for each in found]
     if any(profile.traits for profile in found):
-        columns.append(("Typical attributes", False))
-    rows = [
-        [
-            Cell(shown(names[group], _LONGEST_CELL), group=(group, colours[group])),
-            _cell(size),
-            _cell(result.graph.side_names[side[group]])
-            if are_apart
-            else Cell("" if math.isnan(inside) else f"{inside:.0%}", round(inside, 4)),
-            Cell(top_members),
-            Cell(traits),
-        ][: len(columns)]
-        for group, size, inside, top_members, traits in found
-    ]
-    note = (
-        "Ties inside is the share of its members' ties that go to other members. "
-        "Top members have the most such ties, weighted by their membership."
-    )
-    return Table(
-        "Communities", "Top members have the most ties." if are_apart else note, columns, rows, result.k
-    )
+        columns["Typical attributes"] = [Cell(profile.traits) for profile in found]
+        note += " Beside a typical value is the share of members that have it."
+    headings = [(title, title in ("Size", "Ties inside", "In doubt")) for title in columns]
+    rows = [list(row) for row in zip(*columns.values(), strict=True)]
+    return Table("Communities", note, headings, rows, result.k, rule)
 
 
 @singledispatch
@@ -166,19 +196,20 @@ def _of_graph(graph: Graph, most: int) -> Contents:
 
 @contents.register
 def _of_result(result: Result, most: int) -> Contents:
-    graph, facts = result.graph, _size(result.graph) + result._facts()
+    graph = result.graph
     held = np.bincount(result._members.node, minlength=graph.n_nodes)
-    others = ("in several communities", (held > 1).sum()), ("in none", (held == 0).sum())
-    facts += [(title, f"{count:,}") for title, count in others if count]
+    others = ("in several communities", (held > 1).sum(), "several"), ("in none", (held == 0).sum(), "none")
+    lists = [Fact(title, f"{count:,}", nodes) for title, count, nodes in others if count]
     found = counted(result.k, "community", "communities") if result.k else "No communities"
     return Contents(
         result.options.title,
         f"{found} in {graph.origin.name}",
-        [*_overview(result), *_passages([*result._findings(), *result._pooling()])],
+        _passages([*result._findings(), *result._pooling()]),
         result._doubts(),
         [community_table(result, most)],
-        facts,
+        [*_size(graph), *result._facts(), *lists],
         graph,
+        _overview(result),
     )
 
 

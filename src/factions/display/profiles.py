@@ -1,4 +1,7 @@
-"""Each community in a line: its size, how closed it is, its top members and its typical attributes."""
+"""Each community in a line: its size, how closed it is, its top members and its typical attributes.
+
+report/scripts/profiles.js does the same in the browser, for another level or another reading of an attribute.
+"""
 
 from typing import NamedTuple
 
@@ -6,20 +9,21 @@ import numpy as np
 import pandas as pd
 
 from factions.base.arrays import Flags, Floats, Ints, offsets
-from factions.base.words import shown
+from factions.base.words import percent, shown
 from factions.fitting.result import Members, Result
+from factions.graph.attributes import quantities, texts
 from factions.graph.graph import Graph
+from factions.graph.overlaps import incidence
 
-_TOP_MEMBERS, _MOST_TRAITS = 5, 3
-_FEW_VALUES = 8  # up to here, numbers are codes for categories
-_LEAST_SHARE, _LEAST_EXCESS = 0.4, 0.15
+TOP_MEMBERS, MOST_TRAITS = 5, 3
+LEAST_SHARE, LEAST_EXCESS = 0.4, 0.15
 
 
 class Profile(NamedTuple):
     community: int
     size: int
-    inside: float  # the share of its members' ties that go to other members
-    top_members: str
+    inside: float  # the share of its members' positive ties that go to other members
+    top_members: list[str]
     traits: str
 
 
@@ -36,17 +40,9 @@ def keeps_sides_apart(result: Result) -> bool:
     return result.k > 0 and not on_sides(result.graph, result._members, result.k).all(axis=0).any()
 
 
-def quantities(column: pd.Series) -> Floats | None:
-    """An attribute as numbers, if it measures something. None if it names categories."""
-    if column.dtype.kind in "bMmc" or texts(column).nunique() <= _FEW_VALUES:
-        return None
-    numbers = pd.to_numeric(texts(column), errors="coerce").to_numpy(np.float64, na_value=np.nan)
-    return numbers if np.isfinite(numbers).sum() == column.count() else None
-
-
-def texts(column: pd.Series) -> pd.Series:
-    text = column.astype("string")
-    return text.str.removesuffix(".0") if column.dtype.kind == "f" else text
+def measures(column: pd.Series) -> Floats | None:
+    """An attribute as numbers, if it is a quantity. A model counts dates in days, which would mislead a reader."""
+    return None if column.dtype.kind in "Mm" else quantities(column)
 
 
 def _common_values(column: pd.Series, members: Members, sizes: Ints) -> pd.DataFrame:
@@ -57,8 +53,8 @@ def _common_values(column: pd.Series, members: Members, sizes: Ints) -> pd.DataF
     community, value = np.divmod(keys, max(len(values), 1))
     share = counts / sizes[community]
     excess = share - np.bincount(codes[codes >= 0])[value] / len(codes)
-    kept = np.flatnonzero((counts > 1) & (share >= _LEAST_SHARE) & (excess >= _LEAST_EXCESS))
-    text = [f"{shown(values[value[at]])} ({share[at]:.0%})" for at in kept]
+    kept = np.flatnonzero((counts > 1) & (share >= LEAST_SHARE) & (excess >= LEAST_EXCESS))
+    text = [f"{shown(values[value[at]])} ({percent(share[at])})" for at in kept]
     return pd.DataFrame({"community": community[kept], "excess": excess[kept], "text": text})
 
 
@@ -68,7 +64,7 @@ def _unusual_medians(numbers: Floats, members: Members) -> pd.DataFrame:
     table["rank"] = (table["value"].rank() - 0.5) / table["value"].count()
     groups = table.take(members.node).groupby(members.community)
     excess = (groups["rank"].mean() - 0.5).abs()
-    kept = (excess >= _LEAST_EXCESS) & (groups["value"].count() > 1)
+    kept = (excess >= LEAST_EXCESS) & (groups["value"].count() > 1)
     overall = np.nanmedian(numbers)
     text = [f"median {median:g} (all: {overall:g})" for median in groups["value"].median()[kept]]
     return pd.DataFrame({"community": kept.index[kept], "excess": excess[kept].to_numpy(), "text": text})
@@ -77,7 +73,7 @@ def _unusual_medians(numbers: Floats, members: Members) -> pd.DataFrame:
 def _traits(result: Result, sizes: Ints) -> dict[int, str]:
     found = []
     for name, column in result.graph.attributes.items():
-        if (numbers := quantities(column)) is None:
+        if (numbers := measures(column)) is None:
             table = _common_values(column, result._members, sizes)
         else:
             table = _unusual_medians(numbers, result._members)
@@ -86,7 +82,25 @@ def _traits(result: Result, sizes: Ints) -> dict[int, str]:
     if not found:
         return {}
     ranked = pd.concat(found).sort_values("excess", ascending=False, kind="stable")
-    return dict(ranked.groupby("community").head(_MOST_TRAITS).groupby("community")["text"].agg("; ".join))
+    return dict(ranked.groupby("community").head(MOST_TRAITS).groupby("community")["text"].agg("; ".join))
+
+
+def negative_ties(graph: Graph) -> Flags:
+    return np.zeros(graph.n_edges, bool) if graph.weights is None else np.asarray(graph.weights < 0)
+
+
+def _shares_inside(result: Result) -> Floats:
+    """Negative ties are left out: that enemies lie outside does not make a community open."""
+    graph, (node, community, _) = result.graph, result._members
+    inside, degrees = result._ties_inside, graph.degrees
+    if (is_negative := negative_ties(graph)).any():
+        ends = graph.sources[is_negative], graph.targets[is_negative]
+        cover = incidence(node, community, graph.n_nodes, result.k)
+        enmities = incidence(np.r_[ends], np.r_[ends[::-1]], graph.n_nodes, graph.n_nodes)
+        inside = inside - (enmities @ cover)[node, community]
+        degrees = degrees - np.bincount(np.r_[ends], minlength=graph.n_nodes)
+    all_ties = np.bincount(community, degrees[node])
+    return np.asarray(np.bincount(community, inside) / np.where(all_ties > 0, all_ties, np.nan))
 
 
 def profiles(result: Result, most: int) -> list[Profile]:
@@ -94,15 +108,13 @@ def profiles(result: Result, most: int) -> list[Profile]:
     if not result.k:
         return []
     graph, (node, community, _) = result.graph, result._members
-    sizes, inside = np.bincount(community), result._ties_inside
-    all_ties = np.bincount(community, graph.degrees[node])
-    share = np.bincount(community, inside) / np.where(all_ties > 0, all_ties, np.nan)
+    sizes, share = np.bincount(community), _shares_inside(result)
     ranked, starts = node[result._by_centrality], offsets(sizes)
     traits, ids = _traits(result, sizes), graph.nodes
 
     def profile(group: int) -> Profile:
-        top = ranked[starts[group] : starts[group + 1]][:_TOP_MEMBERS]
-        names = ", ".join(shown(ids[member]) for member in top)
+        top = ranked[starts[group] : starts[group + 1]][:TOP_MEMBERS]
+        names = [shown(ids[member]) for member in top]
         return Profile(group, int(sizes[group]), float(share[group]), names, traits.get(group, ""))
 
     return [profile(group) for group in np.sort(np.argsort(-sizes, kind="stable")[:most]).tolist()]

@@ -14,4 +14,4 @@ def _digest(text: str) -> str:
 TEMPLATES = Environment(
     loader=PackageLoader("factions.display"), autoescape=True, trim_blocks=True, lstrip_blocks=True
 )
-TEMPLATES.filters.update(commas="{:,}".format, digest=_digest)
+TEMPLATES.filters.update(commas="{:,}".format, digest=_digest, numbered=lambda names: list(enumerate(names)))

@@ -1,148 +1,68 @@
-"""The data behind the interactive network. Its marks are nodes or, in a large network, whole groups."""
+"""The data behind the interactive network, and the words that say what it shows and what it leaves out."""
 
-import math
 from typing import Any
 
-import numpy as np
-import pandas as pd
-from matplotlib import colormaps
-from matplotlib.colors import to_hex
-
-from factions.base.arrays import Floats, Ints, contains
-from factions.display.drawing.groups import has_shares
-from factions.display.drawing.network import MOST_NODES
-from factions.display.layout import graph_of_groups, layout, main_ties, spaced
-from factions.display.palette import NO_GROUP, group_colours
-from factions.display.profiles import profiles, quantities, texts
+from factions.base.arrays import run_starts
+from factions.base.words import counted, shown
+from factions.display import profiles
+from factions.display.drawing.groups import groups_of
+from factions.display.palette import NO_GROUP
+from factions.display.report.attributes import attribute_data
+from factions.display.report.levels import levels_data
+from factions.display.report.memberships import grouping_data
+from factions.display.report.pictures import TIES_KEPT_PER_GROUP, group_picture, node_marks, ties_data
+from factions.display.report.sizes import (
+    MOST_GROUPS,
+    MOST_LINKS_DRAWN,
+    holds_attributes,
+    holds_parts,
+    holds_ties,
+    is_large,
+)
 from factions.fitting.result import Result
+from factions.graph.graph import Graph
+from factions.graph.layers import end_to_end
 
-MOST_GROUPS, MOST_LINKS_DRAWN, _MOST_EDGES = 5000, 20_000, 500_000
-_TIES_PER_GROUP = 3
-_LEAST_SHARE = 0.01
-_MOST_CATEGORIES, _BINS = 20, 6
-
-
-def is_large(result: Result) -> bool:
-    return result.graph.n_nodes > MOST_NODES or result.graph.n_edges > _MOST_EDGES
-
-
-def _unit(n_marks: int) -> float:
-    """The radius of a middling mark, where the drawing is 1 wide."""
-    return 0.12 / math.sqrt(n_marks)
+_PIES = {
+    "probability": "A pie shows doubt: each slice is the probability of a community.",
+    "mix": "A pie shows a node's mix of roles.",
+    "strength": "A pie is a node in several communities.",
+}
 
 
-def _marks(points: Floats, sizes: Floats) -> dict[str, Any]:
-    points = points * (1, -1)  # a canvas counts downwards
-    x, y = ((points - points.min(axis=0)) / (np.ptp(points, axis=0).max() or 1.0)).round(5).T
-    return {"x": x.tolist(), "y": y.tolist(), "size": sizes.round(4).tolist(), "unit": _unit(len(x))}
-
-
-def _links(sources: Ints, targets: Ints, weights: Floats | None, directed: bool) -> dict[str, Any]:
-    links = {
-        "sources": sources.tolist(),
-        "targets": targets.tolist(),
-        "directed": directed,
-        "most": MOST_LINKS_DRAWN,
-    }
-    if weights is not None and (weights < 0).any():
-        links["isNegative"] = (weights < 0).astype(int).tolist()
-    if weights is None or np.ptp(abs(weights) if len(weights) else [0]) == 0:
-        return links
-    return links | {"widths": (0.5 + 3 * np.sqrt(abs(weights) / abs(weights).max())).round(1).tolist()}
-
-
-def _shares(result: Result) -> dict[str, list[int]]:
-    """Each node's memberships, its own community first and then by falling strength."""
-    (node, group, value), members = result._shares, result._members
-    is_member = contains(members.node * result.k + members.community, node * result.k + group)
-    kept = np.flatnonzero(is_member | (value >= _LEAST_SHARE))
-    kept = kept[np.lexsort((-value[kept], group[kept] != result._strongest[node[kept]], node[kept]))]
+def _parts(graph: Graph) -> dict[str, Any]:
+    """The ties of all layers and waves, unmerged."""
+    ties, part_of = end_to_end(graph.parts)
     return {
-        "counts": np.bincount(node[kept], minlength=result.graph.n_nodes).tolist(),
-        "group": group[kept].tolist(),
-        "thousandths": np.rint(1000 * value[kept]).astype(int).tolist(),
-        "isMember": is_member[kept].astype(int).tolist(),
+        "ties": ties_data(ties.sources, ties.targets, ties.weights, ties.directed)
+        | {"part": part_of.tolist()},
+        "layers": list(map(str, graph.layers)),
+        "waves": list(map(str, graph.times or ())),
+        "layerOf": [part.layer for part in graph.parts],
+        "waveOf": [part.wave for part in graph.parts],
     }
 
 
-def _keys(column: pd.Series, codes: Ints, values: list[str]) -> tuple[Ints, list[str], list[str]]:
-    """Each node's entry in a legend (-1 for none), and the entries' titles and colours."""
-    if (numbers := quantities(column)) is not None:
-        known = np.isfinite(numbers)
-        lows = np.unique(np.quantile(numbers[known], np.arange(_BINS) / _BINS, method="lower"))
-        keys = np.where(known, np.searchsorted(lows, numbers, "right") - 1, -1)
-        highs = [numbers[keys == key].max() for key in range(len(lows))]
-        titles = [
-            f"{low:g}" + f" to {high:g}" * bool(high > low) for low, high in zip(lows, highs, strict=True)
-        ]
-        return (
-            keys,
-            titles,
-            [to_hex(shade) for shade in colormaps["viridis"](np.linspace(0.95, 0, len(lows)))],
-        )
-    commonest = np.argsort(-np.bincount(codes[codes >= 0]), kind="stable")[:_MOST_CATEGORIES]
-    keys = pd.Index(commonest).get_indexer(codes)
-    return keys, [values[code] for code in commonest], group_colours(range(len(commonest)))
-
-
-def _attribute(name: Any, column: pd.Series) -> dict[str, Any]:
-    codes, distinct = pd.factorize(texts(column))
-    attribute = {"name": str(name), "values": distinct.tolist(), "codes": codes.tolist()}
-    is_name = len(distinct) == column.count() and quantities(column) is None  # no two nodes share a value
-    if is_name:
-        return attribute
-    keys, titles, colours = _keys(column, codes, distinct.tolist())
-    rest = "Other or missing" if (codes[keys < 0] >= 0).any() else "Missing"
-    keys = np.where(keys < 0, len(titles), keys)
-    legend = zip([*titles, rest], [*colours, NO_GROUP], np.bincount(keys).tolist(), strict=False)
-    return attribute | {"keys": keys.tolist(), "legend": list(legend)}
-
-
-def _cuts(result: Result) -> dict[str, Any] | None:
-    """The joins of a dendrogram, with a colour for each cluster that it can make."""
-    if result._dendrogram is None or not result.graph.n_edges:
-        return None
-    tree, n_nodes = result._dendrogram, result.graph.n_nodes
-    if tree.fewest == tree.most:
-        return None
-    position, spare = result._as_labels(result._strongest), int(result._numbers.max()) + 1 - result.k
-    finer = np.arange(n_nodes - result.k)  # the joins that a finer cut undoes, each making one more cluster
-    position[tree.joins.absorbed[finer]] = spare + n_nodes - 1 - finer
-    return {
-        "kept": tree.joins.kept.tolist(),
-        "absorbed": tree.joins.absorbed.tolist(),
-        "fewest": tree.fewest,
-        "most": tree.most,
-        "modularity": tree.modularity_at(np.arange(tree.fewest, tree.most + 1)).tolist(),
-        "colours": group_colours(position.tolist()),
-    }
-
-
-def _by_node(result: Result) -> dict[str, Any]:
+def _nodes(result: Result, has_names: bool) -> dict[str, Any]:
     graph = result.graph
-    sizes = 0.7 + 0.9 * np.sqrt(graph.degrees / max(graph.degrees.max(), 1))
+    columns = graph.attributes.items() if holds_attributes(result) else ()
+    attributes = [attribute_data(name, column) for name, column in columns]
+    if graph.sides is not None:
+        attributes.insert(0, attribute_data("side", graph.sides) | {"isSide": True})
     return {
-        "marks": _marks(layout(graph), sizes)
-        | ({} if graph.side_of is None else {"isSquare": graph.side_of.tolist()}),
-        "links": _links(graph.sources, graph.targets, graph.weights, graph.directed),
-        "cuts": _cuts(result),
+        "names": list(map(str, graph.nodes)) if has_names else None,
+        "degrees": graph.degrees.tolist(),
+        "attributes": attributes,
+        "sideOf": None if graph.side_of is None else graph.side_of.tolist(),
+        "sideNames": list(map(str, graph.side_names)),
+        "csvColumns": 2 + graph._node_table(slice(0)).shape[1],
     }
 
 
-def _by_group(result: Result) -> dict[str, Any]:
-    groups, largest = graph_of_groups(result), profiles(result, MOST_GROUPS)
-    drawn = pd.Index([profile.community for profile in largest])
-    sources, targets = drawn.get_indexer(groups.sources), drawn.get_indexer(groups.targets)
-    kept = np.flatnonzero((sources >= 0) & (targets >= 0))
-    kept = kept[main_ties(sources[kept], targets[kept], _TIES_PER_GROUP)]
-    sizes = np.clip(2 * np.sqrt(groups.sizes[drawn] / groups.sizes[drawn].mean()), 0.5, 12)
-    points = spaced(groups.positions[drawn], 2.4 * _unit(len(drawn)) * sizes)
-    about = {"groups": drawn.tolist(), "topMembers": [profile.top_members for profile in largest]}
-    return {
-        "marks": _marks(points, sizes) | about,
-        "links": _links(sources[kept], targets[kept], groups.ties[kept], False),
-        "cuts": None,
-    }
+def _is_signed(graph: Graph) -> bool:
+    return any(
+        ties.weights is not None and (ties.weights < 0).any() for ties in (graph._pooled, *graph.parts)
+    )
 
 
 def network_data(result: Result, is_in_csv: bool) -> dict[str, Any] | None:
@@ -150,24 +70,73 @@ def network_data(result: Result, is_in_csv: bool) -> dict[str, Any] | None:
     graph, large = result.graph, is_large(result)
     if not (result.k if large else graph.n_nodes):
         return None
-    attributes = [] if large else [_attribute(name, column) for name, column in graph.attributes.items()]
-    if graph.sides is not None and not large:
-        attributes.insert(0, _attribute("side", graph.sides))
-    nodes: dict[str, Any] = {"degrees": graph.degrees.tolist(), "attributes": attributes}
-    if large and is_in_csv:
-        shares = {"counts": np.bincount(result._members.node, minlength=graph.n_nodes).tolist()}
-        nodes["csvColumns"] = 2 + graph._node_table(slice(0)).shape[1]
-    else:
-        nodes["names"], shares = list(map(str, graph.nodes)), _shares(result)
-    return (_by_group(result) if large else _by_node(result)) | {
-        "nodes": nodes,
-        "groups": {
-            "names": list(map(str, result.names)),
-            "colours": group_colours(result._numbers),
-            "sizes": np.bincount(result._members.community).tolist(),
+    ties = graph.sources, graph.targets, graph.weights, graph.directed
+    return {
+        "nodes": _nodes(result, has_names=not (large and is_in_csv)),
+        "marks": None if large else node_marks(graph),
+        "ties": ties_data(*ties) if holds_ties(graph) else None,
+        "parts": _parts(graph) if holds_parts(graph) and holds_ties(graph) else None,
+        "isSigned": _is_signed(graph),
+        "found": grouping_data(result, large and is_in_csv) | (group_picture(result) if large else {}),
+        "levels": levels_data(result),
+        "sidesApart": profiles.keeps_sides_apart(result),
+        "rules": {
+            "topMembers": profiles.TOP_MEMBERS,
+            "mostTraits": profiles.MOST_TRAITS,
+            "leastShare": profiles.LEAST_SHARE,
+            "leastExcess": profiles.LEAST_EXCESS,
+            "mostLines": MOST_LINKS_DRAWN,
+            "tiesKept": TIES_KEPT_PER_GROUP,
+            "noGroup": NO_GROUP,
         },
-        "shares": shares,
-        "sharesSumToOne": has_shares(result),
-        "outsiders": int((result._strongest < 0).sum()),
-        "noGroup": NO_GROUP,
     }
+
+
+def _note_on_nodes(result: Result) -> list[str]:
+    graph, nodes = result.graph, groups_of(result).shares.node
+    first, second = map(shown, graph.side_names)
+    marks = (
+        "Each circle is a node" if graph.side_of is None else f"Circles are '{first}' and squares '{second}'"
+    )
+    return [
+        f"{marks}, larger with more ties.",
+        *([_PIES[result._membership_is]] if len(run_starts(nodes)) < len(nodes) else []),
+        *["Negative ties are red and dashed."] * _is_signed(graph),
+        "Arranged by ties, the positions owe nothing to the groups.",
+        *["Only a sample of the ties is drawn; choose a node to see all of its own."]
+        * (graph.n_edges > MOST_LINKS_DRAWN),
+    ]
+
+
+def _note_on_groups(result: Result) -> list[str]:
+    graph = result.graph
+    size = f"With {counted(graph.n_nodes, 'node')} and {counted(graph.n_edges, 'edge')}"
+    if not result.k:
+        return [
+            f"{size}, the network is too large to draw node by node, and it has no groups to draw instead."
+        ]
+    has_levels = len(result._levels) > 1 or result._dendrogram is not None
+    lacking = {
+        "each node's ties": not holds_ties(graph),
+        "the other levels": has_levels and not holds_ties(graph),
+        "the nodes' attributes": not holds_attributes(result),
+        "each node's figures for communities other than its own": len(result._shares.node)
+        > len(result._members.node),
+    }
+    left_out = "; ".join(what for what, is_lacking in lacking.items() if is_lacking)
+    return [
+        f"{size}, the network is too large to draw node by node, so this is a graph of its groups.",
+        "Each circle is a community, larger with more members, and is joined to the three that it has most ties with.",
+        *["Negative ties count as ties there; a community's own list tells them apart."] * _is_signed(graph),
+        *[f"Only the {MOST_GROUPS:,} largest are drawn."] * (result.k > MOST_GROUPS),
+        "Every node can be searched for, and every community lists all its members.",
+        *[f"To keep the file small, it leaves out {left_out}."] * bool(left_out),
+    ]
+
+
+def network_note(result: Result) -> str:
+    is_pooled = bool(result.graph.parts and result.graph.n_edges) and not holds_parts(result.graph)
+    sentences = _note_on_groups(result) if is_large(result) else _note_on_nodes(result)
+    return " ".join(
+        sentences + ["The ties are too many to show by layer or wave, and are pooled."] * is_pooled
+    )

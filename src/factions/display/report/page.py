@@ -8,15 +8,15 @@ from typing import Any
 from factions._version import __version__
 from factions.archive.exporting import check_format
 from factions.archive.paragraph import methods, reproduce
-from factions.base.arrays import run_starts
-from factions.base.words import counted, shown
-from factions.display.contents import Contents, community_table, contents
-from factions.display.drawing.groups import groups_of
+from factions.base.words import shown
+from factions.display.contents import Contents, Fact, community_table, contents
 from factions.display.figures import kinds
 from factions.display.rendering import TEMPLATES
 from factions.display.report import embedding
-from factions.display.report.network import MOST_GROUPS, MOST_LINKS_DRAWN, is_large, network_data
+from factions.display.report.memberships import doubted_nodes, in_doubt, interval_doubts
+from factions.display.report.network import network_data, network_note
 from factions.display.report.questions import ask_again
+from factions.display.report.sizes import MOST_GROUPS
 from factions.display.report.stated import stated_groups
 from factions.display.report.tracking import write_tracking_report
 from factions.evaluate.assessing import Assessment, Ranking
@@ -44,42 +44,27 @@ def _for_sharing(subject: Any) -> Any:
     return subject
 
 
-def _network_note(groups: Result, data: dict[str, Any] | None) -> str:
-    graph = groups.graph
-    if not is_large(groups):
-        is_mixed = len(run_starts(nodes := groups_of(groups).shares.node)) < len(nodes)
-        pies = " A pie shows how its membership is divided." * is_mixed
-        sample = " Only a sample of the ties is drawn; choose a node to see all of its own."
-        pies += " Negative ties are red." * bool(data and "isNegative" in data["links"])
-        first, second = map(shown, graph.side_names)
-        marks = (
-            "Each circle is a node"
-            if graph.side_of is None
-            else f"Circles are '{first}' and squares '{second}'"
-        )
-        return (
-            f"{marks}, larger with more ties.{pies} "
-            f"Positions come from the ties alone, never from the groups.{sample * (graph.n_edges > MOST_LINKS_DRAWN)}"
-        )
-    size = f"With {counted(graph.n_nodes, 'node')} and {counted(graph.n_edges, 'edge')}"
-    if data is None:
-        return f"{size}, the network is too large to draw node by node, and it has no groups to draw instead."
-    cut_short = f" Only the {MOST_GROUPS:,} largest are drawn." * (groups.k > MOST_GROUPS)
-    return (
-        f"{size}, the network is too large to draw node by node, so this is a graph of its groups. Each circle "
-        f"is a community, larger with more members, and lines lead to those that it has most ties with.{cut_short}"
-    )
-
-
 def _network(groups: Result, is_in_csv: bool) -> dict[str, Any]:
     data = network_data(groups, is_in_csv)
-    parts = {"network": data, "network_note": _network_note(groups, data)}
+    parts = {"network": data, "network_note": network_note(groups)}
     if data is None:
         return parts
     return parts | {
         "network_json": embedding.safe_json(data),
         "picture": embedding.picture(groups, "network"),
     }
+
+
+def _with_sureness(page: Contents, result: Result) -> Contents:
+    """A report takes the time to find who is in doubt, which a notebook's view does not."""
+    if not (count := len(doubted_nodes(result))):
+        return page
+    return replace(
+        page,
+        facts=[*page.facts, Fact("in doubt", f"{count:,}", "doubt")],
+        doubts=[*page.doubts, *interval_doubts(result)],
+        tables=[community_table(result, MOST_GROUPS, in_doubt(result)), *page.tables[1:]],
+    )
 
 
 def _html(subject: Any, page: Contents, stem: str) -> str:
@@ -122,5 +107,6 @@ def write_report(subject: Any, path: str | os.PathLike[str]) -> None:
         return write_tracking_report(subject, path)
     subject = _for_sharing(subject)
     page = contents(subject, MOST_GROUPS if isinstance(subject, Result) else _MOST_ANSWER_ROWS)
+    page = _with_sureness(page, subject) if isinstance(subject, Result) else page
     with whole_file(path, subject._inputs) as stream:
         stream.write(_html(subject, page, Path(path).stem).encode(errors="xmlcharrefreplace"))

@@ -1,8 +1,8 @@
-"""A grouping that was assessed, as a result, so that it is drawn and tabulated like one."""
+"""A grouping that was assessed, or a level of a hierarchy, as a result, so that it is drawn and tabulated like one."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from factions.display.drawing.groups import groups_of
 from factions.evaluate.assessing import Assessment
 from factions.fitting.options import Options
 from factions.fitting.result import Members, Result
+from factions.graph.graph import Graph
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -39,8 +40,10 @@ class StatedGroups(Result):
         return replace(self, group_of=np.append(np.argsort(order), -1)[self.group_of])
 
 
+def labelled(graph: Graph, labels: Ints, names: tuple[Any, ...] | None = None) -> StatedGroups:
+    return StatedGroups(graph=graph, options=Options(), seed=0, group_of=labels, group_names=names)
+
+
 def stated_groups(assessment: Assessment) -> StatedGroups:
     groups = groups_of(assessment)
-    return StatedGroups(
-        graph=groups.graph, options=Options(), seed=0, group_of=groups.strongest, group_names=groups.names
-    )
+    return labelled(groups.graph, groups.strongest, groups.names)

@@ -81,7 +81,8 @@ def findings(result: FittedMixes) -> list[str]:
         *lines,
         f"A node is a member of its strongest role, and of any from {result.threshold:g}.",
         result._overlap_lines()[0],
-        f"Most mixed: {', '.join(f'{shown(node)} ({value:.2f})' for node, value in most_mixed.items())}.",
+        "Most mixed, on a scale from 0 for one role to 1 for all roles alike: "
+        f"{listed([f'{shown(node, 33)} ({value:.2f})' for node, value in most_mixed.items()])}.",
         *_block_lines(result),
     ]
 

@@ -1,34 +1,62 @@
-// A grouping has names, colours and sizes for its groups, and gives each node's shares, strongest first.
+// A grouping has names and colours for its groups, and gives each node's shares, its own community first.
 
-function foundGrouping({ groups, shares }) {
-  let total = 0;
-  const starts = shares.counts.map((count) => (total += count) - count);
-  const sharesOf = (node) =>
-    upTo(shares.counts[node]).map((place) => {
-      const at = starts[node] + place;
-      return { group: shares.group[at], value: shares.thousandths[at] / 1000, isMember: shares.isMember[at] > 0 };
+class Grouping {
+  constructor(parts) {
+    Object.assign(this, parts);
+    this.k = this.colours.length;
+    this.names ??= upTo(this.k).map(String);
+    this.ends = summed(this.shares.counts);
+    this.members = this.names.map(() => []);
+    this.ends.forEach((_, node) => this.groupsOf(node).forEach((group) => this.members[group].push(node)));
+  }
+
+  // `labels` has each node's group, or -1.
+  static ofLabels(labels, parts) {
+    const group = labels.filter((label) => label >= 0);
+    const ones = group.map(() => 1);
+    const counts = labels.map((label) => Number(label >= 0));
+    return new Grouping({ ...parts, shares: { counts, group, value: ones, isMember: ones } });
+  }
+
+  sharesOf(node) {
+    const { counts, group, value, isMember, isDoubted, low, high } = this.shares;
+    const shares = [];
+    for (let at = this.ends[node] - counts[node]; at < this.ends[node]; at++) {
+      const sureness = { isDoubted: isDoubted?.[at] > 0, interval: low && [low[at], high[at]] };
+      shares.push({ group: group[at], value: value[at], isMember: isMember[at] > 0, ...sureness });
+    }
+    return shares;
+  }
+
+  membershipsOf(node) {
+    return this.sharesOf(node).filter(({ isMember }) => isMember);
+  }
+
+  groupsOf(node) {
+    return this.membershipsOf(node).map(({ group }) => group);
+  }
+
+  shareIn(node, group) {
+    return this.sharesOf(node).find((share) => share.group === group);
+  }
+
+  title(group) {
+    const name = this.names[group];
+    return /^\d+$/.test(name) ? `Community ${name}` : name;
+  }
+
+  // Those of the lists that cut across communities which have anyone in them.
+  get lists() {
+    if (this.foundLists) return this.foundLists;
+    const lists = [
+      { key: "several", title: "In several communities", holds: (own) => own.length > 1 },
+      { key: "none", title: "In no community", holds: (own) => !own.length },
+      { key: "doubt", title: "In doubt", holds: (own) => own.some(({ isDoubted }) => isDoubted) },
+    ].map((list) => ({ ...list, nodes: [] }));
+    this.ends.forEach((_, node) => {
+      const own = this.membershipsOf(node);
+      for (const { holds, nodes } of lists) if (holds(own)) nodes.push(node);
     });
-  return { ...groups, sharesOf };
-}
-
-// Another cut of a dendrogram, numbered by size as `cut(k)` numbers it. A cluster is known by one node, which
-// outlasts each join with a smaller cluster, so colours hold still as the slider moves.
-function cutGrouping({ cuts, nodes }, k) {
-  const owner = upTo(nodes.names.length);
-  for (let join = owner.length - k - 1; join >= 0; join--) owner[cuts.absorbed[join]] = owner[cuts.kept[join]];
-  const sizes = new Map();
-  for (const cluster of owner) sizes.set(cluster, (sizes.get(cluster) ?? 0) + 1);
-  const clusters = [...sizes.keys()].sort((a, b) => sizes.get(b) - sizes.get(a));
-  const groupOf = new Map(clusters.map((cluster, group) => [cluster, group]));
-  return {
-    names: clusters.map((_, group) => String(group)),
-    colours: clusters.map((cluster) => cuts.colours[cluster]),
-    sizes: clusters.map((cluster) => sizes.get(cluster)),
-    sharesOf: (node) => [{ group: groupOf.get(owner[node]), value: 1, isMember: true }],
-  };
-}
-
-function groupTitle(grouping, group) {
-  const name = grouping.names[group];
-  return /^\d+$/.test(name) ? `Community ${name}` : name;
+    return (this.foundLists = lists.filter(({ nodes }) => nodes.length));
+  }
 }

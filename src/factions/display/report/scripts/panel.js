@@ -1,76 +1,143 @@
-// What stands beside the network: the legend, and the facts about a node or a community.
+// What stands beside the network: the facts about a node, a community or another list of nodes.
 
-const MOST_KEYS = 30;
-const MOST_NEIGHBOURS = 12;
+const note = (text) => element("p", { className: "note" }, text);
+const heading = (text) => element("h4", {}, text);
 
-function keyRow(colour, title, note, action = null) {
-  const parts = [swatch(colour), element("span", { className: "name", title }, title), element("small", {}, note)];
-  const row = action ? element("button", { type: "button", onclick: action }) : element("div");
-  row.className = "key";
-  row.append(...parts);
-  return row;
+// On a narrow screen the panel lies under the picture, and both must be seen after a choice.
+function bringIntoView() {
+  const stage = document.querySelector(".stage");
+  stage.scrollIntoView({ block: stage.offsetWidth > byId("canvas").offsetWidth ? "nearest" : "start" });
 }
 
-function groupKeys(explorer) {
+function entry(colour, title, remark, act) {
+  const onclick = () => {
+    act();
+    byId("details").focus({ preventScroll: true });
+    bringIntoView();
+  };
+  const parts = [swatch(colour), element("span", { className: "who" }, title), element("small", {}, remark)];
+  return element("button", { type: "button", className: "entry", onclick }, ...parts);
+}
+
+function nodeEntry(explorer, node, remark) {
   const { grouping, data } = explorer;
-  const keys = upTo(Math.min(MOST_KEYS, grouping.names.length)).map((group) => {
-    const toggle = () => explorer.isolate(group === explorer.isolated ? -1 : group);
-    return keyRow(grouping.colours[group], groupTitle(grouping, group), figure(grouping.sizes[group]), toggle);
-  });
-  const rest = grouping.names.length - keys.length;
-  if (rest) keys.push(element("p", { className: "note" }, `and ${figure(rest)} more`));
-  if (data.outsiders && !data.marks.groups) keys.push(keyRow(data.noGroup, "In no community", figure(data.outsiders)));
-  return [element("h3", {}, "Communities"), ...keys];
+  const colour = grouping.colours[grouping.groupsOf(node)[0]] ?? data.rules.noGroup;
+  return entry(colour, data.nodes.names[node], remark, () => explorer.goTo(node));
 }
 
-function attributeKeys({ name, legend }) {
-  return [element("h3", {}, name), ...legend.map(([title, colour, count]) => keyRow(colour, title, figure(count)))];
+// Empty where the method gives no figure.
+function howSure({ meaning }, { value, interval, isMember, isDoubted }) {
+  if (!meaning) return "";
+  const range = interval ? ` (${interval.map(percent).join(" to ")})` : "";
+  return `${percent(value)}${range}${isDoubted ? ", in doubt" : isMember ? "" : ", not a member"}`;
 }
 
-function neighbourLinks(explorer, mark, title) {
-  const { neighbours, marks } = explorer.viewer;
-  const all = [...neighbours[mark]];
-  if (!marks.areGroups) all.sort((a, b) => marks.size[b] - marks.size[a]);
-  const links = all.slice(0, MOST_NEIGHBOURS).map((other) => {
-    const onclick = () => {
-      explorer.goTo(other);
-      byId("details").focus({ preventScroll: true });
-    };
-    return element("button", { type: "button", className: "chip", onclick }, shortened(marks.labels[other], 24));
-  });
-  if (all.length > links.length) links.push(element("small", {}, `and ${figure(all.length - links.length)} more`));
-  return all.length ? [element("h4", {}, title), element("div", { className: "chips" }, ...links)] : [];
+function meaningOf({ meaning, lackProbabilities }) {
+  if (lackProbabilities) return [note("This level's probabilities are not in the report. Its command gives them.")];
+  return meaning ? [note(meaning)] : [];
 }
+
+// A node's neighbours by way of these ties, the strongest first, each with its weight, relations and waves.
+function neighbourList(explorer, node, title, own) {
+  const { ties, data } = explorer;
+  const neighbours = new Map();
+  for (const tie of own) {
+    const other = ties.otherEnd(tie, node);
+    if (!neighbours.has(other)) neighbours.set(other, { other, weight: 0, parts: [] });
+    neighbours.get(other).weight += ties.weight(tie);
+    neighbours.get(other).parts.push(ties.part?.[tie]);
+  }
+  const { degrees } = data.nodes;
+  const ranked = [...neighbours.values()].sort(
+    (a, b) => Math.abs(b.weight) - Math.abs(a.weight) || degrees[b.other] - degrees[a.other] || a.other - b.other,
+  );
+  const remark = ({ weight, parts }) => [ties.weights && brief(weight), data.parts && partNames(data.parts, parts)];
+  const row = (neighbour) => nodeEntry(explorer, neighbour.other, remark(neighbour).filter(Boolean).join(" · "));
+  return ranked.length ? [section("ties", `${title} (${figure(ranked.length)})`, paged(ranked, row))] : [];
+}
+
+function partNames({ layers, waves, layerOf, waveOf }, parts) {
+  const inLayer = (layer) => {
+    const times = waves.length ? parts.filter((part) => layerOf[part] === layer).map((part) => waves[waveOf[part]]) : [];
+    return [layers[layer], times.length && `wave${times.length > 1 ? "s" : ""} ${times.join(", ")}`].filter(Boolean).join(" in ");
+  };
+  return [...new Set(parts.map((part) => layerOf[part]))].map(inLayer).join("; ");
+}
+
+const section = (kind, title, ...children) => element("div", { className: kind }, heading(title), ...children);
+
+function tieLists(explorer, node) {
+  const { ties, data } = explorer;
+  if (!ties) return [note("The network has too many ties for this file to list them.")];
+  const ways = ties.directed ? [["to", ties.sources], ["from", ties.targets]] : [["with", null]];
+  const signs = data.isSigned ? [["Positive ties", false], ["Negative ties", true]] : [["Ties", false]];
+  const lists = signs.flatMap(([kind, isNegative]) =>
+    ways.flatMap(([way, ends]) => {
+      const own = ties.at(node).filter((tie) => ties.weight(tie) < 0 === isNegative && (!ends || ends[tie] === node));
+      return neighbourList(explorer, node, `${kind} ${way}`, own);
+    }),
+  );
+  return [...lists, ...(lists.length && ties.weights ? [note("The figures are weights, the strongest first.")] : [])];
+}
+
+const filterNote = ({ chosen }) => (chosen ? [note("Only the ties that the menus above leave are listed.")] : []);
 
 function nodeFacts(explorer, node) {
-  const { grouping, data } = explorer;
-  const shares = grouping.sharesOf(node);
-  const rows = shares.map(({ group, value, isMember }) => {
-    const note = `${value < 0.01 ? "<1" : Math.round(100 * value)}%${isMember ? "" : ", not a member"}`;
-    return keyRow(grouping.colours[group], groupTitle(grouping, group), note, () => explorer.isolate(group));
+  const { grouping, data, list } = explorer;
+  const rows = grouping.sharesOf(node).map((share) => {
+    const { group } = share;
+    return keyRow(grouping.colours[group], grouping.title(group), howSure(grouping, share), () => explorer.openKey(group));
   });
-  if (!shares.some(({ isMember }) => isMember)) rows.unshift(keyRow(data.noGroup, "In no community", ""));
+  const meaning = rows.length ? meaningOf(grouping) : [];
+  if (!grouping.groupsOf(node).length) rows.unshift(keyRow(data.rules.noGroup, "In no community", "", () => explorer.openKey("none")));
   const attributes = data.nodes.attributes
     .filter(({ codes }) => codes[node] >= 0)
     .flatMap(({ name, values, codes }) => [element("dt", {}, name), element("dd", {}, values[codes[node]])]);
+  const back = () => element("button", { type: "button", className: "back", onclick: () => explorer.open(list) }, `← ${list.title}`);
   return [
+    ...(list ? [back()] : []),
     element("h3", {}, data.nodes.names[node]),
-    element("p", { className: "note" }, counted(data.nodes.degrees[node], "tie")),
-    element("h4", {}, "Membership"),
-    ...rows,
-    ...(attributes.length ? [element("h4", {}, "Attributes"), element("dl", {}, ...attributes)] : []),
-    ...(data.marks.groups ? [] : neighbourLinks(explorer, node, "Tied to")),
+    note(counted(data.nodes.degrees[node], "tie") + (data.parts ? ", counting each once across relations and waves" : "")),
+    section("memberships", "Membership", ...rows, ...meaning),
+    ...(attributes.length ? [heading("Attributes"), element("dl", {}, ...attributes)] : []),
+    ...tieLists(explorer, node),
+    ...filterNote(explorer),
   ];
 }
 
-function groupFacts(explorer, mark) {
-  const { grouping, data } = explorer;
-  const group = data.marks.groups[mark];
-  return [
-    element("h3", {}, groupTitle(grouping, group)),
-    element("p", { className: "note" }, counted(grouping.sizes[group], "node")),
-    element("h4", {}, "Top members"),
-    element("p", {}, data.marks.topMembers[mark]),
-    ...neighbourLinks(explorer, mark, "Most tied to"),
+function tiedGroups(explorer, own) {
+  const { grouping, pooled, data } = explorer;
+  const remark = ({ count, sent, negative, weight }) => [
+    counted(count, "tie"),
+    pooled?.directed && `${figure(sent)} out, ${figure(count - sent)} in`,
+    negative && `${figure(negative)} negative`,
+    pooled && !pooled.isEven && `weight ${brief(weight)}`,
   ];
+  const row = ({ group, ...sums }) =>
+    entry(grouping.colours[group], grouping.title(group), remark(sums).filter(Boolean).join(" · "), () => explorer.openKey(group));
+  const tied = explorer.tiedTo(own);
+  const isCutShort = !pooled && tied.length === data.rules.tiesKept;
+  return section(
+    "tied",
+    "Most tied to",
+    tied.length ? paged(tied, row, 5) : note("No other community."),
+    ...(isCutShort ? [note(`This file holds only the first ${tied.length}.`)] : []),
+    ...filterNote(explorer),
+  );
+}
+
+function listFacts(explorer, list) {
+  const { grouping } = explorer;
+  const { group, title, nodes, key } = list;
+  const head = [element("h3", {}, list.note ? `${list.note}: ${title}` : title), note(counted(nodes.length, "node"))];
+  if (group !== undefined) {
+    const row = (node) => nodeEntry(explorer, node, howSure(grouping, grouping.shareIn(node, group)));
+    const members = paged(profileOf(explorer, group).ranked, row);
+    return [...head, section("members", "Members, the most central first", members, ...meaningOf(grouping)), tiedGroups(explorer, group)];
+  }
+  const membership = (share) => [grouping.title(share.group), howSure(grouping, share)].filter(Boolean).join(": ");
+  const remark = (node) => [list.reasons?.get(node), ...grouping.membershipsOf(node).map(membership)];
+  const row = (node) => nodeEntry(explorer, node, remark(node).filter(Boolean).join(" · "));
+  const rule = key === "doubt" ? [note(`A node is in doubt if ${grouping.doubtRule}.`)] : [];
+  return [...head, ...rule, element("div", { className: "members" }, paged(nodes, row), ...(key === "none" ? [] : meaningOf(grouping)))];
 }

@@ -1,6 +1,7 @@
 // A search box with suggestions. Ids come first, exact before partial; then nodes whose attributes match.
+// The last suggestion opens the list of all the matches.
 
-const MOST_MATCHES = 8;
+const MOST_SUGGESTIONS = 8;
 const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 
 function matcher({ names, attributes }) {
@@ -10,7 +11,7 @@ function matcher({ names, attributes }) {
     const wanted = folded(query);
     const found = new Map(); // from node to why it matches
     const collect = (test, reason = () => "") => {
-      for (let node = 0; node < ids.length && found.size < MOST_MATCHES; node++) {
+      for (let node = 0; node < ids.length; node++) {
         if (!found.has(node) && test(node)) found.set(node, reason(node));
       }
     };
@@ -24,11 +25,20 @@ function matcher({ names, attributes }) {
         (node) => `${name}: ${texts[codes[node]]}`,
       ),
     );
-    return [...found];
+    return found;
   };
 }
 
-function followSearch(nodes, choose) {
+function suggestionsFor(explorer, query, reasons) {
+  const nodes = [...reasons.keys()];
+  const suggestions = nodes
+    .slice(0, MOST_SUGGESTIONS)
+    .map((node) => [explorer.data.nodes.names[node], reasons.get(node), () => explorer.goTo(node)]);
+  const openAll = () => explorer.open({ key: "matches", title: `Matches for “${query}”`, nodes, reasons });
+  return nodes.length > 1 ? [...suggestions, [`Show all ${figure(nodes.length)} matches`, "", openAll]] : suggestions;
+}
+
+function followSearch(explorer) {
   const [box, list] = [byId("search"), byId("matches")];
   let find = null; // built on first use: a large network's ids take a moment to fold
   let [matches, active] = [[], 0];
@@ -39,17 +49,19 @@ function followSearch(nodes, choose) {
     box.removeAttribute("aria-activedescendant");
   }
 
-  function take(node) {
+  function take([, , act]) {
     close();
-    choose(node);
+    if (matchMedia("(pointer: coarse)").matches) box.blur(); // or the keyboard would cover what was found
+    act();
+    bringIntoView();
   }
 
   function open() {
-    const options = matches.map(([node, reason], place) => {
-      const option = element("li", { id: `match-${place}` }, nodes.names[node], element("small", {}, reason));
+    const options = matches.map(([title, reason], place) => {
+      const option = element("li", { id: `match-${place}` }, title, element("small", {}, reason));
       option.setAttribute("role", "option");
       option.setAttribute("aria-selected", place === active);
-      option.onclick = () => take(node);
+      option.onclick = () => take(matches[place]);
       return option;
     });
     list.replaceChildren(...(options.length ? options : [element("li", {}, "No node matches.")]));
@@ -60,14 +72,14 @@ function followSearch(nodes, choose) {
 
   box.addEventListener("input", () => {
     const query = box.value.trim();
-    [matches, active] = [query ? (find ??= matcher(nodes))(query) : [], 0];
+    [matches, active] = [query ? suggestionsFor(explorer, query, (find ??= matcher(explorer.data.nodes))(query)) : [], 0];
     (query ? open : close)();
   });
   box.addEventListener("keydown", (event) => {
     const move = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (event.key === "Escape") close();
     if (event.isComposing || !matches.length) return;
-    if (event.key === "Enter") take(matches[active][0]);
+    if (event.key === "Enter") take(matches[active]);
     if (!move) return;
     event.preventDefault();
     active = (active + move + matches.length) % matches.length;

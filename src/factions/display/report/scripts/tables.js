@@ -1,7 +1,7 @@
 // Tables that sort by any column, and show a long list a part at a time.
 
 const FIRST_ROWS = 15;
-const MORE_ROWS = 200;
+const moreButtons = new WeakMap(); // by table
 
 function makeSortable(table) {
   const body = table.tBodies[0];
@@ -9,14 +9,11 @@ function makeSortable(table) {
   const original = [...body.rows];
   const more = element("button", { type: "button", className: "more" });
   let rows = original;
-  let shown = rows.length <= FIRST_ROWS + 5 ? rows.length : FIRST_ROWS;
+  let shown = firstPage(rows.length, FIRST_ROWS);
 
   function show() {
     body.replaceChildren(...rows.slice(0, shown));
-    const left = rows.length - shown;
-    more.hidden = left <= 0;
-    more.textContent =
-      left > MORE_ROWS ? `Show ${MORE_ROWS} more of ${figure(rows.length)}` : `Show all ${figure(rows.length)}`;
+    labelMore(more, shown, rows.length);
   }
 
   function sortBy(header) {
@@ -40,11 +37,39 @@ function makeSortable(table) {
     header.append(element("button", { type: "button", onclick: () => sortBy(header) }, ...header.childNodes));
   }
   more.onclick = () => {
-    shown += MORE_ROWS;
+    shown += MORE_ITEMS;
     show();
   };
-  addEventListener("beforeprint", () => body.replaceChildren(...rows));
-  addEventListener("afterprint", show);
-  table.parentElement.after(more);
+  table.addEventListener("beforeprint", () => body.replaceChildren(...rows));
+  table.addEventListener("afterprint", show);
+  moreButtons.set(table, more);
   show();
+  return table;
+}
+
+for (const moment of ["beforeprint", "afterprint"]) {
+  addEventListener(moment, () => document.querySelectorAll("table").forEach((table) => table.dispatchEvent(new Event(moment))));
+}
+
+// Puts a sortable table, with its button for more rows, in the place of the one that was there.
+function showTable(scroller, table) {
+  moreButtons.get(scroller.firstElementChild).remove();
+  scroller.replaceChildren(table);
+  scroller.after(moreButtons.get(table));
+}
+
+// `columns` has pairs of a title and its cells.
+function tableOfColumns(columns, className) {
+  const headers = columns.map(([title, [cell]]) => element("th", { scope: "col", className: cell.className }, title));
+  const rows = columns[0][1].map((_, row) => element("tr", {}, ...columns.map(([, cells]) => cells[row])));
+  return element("table", { className }, element("thead", {}, element("tr", {}, ...headers)), element("tbody", {}, ...rows));
+}
+
+// A phone shows no scroll bar, so a table that is wider than the page says so in words.
+function signalScrolling(scroller) {
+  const signal = element("p", { className: "note sideways" }, "Scroll sideways for more columns →");
+  const check = () => (signal.hidden = scroller.scrollWidth <= scroller.clientWidth + 1);
+  scroller.before(signal);
+  new ResizeObserver(() => requestAnimationFrame(check)).observe(scroller);
+  check();
 }

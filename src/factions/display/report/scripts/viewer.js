@@ -1,7 +1,8 @@
-// Draws marks and links on a canvas, and keeps the camera. It knows nothing of communities.
+// Draws marks and lines on a canvas, and keeps the camera. It knows nothing of communities.
 
 const INK = "#1c2430";
 const NEGATIVE = "#d0021b";
+const DASHES = [5, 3];
 const MARGIN = 34;
 const MOST_LABELS = 150;
 const PIXELS_PER_LABEL = 60;
@@ -15,22 +16,27 @@ const touches = (one, boxes) =>
   boxes.some(({ x, y, across, down }) => Math.abs(x - one.x) < across + one.across && Math.abs(y - one.y) < down + one.down);
 
 class Viewer {
-  // `marks` has x and y in [0, 1], a label, and a size (its radius, in `unit`s) for each mark.
-  constructor(canvas, marks, links) {
-    Object.assign(this, { canvas, marks, links, context: canvas.getContext("2d") });
-    this.count = marks.x.length;
-    this.largestFirst = upTo(this.count).sort((a, b) => marks.size[b] - marks.size[a]);
-    this.neighbours = upTo(this.count).map(() => new Set());
-    links.sources.forEach((source, link) => {
-      this.neighbours[source].add(links.targets[link]);
-      this.neighbours[links.targets[link]].add(source);
-    });
+  constructor(canvas, mostLines) {
+    Object.assign(this, { canvas, mostLines, context: canvas.getContext("2d") });
     this.slices = []; // for each mark, pairs of colour and amount
     this.kept = null; // a set of marks, while the others are faded
-    this.selected = this.hovered = -1;
+    this.selected = -1;
+    new ResizeObserver(() => this.measure()).observe(canvas);
+  }
+
+  // `marks` has x and y in [0, 1], a label, and a size (its radius, in `unit`s) for each mark. `lines` are Ties.
+  place(marks, lines) {
+    Object.assign(this, { marks, lines, count: marks.x.length, hovered: -1 });
+    this.largestFirst = upTo(this.count).sort((a, b) => marks.size[b] - marks.size[a]);
     this.measure();
     this.fit();
-    new ResizeObserver(() => this.measure()).observe(canvas);
+  }
+
+  // The mark, or -1, and the lines from it that stand out.
+  select(mark, ownLines) {
+    Object.assign(this, { selected: mark, ownLines });
+    this.near = ownLines && new Set([...ownLines.sources, ...ownLines.targets]);
+    this.redraw();
   }
 
   measure() {
@@ -64,7 +70,9 @@ class Viewer {
     this.redraw();
   }
 
-  fit(marks = this.largestFirst) {
+  // These marks, or else all.
+  fit(some = []) {
+    const marks = some.length ? some : this.largestFirst;
     const [[left, right], [top, bottom]] = [this.marks.x, this.marks.y].map((axis) => {
       const places = marks.map((mark) => axis[mark]);
       return [Math.min(...places), Math.max(...places)];
@@ -109,20 +117,18 @@ class Viewer {
   }
 
   draw() {
-    const { context, kept, selected, links } = this;
-    const near = selected < 0 ? null : this.neighbours[selected];
+    const { context, kept, selected, near, lines, ownLines } = this;
     const isKept = (mark) => !kept || kept.has(mark);
-    const isLit = (mark) => mark === selected || (isKept(mark) && (!near || near.has(mark)));
+    const isLit = (mark) => mark === selected || (near ? near.has(mark) : isKept(mark));
     context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
     context.clearRect(0, 0, this.width, this.height);
 
-    const shown = upTo(links.sources.length).filter((at) => isKept(links.sources[at]) && isKept(links.targets[at]));
-    const stride = Math.ceil(shown.length / links.most);
+    const shown = upTo(lines.count).filter((at) => isKept(lines.sources[at]) && isKept(lines.targets[at]));
+    const stride = Math.ceil(shown.length / this.mostLines);
     const sample = shown.filter((_, place) => place % stride === 0);
     const opacity = Math.min(0.5, Math.max(0.04, (this.scale / 70) * Math.sqrt(this.zoom / sample.length)));
-    this.drawLinks(sample, "#5d6878", near ? opacity / 3 : opacity);
-    const own = shown.filter((at) => links.sources[at] === selected || links.targets[at] === selected);
-    this.drawLinks(own, INK, own.length > 100 ? 0.25 : 0.6);
+    this.drawLines(lines, sample, "#5d6878", near ? opacity / 3 : opacity);
+    if (ownLines) this.drawLines(ownLines, upTo(ownLines.count), INK, ownLines.count > 100 ? 0.25 : 0.6);
 
     const inView = this.largestFirst.filter((mark) => this.isInView(mark));
     for (const mark of inView) if (!isLit(mark)) this.drawMark(mark, isKept(mark) ? 0.25 : 0.08);
@@ -138,19 +144,21 @@ class Viewer {
     return x > -radius && y > -radius && x < this.width + radius && y < this.height + radius;
   }
 
-  drawLinks(shown, colour, opacity) {
-    const { context, links } = this;
-    Object.assign(context, { globalAlpha: opacity, lineWidth: 1 });
-    for (const link of shown) {
-      const [source, target] = [links.sources[link], links.targets[link]];
-      context.strokeStyle = context.fillStyle = links.isNegative?.[link] ? NEGATIVE : colour;
-      if (links.widths) context.lineWidth = links.widths[link];
+  drawLines(lines, shown, colour, opacity) {
+    const { context } = this;
+    context.globalAlpha = opacity;
+    for (const line of shown) {
+      const [source, target, isNegative] = [lines.sources[line], lines.targets[line], lines.weight(line) < 0];
+      context.strokeStyle = context.fillStyle = isNegative ? NEGATIVE : colour;
+      context.lineWidth = lines.width(line);
+      context.setLineDash(isNegative ? DASHES : []);
       context.beginPath();
       context.moveTo(this.x(source), this.y(source));
       context.lineTo(this.x(target), this.y(target));
       context.stroke();
-      if (links.directed && shown.length <= MOST_ARROWS) this.drawArrowhead(source, target);
+      if (lines.directed && shown.length <= MOST_ARROWS) this.drawArrowhead(source, target);
     }
+    context.setLineDash([]);
   }
 
   drawArrowhead(source, target) {

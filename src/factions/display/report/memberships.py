@@ -1,0 +1,113 @@
+"""Who is in which community, and how sure that is."""
+
+from typing import Any
+
+import numpy as np
+
+from factions.base.arrays import Flags, Ints, contains
+from factions.base.words import counted, listed
+from factions.display.drawing.groups import has_shares
+from factions.display.palette import group_colours
+from factions.display.report.sizes import is_large
+from factions.fitting.overlapping import OverlappingResult
+from factions.fitting.posterior.sampled import UNSURE, SampledResult
+from factions.fitting.result import Meaning, Result
+
+_LEAST_SHARE = 0.01
+_MEANINGS = {
+    "whole": "",
+    "probability": "Each figure is the probability, under the model, that the node is in that community.",
+    "mix": "Each figure is the share of the node's dealings in which it plays that role.",
+    "strength": "Each figure is a strength: the chance that the community ties two members as strong as this.",
+}
+
+
+def _meaning(result: Result) -> Meaning:
+    """Memberships that are all 1 only because nothing measured them say nothing of how sure they are."""
+    if isinstance(result, SampledResult):
+        return "whole" if result.share_values is None else "probability"
+    return result._membership_is if (result._shares.value < 1).any() else "whole"
+
+
+def _intervals(result: Result) -> Any:
+    return None if is_large(result) else result._share_intervals
+
+
+def _are_members(result: Result) -> Flags:
+    """Which of the shares make their node a member."""
+    members, (node, group, _) = result._members, result._shares
+    return contains(members.node * result.k + members.community, node * result.k + group)
+
+
+def in_doubt(result: Result) -> tuple[Flags, str]:
+    """Which memberships are in doubt, and by what rule. The rule is empty if the method cannot tell."""
+    if _meaning(result) == "probability":
+        return result._members.value < UNSURE, f"the probability of its community is under {UNSURE:.0%}"
+    if isinstance(result, OverlappingResult) and (intervals := _intervals(result)) is not None:
+        bar = f"{100 * result.threshold:g}%"
+        rule = (
+            f"the 90% interval of one of its memberships reaches below {bar}, the share that makes a member"
+        )
+        return intervals[0][_are_members(result)] < result.threshold, rule
+    return np.zeros(len(result._members.node), bool), ""
+
+
+def doubted_nodes(result: Result) -> Ints:
+    return np.unique(result._members.node[in_doubt(result)[0]])
+
+
+def interval_doubts(result: Result) -> list[str]:
+    """A summary does not work out intervals, so it cannot warn of what they show."""
+    if _intervals(result) is None or not len(nodes := doubted_nodes(result)):
+        return []
+    return [
+        f"{counted(len(nodes), 'node')} may not belong to a community shown for "
+        f"{'it' if len(nodes) == 1 else 'them'}: {listed(result.graph.ids[nodes])}. "
+        f"For each, {in_doubt(result)[1]}."
+    ]
+
+
+def _explanation(result: Result) -> str:
+    meaning = _meaning(result)
+    if meaning == "mix" and _intervals(result) is not None:
+        return f"{_MEANINGS[meaning]} In brackets is its 90% interval."
+    if meaning == "mix":
+        return f"{_MEANINGS[meaning]} This report has no intervals for them."
+    return _MEANINGS[meaning]
+
+
+def _shares(result: Result) -> dict[str, Any]:
+    """Each node's memberships, its own community first and then by falling strength."""
+    (node, group, value), is_member = result._shares, _are_members(result)
+    kept = np.flatnonzero(is_member | (value >= _LEAST_SHARE))
+    kept = kept[np.lexsort((-value[kept], group[kept] != result._strongest[node[kept]], node[kept]))]
+    is_doubted = np.zeros(len(node), int)
+    is_doubted[is_member] = in_doubt(result)[0]
+    shares = {
+        "counts": np.bincount(node[kept], minlength=result.graph.n_nodes).tolist(),
+        "group": group[kept].tolist(),
+        "value": value[kept].tolist(),
+        "isMember": is_member[kept].astype(int).tolist(),
+        "isDoubted": is_doubted[kept].tolist(),
+    }
+    if (intervals := _intervals(result)) is not None:
+        shares["low"], shares["high"] = (end[kept].tolist() for end in intervals)
+    return shares
+
+
+def grouping_data(result: Result, is_in_csv: bool = False) -> dict[str, Any]:
+    """If the page's CSV holds the memberships, only their number for each node is repeated."""
+    is_doubted, rule = in_doubt(result)
+    if is_in_csv:
+        counts = np.bincount(result._members.node, minlength=result.graph.n_nodes)
+        shares = {"counts": counts.tolist(), "isDoubted": is_doubted.astype(int).tolist()}
+    else:
+        shares = _shares(result)
+    return {
+        "names": list(map(str, result.names)),
+        "colours": group_colours(result._numbers),
+        "shares": shares,
+        "sharesSumToOne": has_shares(result),
+        "meaning": _explanation(result),
+        "doubtRule": rule,
+    }
