@@ -15,6 +15,7 @@ from browsing import DESKTOP, PHONE, downloaded, pixels, rows, show_all, tabs, t
 
 import factions as fx
 from factions.base.words import percent
+from factions.display.figures import alt_text, kinds
 from factions.display.palette import NO_GROUP, group_colours
 from factions.display.report import embedding, levels, sizes
 
@@ -86,7 +87,7 @@ def monks(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def towns(tmp_path_factory):
-    """A file of twelve groups in three regions, with a node tied to each alike, one without ties, and commas in the names."""
+    """Twelve groups in three regions. One node is tied to all three alike, one has no ties, and names hold commas."""
     random, town = np.random.default_rng(0), np.arange(120) // 10
     one, other = np.triu_indices(120, 1)
     chance = np.select([town[one] == town[other], town[one] // 4 == town[other] // 4], [0.75, 0.1], 0.01)
@@ -262,6 +263,13 @@ def test_a_static_picture_stands_in(visit, karate, lack, tmp_path):
     assert page.locator("#picture img").is_visible() and page.locator("canvas").is_hidden()
     assert texts(page, "tbody td:first-child") == list(map(str, result.names))
     assert downloaded(page, lambda: page.click("#download"))[1] == exported(result, tmp_path)
+
+
+def test_figures_have_their_alternative_text(visit, karate):
+    result, path = karate
+    alternatives = visit(path).eval_on_selector_all("img", "images => images.map((image) => image.alt)")
+    assert alternatives == [alt_text(result, kind) for kind in kinds(result)]
+    assert f"{result.graph.n_nodes} nodes" in alternatives[0]
 
 
 def test_print_shows_the_static_picture(visit, karate):

@@ -13,7 +13,7 @@ from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 from factions.archive.exporting import write_table
-from factions.display.figures import caption, plot
+from factions.display.figures import alt_text, caption, plot
 from factions.evaluate.tracking.result import Tracking
 from factions.fitting.result import Result
 
@@ -44,6 +44,7 @@ class Picture(NamedTuple):
     source: str
     width: int
     height: int
+    alt: str = ""
 
 
 class Download(NamedTuple):
@@ -84,9 +85,8 @@ def picture(subject: Any, kind: str) -> Picture:
     figure.savefig(stream, format="png", dpi=_DOTS_PER_INCH, bbox_inches="tight", pad_inches=0.08)
     width, height = struct.unpack_from(">II", stream.getvalue(), 16)  # from the PNG's header
     source = f"data:image/png;base64,{_base64(stream.getvalue())}"
-    return Picture(
-        kind, caption(subject, kind), source, round(width / _DOTS_PER_PIXEL), round(height / _DOTS_PER_PIXEL)
-    )
+    width, height = round(width / _DOTS_PER_PIXEL), round(height / _DOTS_PER_PIXEL)
+    return Picture(kind, caption(subject, kind), source, width, height, alt_text(subject, kind))
 
 
 def download(subject: Any, stem: str) -> Download:

@@ -127,7 +127,7 @@ def _note_on_groups(result: Result) -> list[str]:
     return [
         f"{size}, the network is too large to draw node by node, so this is a graph of its groups.",
         "Each circle is a community, larger with more members, and is joined to the three that it has most ties with.",
-        *["Negative ties count as ties there; a community's own list tells them apart."] * _is_signed(graph),
+        *["A line is red and dashed where most of its ties are negative."] * _is_signed(graph),
         *[f"Only the {MOST_GROUPS:,} largest are drawn."] * (result.k > MOST_GROUPS),
         "Every node can be searched for, and every community lists all its members.",
         *[f"To keep the file small, it leaves out {left_out}."] * bool(left_out),

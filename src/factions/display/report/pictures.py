@@ -54,8 +54,9 @@ def group_picture(result: Result) -> dict[str, Any]:
     kept = kept[main_ties(sources[kept], targets[kept], _LINES_PER_GROUP)]
     sizes = np.clip(2 * np.sqrt(groups.sizes[drawn] / groups.sizes[drawn].mean()), 0.5, 12)
     points = spaced(groups.positions[drawn], 2.4 * _unit(len(drawn)) * sizes)
+    signed = np.where(2 * groups.negative > groups.ties, -groups.ties, groups.ties)
     return {
         "marks": _marks(points, sizes) | {"groups": drawn.tolist()},
-        "lines": ties_data(sources[kept], targets[kept], groups.ties[kept], False),
+        "lines": ties_data(sources[kept], targets[kept], signed[kept], False),
         "between": None if holds_ties(result.graph) else _strongest_ties(groups),
     }

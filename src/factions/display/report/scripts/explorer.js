@@ -85,7 +85,8 @@ class Explorer {
     if (!this.isLarge) return this.ties.only(this.ties.at(mark));
     const { groups } = this.grouping.marks;
     const strongest = this.tiedTo(groups[mark]).slice(0, MOST_GROUPS_LIT).filter(({ group }) => groups.includes(group));
-    const [targets, weights] = [strongest.map(({ group }) => groups.indexOf(group)), strongest.map(({ count }) => count)];
+    const targets = strongest.map(({ group }) => groups.indexOf(group));
+    const weights = strongest.map(({ count, negative }) => (2 * negative > count ? -count : count));
     return new Ties({ sources: targets.map(() => mark), targets, weights });
   }
 
