@@ -56,21 +56,26 @@ def band_cells(curve):
 
 
 def planted(title, n_nodes, cases, seeds):
-    """With k left to the fit, one that finds at most half of the groups is counted apart: it missed the structure."""
-    heading(f"{title}: stated and real accuracy", "Fit", "Graphs", "Missed", *TITLES, "Largest gap")
+    """With k left to the fit, one that finds at most half of the groups is counted apart: it missed the structure.
+
+    The last column has those fits in too.
+    """
+    columns = "Fit", "Graphs", "Missed", *TITLES, "Largest gap", "With the missed"
+    heading(f"{title}: stated and real accuracy", *columns)
     graphs = [
         (k, fx.models.planted_partition(n_nodes, k, DEGREE, ratio * k * DEGREE**0.5).sample(seed))
         for (k, ratio), seed in itertools.product(cases, range(seeds))
     ]
     curves = {}
     for method, is_given in itertools.product((fx.sbm, fx.communities), (False, True)):
-        name, rows = f"{method.__name__}(g{', k' * is_given})", []
+        name, rows, missed = f"{method.__name__}(g{', k' * is_given})", [], []
         for k, graph in graphs:
             result = method(graph, k if is_given else "auto")
-            if 2 * result.k > k:
-                rows.append(outcomes(result, np.array(list(map(graph.truth.get, graph.nodes)))))
+            truth = np.array(list(map(graph.truth.get, graph.nodes)))
+            (rows if 2 * result.k > k else missed).append(outcomes(result, truth))
         curves[name] = by_band(np.concatenate(rows))
-        row(f"`{name}`", len(graphs), len(graphs) - len(rows), *band_cells(curves[name]))
+        with_missed = band_cells(by_band(np.concatenate(rows + missed)))[-1]
+        row(f"`{name}`", len(graphs), len(missed), *band_cells(curves[name]), with_missed)
     return curves
 
 

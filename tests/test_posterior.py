@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse.csgraph import connected_components
 
 import factions as fx
 from factions.fitting.posterior import chains, sampled
@@ -211,3 +212,15 @@ def test_the_shell_has_it_all(shell):
 
 def test_a_few_unsure_nodes_are_no_rival_explanation():
     assert "rival" not in fx.communities(fx.example("karate")).summary()
+
+
+@pytest.mark.parametrize(("k", "is_given"), [(2, True), (10, False), (30, False)])
+def test_communities_too_faint_to_pay_are_found_and_their_probabilities_come_true(k, is_given):
+    graph = planted(2000, k, 1.3, 6)
+    result = fx.communities(graph, k if is_given else "auto", restarts=1)
+    labels = result.labels.to_numpy()
+    truth = np.array(list(map(graph.truth.get, graph.nodes)))
+    real = np.mean(aligned(labels, truth) == truth)
+    assert real > 0.7 and result.to_frame()["membership"].mean() == pytest.approx(real, abs=0.05)
+    ties = graph.to_scipy()
+    assert all(connected_components(ties[labels == own][:, labels == own])[0] == 1 for own in range(result.k))

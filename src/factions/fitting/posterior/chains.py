@@ -111,13 +111,13 @@ def run_chains(target: Target, effort: Effort, run: Run) -> Drawn | None:
     return Drawn(*map(np.array, zip(*chains, strict=True)))
 
 
-def brief_chances(target: Target, n_sweeps: float, run: Run) -> sparse.csr_array:
-    """By node and group, the mean chance at its visits in one short chain of node moves from the fit.
+def mean_chances(chain: Chain, n_sweeps: float, random: np.random.Generator) -> sparse.csr_array:
+    """By node and group, the mean chance at its visits in a short run of node moves.
 
     The work is that of so many whole sweeps. Sure nodes are soon left alone, so the rest get many more.
     """
-    random, labels = run.random(_STREAM), target.labels
-    chain, n_nodes, k = target.chain(target.prepared(), None, random), len(labels), int(labels.max()) + 1
+    labels = chain.labels.astype(np.int64)
+    n_nodes, k = len(labels), int(labels.max()) + 1
     visits = new_visits(n_nodes, random).tallying(min(_GROUPS_TALLIED, k))
     _move_nodes(chain, visits)
     visits.focus(least=0.0)
@@ -134,3 +134,9 @@ def brief_chances(target: Target, n_sweeps: float, run: Run) -> sparse.csr_array
     )
     fit = sparse.csr_array((np.full(n_nodes, _EARLY_WEIGHT**2), labels, np.arange(n_nodes + 1)), (n_nodes, k))
     return chances + fit
+
+
+def brief_chances(target: Target, n_sweeps: float, run: Run) -> sparse.csr_array:
+    """Those of one chain from the fit."""
+    random = run.random(_STREAM)
+    return mean_chances(target.chain(target.prepared(), None, random), n_sweeps, random)

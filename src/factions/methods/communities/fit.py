@@ -33,6 +33,7 @@ from factions.fitting.running import Run
 from factions.graph.observed import Observed
 from factions.graph.subsets import among
 from factions.graph.unobserved import Unobserved
+from factions.methods.communities.faint import faint_groups
 from factions.methods.communities.guided import refit_communities
 from factions.methods.communities.hierarchy import Hierarchy, build_hierarchy, down_to_one
 from factions.methods.communities.options import CommunitiesOptions
@@ -182,6 +183,7 @@ class _Contest:
         if not p < LEVEL and not np.isnan(p) and (allowed is None or allowed[0] == 1):
             return np.zeros(search.n_nodes, np.uint32)
         labels = search.most_telling(self.runs, _splits(search, allowed and allowed[allowed[0] == 1 :]))
+        labels = None if labels is None else self._or_fainter(labels, _splits(search, allowed), random)
         if allowed is not None and (labels is not None or allowed[0] > 1):
             return labels
         if labels is not None and search.components.any() and search.gain(labels) <= search.floor[0]:
@@ -192,6 +194,15 @@ class _Contest:
             )
             labels = labels if is_split else None
         return labels if labels is not None else search.components * np.uint32(allowed is None)
+
+    def _or_fainter(self, labels: Ints, splits: range, random: np.random.Generator) -> Ints:
+        best = self.shortest if n_groups(self.shortest) in splits else labels
+        if (faint := faint_groups(self.search, best, splits, random)) is None:
+            return labels
+        self.runs.append(
+            Fits(faint[None], np.array([self.search.gain(faint)]), np.array([entropy_of(faint)]))
+        )
+        return faint
 
     def table(self) -> pd.DataFrame:
         gain, entropy = (np.concatenate([fits[column] for fits in self.runs]) for column in (1, 2))

@@ -123,18 +123,6 @@ def _other_optimum(search: Search, k: int, turn: int, random: np.random.Generato
     return search.polished(noisy.settled(fine, k), random, k)
 
 
-def _dealt_evenly(labels: Ints, components: Ints, random: np.random.Generator) -> Ints:
-    """Each component's nodes at random among its groups, in equal numbers.
-
-    Where no partition pays for itself, the optima put nearly all nodes in one group, which a chain is slow to leave.
-    """
-    n_peers = np.bincount(homes(labels, components))
-    order, dealt = np.lexsort((random.random(len(labels)), components)), np.empty(len(labels), np.int64)
-    own = components[order]
-    dealt[order] = offsets(n_peers)[own] + np.arange(len(labels)) % n_peers[own]
-    return dealt
-
-
 class CommunityTarget(NamedTuple):
     level: Level
     objective: Objective
@@ -150,18 +138,15 @@ class CommunityTarget(NamedTuple):
         return Search(self.level, self.objective)
 
     def chain(self, prepared: Search, turn: int | None, random: np.random.Generator) -> CommunityChain:
-        """A prior names the groups, so under one every chain begins at the fit."""
+        """A prior names the groups, so under one every chain begins at the fit.
+
+        So it does where the fit saves nothing, since optima then say little of where the posterior's mass is.
+        """
         labels, k = self.labels, n_groups(self.labels)
-        if turn is not None and not self.names_groups and k > n_groups(self.components):
-            gain = prepared.gain(labels)
-            if gain <= prepared.floor[0]:
-                labels = _dealt_evenly(labels, self.components, random)
-            elif turn:
-                other = _other_optimum(prepared, k, turn, random)
-                loss, at_stake = gain - prepared.gain(other), gain - prepared.floor[0]
-                labels = (
-                    other
-                    if n_groups(other) == k and is_serious_rival(other, labels, loss, at_stake)
-                    else labels
-                )
+        can_differ = not self.names_groups and k > n_groups(self.components)
+        if turn and can_differ and (gain := prepared.gain(labels)) > prepared.floor[0]:
+            other = _other_optimum(prepared, k, turn, random)
+            loss, at_stake = gain - prepared.gain(other), gain - prepared.floor[0]
+            if n_groups(other) == k and is_serious_rival(other, labels, loss, at_stake):
+                labels = other
         return CommunityChain(prepared, labels, self.components, self.odds)
