@@ -18,6 +18,7 @@ SUITES = [
     "mixed",
     "mixed_recovery",
     "traps",
+    "given",
     "questions",
     "assessing",
     "suggestions",

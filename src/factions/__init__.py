@@ -12,6 +12,7 @@ spare_address_space()
 if TYPE_CHECKING:
     from factions import models as models
     from factions.archive.saving import load as load
+    from factions.blockmodel.given.result import GivenResult as GivenResult
     from factions.evaluate.assessing import Assessment as Assessment
     from factions.evaluate.assessing import NumberAssessment as NumberAssessment
     from factions.evaluate.assessing import Ranking as Ranking
@@ -74,6 +75,7 @@ _EXPORTS = {
     "methods.affiliation.fit": ["agm", "bigclam"],
     "methods.affiliation.result": ["AGMResult", "BigCLAMResult"],
     "methods.communities.fit": ["communities"],
+    "blockmodel.given.result": ["GivenResult"],
     "methods.communities.result": ["CommunitiesResult"],
     "methods.girvan_newman.explanation": ["explain_betweenness", "Explanation"],
     "methods.girvan_newman.fit": ["girvan_newman"],

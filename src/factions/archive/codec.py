@@ -133,7 +133,9 @@ def encode(value: Any, arrays: list[Array]) -> Any:
 
 def _result(record: dict[str, Any]) -> Result:
     method = method_named(record.pop("method"))
-    result: Result = method.result._from_record(record, options=method.options(**record.pop("options")))
+    options = method.options(**record.pop("options"))
+    kind = method.result_with_given if "given" in options.attribute_sets else None
+    result: Result = (kind or method.result)._from_record(record, options=options)
     return result
 
 

@@ -54,6 +54,8 @@ def load(
         method, unusable = "track", given & {*_TABLES, *_OF_ONE_GROUPING} - {*TRACKING_TABLES}
     else:
         method, unusable = result.options.method, set(paths).difference(dict(result.options.tables))
+        if "effects" in paths and "given" not in result.options.attribute_sets:
+            raise fx.InputError("--effects applies only to a fit with --given.")
         result = adjusted(result, threshold, cut)
     for name in sorted(unusable):
         raise fx.InputError(

@@ -1,6 +1,7 @@
 """The modularity that a network's degrees and weights allow by chance alone."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,8 +16,13 @@ from factions.graph.graph import Graph
 from factions.graph.observed import Observed, observe
 from factions.graph.rewiring import rewired
 from factions.graph.unobserved import Unobserved
-from factions.runtime.scope import check_for_stop
+from factions.runtime.scope import check_for_stop, time_is_up
 
+LEVEL = 0.001  # noise then passes very seldom, while the smallest networks with known groups still do
+
+_FEWEST_TESTED, _MOST_TESTED = 3, 40  # copies
+_UNDECIDED = 1e-4, 0.1  # within these p-values, more copies could change the answer
+_SMALLEST_P_SHOWN = 1e-4  # the tail of the test is a fitted curve, which says little beyond this
 _EDGES_TO_REWIRE = 100_000  # over all the copies for a summary, which then takes about a tenth of a second
 _FEWEST_COPIES, _MOST_COPIES = 4, 20  # enough for a spread; more would not change the two digits shown
 
@@ -56,6 +62,20 @@ def upper_tail(real: float, copies: Floats) -> float:
     tail = stdtr(len(copies) - 1, (copies.mean() - real) / max(spread, 1e-9))
     n_as_high = np.count_nonzero(copies >= real - 1e-9)  # a tiny network has few values, and no bell curve
     return float(max(tail, n_as_high / len(copies)))
+
+
+def tested(real: float, more_copies: Callable[[], Sequence[float] | Floats]) -> float:
+    """A p-value, from as many copies as could change the answer. NaN if time ran out."""
+    copies = np.empty(0)
+    while len(copies) < _MOST_TESTED and not time_is_up():
+        copies = np.append(copies, more_copies())
+        if len(copies) >= _FEWEST_TESTED and not _UNDECIDED[0] < upper_tail(real, copies) < _UNDECIDED[1]:
+            break
+    return upper_tail(real, copies) if len(copies) >= _FEWEST_TESTED else math.nan
+
+
+def p_in_words(p_value: float) -> str:
+    return f"p < {_SMALLEST_P_SHOWN:g}" if p_value < _SMALLEST_P_SHOWN else f"p = {p_value:.2g}"
 
 
 def _thinned(data: Observed, n_edges: int, random: np.random.Generator) -> Observed:

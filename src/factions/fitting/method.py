@@ -69,6 +69,7 @@ class Method(Generic[Own, Found]):
     is_random: bool = True  # whether another seed can give other groups
     # Adds what only a summary needs, within the caller's run. Fits that are steps of other work skip it.
     finish: Callable[[Found, Run], Found] | None = None
+    result_with_given: type[Found] | None = None  # the class of its result under `given`, if it takes that
 
 
 @dataclass(frozen=True, kw_only=True)

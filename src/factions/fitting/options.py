@@ -6,7 +6,7 @@ from dataclasses import Field, dataclass, field, fields
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
-from factions.base.errors import one_of, whole_number
+from factions.base.errors import InputError, one_of, whole_number
 
 if TYPE_CHECKING:
     from factions.priors.prior import Prior
@@ -20,6 +20,8 @@ POSTERIOR_TABLES = (
     ("draws", "Write 100 partitions drawn from the posterior; the posterior command has more."),
     ("rivals", "Write each node's group under each rival explanation."),
 )
+EFFECTS_TABLE = "effects", "Write the effect on ties of each --given attribute, with its interval."
+GIVEN_HELP = "Account for these node attributes first, and find the groups that remain."
 
 
 def option(default: Value, help: str, metavar: str | None = None, shell_name: str | None = None) -> Value:
@@ -75,6 +77,8 @@ class Options:
     @classmethod
     def check_requests(cls, given: Mapping[str, Any], requests: Iterable[str]) -> None:
         """Refuse, before any work, the tables and adjustments that a fit with these options will lack."""
+        if "effects" in requests and "given" not in given:
+            raise InputError("--effects needs attributes to account for. Add --given.")
 
     @property
     def lengths_used(self) -> tuple[str, ...]:

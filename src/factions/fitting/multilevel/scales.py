@@ -95,6 +95,26 @@ def entropy_steps(merges: Merges, sizes: Floats) -> Floats:
     return np.asarray(entr(both).sum(axis=1) - entr(both.sum(axis=1)))
 
 
+def merit_of(gain: Floats, entropy: Floats, n_nodes: int) -> Floats:
+    """G / H^a; or G itself if no split of the components clearly pays, and G / H if none does at all.
+
+    The exponent is the share of the evidence for the shortest description that only pays for its labels. It
+    is high in a sparse network, where fine splits are the easiest to find by chance.
+    """
+    entropy = np.maximum(entropy, 1e-12)
+    best = np.argmax(gain)
+    labelling = n_nodes * entropy[best]
+    if gain[best] <= 1e-9:
+        # The least loss would be that of cutting off a few nodes, so it is set against the labels' cost.
+        return np.asarray(gain / (n_nodes * entropy + _CLEAR_NATS))
+    if not is_clear(gain[best], labelling):
+        return gain
+    return np.asarray(
+        np.where(entropy > 1e-9, gain, 0.0)
+        / entropy ** max(labelling / (gain[best] + labelling), _LEAST_EXPONENT)
+    )
+
+
 class Search:
     """Of one network, in which every node has a tie."""
 
@@ -217,23 +237,7 @@ class Search:
         return labels
 
     def merit(self, gain: Floats, entropy: Floats) -> Floats:
-        """G / H^a; or G itself if no split of the components clearly pays, and G / H if none does at all.
-
-        The exponent is the share of the evidence for the shortest description that only pays for its labels. It
-        is high in a sparse network, where fine splits are the easiest to find by chance.
-        """
-        gain, entropy = gain - self.floor[0], np.maximum(entropy - self.floor[1], 1e-12)
-        best = np.argmax(gain)
-        labelling = self.n_nodes * entropy[best]
-        if gain[best] <= 1e-9:
-            # The least loss would be that of cutting off a few nodes, so it is set against the labels' cost.
-            return np.asarray(gain / (self.n_nodes * entropy + _CLEAR_NATS))
-        if not is_clear(gain[best], labelling):
-            return gain
-        return np.asarray(
-            np.where(entropy > 1e-9, gain, 0.0)
-            / entropy ** max(labelling / (gain[best] + labelling), _LEAST_EXPONENT)
-        )
+        return merit_of(gain - self.floor[0], entropy - self.floor[1], self.n_nodes)
 
     def _counts_to_polish(self, ladder: Ladder, allowed: Sequence[int]) -> list[int]:
         merit = self.merit(ladder.gain, ladder.entropy)

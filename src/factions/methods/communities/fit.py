@@ -11,6 +11,9 @@ from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import InputError
 from factions.base.seeds import Seed
 from factions.base.words import counted
+from factions.blockmodel.given.fit import Wishes, fit_given, refuse_beside_given
+from factions.blockmodel.given.result import GivenResult
+from factions.fitting.chance import LEVEL
 from factions.fitting.driver import run_method
 from factions.fitting.method import Data, ModelMethod
 from factions.fitting.multilevel.leiden import LARGE_NETWORK
@@ -39,7 +42,7 @@ from factions.methods.communities.hierarchy import Hierarchy, build_hierarchy, d
 from factions.methods.communities.options import CommunitiesOptions
 from factions.methods.communities.result import CommunitiesResult, hierarchy_fields
 from factions.methods.communities.sampling import CommunityTarget
-from factions.methods.communities.significance import LEVEL, p_value
+from factions.methods.communities.significance import p_value
 from factions.priors.prior import Prior
 from factions.runtime.files import FilePath
 from factions.runtime.memory import require_memory
@@ -235,7 +238,9 @@ def _starting_labels(data: Data, placed: Flags) -> Ints | None:
     return compact(np.where(labels >= 0, labels, data.start.k + np.arange(len(labels))))
 
 
-def _fit(data: Data, options: CommunitiesOptions, run: Run) -> CommunitiesResult:
+def _fit(data: Data, options: CommunitiesOptions, run: Run) -> CommunitiesResult | GivenResult:
+    if options.given is not None:
+        return fit_given(data, options, run, Wishes(finds_roles=False, min_size=options.min_size))
     allowed, advice = data.allowed(options.k), "Use a larger machine, or a part of the network."
     require_memory(_run_bytes(data.observed, 0), "Finding the communities of this network", advice)
     ties = undirected_ties(data.observed)
@@ -275,12 +280,13 @@ def _fit(data: Data, options: CommunitiesOptions, run: Run) -> CommunitiesResult
 
 
 def _demands(prior: Prior, options: CommunitiesOptions) -> CommunitiesOptions:
+    refuse_beside_given(prior, options)
     unusable = ["blocks", "role_coupling"] + ["pattern"] * (prior.pattern != "assortative")
     prior.refuse("A model of dense communities", *unusable)
     return options
 
 
-COMMUNITIES = ModelMethod(
+COMMUNITIES: ModelMethod[CommunitiesOptions, Any] = ModelMethod(
     options=CommunitiesOptions,
     result=CommunitiesResult,
     fit=_fit,
@@ -288,7 +294,8 @@ COMMUNITIES = ModelMethod(
     refit=refit_communities,
     run_bytes=_run_bytes,
     takes_direction=False,
-    finish=CommunitiesResult._finished,
+    finish=lambda result, run: result._finished(run),
+    result_with_given=GivenResult,
 )
 
 
@@ -298,6 +305,7 @@ def communities(
     k: GroupCount = "auto",
     *,
     min_size: int = 1,
+    given: Any = None,
     prior: Prior | None = None,
     criterion: Criterion = "auto",
     start: Any = None,
@@ -321,6 +329,9 @@ def communities(
     $g $k
     min_size : int, default 1
         The fewest nodes in a community. A smaller group joins a neighbour; a smaller component is in none.
+    given : str, list of str, DataFrame or array_like, optional
+        Node attributes to account for first: categories, or numbers such as age. The groups are then those that
+        remain, and the result is a `GivenResult`, with each attribute's effect on ties in `effects`.
     $prior $criterion $start $unobserved $restarts
     $seed $workers $executor $checkpoint $time_limit $progress
 
@@ -341,6 +352,9 @@ def communities(
     >>> [len(members) for members in fx.communities(fx.example("karate")).communities]
     [18, 16]
     """
-    options = CommunitiesOptions(k=k, prior=prior, criterion=criterion, restarts=restarts, min_size=min_size)
+    options = CommunitiesOptions(
+        k=k, prior=prior, criterion=criterion, restarts=restarts, min_size=min_size, given=given
+    )
     run = Run.of(seed, workers, progress, executor, checkpoint, time_limit)
-    return run_method(COMMUNITIES, g, options, run, start, unobserved)
+    result: CommunitiesResult = run_method(COMMUNITIES, g, options, run, start, unobserved)
+    return result

@@ -15,6 +15,7 @@ from factions.base.errors import InputError, group_counts
 from factions.base.records import require, require_positions
 from factions.base.words import counted, listed
 from factions.fitting import references
+from factions.fitting.chance import LEVEL, p_in_words
 from factions.fitting.fitted import FittedResult
 from factions.fitting.multilevel.merging import Merges
 from factions.fitting.multilevel.network import new_search
@@ -32,7 +33,6 @@ from factions.methods.communities.model import estimate
 from factions.methods.communities.options import CommunitiesOptions
 from factions.methods.communities.placing import place
 from factions.methods.communities.sampling import CommunityTarget
-from factions.methods.communities.significance import LEVEL
 from factions.models.base import Model
 from factions.priors.knowledge import resolve
 
@@ -42,7 +42,6 @@ _REFERENCES = {
     **references.ASSORTATIVE,
     **references.LEIDEN,
 }
-_SMALLEST_P_SHOWN = 1e-4  # the tail of the test is a fitted curve, which says little beyond this
 
 
 def hierarchy_fields(hierarchy: Hierarchy, n_groups: int) -> dict[str, Any]:
@@ -274,7 +273,7 @@ class CommunitiesResult(SampledResult):
 
     @property
     def _p_in_words(self) -> str:
-        return f"p < {_SMALLEST_P_SHOWN:g}" if self.p_value < _SMALLEST_P_SHOWN else f"p = {self.p_value:.2g}"
+        return p_in_words(self.p_value)
 
     def _use_of_ties(self) -> list[str]:
         """In the past tense, for the summary and the methods paragraph alike."""

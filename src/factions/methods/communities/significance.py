@@ -5,19 +5,14 @@ import math
 import numpy as np
 
 from factions.base.arrays import Ints
-from factions.fitting.chance import best_modularity, on_copies, upper_tail
+from factions.fitting.chance import best_modularity, on_copies, tested
 from factions.fitting.multilevel.network import level_of_ties
 from factions.fitting.multilevel.objectives import saving
 from factions.fitting.multilevel.scales import Search, is_clear
 from factions.fitting.multilevel.strengths import undirected_ties, with_strength
 from factions.graph.observed import Observed
-from factions.runtime.scope import time_is_up
-
-LEVEL = 0.001  # noise then passes very seldom, while the smallest networks with known groups still do
 
 _EDGES_PER_BATCH, _LARGEST_BATCH = 100_000, 8  # copies are rewired together, to spare calls and bound memory
-_FEWEST_COPIES, _MOST_COPIES = 3, 40
-_UNDECIDED = 1e-4, 0.1  # within these p-values, more copies could change the answer
 
 
 def p_value(ties: Observed, search: Search, labels: Ints, random: np.random.Generator) -> float:
@@ -35,10 +30,4 @@ def p_value(ties: Observed, search: Search, labels: Ints, random: np.random.Gene
         """Shuffled weights must lose their ends' effects as the real ones did, and their ranks have no outliers."""
         return best_modularity(level_of_ties(with_strength(undirected_ties(network), "ranks")), random)
 
-    real, copies = measure(ties), np.empty(0)
-    while len(copies) < _MOST_COPIES and not time_is_up():
-        more = on_copies(ties, batch, random, measure)
-        copies = np.append(copies, more)
-        if len(copies) >= _FEWEST_COPIES and not _UNDECIDED[0] < upper_tail(real, copies) < _UNDECIDED[1]:
-            break
-    return upper_tail(real, copies) if len(copies) >= _FEWEST_COPIES else math.nan
+    return tested(measure(ties), lambda: on_copies(ties, batch, random, measure))

@@ -10,6 +10,8 @@ from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import InputError
 from factions.base.families import Family
 from factions.base.seeds import Seed
+from factions.blockmodel.given.fit import Wishes, fit_given, refuse_beside_given
+from factions.blockmodel.given.result import GivenResult
 from factions.fitting.chance import level_of
 from factions.fitting.driver import run_method
 from factions.fitting.method import Data, ModelMethod
@@ -71,6 +73,7 @@ def _run_bytes(data: Observed, k: int) -> float:
 def _demands(prior: Prior, options: SBMOptions) -> SBMOptions:
     """The form of model in which a prior's blocks have a meaning."""
     prior.refuse("The SBM", "role_coupling")
+    refuse_beside_given(prior, options)
     demands: dict[str, Any] = {}
     if prior.blocks is not None or prior.pattern == "core-periphery":
         demands["degree_corrected"] = False
@@ -90,7 +93,28 @@ def _demands(prior: Prior, options: SBMOptions) -> SBMOptions:
     return replace(options, **demands)
 
 
-def _fit(given: Data, options: SBMOptions, run: Run) -> SBMResult:
+def _wishes_under_given(options: SBMOptions, has_sides: bool) -> Wishes:
+    """That model corrects for degree, and has one way each to take weights and returned ties."""
+    usable = {
+        "family": ("bernoulli",),
+        "degree_corrected": (True,),
+        "degree_law": (),
+        "structure": ("general",) if has_sides else ("general", "assortative"),
+        "reciprocity": (),
+        "activity": (),
+    }
+    for name, values in usable.items():
+        if (value := getattr(options, name)) not in ("auto", *values):
+            raise InputError(f"{name}={value!r} cannot be used with given. Leave one of them out.")
+    structures = (
+        (options.structure == "assortative",) if has_sides or options.structure != "auto" else (True, False)
+    )
+    return Wishes(True, structures, options.layered, options.family == "auto")
+
+
+def _fit(given: Data, options: SBMOptions, run: Run) -> SBMResult | GivenResult:
+    if options.given is not None:
+        return fit_given(given, options, run, _wishes_under_given(options, given.observed.side is not None))
     plan = new_plan(given, options)
     needed = sum(_run_bytes(data, 0) for data in plan.relations)
     require_memory(needed, "The SBM on this network", "Use a larger machine, or a part of the network.")
@@ -109,18 +133,21 @@ def _fit(given: Data, options: SBMOptions, run: Run) -> SBMResult:
     return best_result(given, options, run, plan, rounds.entries)
 
 
-def _finish(result: SBMResult, run: Run) -> SBMResult:
+def _finish(result: SBMResult | GivenResult, run: Run) -> SBMResult | GivenResult:
     """Labels that are each node's most probable group keep the probabilities that chose them."""
+    if isinstance(result, GivenResult):
+        return result._finished(run)
     if result.k > result._fewest and not result.labels_are_most_probable:
         result = result._sampled(run, result._sampling())
     return with_checks(result, run)
 
 
-SBM = ModelMethod(
+SBM: ModelMethod[SBMOptions, Any] = ModelMethod(
     options=SBMOptions,
     result=SBMResult,
     fit=_fit,
     finish=_finish,
+    result_with_given=GivenResult,
     demands=_demands,
     refit=refit_sbm,
     run_bytes=_run_bytes,
@@ -140,6 +167,7 @@ def sbm(
     layered: bool = True,
     reciprocity: Literal["auto"] | bool = "auto",
     activity: Literal["auto"] | bool = "auto",
+    given: Any = None,
     prior: Prior | None = None,
     criterion: Criterion = "auto",
     start: Any = None,
@@ -177,6 +205,9 @@ def sbm(
         Whether mutual ties and one-way ties each have their own block matrix.
     activity : bool or "auto", default "auto"
         Whether a weight also follows how active its sender and its receiver are.
+    given : str, list of str, DataFrame or array_like, optional
+        Node attributes to account for first: categories, or numbers such as age. The groups are then those that
+        remain, and the result is a `GivenResult`, with each attribute's effect on ties in `effects`.
     $prior $criterion $start $unobserved $restarts
     $seed $workers $executor $checkpoint $time_limit $progress
 
@@ -210,6 +241,8 @@ def sbm(
         layered=layered,
         reciprocity=reciprocity,
         activity=activity,
+        given=given,
     )
     run = Run.of(seed, workers, progress, executor, checkpoint, time_limit)
-    return run_method(SBM, g, options, run, start, unobserved)
+    result: SBMResult = run_method(SBM, g, options, run, start, unobserved)
+    return result

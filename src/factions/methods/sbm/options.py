@@ -6,7 +6,14 @@ from typing import Any, Literal
 
 from factions.base.errors import InputError
 from factions.base.families import Family
-from factions.fitting.options import POSTERIOR_TABLES, FitOptions, option
+from factions.fitting.options import (
+    EFFECTS_TABLE,
+    GIVEN_HELP,
+    POSTERIOR_TABLES,
+    FitOptions,
+    attributes_option,
+    option,
+)
 
 DegreeLaw = Literal["shared", "histogram"]
 Structure = Literal["general", "assortative", "nested"]
@@ -19,6 +26,7 @@ class SBMOptions(FitOptions):
     tables = (
         ("levels", "Write each node's group at every level of a nested fit, finest first."),
         *POSTERIOR_TABLES,
+        EFFECTS_TABLE,
     )
     adjustments = ("cut",)
 
@@ -37,6 +45,7 @@ class SBMOptions(FitOptions):
     activity: Literal["auto"] | bool = option(
         "auto", "Let weights follow how active both ends are.  [default: auto]"
     )
+    given: Any = attributes_option(GIVEN_HELP)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -49,8 +58,9 @@ class SBMOptions(FitOptions):
 
     @classmethod
     def check_requests(cls, given: Mapping[str, Any], requests: Iterable[str]) -> None:
+        super().check_requests(given, requests)
         for name in requests:
-            if name in ("levels", "cut") and given.get("structure") != "nested":
+            if name in ("levels", "cut") and given.get("structure") != "nested" and "given" not in given:
                 raise InputError(f"--{name} needs a hierarchy. Add --structure nested.")
 
     @property

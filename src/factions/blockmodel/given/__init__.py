@@ -1,0 +1,1 @@
+"""The groups that remain once some attributes are accounted for, and those attributes' effects on ties."""
