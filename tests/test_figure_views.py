@@ -62,7 +62,8 @@ def test_the_public_layout_is_the_default_and_holds_a_part_in_place():
     whole, core = graph.plot(), part.plot(pos=pos)
     assert drawn(whole, "nodes")[0].get_offsets() == pytest.approx(pos.to_numpy())
     assert drawn(core, "nodes")[0].get_offsets() == pytest.approx(pos.loc[list(part.nodes)].to_numpy())
-    assert core.axes[0].axis() == whole.axes[0].axis()
+    named = fx.leiden(graph).align({node: f"the club of {name}" for node, name in graph.truth.items()})
+    assert core.axes[0].axis() == graph.plot(pos=pos).axes[0].axis() == named.plot(pos=pos).axes[0].axis()
 
 
 @pytest.mark.parametrize(

@@ -188,8 +188,8 @@ def _new_axes(subject: Any, kind: str) -> Axes:
     _, width, height = KINDS[kind]
     if kind == "dendrogram":
         height = max(height, 2.3 + 0.09 * min(trees.n_leaves(subject), trees.MOST_LEAVES))
-    elif kind == "matrix" and (graph := groups_of(subject).graph).side_of is not None:
-        width, height = matrices.matrix_inches(graph)
+    elif kind == "matrix":
+        width, height = matrices.matrix_inches(groups_of(subject).graph)
     elif kind == "sides":
         width, height = sides.inches(groups_of(subject).graph)
     elif kind in panels.SPLITS:

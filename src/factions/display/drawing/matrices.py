@@ -15,7 +15,7 @@ from factions.base.arrays import Floats, Ints
 from factions.blockmodel.estimates import ratio
 from factions.display.drawing import style
 from factions.display.drawing.groups import Groups, groups_of, negative_ties
-from factions.display.drawing.naming import Labels, Names, chosen_names, name_along
+from factions.display.drawing.naming import Labels, Names, chosen_names, left_out, name_along
 from factions.display.profiles import on_sides
 from factions.fitting.result import Result
 from factions.graph.graph import Graph
@@ -31,8 +31,8 @@ _MOST_BLOCKS, _MOST_COMMUNITIES = (
 )  # the blocks of a block model are the model itself, so more are shown
 _MOST_OBLONG, _MOST_INCHES = (
     3.5,
-    9.0,
-)  # of a two-mode matrix: judgements between legible names and a page's shape
+    10.0,
+)  # of a matrix: judgements between legible names and a page's shape
 _SHADES = ListedColormap(colormaps["bone_r"](np.linspace(0.11, 0.95, 256)))
 _DOTS = ListedColormap(colormaps["bone_r"](np.linspace(0.25, 1.0, 256)))
 # Grey in the middle, so that signs which cancel are not taken for a blank.
@@ -130,7 +130,8 @@ def _frame(
     shape = height, width = max(len(rows.groups), 1), max(len(columns.groups), 1)
     aspect, cell = _aspect(shape), _cell_width(ax, shape, 0.75)
     band = _longer_side(shape) * 0.022 * bool(groups.k)
-    style.bare(ax, note).xaxis.tick_top()
+    style.bare(ax).xaxis.tick_top()
+    n_unnamed = 0
     for axis, edge, unit, thickness in (
         ("x", columns, cell, band / aspect),
         ("y", rows, cell * aspect, band),
@@ -139,7 +140,9 @@ def _frame(
         if groups.k and size:
             groups.strip(ax, axis, edge.groups, unit * size, thickness)
         if names is not None and edge.nodes is not None:
-            name_along(ax, axis, edge.nodes, names, unit * size)
+            n_asked = int(names.is_wanted[edge.nodes].sum()) * names.are_asked_for
+            n_unnamed = max(n_unnamed, n_asked - name_along(ax, axis, edge.nodes, names, unit * size))
+    style.note(ax, " ".join([note, *left_out(n_unnamed)]))
     ax.plot([0, width, width, 0, 0], [0, 0, height, height, 0], color=style.FAINT, lw=0.7, clip_on=False)
     right = width + 0.25 * _longer_side(shape) * bool(ax.child_axes)  # the scale bar stays within the axes
     ax.set(xlim=(-1.25 * band, right), ylim=(height, -1.25 * band / aspect), aspect=aspect)
@@ -152,10 +155,11 @@ def _frame(
 def _tie_colours(groups: Groups, data: Observed, rows: Ints, columns: Ints) -> Floats:
     one, other = groups.strongest[data.sources], groups.strongest[data.targets]
     colours = np.where(((one == other) & (one >= 0))[:, None], groups.colours[one], to_rgba("#555555"))
-    if data.weights is not None and (heaviest := abs(data.weights).max(initial=0)):
+    if data.weights is not None and data.n_edges:
         if (data.weights < 0).any():  # some groups' colours are near red, so the sign alone decides
             colours = np.asarray(SIGNS(np.where(data.weights < 0, 0.0, 1.0)))
-        colours[:, 3] = 0.25 + 0.75 * np.sqrt(abs(data.weights) / heaviest)
+        sizes, rank = np.unique(abs(data.weights), return_inverse=True)  # by rank: a few are often far heavier
+        colours[:, 3] = 0.25 + 0.75 * (rank + 1) / len(sizes)
     edges = tie_matrix(data, np.arange(1.0, data.n_edges + 1))[rows][:, columns].toarray().astype(np.int64)
     return np.asarray(np.vstack([np.zeros(4), colours])[edges])
 
@@ -167,7 +171,7 @@ def matrix_shape(graph: Graph) -> tuple[int, int]:
 
 
 def matrix_inches(graph: Graph) -> tuple[float, float]:
-    """The size of a figure of two modes: shaped like its matrix, with room to name every node if they are few."""
+    """The size of a figure: shaped like its matrix, with room to name every node if they are few."""
     shape = matrix_shape(graph)
     wanted = max(shape) * 1.05 * style.NAME_POINTS / 72
     cell = (max(wanted, 4.2) if wanted <= _MOST_INCHES else 5.0) / _longer_side(shape)

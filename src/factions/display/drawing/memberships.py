@@ -67,7 +67,10 @@ def draw_membership(ax: Axes, result: Result, *, labels: naming.Labels = None) -
     )
     groups.strip(ax, "x", groups.strongest[order], room, 0.04 * top)
     places, ticks = ax.get_xticks(), [(tick.get_text(), tick.get_rotation()) for tick in ax.get_xticklabels()]
-    if naming.name_along(ax, "x", order, names, room):  # the groups' names make way
+    n_named = naming.name_along(ax, "x", order, names, room)
+    missing = naming.left_out(int(names.is_wanted.sum()) * names.are_asked_for - n_named)
+    ax.xaxis.label.set_text("\n".join([ax.get_xlabel(), *missing]))
+    if n_named:  # the groups' names make way
         above = ax.secondary_xaxis("top")
         above.spines["top"].set_visible(False)
         above.tick_params(length=0)

@@ -86,7 +86,7 @@ def lead(page: Page, lines: list[Any]) -> None:
     """Lines from marks to their names."""
     if lines:
         drawn = LineCollection(
-            page.data(np.array(lines)), colors=style.MUTED, lw=0.4, zorder=2.5, gid="leaders"
+            page.data(np.array(lines)), colors=style.INK, lw=0.5, zorder=1.5, gid="leaders"
         )
         page.ax.add_collection(drawn, autolim=False)
 
@@ -107,7 +107,7 @@ def place_names(
     for node in named[:MOST_NAMES].tolist():
         text = names.text(node)
         half = np.array([style.text_width(text, SIZE), SIZE + 1]) / 2
-        if max(half) <= 0.75 * radii[node]:
+        if max(half) <= 0.85 * radii[node]:
             write(page, points[node], text, ink=style.ink_on(fills[node]))
             continue
         reach = (radii[node] + gaps) * np.where(sides.all(axis=1), 0.87, 1.15)
@@ -119,16 +119,21 @@ def place_names(
             continue
         write(page, places[best], text)
         boxes = np.vstack([boxes, [*places[best], *half]])
-        if gaps[best]:
+        nearest = np.maximum(abs(points - places[best]) - half, 0)
+        if gaps[best] or (np.hypot(*nearest.T) < radii + _GAPS[1] / 2).sum() > 1:  # it could be another's
             lines.append([points[node], places[best] - sides[best] * half])
     lead(page, lines)
-    return [f"No room for {counted(n_left_out, 'name')}."] * (n_left_out > 0)
+    return left_out(n_left_out)
 
 
-def name_along(ax: Any, side: str, nodes: Ints, names: Names, room: float) -> bool:
-    """Name nodes that lie a unit apart on an axis: all of them if all fit, or those asked for. Says if it did."""
+def name_along(ax: Any, side: str, nodes: Ints, names: Names, room: float) -> int:
+    """Name nodes that lie a unit apart on an axis: all of them if all fit, or those asked for. Gives how many."""
     places = np.flatnonzero(names.is_wanted[nodes])
     if not len(places) or not (names.are_asked_for or room >= style.NAME_POINTS * len(nodes)):
-        return False
+        return 0
     style.name_ticks(ax, side, places + 0.5, names.texts.take(nodes[places]), len(nodes), room)
-    return True
+    return len(ax.get_xticks() if side == "x" else ax.get_yticks())
+
+
+def left_out(n_names: int) -> list[str]:
+    return [f"No room for {counted(n_names, 'name')}."] * (n_names > 0)

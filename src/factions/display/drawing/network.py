@@ -22,7 +22,7 @@ MOST_NODES = 5000  # beyond this, a result is drawn as its groups
 _MOST_IN_KEY, _MOST_GROUPS_SPACED, _FEW_GROUP_TIES = 20, 1000, 200
 _STRETCH = 1.4  # how far a graph of groups may be drawn out to fill the axes
 ALL_NAMES, _MOST_WITH_NAMES, _HUB_NAMES = 40, 200, 16  # nodes: all are named; the hubs are; how many hubs
-_KEY_WIDTH = 80  # points; most keys fit, and so leave the nodes in the same place
+_KEY_WIDTH = 80  # points; most keys fit
 
 
 class Places(NamedTuple):
@@ -44,11 +44,13 @@ def is_drawn_as_groups(subject: Any) -> bool:
     return isinstance(subject, Result) and subject.graph.n_nodes > MOST_NODES and subject.k > 1
 
 
-def add_key(ax: Axes, groups: Groups, shows_sides: bool = True) -> float:
-    """Returns the width that it takes."""
+def add_key(ax: Axes, groups: Groups, shows_sides: bool = True, is_fixed: bool = False) -> float:
+    """Returns the width that it takes. If fixed, that is the same with any key or none, so that nodes stay put."""
+    width = style.size_in_points(ax)[0]
+    least = min(_KEY_WIDTH, width / 2)
     shows_sides = shows_sides and groups.graph.side_of is not None
     if not groups.k and not shows_sides:
-        return 0.0
+        return float(least * is_fixed)
     n_listed = min(
         groups.k, _MOST_IN_KEY, max(int(style.size_in_points(ax)[1] / 12) - 2 - 2 * shows_sides, 1)
     )
@@ -74,8 +76,10 @@ def add_key(ax: Axes, groups: Groups, shows_sides: bool = True) -> float:
         "title_fontsize": style.SMALL,
         "alignment": "left",
     }
-    style.key(ax, dots, texts, loc="center right", handlelength=1, borderaxespad=0, **heading)
-    return min(max(max(map(style.text_width, texts)) + 22, _KEY_WIDTH), style.size_in_points(ax)[0] / 2)
+    taken = least if is_fixed else float(np.clip(max(map(style.text_width, texts)) + 22, least, width / 2))
+    placing = {"loc": "center left", "bbox_to_anchor": (1 - taken / width, 0.5), "borderaxespad": 0}
+    style.key(ax, dots, texts, handlelength=1, **placing, **heading)
+    return float(taken)
 
 
 def draw_nodes(
@@ -95,7 +99,8 @@ def draw_nodes(
     points = page.points(places.nodes)
     radius = 0.6 if n_nodes > MOST_NODES else min(11, page.room.max() / 38)
     if 1 < n_nodes <= MOST_NODES:
-        radius = max(min(0.46 * float(np.quantile(KDTree(points).query(points, [2])[0], 0.15)), radius), 1.3)
+        share = 0.46 if n_nodes <= ALL_NAMES or n_nodes > _MOST_WITH_NAMES else 0.36  # leaves room for names
+        radius = max(min(share * float(np.quantile(KDTree(points).query(points, [2])[0], 0.15)), radius), 1.3)
     notes = marks.add_ties(
         page, ties, points, radius, marks.heaviest([ties]) if widest is None else widest, most_ties
     )
@@ -150,7 +155,7 @@ def draw_network(
     groups = groups_of(subject)
     names = chosen_names(groups.graph, labels)
     as_groups = is_drawn_as_groups(subject) and pos is None and isinstance(labels, bool | None)
-    key_width = add_key(ax, groups, not as_groups) if legend else 0
+    key_width = add_key(ax, groups, not as_groups, pos is not None) if legend else 0
     if as_groups:
         notes = _draw_groups(marks.blank_page(ax, key_width), subject, groups, labels, drawn_seed(seed))
     else:

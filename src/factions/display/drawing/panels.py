@@ -79,7 +79,7 @@ def drawer(split: Split) -> Callable[..., None]:
         has_room = graph.n_nodes <= ALL_NAMES and across <= 2
         names = chosen_names(graph, False if labels is None and not has_room else labels)
         places, notes = places_of(graph, pos, seed), [note]
-        wide = (1 - (add_key(ax, groups) if legend else 0) / width) / across
+        wide = (1 - (add_key(ax, groups, is_fixed=pos is not None) if legend else 0) / width) / across
         shared: dict[str, Any] = {
             "widest": marks.heaviest(ties.values()),
             "most_ties": marks.MOST_EDGES // len(ties),

@@ -95,12 +95,15 @@ def tidy(ax: Axes, x: str = "", y: str = "", spines: Sequence[str] = ("left", "b
     return ax
 
 
-def bare(ax: Axes, note: str = "") -> Axes:
+def note(ax: Axes, text: str) -> None:
+    n_letters = max(int(size_in_points(ax)[0] / text_width("n")), 30)
+    ax.set_xlabel(textwrap.fill(text.strip(), n_letters), **plain(SMALL, MUTED))
+
+
+def bare(ax: Axes, text: str = "") -> Axes:
     """No axes, but room for a note below."""
     tidy(ax, spines=()).set(xticks=[], yticks=[])
-    ax.set_xlabel(
-        textwrap.fill(note, max(int(size_in_points(ax)[0] / text_width("n")), 30)), **plain(SMALL, MUTED)
-    )
+    note(ax, text)
     return ax
 
 
