@@ -18,6 +18,7 @@ CAMPS = {node: node // 4 for node in range(12)}
 # Three camps of friends. The first two are enemies but for one tie, and the third has no tie to the first.
 FRIENDS = [(a, b, 1 + a // 4) for a, b in itertools.combinations(CAMPS, 2) if CAMPS[a] == CAMPS[b]]
 SIGNED = fx.read([*FRIENDS, (3, 7, 1), (7, 8, 1), *((a, a + 4, -2) for a in range(3))])
+BALANCE = np.array([[1, -2 / 16, np.nan], [-2 / 16, 1, 1 / 16], [np.nan, 1 / 16, 1]])  # of signs, per pair
 
 
 def drawn(figure, gid):
@@ -167,17 +168,24 @@ def test_mean_weights_are_called_so_and_an_empty_block_is_blank():
 
 def test_negative_ties_differ_in_every_figure_of_ties(monkeypatch):
     stated = fx.assess(SIGNED, CAMPS, permutations=19)
-    expected = np.array([[1, -2 / 16, np.nan], [-2 / 16, 1, 1 / 16], [np.nan, 1 / 16, 1]])
-    assert cells(stated.plot("blocks")) == pytest.approx(expected, nan_ok=True)
+    assert cells(stated.plot("blocks")) == pytest.approx(BALANCE, nan_ok=True)
     assert len(drawn(fx.explain_betweenness(SIGNED, 0).plot(), "negative ties")) > 0
     result = fx.sbm(SIGNED, prior=fx.Prior(members=CAMPS), restarts=1)
     monkeypatch.setattr("factions.display.drawing.network.MOST_NODES", 5)
     figure = result.plot("network")
     assert [len(drawn(figure, gid)[0].get_segments()) for gid in ("ties", "negative ties")] == [1, 1]
     monkeypatch.setattr("factions.display.drawing.matrices.MOST_CELLS", 5)
-    assert sorted(
-        cells(result.plot("matrix")).ravel()[np.isfinite(cells(result.plot("matrix")).ravel())]
-    ) == sorted(expected[np.isfinite(expected)])
+    pooled = cells(result.plot("matrix"))
+    assert sorted(pooled[np.isfinite(pooled)]) == sorted(BALANCE[np.isfinite(BALANCE)])
+
+
+def test_levels_lead_and_keep_the_signs(monkeypatch):
+    result = fx.sbm(SIGNED, prior=fx.Prior(members=CAMPS), restarts=1).align(CAMPS)
+    levels = [np.array(list(CAMPS.values())), np.array(list(CAMPS.values())) // 2]
+    monkeypatch.setattr(type(result), "_levels", levels)
+    assert kinds(result)[0] == "hierarchy"
+    values = result.plot().axes[0].child_axes[1].collections[0].get_array().filled(np.nan)
+    assert values == pytest.approx(BALANCE, nan_ok=True)
 
 
 def test_signs_layers_and_waves_open_with_a_panel_each():

@@ -3,17 +3,43 @@
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from PIL import Image
 
 import factions as fx
 
 
+def pairs(n_nodes, k, inside, between, seed=0):
+    chances = np.where(np.eye(k), inside, between)
+    return fx.models.SBM([n_nodes // k] * k, chances).sample(seed).edges[["source", "target"]]
+
+
+def guests():
+    visits = pairs(28, 2, 0.7, 0.06).query("source % 2 != target % 2").to_numpy()
+    rows = [sorted(visit, key=lambda node: node % 2) for visit in visits]
+    table = pd.DataFrame(
+        [(f"guest {a // 2}", f"event {b // 2}") for a, b in rows], columns=["guest", "event"]
+    )
+    return fx.read(table, two_mode=True)
+
+
+def camps():
+    return fx.read(pd.concat([pairs(18, 3, 0.8, 0).assign(weight=1), pairs(18, 3, 0, 0.2).assign(weight=-1)]))
+
+
+def merging():
+    waves = [
+        pairs(24, 2, 0.35, between, wave).assign(wave=wave) for wave, between in enumerate((0, 0.03, 0.15), 1)
+    ]
+    return fx.read(pd.concat(waves))
+
+
 def figures():
     sampson, karate, lesmis = (fx.example(name) for name in ("sampson", "karate", "lesmis"))
     roles, blocks = fx.mmsb(sampson, k=3), fx.sbm(lesmis.unweighted())
     overlap = fx.bigclam(lesmis.unweighted())
-    mixed = fx.mmsb(fx.models.planted_mmsb(150, 3, mean_degree=30, alpha=0.3).sample(), k=3)
     halves = {node: place % 2 for place, node in enumerate(karate.nodes)}
 
     overview = Figure((11, 4.8))
@@ -30,7 +56,7 @@ def figures():
     yield "matrix", blocks.plot("matrix")
     yield "blocks", blocks.plot("blocks")
     yield "membership", roles.plot("membership")
-    yield "triangle", mixed.plot("triangle")
+    yield "triangle", roles.plot("triangle")
     yield "dendrogram", fx.girvan_newman(karate).plot("dendrogram")
     yield "explanation", fx.explain_betweenness(fx.example("textbook"), root="E").plot()
     yield "selection", fx.mmsb(sampson).plot("selection")
@@ -42,6 +68,12 @@ def figures():
     planted = fx.models.planted_waves(120, 3, mean_degree=12, n_waves=4, events={3: "split"})
     yield "alluvial", fx.track(planted.sample()).plot()
     yield "comparison", fx.compare(lesmis).plot()
+    yield "hierarchy", fx.sbm(lesmis, structure="nested").plot()
+    yield "sides", fx.communities(guests(), k=2).plot()
+    signed = fx.sbm(camps(), k=3)
+    yield "signs", signed.plot()
+    yield "layers", signed.plot("layers")
+    yield "waves", fx.communities(merging(), k=2).plot()
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from factions.base.words import listed
 from factions.display.drawing import alluvial
 from factions.display.drawing.fits import is_one_search
 from factions.display.drawing.groups import groups_of, is_signed, negative_ties
@@ -160,11 +161,11 @@ def _blocks(subject: Any) -> str:
 
 def _layers(result: Result) -> str:
     layers = layer_blocks(result)
-    parts = "each relation" if result._keeps_layers else f"the {' and the '.join(layers)} ties"
     has_red = "negative" in layers or any((blocks.values < 0).any() for blocks in layers.values())
     weights = "A mean weight says how strong ties are, and not how many there are."
     return (
-        f"A block matrix for {parts}, over the same groups. Each panel has its own measure and scale, given above it: "
+        f"A block matrix for each layer of ties ({listed(layers)}), over the same groups. "
+        "Each panel has its own measure and scale, given above it: "
         f"darker is more{', and red is negative' * has_red}. A blank cell has no ties. "
         + weights
         * any(blocks.are_weights for blocks in layers.values())

@@ -158,7 +158,9 @@ def _tie_colours(groups: Groups, data: Observed, rows: Ints, columns: Ints) -> F
     if data.weights is not None and data.n_edges:
         if (data.weights < 0).any():  # some groups' colours are near red, so the sign alone decides
             colours = np.asarray(SIGNS(np.where(data.weights < 0, 0.0, 1.0)))
-        sizes, rank = np.unique(abs(data.weights), return_inverse=True)  # by rank: a few are often far heavier
+        sizes, rank = np.unique(
+            abs(data.weights), return_inverse=True
+        )  # by rank: a few are often far heavier
         colours[:, 3] = 0.25 + 0.75 * (rank + 1) / len(sizes)
     edges = tie_matrix(data, np.arange(1.0, data.n_edges + 1))[rows][:, columns].toarray().astype(np.int64)
     return np.asarray(np.vstack([np.zeros(4), colours])[edges])

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from matplotlib.collections import LineCollection
+from matplotlib.collections import EllipseCollection, LineCollection
 from matplotlib.patheffects import withStroke
 
 from factions.base.arrays import Flags, Floats, Ints
@@ -83,10 +83,10 @@ def write(page: Page, place: Floats, text: str, ha: str = "center", ink: str | N
 
 
 def lead(page: Page, lines: list[Any]) -> None:
-    """Lines from marks to their names."""
+    """Lines from marks to their names: dotted, so that they are not taken for ties."""
     if lines:
         drawn = LineCollection(
-            page.data(np.array(lines)), colors=style.INK, lw=0.5, zorder=1.5, gid="leaders"
+            page.data(np.array(lines)), colors=style.INK, lw=0.6, ls=":", zorder=1.5, gid="leaders"
         )
         page.ax.add_collection(drawn, autolim=False)
 
@@ -103,7 +103,7 @@ def place_names(
     boxes = boxes if taken is None else np.vstack([boxes, taken])
     gaps = np.repeat(_GAPS if len(named) <= _MOST_LED else [0], len(_SIDES))
     sides = np.resize(_SIDES, (len(gaps), 2))
-    n_left_out, lines = max(len(named) - MOST_NAMES, 0), []
+    n_left_out, lines, beside = max(len(named) - MOST_NAMES, 0), [], []
     for node in named[:MOST_NAMES].tolist():
         text = names.text(node)
         half = np.array([style.text_width(text, SIZE), SIZE + 1]) / 2
@@ -119,10 +119,17 @@ def place_names(
             continue
         write(page, places[best], text)
         boxes = np.vstack([boxes, [*places[best], *half]])
-        nearest = np.maximum(abs(points - places[best]) - half, 0)
-        if gaps[best] or (np.hypot(*nearest.T) < radii + _GAPS[1] / 2).sum() > 1:  # it could be another's
+        beside.append(node)
+        if gaps[best]:
             lines.append([points[node], places[best] - sides[best] * half])
     lead(page, lines)
+    if 0 < 2 * len(beside) < len(points) and taken is None:  # in a crowd, a ring says whose name it is
+        rings = (2 * radii[beside] + 1) / page.scale
+        look: dict[str, Any] = {"offsets": page.data(points[beside]), "offset_transform": page.ax.transData}
+        drawn = EllipseCollection(
+            rings, rings, 0, units="xy", fc="none", ec=style.INK, lw=0.8, zorder=4, **look
+        )
+        page.ax.add_collection(drawn, autolim=False)
     return left_out(n_left_out)
 
 

@@ -109,7 +109,7 @@ def draw_nodes(
     if not names.are_asked_for and n_nodes > ALL_NAMES:
         named = named[: _HUB_NAMES * (n_nodes <= _MOST_WITH_NAMES)]
         place_names(page, discs, named, names)
-        return notes + of_pies + ["Only nodes with many ties are named."] * (len(named) > 0)
+        return notes + of_pies + ["Only nodes with many ties are named, and ringed."] * (len(named) > 0)
     return notes + of_pies + place_names(page, discs, named, names)
 
 

@@ -87,12 +87,12 @@ def drawer(split: Split) -> Callable[..., None]:
         for place, (title, own) in enumerate(ties.items()):
             row, column = divmod(place, across)
             panel = ax.inset_axes(
-                (column * wide, 1 - (row + 1) / down, 0.98 * wide, 1 / down - _HEADING / height)
+                (column * wide, 1 - (row + 1) / down, 0.97 * wide, 1 / down - _HEADING / height)
             )
             notes += draw_nodes(panel, groups, places, names, own, **shared)
-            style.bare(panel).set_facecolor("none")
+            style.bare(panel).spines[:].set(visible=True, color=style.FAINT)
             heading = f"{style.label(title, 24)}: {counted(own.n_edges, 'tie')}"
-            panel.set_title(heading, pad=2, **style.plain(style.TEXT))
+            panel.set_title(heading, pad=3, **style.plain(style.TEXT))
         style.bare(ax, " ".join(filter(None, dict.fromkeys(notes))))
 
     return draw

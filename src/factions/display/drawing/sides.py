@@ -48,7 +48,7 @@ def draw_sides(ax: Axes, subject: Any, *, labels: naming.Labels = None, legend: 
         fits = names.are_asked_for or height >= naming.SIZE * sizes[at]
         named.append({node: style.label(names.texts[node], 30) for node in nodes.tolist() if fits})
         widest = max((style.text_width(text, naming.SIZE) for text in named[at].values()), default=0)
-        margin = min(max(widest + radius + 4, 45), 0.35 * width)
+        margin = min(max(widest + radius + 12, 45), 0.35 * width)
         columns.append(width - margin if at else margin)
     points = np.column_stack([np.take(columns, side), height * (1 - depth)])
     notes = marks.add_ties(page, graph, points, radius, marks.heaviest([graph]))
