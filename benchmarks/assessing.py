@@ -4,11 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 import factions as fx
 from benchmarks.harness import check, heading, row, timed
 
 TRIALS, POWER_TRIALS, NODES = 1000, 100, 100
+SHUFFLES = 39  # a valid test then gives p <= 0.05 exactly one time in twenty
 Trial = tuple[fx.Graph, np.ndarray, dict[str, np.ndarray]]  # a network, what is tested, and what is given
 
 
@@ -19,8 +21,10 @@ def ties(random, pull, degree=10, directed=False):
     return pd.DataFrame(np.argwhere(is_tied if directed else np.triu(is_tied)), columns=["source", "target"])
 
 
-def network(table, n_nodes=NODES, **options):
-    return fx.read(table, nodes=pd.DataFrame({"node": range(n_nodes)}), **options)
+def network(table, n_nodes=NODES, directed=False):
+    weights = table.get("weight", np.ones(len(table)))
+    matrix = sparse.csr_array((weights, (table["source"], table["target"])), (n_nodes, n_nodes))
+    return fx.read(matrix if directed else matrix + matrix.T, directed=directed)
 
 
 def same(labels, contrast=6):
@@ -100,7 +104,7 @@ def weighted(random):
 
 
 def layered(random):
-    return network(pd.concat([grouped(random).assign(layer=name) for name in "ab"]), relation="layer")
+    return fx.read({name: network(grouped(random)) for name in "ab"})
 
 
 def two_modes(random):
@@ -158,7 +162,6 @@ def p_values(trial, count, **options):
     found = []
     for seed in range(count):
         graph, tested, given = trial(np.random.default_rng([seed, 20]))
-        given = pd.DataFrame(given, graph.ids) if given else None
         answer = fx.assess(graph, pd.Series(tested, graph.ids), given=given, seed=seed, workers=1, **options)
         found.append(answer.p_value)
     return np.array(found)
@@ -178,18 +181,14 @@ def run(options):
     def chosen(trials):
         return {name: trial for name, trial in trials.items() if not options.only or name in options.only}
 
-    heading(
-        f"assess with no effect, {TRIALS:,} trials of {NODES} nodes",
-        "Tested",
-        "Share with p < 0.05",
-        "Within 3-7.5%",
-    )
+    title = f"assess with no effect, {TRIALS:,} trials of {NODES} nodes"
+    heading(title, "Tested", "Significant at 5%", "Within 3-7.5%")
     for name, trial in chosen(NO_EFFECT).items():
-        share = float(np.mean(p_values(trial, TRIALS, permutations=400) < 0.05))  # more cannot change that
+        share = float(np.mean(p_values(trial, TRIALS, permutations=SHUFFLES) <= 0.05))
         row(name, share, check(0.03 <= share <= 0.075, f"the calibration of assess: {name}"))
-    heading(f"assess with an effect of its own, {POWER_TRIALS} trials", "Tested", "Share with p < 0.05")
+    heading(f"assess with an effect of its own, {POWER_TRIALS} trials", "Tested", "Significant at 5%")
     for name, trial in chosen(OWN_EFFECT).items():
-        row(name, float(np.mean(p_values(trial, POWER_TRIALS, permutations=99) < 0.05)))
+        row(name, float(np.mean(p_values(trial, POWER_TRIALS, permutations=SHUFFLES) <= 0.05)))
     graph = large()
     heading(f"assess on {graph.n_edges:,} ties, with its summary", "Question", "Seconds", "p")
     questions = {"age": ("age", None), "pay given age": ("pay", "age"), "office given age": ("office", "age")}

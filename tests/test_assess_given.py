@@ -88,6 +88,7 @@ def test_the_kind_can_be_overruled_and_labels_stay_groups(write):
         f"{file}:number",
         ages * 100 + ages.index,
     ]
+    numbers.append(pd.Timestamp("1960") + pd.to_timedelta(ages, "D"))
     labels = ["office", "age:category", ages, ages.to_dict(), file, (ages / 2).astype("category")]
     assert [ask(groups, permutations=1).kind for groups in numbers] == ["quantity"] * len(numbers)
     assert [ask(groups, permutations=1).kind for groups in labels] == ["categories"] * len(labels)

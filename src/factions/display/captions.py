@@ -32,11 +32,13 @@ _CAPTIONS = {
     "cross is a feature that the model misses by a clear margin. A ring is outside the band but no fault: it is "
     "close, or the real degrees are merely more even than drawn ones.",
     "null": "The grey bars are what shuffles gave, among nodes of similar degree that are alike in any given "
-    "attributes. The attribute explains the ties if its red line lies well to the right of them.",
+    "attributes. The attribute explains the ties if its red line lies well to the right of them. "
+    "Where the scale is in nats, 3 are odds of 20 to 1.",
     "differences": "Each point is a range of differences. Above the dashed line, nodes that differ by so much are "
     "tied more often than chance gives. A line that falls means that alike values tie.",
     "ranking": "A longer bar to the right is an attribute that tells more about the ties. Red ones still do once "
-    "the others are accounted for. Grey ones do no better than shuffles, or only separate degrees.",
+    "the others are accounted for. Grey ones do no better than shuffles, or only separate degrees. "
+    "Where the scale is in nats, 3 are odds of 20 to 1.",
     "comparison": "Models further to the right predict hidden pairs better. Those in black cannot be told apart "
     "from the best.",
 }

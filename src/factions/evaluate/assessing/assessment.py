@@ -11,7 +11,7 @@ import pandas as pd
 from factions.base.arrays import Floats, Ints
 from factions.base.seam import above
 from factions.base.showing import Reportable
-from factions.base.words import counted
+from factions.base.words import counted, percent
 from factions.evaluate.assessing.densities import densities
 from factions.evaluate.assessing.effects import shares_inside
 from factions.evaluate.assessing.evidence import Evidence, partition_nats
@@ -25,7 +25,6 @@ from factions.evaluate.assessing.wording import (
     effect_lines,
     method_of,
     network_lines,
-    percent,
     quoted,
 )
 from factions.evaluate.common import table_lines
@@ -272,7 +271,8 @@ class Assessment(Answer):
     @property
     def _row(self) -> dict[str, Any]:
         shared = "name", "kind", "n_nodes", "n_unlabelled", "explains", "p_value", "p_corrected"
-        return {name: getattr(self, name) for name in (*shared, *self._FIGURES)}
+        figures = [name for name in self._FIGURES if not self.given or name == "k"]  # the rest ignore `given`
+        return {name: getattr(self, name) for name in (*shared, *figures)}
 
     @property
     def table(self) -> pd.DataFrame:
@@ -323,8 +323,8 @@ class Assessment(Answer):
     def _test_lines(self) -> Iterator[str]:
         if self.n_permutations:
             yield (
-                f"Chance is what {counted(self.n_permutations, 'shuffle')} among {self._alike_in} gave; "
-                "p is how often they did as well."
+                f"Chance is what shuffling among {self._alike_in} gives; "
+                f"p is how often that did as well, in {counted(self.n_permutations, 'shuffle')}."
             )
         if self.given and (alone := int((np.bincount(self._setting.background.strata) == 1).sum())):
             yield f"{counted(alone, 'node')} had nobody alike to be compared with, and so added nothing."

@@ -22,7 +22,7 @@ _NODES_PER_TREND, _MOST_TRENDS, _MOST_DEGREE_TRENDS = 5, 64, 6
 _MOST_WAVES = 10  # cosines of the blend of several attributes
 _MINOR = 0.3  # the span of degrees, or of a category, beside that of a given number
 _LANDMARKS = 200  # nodes from which the trends are learned; more would only refine the last of them
-_FAINTEST = 1e-6  # of the strongest direction; anything fainter is rounding error
+_FAINTEST = 1e-6  # of the strongest direction's variance; anything fainter is left to the strata
 
 
 def ranks(values: Floats, side: Ints) -> Floats:

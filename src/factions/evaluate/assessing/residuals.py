@@ -97,8 +97,10 @@ class ResidualTest:
 
     def scores(self, orders: Ints) -> Floats:
         standard = self._standard(orders)
-        standard[..., 1] = np.maximum(standard[..., 1] - _HEAD_START, 0)
-        return np.asarray(np.linalg.norm(standard, axis=1).max(axis=1))
+        likeness, pattern = standard[..., 0], np.maximum(standard[..., 1] - _HEAD_START, 0)
+        # Slight unlikeness still counts a little, or many shuffles would tie at 0.
+        either_way = np.maximum(likeness, np.maximum(-likeness - _HEAD_START, -likeness / 10))
+        return np.asarray(np.maximum(np.linalg.norm(either_way, axis=1), np.linalg.norm(pattern, axis=1)))
 
     @property
     def likeness(self) -> Floats:

@@ -16,9 +16,11 @@ from factions.evaluate.assessing.residuals import group_columns, number_columns
 from factions.evaluate.assessing.variables import Variable
 from factions.graph.observed import Observed
 from factions.graph.subsets import among
+from factions.runtime.memory import require_memory
 
 # Of those that share a partner, each is paired with so many others. More would cost time, and favour hubs.
 _MOST_PAIRED, _FEWEST_PAIRED, _ENOUGH_PAIRS = 20, 2, 200_000
+_BYTES_PER_NODE = 3200.0  # two tables of nodes by landmarks, while the trends are learned
 
 
 def _sharing(data: Observed, tested: Flags, random: np.random.Generator) -> Observed:
@@ -93,6 +95,8 @@ class Setting:
 
     @cached_property
     def background(self) -> Background:
+        needed = len(self.nodes) * (_BYTES_PER_NODE if self.given else _BYTES_PER_NODE / 4)
+        require_memory(needed, "Comparing alike nodes", "Use a part of the network.")
         categories: list[Ints] = []
         numbers: list[Floats] = []
         for variable in self.given:

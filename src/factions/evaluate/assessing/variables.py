@@ -117,7 +117,7 @@ def _of_labels(graph: Graph, name: str, groups: Any, kind: Kind | None) -> Varia
     variable = Variable(name, codes, grouping.names, inputs=grouping.inputs)
     if kind == "categories" or not grouping.k or (kind is None and isinstance(groups, Result)):
         return variable
-    column = pd.Series(grouping.names).reindex(grouping.labels)
+    column = pd.Series(grouping.names).infer_objects().reindex(grouping.labels)
     is_file = isinstance(groups, str | os.PathLike)
     title = shown(Path(name).name if is_file else name)
     attribute = typed(title, column, kind)

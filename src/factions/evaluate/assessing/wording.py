@@ -31,14 +31,7 @@ def quoted(names: Sequence[Any]) -> str:
 
 
 def figure(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-
-
-def percent(share: float) -> str:
-    """Never 0% or 100% for a share that is neither."""
-    if 0 < share < 0.001 or 0.999 < share < 1:
-        return "under 0.1%" if share < 0.5 else "over 99.9%"
-    return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.3g}"
 
 
 def effect_lines(
