@@ -22,6 +22,7 @@ SUITES = [
     "questions",
     "assessing",
     "suggestions",
+    "waves",
     "reading",
     "reports",
     "scale",

@@ -14,7 +14,8 @@ from factions.evaluate.tracking.lineage import events_of, has_moved, linked
 from factions.evaluate.tracking.rates import rates_of, tally_of
 from factions.evaluate.tracking.staying import learned_steps
 from factions.evaluate.tracking.sweeping import sweep
-from factions.evaluate.tracking.waves import waves_of
+from factions.evaluate.tracking.waves import undirected_parts, waves_of
+from factions.fitting.multilevel.strengths import Counting
 from factions.jit.chance import new_seed
 from factions.models import planted_waves
 
@@ -72,7 +73,7 @@ def test_a_sweep_draws_each_path_with_its_exact_probability(is_two_mode):
     signed = with_parts(
         graph, lambda part: replace(part, weights=random.choice([1.0, 2, -1], len(part.sources)))
     )
-    waves = waves_of(signed)
+    waves = waves_of(undirected_parts(signed), Counting("ranks"))
     labels = np.where(waves.is_present, planted.labels, -1).astype(np.int32, order="C")
     tally, state = tally_of(waves, labels), labels.copy()
     rates, (steps, _) = rates_of(waves, tally), learned_steps(waves, labels, tally.size)

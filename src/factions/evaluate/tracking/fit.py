@@ -1,20 +1,21 @@
 """Following the groups of a network through its waves."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from factions.base.arrays import Array
+from factions.base.arrays import Array, Ints
 from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import InputError, group_counts
 from factions.base.seeds import Seed
 from factions.base.words import counted
-from factions.evaluate.tracking.posterior import FEWEST_DRAWS, Answer, answer_of, one_group
+from factions.evaluate.tracking.posterior import FEWEST_DRAWS, answer_of
 from factions.evaluate.tracking.repeats import Repeats
 from factions.evaluate.tracking.result import Tracking
-from factions.evaluate.tracking.search import Search
-from factions.evaluate.tracking.waves import Waves, waves_of
+from factions.evaluate.tracking.search import Fit, Search
+from factions.evaluate.tracking.waves import Parts, undirected_parts, waves_of
+from factions.fitting.multilevel.strengths import Counting, has_hubs, strengths_to_try
 from factions.fitting.options import GroupCount
 from factions.fitting.running import Run
 from factions.graph.graph import Graph
@@ -41,7 +42,7 @@ def _as_waves(data: Any) -> Any:
     return read(data, time=True) if len(data) > 1 else next(iter(data.values()))
 
 
-def _counted_waves(graph: Graph) -> Waves:
+def _checked_parts(graph: Graph) -> Parts:
     if len(graph.times or ()) < 2:
         remedy = (
             "If its layers are waves, read it with time=True (--time layers)."
@@ -58,28 +59,61 @@ def _counted_waves(graph: Graph) -> Waves:
         "Following the groups of this network",
         "Use fewer waves (period=, since=, until=), or fewer nodes (min_degree=).",
     )
-    waves = waves_of(graph)
-    if waves.n_waves < 2:
+    parts = undirected_parts(graph)
+    if (n_filled := len({wave for wave, _ in parts})) < 2:
         raise InputError(
             f"track needs ties at two or more times, and {graph.origin.name} has ties in "
-            f"{counted(waves.n_waves, 'wave')}. For a single network, use communities."
+            f"{counted(n_filled, 'wave')}. For a single network, use communities."
         )
-    return waves
+    return parts
 
 
-def _answer(waves: Waves, allowed: range | None, run: Run) -> tuple[Answer, float]:
-    """And the share of the ties that only repeat others."""
+def _most_present(parts: Parts) -> int:
+    """The number of nodes with a tie, in the wave that has most."""
+    is_present: dict[int, Array] = {}
+    for (wave, _), ties in parts.items():
+        is_present.setdefault(wave, np.zeros(ties.n_nodes, bool))[np.r_[ties.sources, ties.targets]] = True
+    return max(int(flags.sum()) for flags in is_present.values())
+
+
+def _countings(parts: Parts) -> tuple[Counting, list[dict[str, Any]]]:
+    """The way to count a tie that is tried first, and the changes to it that are tried in turn."""
+    first, *rivals = max(map(strengths_to_try, parts.values()), key=len)
+    may_discount = any(map(has_hubs, parts.values()))
+    changes: list[dict[str, Any]] = [{"strength": rival} for rival in rivals]
+    return Counting(first, may_discount), changes + [{"discounts_hubs": False}] * may_discount
+
+
+class _Attempt(NamedTuple):
+    counting: Counting
+    search: Search
+    fit: Fit
+    repeated: float  # the share of the ties that only repeat others
+
+
+def _attempt(
+    parts: Parts, counting: Counting, start: Ints | None, allowed: range | None, run: Run
+) -> _Attempt:
+    waves = waves_of(parts, counting)
     repeats = Repeats(waves)
-    search = Search(repeats.discounted(waves.one_group())[0], allowed, run)
     if allowed is not None and allowed[-1] == 1:
-        return one_group(waves), float(1 - search.waves.whole.sum() / waves.whole.sum())
-    labels = search.first_fit().labels
-    with Progress("Following the groups", 2, run.progress) as bar:
-        # Groups explain some of the repeats, so fewer are copies than it seemed without them.
-        waves, repeated = repeats.discounted(labels)
-        search = Search(waves, allowed, run)
-        labels = search.improved(search.settled(labels), bar.advance).labels
-        return answer_of(search, labels, run.random(2), bar.advance), repeated
+        start = waves.one_group()
+    elif start is None or not start.max():
+        start = Search(repeats.discounted(waves.one_group())[0], allowed, run).first_fit().labels
+    # Groups explain some of the repeats, so fewer are copies than it seemed without them.
+    waves, repeated = repeats.discounted(start)
+    search = Search(waves, allowed, run)
+    return _Attempt(counting, search, search.settled(start), repeated)
+
+
+def _best_attempt(parts: Parts, allowed: range | None, run: Run) -> _Attempt:
+    """Weights and hubs count in whichever of the ways of `communities` shows the groups most clearly."""
+    first, changes = _countings(parts)
+    best = _attempt(parts, first, None, allowed, run)
+    for change in changes:
+        rival = _attempt(parts, best.counting._replace(**change), best.fit.labels, allowed, run)
+        best = max(best, rival, key=lambda attempt: attempt.fit.evidence.nats)
+    return best
 
 
 @with_shared_parameters
@@ -125,17 +159,19 @@ def track(
     """
     run = Run.of(seed, workers, progress, executor)
     with run.started(_as_waves(g)) as graph:
-        waves = _counted_waves(graph)
-        allowed, most = group_counts(k, graph.n_nodes), int(waves.is_present.sum(axis=0).max())
+        parts = _checked_parts(graph)
+        allowed, most = group_counts(k, graph.n_nodes), _most_present(parts)
         if allowed is not None and allowed[0] > most:
             raise InputError(
                 f"k = {allowed[0]} is more than the {most} nodes of the fullest wave. Choose a smaller k."
             )
-        answer, repeated = _answer(waves, allowed, run)
+        counting, search, fit, repeated = _best_attempt(parts, allowed, run)
+        with Progress("Following the groups", 2, run.progress) as bar:
+            answer = answer_of(search, search.improved(fit, bar.advance).labels, run.random(2), bar.advance)
 
     def by_time(values: Array, blank: int) -> Array:
         table = np.full((graph.n_nodes, len(graph.times or ())), blank, values.dtype)
-        table[:, waves.places] = values
+        table[:, search.waves.places] = values
         return table
 
     return Tracking(
@@ -149,4 +185,6 @@ def track(
         _group_nats=answer.group_nats,
         _change_nats=answer.change_nats,
         _repeated=repeated,
+        _strength=counting.strength,
+        _discounts_hubs=counting.discounts_hubs,
     )

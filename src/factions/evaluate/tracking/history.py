@@ -13,6 +13,7 @@ from factions.base.arrays import Array, Flags, Floats, Ints
 from factions.base.records import Recorded, require, require_numbers, require_positions
 from factions.evaluate.tracking.lineage import Event, events_of, has_moved, sizes_of
 from factions.evaluate.tracking.waves import labels_before
+from factions.fitting.multilevel.strengths import Strength
 from factions.graph.graph import Graph
 from factions.graph.ids import as_index
 
@@ -31,6 +32,8 @@ class History(Recorded):
     _group_nats: Annotated[float, "group_nats"]  # the log Bayes factor of the best groups over none
     _change_nats: Annotated[float, "change_nats"]  # and of changing groups over fixed ones
     _repeated: Annotated[float, "repeated"]  # the share of the ties that only repeat others
+    _strength: Annotated[Strength, "strength"]
+    _discounts_hubs: Annotated[bool, "discounts_hubs"]
     version: Annotated[str, "version"] = __version__
     input_paths: Annotated[tuple[str, ...], "input_paths"] = ()
 

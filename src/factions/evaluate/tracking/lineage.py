@@ -14,7 +14,8 @@ from factions.graph.overlaps import incidence
 # half, which scattering over two groups would reach.
 _BULK = 2 / 3
 # Below this, of the way from unrelated groupings to nested ones, the groups are taken to have formed anew.
-_LEAST_CONTINUITY = 0.2
+# A quarter of the nodes staying beyond chance gives the first. Noise can reach the second among few nodes.
+_LEAST_CONTINUITY, _MOST_NOISE = 0.05, 0.25
 
 
 class Event(NamedTuple):
@@ -32,7 +33,8 @@ def _is_reshuffle(before: Ints, now: Ints) -> bool:
     both = np.unique(before * (now.max(initial=0) + 1) + now, return_counts=True)[1]
     shared, old, new = (float(sizes @ (sizes - 1)) for sizes in (both, np.bincount(before), np.bincount(now)))
     chance = old * new / max(len(now) * (len(now) - 1), 1)
-    return shared - chance < _LEAST_CONTINUITY * (min(old, new) - chance) - 1e-9
+    room, noise = min(old, new) - chance, 3 * (2 * chance) ** 0.5
+    return bool(shared - chance < min(max(_LEAST_CONTINUITY * room, noise), _MOST_NOISE * room) - 1e-9 < room)
 
 
 def linked(labels: Ints, renews: bool = False) -> Ints:

@@ -17,6 +17,8 @@ from factions.evaluate.tracking.waves import Waves, labels_before
 _LEAST_NATS = math.log(1000)
 # As many draws as fit in the work of one sweep over so many ties and cells. 200 give a chance to about 0.03.
 _DRAWN_SIZE, FEWEST_DRAWS, _MOST_DRAWS = 40_000_000, 24, 200
+# Fixed groups that are so far behind after a few sweeps need no more, which spares a quarter of a large run.
+_DECIDED_NATS, _DECIDED_SHARE = 1000.0, 0.05
 _CELLS_AT_ONCE = 4_000_000
 
 
@@ -83,8 +85,11 @@ def answer_of(
         for start in steady
         if search.allows(start)
     ] or [Chain(waves, steady[0], random, is_fixed=True)]
-    chain = max(chains, key=lambda chain: chain.run(2).nats)
-    fixed_draws, fixed = _drawn(chain, n_draws)
+    chain = max(chains, key=lambda chain: chain.step())
+    chain.run(2)
+    fixed_draws, fixed = draws, chain.run(2)
+    if changing.nats - fixed.nats < _DECIDED_NATS + _DECIDED_SHARE * abs(changing.nats):
+        fixed_draws, fixed = _drawn(chain, n_draws)
     group_nats = max(changing.nats, fixed.nats)
     if group_nats < _LEAST_NATS and search.allows(waves.one_group()):
         return one_group(waves, group_nats)

@@ -17,16 +17,18 @@ from factions.fitting.multilevel.strengths import (
     Counting,
     as_counted,
     has_hubs,
-    strengths_to_try,
     undirected_ties,
 )
 from factions.graph.graph import Graph
 from factions.graph.layers import common_unobserved
 from factions.graph.observed import Observed, observe
 from factions.graph.subsets import by_sign
+from factions.runtime.scope import check_for_stop
 
 # Where degrees explain nearly all of a wave, what little is left would otherwise count without limit.
 _LEAST_DISPERSION = 0.25
+
+Parts = dict[tuple[int, int], Observed]  # by wave and layer, those that have ties
 
 
 class Sheet(NamedTuple):
@@ -135,24 +137,27 @@ def labels_before(labels: Ints, earlier: Ints | None = None) -> Ints:
     return np.where(earlier >= 0, np.take_along_axis(labels, earlier, axis=1), -1)
 
 
-def waves_of(graph: Graph) -> Waves:
-    """Direction, weights and hubs are treated as `communities` treats them, in each layer of each wave."""
-    found, everywhere = {}, common_unobserved(graph)
-    for part in graph.parts:
-        if not len(part.sources):
-            continue
+def undirected_parts(graph: Graph) -> Parts:
+    everywhere = common_unobserved(graph)
+    parts: Parts = {}
+    for part in (part for part in graph.parts if len(part.sources)):
+        check_for_stop()
         ties = undirected_ties(observe(graph._with_ties(part, unobserved=everywhere | part.unobserved)))
-        if not ties.n_edges:
-            continue
-        ties = as_counted(ties, Counting(strengths_to_try(ties)[0], has_hubs(ties)))
-        for sign, own in zip((1, -1), by_sign(ties), strict=True):
+        parts |= {(part.wave, part.layer): ties} if ties.n_edges else {}
+    return parts
+
+
+def waves_of(parts: Parts, counting: Counting) -> Waves:
+    found = {}
+    for (wave, layer), ties in parts.items():
+        counted = as_counted(ties, Counting(counting.strength, counting.discounts_hubs and has_hubs(ties)))
+        for sign, own in zip((1, -1), by_sign(counted), strict=True):
             if own.n_edges:
-                weights = np.ones(own.n_edges) if own.weights is None else own.weights
-                weights = weights / weights.mean()
+                weights = np.ones(own.n_edges) if own.weights is None else own.weights / own.weights.mean()
                 weights /= max(dispersion(replace(own, weights=weights)), _LEAST_DISPERSION)
                 ends = own.sources.astype(np.int32, copy=False), own.targets.astype(np.int32, copy=False)
-                found[part.wave, (part.layer, sign)] = *ends, weights.astype(np.float32)
+                found[wave, (layer, sign)] = *ends, weights.astype(np.float32)
     places, channels = sorted({wave for wave, _ in found}), sorted({channel for _, channel in found})
     sheets = [Sheet(places.index(key[0]), channels.index(key[1]), *found[key]) for key in sorted(found)]
     signs = np.array([sign for _, sign in channels], float)
-    return Waves(sheets, graph.n_nodes, np.array(places, np.int64), signs, graph.side_of)
+    return Waves(sheets, ties.n_nodes, np.array(places, np.int64), signs, ties.side)

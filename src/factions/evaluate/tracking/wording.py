@@ -131,6 +131,21 @@ def group_lines(found: History) -> list[str]:
     return _and_more(lines, found._sizes.shape[1], "sizes")
 
 
+def _counting(found: History) -> list[str]:
+    """What became of direction, weights and hubs."""
+    graph, strength = found.graph, found._strength
+    returned = ", and a returned tie counted for more" * (strength != "equal")
+    remarks = {
+        f"Direction was set aside{returned}.": graph.directed,
+        "Weights counted by their ranks within each wave.": graph.weighted and strength == "ranks",
+        "The heaviest ties of each wave counted most.": graph.weighted and strength == "strongest",
+        "The sizes of the weights did not help to tell groups apart, and were set aside.": graph.weighted
+        and strength == "equal",
+        "The ties of hubs counted for less.": found._discounts_hubs,
+    }
+    return list(filter(remarks.get, remarks))
+
+
 def doubts(found: History) -> list[str]:
     graph, is_present, lines = found.graph, found._groups >= 0, []
     if not is_one_group(found) and not found._group_nats > 0:
@@ -151,8 +166,7 @@ def doubts(found: History) -> list[str]:
             f"{percent(found._repeated)} of the ties only repeat those of another "
             f"wave{' or layer' * bool(graph.layers)}, and were not counted as new evidence."
         )
-    if graph.directed:
-        lines.append("Direction was set aside, and a returned tie counts more than a one-way tie.")
+    lines += _counting(found)
     if graph.unobserved or any(part.unobserved for part in graph.parts):
         lines.append(
             "Unobserved pairs count as untied; each node's own level of activity makes up for most of that."
@@ -168,12 +182,9 @@ def account(found: History) -> Iterator[str]:
         "(Matias & Miele 2017), in which a node stays in its group with an estimated probability. It was fitted by "
         "Gibbs sampling of each node's path. Ties that recurred more often than the model expects were discounted."
     )
-    remarks = {
-        "Direction was set aside, and a returned tie counted twice.": graph.directed,
-        "Weights counted by their ranks within each wave.": graph.weighted,
-        "The layers shared the groups, and each had its own rates.": bool(graph.layers),
-    }
-    yield from filter(remarks.get, remarks)
+    yield from _counting(found)
+    if graph.layers:
+        yield "The layers shared the groups, and each had its own rates."
     if isinstance(asked, int):
         yield f"The most groups in a wave was fixed at {asked}."
     else:
