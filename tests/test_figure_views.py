@@ -145,7 +145,7 @@ def test_memberships_are_drawn_with_their_intervals(roles):
         strongest[["low", "high"]].to_numpy()
     )
     n_doubtful = ((table["low"] < 0.01) & (table["membership"] >= 0.03)).sum()
-    assert len(drawn(roles.plot("network"), "stripes")[0].get_paths()) == n_doubtful > 0
+    assert len(drawn(roles.plot("network"), "stripes")[0].get_path().to_polygons()) == n_doubtful > 0
     least = strongest["membership"].idxmin()
     assert f"{least}, with {strongest['membership'].min():.0%}" in alt_text(roles, "membership")
 

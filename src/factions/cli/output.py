@@ -22,7 +22,7 @@ plot_options = under(
         "--plot",
         "plots",
         multiple=True,
-        metavar="PATH",
+        metavar="FILE",
         help="Draw a figure: .png, .svg or .pdf. May be repeated.",
     ),
     click.option(

@@ -54,10 +54,10 @@ class Groups:
 
     @cached_property
     def may_be_zero(self) -> Flags:
-        """By share."""
+        """By share: whether it is large enough to see, and yet its interval starts at about zero."""
         if self.intervals is None:
             return np.zeros(len(self.shares.node), bool)
-        return self.intervals[0] < _AS_GOOD_AS_ZERO
+        return (self.intervals[0] < _AS_GOOD_AS_ZERO) & (self.shares.value >= _AS_GOOD_AS_ZERO)
 
     def order(self, within: Floats) -> Ints:
         """Nodes by strongest group, those in none last, and then by falling `within`."""

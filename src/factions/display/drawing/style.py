@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from factions.base.arrays import Floats, Ints
@@ -179,8 +180,10 @@ def stripe(ax: Axes, corners: Any) -> None:
     """White stripes over these shapes. A paler colour could be taken for another group's."""
     if len(corners):
         look: dict[str, Any] = {"fc": "none", "ec": "white", "lw": 0, "hatch": "/" * 7, "zorder": 3.5}
-        stripes = PolyCollection(corners, gid="stripes", rasterized=len(corners) > MOST_VECTORS, **look)
-        ax.add_collection(stripes, autolim=False)
+        whole = Path.make_compound_path_from_polys(corners)  # the stripes are rendered anew for each path
+        ax.add_artist(
+            PathPatch(whole, gid="stripes", rasterized=len(corners) > MOST_VECTORS, in_layout=False, **look)
+        )
 
 
 def rectangles(left: Floats, right: Floats, bottom: Floats, top: Floats) -> Any:
