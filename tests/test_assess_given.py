@@ -12,8 +12,10 @@ from scipy import sparse
 
 import factions as fx
 from factions.display.figures import kinds
+from factions.evaluate.assessing.background import Background, smooth_ranks
+from factions.evaluate.assessing.kinds import Kind
 from factions.evaluate.assessing.permuting import shuffled_orders
-from factions.evaluate.assessing.residuals import ResidualTest
+from factions.evaluate.assessing.residuals import ResidualTest, number_columns
 
 N = 80
 
@@ -101,6 +103,21 @@ def test_what_only_follows_a_given_attribute_has_even_p_values(second, first):
     p = np.array([ask(second, first, graph, permutations=19).p_value for graph in graphs])
     assert (p <= 0.05).mean() <= 0.2 and 0.35 < p.mean() < 0.7
     assert ask(second, permutations=39).explains and ask(first, second, permutations=39).explains
+
+
+def test_a_near_copy_of_a_given_number_is_no_more_alike_than_its_shuffles():
+    side, likeness = np.zeros(N, int), []
+    for random in map(np.random.default_rng, range(120)):
+        first = random.normal(size=N)
+        table = tied(random, np.exp(-gaps(first) / 0.4))
+        ties = sparse.csr_array((np.ones(len(table), np.float32), tuple(table.to_numpy().T)), (N, N))
+        degrees = ties.sum(axis=0) + ties.sum(axis=1)
+        columns = number_columns(smooth_ranks(first + random.normal(0, 0.02, N), side))
+        background = Background.of(side, degrees[:, None], [], [first], columns, random)
+        test = ResidualTest([Kind(ties, False, degrees)], columns, background, False)
+        test.calibrate(20, random)
+        likeness += [*test.likeness]
+    assert abs(np.mean(likeness)) < 0.25
 
 
 def test_the_sums_are_those_of_a_dense_calculation():

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.interpolate import PchipInterpolator
 from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 
@@ -19,7 +20,8 @@ _SMALLEST_HALF = 4  # nodes, in each half of a stratum that is cut
 _NODES_PER_CELL = 3  # on average; a category that would leave fewer is a trend, and divides no stratum
 _MOST_LEVELS_IN_A_TREND = 12
 _NODES_PER_TREND, _MOST_TRENDS, _MOST_DEGREE_TRENDS = 5, 64, 6
-_MOST_WAVES = 10  # cosines of the blend of several attributes
+_MOST_WAVES = 10  # a few more than a number has columns
+_KNOTS = np.array([0, 0.05, 0.2, 0.4, 0.6, 0.8, 0.95, 1])  # closer in the tails, where outliers lie
 _MINOR = 0.3  # the span of degrees, or of a category, beside that of a given number
 _LANDMARKS = 200  # nodes from which the trends are learned; more would only refine the last of them
 _FAINTEST = 1e-6  # of the strongest direction's variance; anything fainter is left to the strata
@@ -30,6 +32,22 @@ def ranks(values: Floats, side: Ints) -> Floats:
     found = np.empty(len(values))
     for own in np.unique(side):
         found[side == own] = (rankdata(values[side == own]) - 0.5) / np.count_nonzero(side == own)
+    return found
+
+
+def smooth_ranks(values: Floats, side: Ints) -> Floats:
+    """Ranks along a smooth curve through a few quantiles.
+
+    True ranks carry the chance gaps between values. Both the ties and whatever follows a number feel those gaps,
+    and would seem to agree beyond it.
+    """
+    found = ranks(values, side)
+    for on_side in (side == own for own in np.unique(side)):
+        own = values[on_side] / max(abs(values[on_side]).max(), np.finfo(float).tiny)
+        knots = np.argsort(own)[np.rint(_KNOTS * (len(own) - 1)).astype(np.int64)]
+        at, first = np.unique(own[knots], return_index=True)
+        if len(at) == len(_KNOTS):  # with many equal values, the true ranks are regular enough
+            found[on_side] = PchipInterpolator(at, found[on_side][knots[first]])(own)
     return found
 
 
@@ -125,13 +143,21 @@ class Background:
         """`degrees` has the total first, and then a column for each kind of tie. `tested` has any columns."""
         cells, others = _cells(side, categories)
         flags = [np.eye(labels.max() + 1)[labels] for labels in others]
-        ranked = [ranks(values, side) for values in numbers]
-        waves = []
+        numbers = list(numbers)
         if (numbers or others) and len(numbers) + len(categories) > 1:
             small = [np.eye(own.max() + 1)[own] for own in categories if own.max() < _MOST_LEVELS_IN_A_TREND]
-            ranked.append(ranks(_blend(np.column_stack([side, *small, *numbers, *ranked]), tested), side))
-            turns = np.arange(1, min(len(side) // (2 * _NODES_PER_TREND), _MOST_WAVES) + 1)
-            waves = list(np.cos(np.pi * turns[:, None] * ranked[-1]))
+            predictors = np.column_stack(
+                [side, *small, *numbers, *(smooth_ranks(own, side) for own in numbers)]
+            )
+            followed = [_blend(predictors, tested)]
+            ranked = [ranks(own, side) for own in (*numbers, *followed)]
+        else:
+            followed, ranked = numbers, [ranks(own, side) for own in numbers]
+        # A number that follows the blend, or the one given number, has nearly these cosines for its own columns.
+        turns = np.arange(1, min(len(side) // (2 * _NODES_PER_TREND), _MOST_WAVES) + 1)
+        waves = [
+            wave for own in followed for wave in np.cos(np.pi * turns[:, None] * smooth_ranks(own, side))
+        ]
         positions = np.column_stack([*ranked, _MINOR * ranks(degrees[:, 0], side)])
         strata = _halved(cells, np.column_stack([positions, *(_MINOR * flag for flag in flags)]))
         means, most = _means(strata), len(side) // _NODES_PER_TREND

@@ -9,7 +9,7 @@ import numpy as np
 from factions.base.arrays import Flags, Floats, Ints, run_starts
 from factions.blockmodel.layers import relations_of, varies
 from factions.blockmodel.values import normal_scores
-from factions.evaluate.assessing.background import Background, ranks
+from factions.evaluate.assessing.background import Background, ranks, smooth_ranks
 from factions.evaluate.assessing.evidence import Evidence
 from factions.evaluate.assessing.kinds import Kind, kinds_of
 from factions.evaluate.assessing.residuals import group_columns, number_columns
@@ -63,7 +63,7 @@ class Setting:
     def columns(self) -> Floats:
         """The product of two nodes' rows says how alike they are."""
         if self.variable.is_number:
-            return number_columns(ranks(self.values, self.side))
+            return number_columns(smooth_ranks(self.values, self.side))
         return group_columns(self.values, self.ties.run.random(1, 4))
 
     @property

@@ -57,7 +57,7 @@ def method_of(variable: Variable, by_evidence: bool, alike_in: str, most: int) -
             "description length of the ties under a degree-corrected block model."
         )
     values, statistic = (
-        ("a cosine series of the ranks", "the closeness in rank of tied nodes")
+        ("a cosine series of the smoothed ranks", "the closeness in rank of tied nodes")
         if variable.is_number
         else (
             "the groups' indicators",
