@@ -17,13 +17,13 @@ _SAVED = "club.factions"
 SUBCOMMANDS = {
     "Start here": {_FIRST: "--example karate --report club.html", "info": "--example lesmis"},
     "Find groups in other ways": {name: _METHODS[name] for name in _OTHERS},
-    "Follow groups through time": {"track": "waves.csv --moves moves.csv"},
+    "Follow groups through time": {"track": "waves.csv -k 2 --moves moves.csv"},
     "Ask how far to trust them": {
         "assess": "--example karate --groups club",
         "stability": f"{_SAVED} --runs 2",
         "check-fit": f"{_SAVED} --draws 20",
         "posterior": f"{_SAVED} --draws draws.csv",
-        "compare": "--example sampson -k 3",
+        "compare": "--example sampson -k 2",
         "score": f"{_SAVED} other.csv",
     },
     "Use a saved result": {
