@@ -19,6 +19,7 @@ SUITES = [
     "mixed_recovery",
     "traps",
     "given",
+    "informed",
     "questions",
     "assessing",
     "suggestions",

@@ -22,6 +22,9 @@ _SHARED = {
     Groups to begin the search from.""",
     "unobserved": """unobserved : Unobserved, optional
     Pairs that were never measured. They are left out of the likelihood.""",
+    "attributes": """attributes : str, list, path, DataFrame or matrix, optional
+    What is known of the nodes, which may inform their groups: names of node attributes, a table by node, or a
+    dense or sparse matrix in the order of `g.nodes`. The fit learns how far to trust each; see `attribute_trust`.""",
     "restarts": """restarts : int, optional
     Independent searches, of which the best is kept. By default, more on small networks.""",
     "seed": """seed : int, numpy.random.Generator or None, default 0
@@ -60,7 +63,9 @@ chosen_by : {"bic", "cv", "evidence", "guarded"} or None
     The rule that picked k; "guarded" is the best BIC among the values that held-out pairs support.
     None if k was given, or the search itself found it.
 guided_k : int or None
-    The number of groups in the refit under a prior, if there was one.
+    The number of groups in the refit under a prior or with attributes, if there was one.
+trust : numpy.ndarray or None
+    The column of that name in `attribute_trust`.
 prior_notes : tuple of str
     Where the ties disagree with the prior.
 small_world : mapping of str to float or None

@@ -154,13 +154,14 @@ def posterior(file: str, **options: Any) -> tuple[Any, Any, str]:
 
 @click.command("predict")
 @click.argument("saved", metavar="RESULT")
+@click.option("--attributes", metavar="PATH", help="Those of the new nodes, if attributes informed the fit.")
 @reads_ties
 @gives_table
-def predict(ties: tuple[str, dict[str, Any]], saved: str) -> tuple[Any, Any, str]:
+def predict(ties: tuple[str, dict[str, Any]], saved: str, attributes: str | None) -> tuple[Any, Any, str]:
     """Place new nodes in a saved fit's groups, from their ties."""
     from factions.base.words import counted
 
-    placed = _load_fit(saved).predict(ties[0], **ties[1])
+    placed = _load_fit(saved).predict(ties[0], attributes, **ties[1])
     table = placed.reset_index()
     shown = placed.iloc[:_ROWS_SHOWN].to_string(float_format="{:.3f}".format, max_cols=_ROWS_SHOWN)
     rest = ["Write them all with -o."] * (max(placed.shape) > _ROWS_SHOWN)

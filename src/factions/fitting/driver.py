@@ -1,6 +1,6 @@
 """Running any method, with its prior, its choice of k and its checkpoint.
 
-Under a prior, a model is first fitted freely. Its groups are then matched to the prior's, and refitted.
+Under a prior or with attributes, a free fit is only the first step: `fitting.guiding` goes on from it.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -13,7 +13,7 @@ from factions.base.errors import InputError, group_counts, side_counts
 from factions.base.words import listed
 from factions.fitting.choosing import Setting, choose_k
 from factions.fitting.fitted import FittedResult, Rule
-from factions.fitting.guiding import misplaced
+from factions.fitting.guiding import guided
 from factions.fitting.heldout import tenfold
 from factions.fitting.method import Data, Found, Method, ModelMethod, Own
 from factions.fitting.options import FitOptions, GroupCount, Options
@@ -133,12 +133,15 @@ def _fit_model(method: ModelMethod[Any, Any], data: Data, options: FitOptions, r
     if prior.blocks and prior.matrix_size and not any(value != 0 for value in prior.blocks.values()):
         raise InputError("The prior's blocks are all 0, which allows no tie at all.")
     result = _free_fit(method, data, options, run, allowed)
-    if prior.needs_refit:
-        knowledge = resolve(
-            prior, graph.ids, max(result._n_columns, allowed[0] if allowed else 1), graph.directed
-        )
-        result = method.refit(replace(result, guided_k=knowledge.k), knowledge, run)
-        result = replace(result, prior_notes=(*misplaced(result, knowledge), *result.prior_notes))
+    if prior.needs_refit or "attributes" in options.attribute_sets:
+
+        def fitted_from(start: Any, k: int) -> FittedResult:
+            seeded = replace(data, start=method.read_start(start, graph))
+            return _free_fit(method, seeded, options, run, range(k, k + 1))
+
+        has_own_rule = options.criterion == "auto" and not prior.k_weights and data.start is None
+        choices = allowed or range(1, graph.n_nodes + 1)
+        result = guided(method, result, prior, choices, fitted_from if has_own_rule else None, run)
     is_narrowed = isinstance(allowed, range) and (
         prior.k is not None or prior.matrix_size or asked is not None
     )

@@ -12,14 +12,20 @@ import pandas as pd
 
 from factions.base.arrays import Floats
 from factions.base.docstrings import with_shared_parameters
-from factions.base.errors import group_counts, side_counts
-from factions.base.records import require
-from factions.base.words import counted, listed, series
+from factions.base.errors import InputError, group_counts, side_counts
+from factions.base.records import require, require_numbers
+from factions.base.words import counted, listed, series, shown
+from factions.fitting.informing.tokens import Tokens
+from factions.fitting.informing.traits import trait_lines, traits, trust_lines
 from factions.fitting.options import FitOptions
 from factions.fitting.placing.newcomers import Newcomers, read_newcomers
 from factions.fitting.result import Result, only_value, range_in_words
+from factions.graph.attributes import Attribute
 from factions.graph.graph import Graph
+from factions.graph.ids import as_index
 from factions.graph.observed import Observed, observe
+from factions.graph.overlaps import incidence
+from factions.io.attributes import attributes_of_new
 from factions.models.base import Model
 from factions.priors.prior import Pattern, Prior
 from factions.runtime.memory import require_memory
@@ -27,6 +33,7 @@ from factions.runtime.memory import require_memory
 Rule = Literal["bic", "cv", "evidence", "guarded"]  # how the chooser picked k
 FoundPattern = Literal[Pattern, "mixed", "none"]
 LARGEST_MATRIX_SHOWN = 8  # groups; a wider table would wrap in a terminal
+_TRAITS_SHOWN = 6  # communities; so that a summary fits on a screen
 _BIC = "the Bayesian information criterion (Schwarz 1978)"
 _HELD_OUT = "the likelihood of held-out pairs of nodes"
 
@@ -50,7 +57,9 @@ class FittedResult(Result):
 
     _references: ClassVar[Mapping[str, str]] = {
         "Schwarz 1978": "Schwarz, G. (1978). Estimating the dimension of a model. "
-        "Annals of Statistics, 6(2), 461-464."
+        "Annals of Statistics, 6(2), 461-464.",
+        "Newman & Clauset 2016": "Newman, M. E. J., & Clauset, A. (2016). Structure and inference in annotated "
+        "networks. Nature Communications, 7, 11863.",
     }
     _evidence_words: ClassVar[str] = _BIC
     _evidence_column: ClassVar[str | None] = None  # in `.selection`
@@ -60,6 +69,7 @@ class FittedResult(Result):
     tried: Annotated[pd.DataFrame, "tried"]
     chosen_by: Annotated[Rule | None, "chosen_by"] = None
     guided_k: Annotated[int | None, "guided_k"] = None
+    trust: Annotated[Floats | None, "trust"] = None
     prior_notes: Annotated[tuple[str, ...], "prior_notes"] = ()
     small_world: Annotated[Mapping[str, float] | None, "small_world"] = None
 
@@ -71,6 +81,7 @@ class FittedResult(Result):
         require(isinstance(self.options.prior, Prior | None) and self.tried["k"].dtype.kind == "i")
         require(len(self.tried) and (self.guided_k is None or self.guided_k > 0))
         require(self.small_world is None or set(self.small_world) == {"clustering", "modularity", "drawn"})
+        require_numbers(self.trust, (len(self.options.attribute_sets.get("attributes", ())),), 0, 1)
         super()._check()
 
     def _cut_short(self) -> Self:
@@ -115,7 +126,7 @@ class FittedResult(Result):
     def _place(self, newcomers: Newcomers) -> Floats:
         """New nodes by communities."""
 
-    def predict(self, ties: Any, **reading: Any) -> pd.DataFrame:
+    def predict(self, ties: Any, attributes: Any = None, **reading: Any) -> pd.DataFrame:
         """Give the memberships of new nodes from their ties. The fit stays as it is.
 
         Parameters
@@ -123,6 +134,9 @@ class FittedResult(Result):
         ties : Graph, path, table or list of pairs
             Anything that `read` takes, with all the ties of the new nodes: a pair that is not listed has no tie.
             An id that the fit lacks is a new node. Ties between two of the fit's nodes are not used.
+        attributes : DataFrame, path or matrix, optional
+            For a fit that attributes informed, those of the new nodes: a table by node, or a matrix with a row for
+            each row of the answer. By default, any that came with the ties, as by `nodes=`.
         **reading
             Options of `read`. By default the ties have the direction and the sides of the fit's network.
 
@@ -148,8 +162,56 @@ class FittedResult(Result):
         newcomers = read_newcomers(ties, self.graph, reading)
         shape = len(newcomers.ids), self.k
         require_memory(32.0 * shape[0] * shape[1], "The table of memberships", "Place fewer nodes at once.")
+        if attributes is not None and self.trust is None:
+            raise InputError(
+                "The fit was made without attributes, so it cannot use any. Fit with attributes=."
+            )
+        if self._trusted:
+            newcomers = replace(newcomers, odds=self._odds_of_new(newcomers, attributes))
         matrix = self._place(newcomers) if self.k else np.zeros(shape)
         return pd.DataFrame(matrix, newcomers.ids.rename("node"), list(self.names), copy=False)
+
+    @cached_property
+    def _trusted(self) -> list[tuple[Attribute, float]]:
+        attributes = self.options.attribute_sets.get("attributes", ())
+        pairs = zip(attributes, () if self.trust is None else self.trust.tolist(), strict=False)
+        return [(attribute, trust) for attribute, trust in pairs if trust]
+
+    def _attribute_odds(self) -> Floats:
+        """Nodes by communities: what the attributes add to each log-probability."""
+        members = self._membership_matrix()
+        return sum((trust * Tokens(known).scores(members) for known, trust in self._trusted), 0 * members)
+
+    def _odds_of_new(self, newcomers: Newcomers, attributes: Any) -> Floats:
+        """An attribute that the new nodes lack is missing for them."""
+        fitted, members = self.options.attribute_sets["attributes"], self._membership_matrix()
+        new = attributes_of_new(attributes, fitted, newcomers.given, newcomers.position - self.graph.n_nodes)
+        odds = np.zeros((len(newcomers.ids), self.k))
+        for known, trust in self._trusted:
+            odds += trust * Tokens(known).scores_of(new[known.name], members) if known.name in new else 0.0
+        return odds
+
+    @property
+    def attribute_trust(self) -> pd.DataFrame:
+        """A DataFrame with a row for each of `attributes=`: its `kind`, and its `trust` from 0 (ignored) to 1.
+
+        At 1, what its values say of a node's group is taken at face value. Attributes that repeat each other
+        share their trust. It is empty for a fit without attributes.
+        """
+        known = list(self.options.attribute_sets.get("attributes", ()))
+        columns = {"attribute": [each.name for each in known], "kind": [each.kind for each in known]}
+        return pd.DataFrame(columns | {"trust": () if self.trust is None else self.trust})
+
+    @property
+    def traits(self) -> pd.DataFrame:
+        """A DataFrame of the values of trusted attributes that mark each `community`, the clearest first.
+
+        It has the `attribute`, the `value` (a category or a feature), its share or mean `in_group` and
+        `elsewhere`, and the gap between them in standard errors, `z`.
+        """
+        members = incidence(*self._members[:2], self.graph.n_nodes, self.k)
+        table = traits([attribute for attribute, _ in self._trusted], members)
+        return table.assign(community=as_index(self.names).take(table["community"]))
 
     @cached_property
     def _observed(self) -> Observed:
@@ -190,13 +252,19 @@ class FittedResult(Result):
             "converged": self.converged,
             "timed_out": self.timed_out,
             "selection": self.selection,
-        }
+        } | ({} if self.trust is None else {"attribute_trust": self.attribute_trust, "traits": self.traits})
 
     def _given_lines(self) -> list[str]:
         lines, prior, data = [], self.options.prior, self._observed
         stated = [name for name, part in vars(prior or Prior()).items() if part not in (None, {})]
         if stated := [name for name in stated if name != "matrix_size"]:
             lines.append(f"Under a prior on: {', '.join(stated)}.")
+        if self.trust is not None:
+            attributes = self.options.attribute_sets["attributes"]
+            lines += [
+                *trust_lines(attributes, self.trust),
+                *trait_lines(self.traits, attributes, _TRAITS_SHOWN),
+            ]
         if self.chosen_by not in (None, "guarded"):
             basis = {"bic": "BIC", "cv": "held-out pairs"}.get(self.chosen_by, "the model's evidence")
             lines.append(f"k was chosen by {basis}, among {counted(len(self.tried), 'value')}.")
@@ -241,8 +309,18 @@ class FittedResult(Result):
                 )
         if options.prior is not None and (parts := list(options.prior.described())):
             yield f"Prior knowledge was supplied on {series(parts)}."
+        if self.trust is not None:
+            used = [f"{shown(attribute.name)} ({trust:.2f})" for attribute, trust in self._trusted]
+            yield (
+                f"Node attributes ({listed(self.options.attribute_sets['attributes'].names)}) could set each node's "
+                "prior over the groups, each with a weight learned from the ties (Newman & Clauset 2016); "
+                + (f"the weights above zero were for {series(used)}." if used else "none had any weight.")
+            )
         if self.guided_k is not None:
-            yield "The model was first fitted freely, and then refitted under the prior."
+            known = ["under the prior"] * (options.prior is not None) + ["with the attributes"] * bool(
+                self._trusted
+            )
+            yield f"The model was first fitted freely, and then refitted {series(known)}."
         if options.start:
             yield "The search began from groups that we supplied."
         if options.restarts is None:

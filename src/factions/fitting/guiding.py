@@ -1,18 +1,29 @@
-"""Matching a free fit's groups to a prior's, and saying where the data disagree with it."""
+"""From a free fit to one under a prior or with attributes; and saying where the data disagree with the prior.
+
+Pins and attributes may change the number of groups, and they seed the search. The method then refits from there.
+"""
 
 import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import xlogy
 
 from factions.base.arrays import Floats, Ints
 from factions.base.words import shown
 from factions.fitting.fitted import FittedResult
+from factions.fitting.informing.seeding import Seeding
+from factions.fitting.method import ModelMethod
+from factions.fitting.running import Run
 from factions.graph.matrices import tie_matrix
 from factions.graph.observed import Observed
-from factions.priors.knowledge import Knowledge
+from factions.priors.knowledge import Knowledge, resolve
+from factions.priors.prior import Prior
 
+_STREAM = 20  # of the run's random numbers
 _CLEARLY = 3.0  # nats, or standard errors: the customary bar for strong evidence
 _EVERY_ORDER = 5  # groups, whose 120 orders are all tried
 _MOST_SWAPPED = 12  # groups; swaps cost the fourth power of their number
@@ -23,6 +34,9 @@ def arrange(knowledge: Knowledge, membership: Floats, data: Observed) -> Ints:
     from scipy.optimize import linear_sum_assignment
 
     k, sizes = knowledge.k, membership.sum(axis=0)
+    is_seeded = knowledge.seeds is not None and membership is knowledge.seeds.beliefs
+    if is_seeded and data.side is None and knowledge.stated.any(axis=0).all():
+        return np.arange(k)  # each grew from its pins
     votes = (np.nan_to_num(knowledge.shares) - knowledge.excluded).T @ membership[knowledge.nodes]
     by_size = 1e-9 * np.outer(np.arange(k, 0, -1), sizes / sizes.sum())  # unnamed groups go largest first
     order: Ints = linear_sum_assignment(votes + by_size, maximize=True)[1]
@@ -93,3 +107,51 @@ def block_disagreements(knowledge: Knowledge, ties: Floats, pairs: Floats, direc
         for row, column in np.argwhere(is_far if directed else np.triu(is_far))
     ]
     return (f"The data disagree with the prior's blocks: {'; '.join(cells[:6])}.",) if cells else ()
+
+
+def _largest_first(result: FittedResult) -> FittedResult:
+    """For groups that no prior has named or ordered."""
+    sizes = np.bincount(result._members.community)
+    return replace(result._reordered(np.argsort(-sizes, kind="stable")), group_names=None)
+
+
+def guided(
+    method: ModelMethod[Any, Any],
+    free: FittedResult,
+    prior: Prior,
+    allowed: Sequence[int],
+    fitted_from: Callable[[Any, int], FittedResult] | None,
+    run: Run,
+) -> FittedResult:
+    """`fitted_from` makes a free fit from a start with another k. It is None if k must stay as it was chosen."""
+    graph, attributes = free.graph, list(free.options.attribute_sets.get("attributes", ()))
+
+    def knowing(k: int) -> Knowledge:
+        return resolve(prior, graph.ids, k, graph.directed)
+
+    k = max(free._n_columns, allowed[0])
+    knowledge, seeds = knowing(k), None
+    model = method.tie_model(free) if method.tie_model and (attributes or len(knowledge.nodes)) else None
+    if model is not None and model.layers:
+        seeding = Seeding(model, free._strongest, attributes, run.random(_STREAM))
+        if fitted_from is not None and len(allowed) > 1 and model.side is None:
+            if knowledge.stated.any():
+                k = seeding.steered_k(knowing, k, allowed, len(prior.named_groups))
+            elif seeding.has_attributes:
+                k = seeding.raised_k(knowing, k, allowed)
+        seeds = seeding.seeds(knowing(k))
+        if seeds is not None and k != knowledge.k and fitted_from is not None:
+            labels = seeds.beliefs.argmax(axis=1)
+            labels[seeds.beliefs.argmax(axis=0)] = np.arange(k)  # a start has every group
+            free = replace(fitted_from(pd.Series(labels, graph.ids), k), tried=free.tried)
+            knowledge = knowing(k)
+    trust = np.zeros(len(attributes)) if seeds is None else seeds.trust
+    result: FittedResult = replace(free, trust=trust if attributes else None)
+    if not prior.needs_refit and seeds is None:
+        return result
+    refit: FittedResult = method.refit(
+        replace(result, guided_k=knowledge.k), replace(knowledge, seeds=seeds), run
+    )
+    if not prior.needs_refit:
+        return _largest_first(refit)
+    return replace(refit, prior_notes=(*misplaced(refit, knowledge), *refit.prior_notes))

@@ -9,6 +9,7 @@ from factions.base.arrays import Floats
 from factions.base.errors import InputError, group_counts
 from factions.fitting.fitted import FittedResult
 from factions.fitting.heldout import Fold
+from factions.fitting.informing.ties import TieModel
 from factions.fitting.options import FitOptions, GroupCount, Options
 from factions.fitting.result import Result
 from factions.fitting.running import Run
@@ -82,6 +83,8 @@ class ModelMethod(Method[OwnFit, Fitted]):
     takes_direction: bool = True
     splits_sides: bool = False  # whether each group lies on one of two sides, so that k may be a pair
     read_start: Callable[[Any, Graph], Any] = starting_groups
+    # The ties as a free fit saw them, if pins and attributes can seed its refit.
+    tie_model: Callable[[Fitted], TieModel] | None = None
     # What must be decided from the data once, and hold for every k and fold.
     prepare: Callable[[Data, OwnFit, Run], Any] | None = None
     # For a fit that takes only a single k: the values to choose among.

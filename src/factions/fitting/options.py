@@ -35,6 +35,13 @@ def attributes_option(help: str) -> Any:
     return field(default=None, metadata=metadata)
 
 
+INFORMING = "Attributes or files of them, with commas between, that may inform the groups."
+ATTRIBUTE_TABLES = (
+    ("attribute_trust", "Write how far each of --attributes was trusted."),
+    ("traits", "Write the values of --attributes that mark each community."),
+)
+
+
 def shell_name(entry: Field[Any]) -> str:
     """An option needs another name in the shell only where a reading option has its own."""
     return str(entry.metadata.get("shell_name") or entry.name)

@@ -6,7 +6,7 @@ cannot sway a test.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
@@ -14,11 +14,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from factions.base.arrays import Array, Flags, Floats
+from factions.base.arrays import Array, Flags, Floats, Ints
 from factions.base.errors import InputError
 from factions.base.records import Recorded, require, require_numbers, require_positions
 from factions.base.words import shown
-from factions.graph.ids import as_index, canonical_order
+from factions.graph.ids import as_index, canonical_order, find
 
 Kind = Literal["categories", "quantity", "features"]
 SUFFIXES: dict[str, Kind] = {"category": "categories", "number": "quantity"}  # as in "age:number"
@@ -69,8 +69,30 @@ class Attribute(Recorded):
 
     @cached_property
     def matrix(self) -> sparse.csr_array:
-        """Nodes by features."""
+        """Nodes by features or by categories; a quantity is one column."""
+        if self.row_starts is None:
+            nodes, is_number = np.flatnonzero(self.known), self.kind == "quantity"
+            values, columns = (
+                (self.values[nodes], 0 * nodes) if is_number else (1.0 + 0 * nodes, self.values[nodes])
+            )
+            return sparse.csr_array((values, (nodes, columns)), (self.n_nodes, len(self.names) or 1))
         return sparse.csr_array((self.values, self.columns, self.row_starts), (self.n_nodes, len(self.names)))
+
+    def take(self, nodes: Ints) -> "Attribute":
+        if self.kind == "features":
+            return features(self.name, self.matrix[nodes], self.names)
+        return replace(self, values=self.values[nodes])
+
+    @property
+    def numbers(self) -> Floats:
+        """As a quantity, even if its few values were taken for codes."""
+        if self.kind == "quantity":
+            return self.values
+        if self.kind == "features" or (numbers := _numbers(pd.Series(self.names, dtype=object))) is None:
+            raise InputError(
+                f"'{shown(self.name)}' is a quantity in the fit, and these values are not numbers."
+            )
+        return np.append(numbers, np.nan)[self.values]
 
     @property
     def assumption(self) -> str | None:
@@ -205,3 +227,15 @@ def typed(name: str, column: pd.Series, kind: Kind | None = None) -> Attribute:
     if numbers is not None and (kind == "quantity" or guess is not None):
         return Attribute(name, "quantity", numbers, is_assumed=is_assumed)
     return Attribute(name, "categories", *_coded(column), is_assumed)
+
+
+def with_names(attribute: Attribute, names: tuple[Any, ...]) -> sparse.csr_array:
+    """Nodes by these categories or features. Any others are left out."""
+    if attribute.kind == "quantity":
+        attribute = Attribute(attribute.name, "categories", *_coded(pd.Series(attribute.values)))
+    if attribute.names == names:
+        return attribute.matrix
+    places = find(as_index(names), attribute.names)
+    own = np.flatnonzero(places >= 0)
+    shape = attribute.matrix.shape[1], len(names)
+    return attribute.matrix @ sparse.csr_array((np.ones(len(own)), (own, places[own])), shape)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from factions.base.arrays import Ints
 from factions.base.errors import InputError
 from factions.base.words import counted, listed, shown
 from factions.graph.attributes import SUFFIXES, Attribute, Attributes, Kind, features, listed_features, typed
@@ -50,6 +51,11 @@ def _columns(table: pd.DataFrame, name: str, kind: Kind | None = None) -> list[A
     return [typed(title, table.iloc[:, at], own or kind) for at, (title, own) in enumerate(titles)]
 
 
+def _as_table(matrix: Any, name: str) -> pd.DataFrame:
+    table = pd.DataFrame(matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix)).infer_objects()
+    return table.add_prefix(f"{name} ") if table.shape[1] > 1 else table.set_axis([name], axis=1)
+
+
 def _of_matrix(matrix: Any, name: str, n_nodes: int) -> list[Attribute]:
     if matrix.ndim not in (1, 2) or matrix.shape[0] != n_nodes:
         size = counted(matrix.shape[0], "row") if matrix.ndim in (1, 2) else f"{matrix.ndim} dimensions"
@@ -62,10 +68,7 @@ def _of_matrix(matrix: Any, name: str, n_nodes: int) -> list[Attribute]:
         whole = features(name, matrix, tuple(range(matrix.shape[1])))
         if whole.kind == "categories" or matrix.shape[1] > _MOST_SEPARATE:
             return [whole]
-    table = pd.DataFrame(matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix)).infer_objects()
-    found = _columns(
-        table.add_prefix(f"{name} ") if table.shape[1] > 1 else table.set_axis([name], axis=1), name
-    )
+    found = _columns(_as_table(matrix, name), name)
     return [entry for entry in found if not _is_blank(entry)] or found[:1]
 
 
@@ -197,3 +200,29 @@ def read_attributes(value: Any, option: str, graph: Graph) -> Attributes | None:
     files = [part for part in parts if not (isinstance(part, str) and part in graph.attributes)]
     paths = tuple(path for part in files for path in inputs_behind(part).paths)
     return Attributes(tuple(entries), asked, paths)
+
+
+def attributes_of_new(value: Any, fitted: Attributes, graph: Graph, rank: Ints) -> dict[str, Attribute]:
+    """By name, for the nodes of this graph that are new. `rank` numbers those from 0, and is negative for others."""
+    nodes, names = np.flatnonzero(rank >= 0), fitted.names
+    if value is None:
+        found = [typed(str(name), column) for name, column in graph.attributes.items() if str(name) in names]
+    elif isinstance(value, np.ndarray) or sparse.issparse(value):
+        if value.ndim not in (1, 2) or value.shape[0] != len(nodes):
+            raise InputError(f"attributes needs a row for each of the {counted(len(nodes), 'new node')}.")
+        matrix, entry = value.reshape(len(nodes), -1), fitted.entries[0]
+        if len(fitted) == 1 and entry.kind != "quantity" and matrix.shape[1] > 1:
+            if entry.kind == "features" and matrix.shape[1] != len(entry.names):
+                raise InputError(
+                    f"attributes has {matrix.shape[1]:,} columns, and the fit {len(entry.names):,}."
+                )
+            own = entry.names if entry.kind == "features" else tuple(range(matrix.shape[1]))
+            return {entry.name: features(entry.name, matrix, own)}
+        found, nodes = _columns(_as_table(matrix, "attributes"), "attributes"), np.arange(len(nodes))
+    else:
+        found = _read(value, "attributes", graph)
+    if value is not None and len(found) == len(names) == 1:
+        found = [replace(found[0], name=names[0])]
+    if value is not None and not any(entry.name in names for entry in found):
+        raise InputError(f"attributes has none of those that the fit was given: {listed(names)}.")
+    return {entry.name: entry.take(nodes) for entry in found}

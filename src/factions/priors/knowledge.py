@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from factions.jit.kernel import kernel
 from factions.priors.prior import Prior
 
 NEVER = -1e6  # the log-odds of what the prior rules out: beyond any evidence, but finite so that sums work
+_MOST_ATTRIBUTE_TIES = 3.0  # attributes point to a node's main role, so more would hide its others
 _ROUNDING = 1e-9  # counts as 0: far above the error in a sum of shares, and below any that a user would state
 _MOST_SWEEPS, _SETTLED = 20_000, 1e-15  # of pooling; a judgement on time, and the precision of a float
 _MOST_GIVE = 1e3  # a judgement: more weighs a nearly empty cell more exactly, but pooling settles more slowly
@@ -52,6 +53,23 @@ def _pattern_rules(pattern: str, k: int) -> tuple[Ints, Ints]:
     return (inside, between) if pattern == "assortative" else (between, inside)
 
 
+def attribute_ties(odds: Floats) -> Floats:
+    """In a mix of roles, attributes count as more ties in the roles that they favour: about one for each nat."""
+    is_open = odds > NEVER
+    chances = np.exp(odds - odds.max(axis=1, keepdims=True))
+    excess = chances / chances.sum(axis=1, keepdims=True) - 1 / is_open.sum(axis=1, keepdims=True)
+    lead = odds.max(axis=1) - odds.mean(axis=1, where=is_open)
+    return np.asarray(np.maximum(excess, 0) * np.minimum(lead, _MOST_ATTRIBUTE_TIES)[:, None])
+
+
+class Seeds(NamedTuple):
+    """Where a refit begins, as pins and attributes suggest. The tables are nodes by groups."""
+
+    beliefs: Floats
+    odds: Floats | None  # what the attributes add to each log-probability, if any is trusted
+    trust: Floats  # by attribute
+
+
 @dataclass(frozen=True)
 class Knowledge:
     names: tuple[Any, ...]
@@ -65,6 +83,7 @@ class Knowledge:
     pattern: str | None
     coupling: Floats | str | None
     directed: bool
+    seeds: Seeds | None = None
 
     @property
     def k(self) -> int:
@@ -95,6 +114,31 @@ class Knowledge:
         soft = np.where(is_hard, 0.0, self.strength[:, None]) * chances
         return np.where(self.excluded, NEVER, np.where(is_hard, hard, soft))
 
+    def odds_by_node(self) -> Floats:
+        """`log_odds`, with a row for every node."""
+        odds = np.zeros((len(self.ids), self.k))
+        odds[self.nodes] = self.log_odds()
+        return odds
+
+    @property
+    def stated(self) -> Flags:
+        """Nodes by groups: where the prior gives a node a share."""
+        stated = np.zeros((len(self.ids), self.k), bool)
+        stated[self.nodes] = self.shares > 0
+        return stated
+
+    @property
+    def is_informed(self) -> bool:
+        return self.seeds is not None and self.seeds.odds is not None
+
+    @property
+    def speaks_of(self) -> Flags:
+        """The nodes about which the prior or an attribute says something."""
+        spoken = np.isin(np.arange(len(self.ids)), self.nodes)
+        return (
+            spoken if self.seeds is None or self.seeds.odds is None else spoken | self.seeds.odds.any(axis=1)
+        )
+
     def member_odds(self) -> Floats:
         """For a model with separate communities: what the prior adds to the log-odds of each membership."""
         shares, is_hard = np.nan_to_num(self.shares, nan=0.5), np.isinf(self.strength)[:, None]
@@ -112,6 +156,8 @@ class Knowledge:
         stated = np.where(is_full, np.nan_to_num(self.shares), np.where(is_hard, self.shares, np.nan))
         fixed[self.nodes] = np.where(self.excluded, 0.0, stated)
         imagined[self.nodes] = np.where(is_hard, 0.0, self.strength[:, None]) * np.nan_to_num(self.shares)
+        if self.seeds is not None and self.seeds.odds is not None:
+            imagined += attribute_ties(self.seeds.odds) * np.isnan(fixed)
         return fixed, imagined
 
     def constrain(self, ties: Floats, pairs: Floats) -> Floats:

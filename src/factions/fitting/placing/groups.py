@@ -217,7 +217,9 @@ class _Evidence:
         return total, [*own, share * rates[2] / chance]
 
 
-def place_in_groups(layers: Sequence[Layer], known: sparse.csr_array, allowed: Floats) -> Floats:
+def place_in_groups(
+    layers: Sequence[Layer], known: sparse.csr_array, allowed: Floats, odds: Floats | None
+) -> Floats:
     """`known` holds the chances of the fit's nodes, and `allowed` is 1 for each side's groups and otherwise 0."""
     n_known, k = known.shape
     slots = Slots([layer.ties for layer in layers], n_known)
@@ -230,7 +232,7 @@ def place_in_groups(layers: Sequence[Layer], known: sparse.csr_array, allowed: F
     evidence = [_Evidence(layer, slots, known) for layer in layers]
     sizes = (slots.side_sums(np.ones(n_known), known, slice(n_known)) + 1) * allowed
     with np.errstate(divide="ignore"):
-        prior = np.log(sizes)[slots.side[n_known:]]
+        prior = np.log(sizes)[slots.side[n_known:]] + (0.0 if odds is None else odds)
     chances, batches = softmax(prior, axis=1), slots.batches(k)
     # What the far node of each inner slot believes, apart from that pair.
     heard = chances[slots.far[inner] - n_known]

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from factions.base.arrays import Flags, Ints
+from factions.base.arrays import Flags, Floats, Ints
 from factions.base.errors import InputError
 from factions.base.words import counted, listed, shown
 from factions.graph.graph import Graph
@@ -33,6 +33,7 @@ class Newcomers:
     position: Ints  # of each of the given nodes
     side: Ints | None  # of all nodes
     only_layer: Any  # the name of the given ties' relation, if they have just one and name it
+    odds: Floats | None = None  # by new node and group: what its attributes add to the log-probability
 
     def ties(self, known: Observed, layer: Any = None) -> Observed:
         """Those with a new end, in one layer or pooled. `known` is the same relation in the fit."""

@@ -37,7 +37,7 @@ from factions.graph.observed import Observed
 from factions.graph.subsets import among
 from factions.graph.unobserved import Unobserved
 from factions.methods.communities.faint import faint_groups
-from factions.methods.communities.guided import refit_communities
+from factions.methods.communities.guided import refit_communities, tie_model
 from factions.methods.communities.hierarchy import Hierarchy, build_hierarchy, down_to_one
 from factions.methods.communities.options import CommunitiesOptions
 from factions.methods.communities.result import CommunitiesResult, hierarchy_fields
@@ -292,6 +292,7 @@ COMMUNITIES: ModelMethod[CommunitiesOptions, Any] = ModelMethod(
     fit=_fit,
     demands=_demands,
     refit=refit_communities,
+    tie_model=tie_model,
     run_bytes=_run_bytes,
     takes_direction=False,
     finish=lambda result, run: result._finished(run),
@@ -305,6 +306,7 @@ def communities(
     k: GroupCount = "auto",
     *,
     min_size: int = 1,
+    attributes: Any = None,
     given: Any = None,
     prior: Prior | None = None,
     criterion: Criterion = "auto",
@@ -329,6 +331,7 @@ def communities(
     $g $k
     min_size : int, default 1
         The fewest nodes in a community. A smaller group joins a neighbour; a smaller component is in none.
+    $attributes
     given : str, list of str, DataFrame or array_like, optional
         Node attributes to account for first: categories, or numbers such as age. The groups are then those that
         remain, and the result is a `GivenResult`, with each attribute's effect on ties in `effects`.
@@ -353,7 +356,13 @@ def communities(
     [18, 16]
     """
     options = CommunitiesOptions(
-        k=k, prior=prior, criterion=criterion, restarts=restarts, min_size=min_size, given=given
+        k=k,
+        prior=prior,
+        criterion=criterion,
+        restarts=restarts,
+        min_size=min_size,
+        attributes=attributes,
+        given=given,
     )
     run = Run.of(seed, workers, progress, executor, checkpoint, time_limit)
     result: CommunitiesResult = run_method(COMMUNITIES, g, options, run, start, unobserved)

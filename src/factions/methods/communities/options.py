@@ -5,8 +5,10 @@ from typing import Any
 
 from factions.base.errors import whole_number
 from factions.fitting.options import (
+    ATTRIBUTE_TABLES,
     EFFECTS_TABLE,
     GIVEN_HELP,
+    INFORMING,
     POSTERIOR_TABLES,
     FitOptions,
     attributes_option,
@@ -21,11 +23,13 @@ class CommunitiesOptions(FitOptions):
     tables = (
         ("levels", "Write each node's community at every level, finest first."),
         *POSTERIOR_TABLES,
+        *ATTRIBUTE_TABLES,
         EFFECTS_TABLE,
     )
     adjustments = ("cut",)
 
     min_size: int = option(1, "The fewest nodes in a community.")
+    attributes: Any = attributes_option(INFORMING)
     given: Any = attributes_option(GIVEN_HELP)
 
     def __post_init__(self) -> None:

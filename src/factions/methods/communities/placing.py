@@ -9,13 +9,12 @@ import numpy as np
 from scipy import sparse
 
 from factions.base.arrays import Floats, Ints
+from factions.fitting.informing.ties import HEAVIER
 from factions.fitting.placing.groups import Layer, place_in_groups
 from factions.fitting.placing.newcomers import Newcomers, has_negative_ties
 from factions.fitting.result import Members
 from factions.graph.observed import Observed
 from factions.graph.subsets import with_ties
-
-_HEAVIER = (0.5, 0.8)  # quantiles that part the weights. A judgement: more classes leave each too few ties
 
 
 def _layer(known: Observed, labels: Ints, ties: Observed) -> Layer:
@@ -48,7 +47,7 @@ def place(
     if known.weights is not None and (uses_weights or bounds):
         newcomers.check_weights(given, "normal")
         if uses_weights and len(positive := known.weights[known.weights > 0]):
-            bounds += sorted(set(np.quantile(positive, _HEAVIER, method="lower")) - {positive.max()})
+            bounds += sorted(set(np.quantile(positive, HEAVIER, method="lower")) - {positive.max()})
     ties = given.undirected()
     old, new = (
         np.zeros(data.n_edges, int) if data.weights is None else np.searchsorted(bounds, data.weights)
@@ -60,4 +59,4 @@ def place(
     ]
     k = int(labels.max()) + 1
     chances = sparse.csr_array((shares.value, (shares.node, shares.community)), (known.n_nodes, k))
-    return place_in_groups(layers, chances, np.ones((2, k)))
+    return place_in_groups(layers, chances, np.ones((2, k)), newcomers.odds)

@@ -130,7 +130,6 @@ class CommunitiesResult(SampledResult):
         if self.places is not None:
             require_positions(self.places, counts[-1], counts[-1], distinct=True)
         if self.prior_groups is not None:
-            require(self.options.prior is not None)
             require_positions(self.prior_groups, counts[-1], self.guided_k or 0, distinct=True)
         self._check_posterior(int(self._strongest.max()) + 1)
         super()._check()
@@ -172,16 +171,19 @@ class CommunitiesResult(SampledResult):
         ties = among(as_counted(undirected_ties(self._observed), counting), placed)
         if not ties.n_edges:
             return None
-        if self.prior_groups is None or self.options.prior is None or self.guided_k is None:
+        is_pinned = self.prior_groups is not None and self.options.prior is not None
+        if not is_pinned and not self._trusted:
             search = new_search(ties, self.options.min_size)
             return Sampling(
                 CommunityTarget(search.level, search.objective, labels, search.components), placed
             )
-        knowledge = resolve(self.options.prior, self.graph.ids, self.guided_k, self.graph.directed)
-        search, odds = new_search(ties), np.zeros((len(placed), knowledge.k))
-        odds[knowledge.nodes] = knowledge.log_odds()
-        # A prior may put several components in one community.
-        odds, components = odds[np.ix_(placed, self.prior_groups)], np.zeros(len(labels), np.uint32)
+        search, odds = new_search(ties), self._attribute_odds()[placed]
+        if is_pinned:
+            assert self.options.prior is not None and self.guided_k is not None
+            knowledge = resolve(self.options.prior, self.graph.ids, self.guided_k, self.graph.directed)
+            odds += knowledge.odds_by_node()[placed][:, self.prior_groups]
+        # Pins and attributes may put several components in one community.
+        components = np.zeros(len(labels), np.uint32)
         return Sampling(CommunityTarget(search.level, search.objective, labels, components, odds), placed)
 
     @property

@@ -30,7 +30,7 @@ from factions.methods.mmsb.forms import (
     new_problem,
     starts_plain,
 )
-from factions.methods.mmsb.guided import refit_mmsb
+from factions.methods.mmsb.guided import refit_mmsb, tie_model
 from factions.methods.mmsb.inference import Fit
 from factions.methods.mmsb.options import MMSBOptions, Structure
 from factions.methods.mmsb.problem import Problem, count_ties, n_parameters
@@ -267,6 +267,7 @@ MMSB = ModelMethod(
     fit=_fit,
     demands=_demands,
     refit=refit_mmsb,
+    tie_model=tie_model,
     run_bytes=_run_bytes,
     read_start=_starting_shares,
     splits_sides=True,
@@ -286,6 +287,7 @@ def mmsb(
     alpha: ArrayLike | None = None,
     sparsity: float = 0.0,
     exact: bool | None = None,
+    attributes: Any = None,
     prior: Prior | None = None,
     criterion: Criterion = "auto",
     start: Any = None,
@@ -319,7 +321,7 @@ def mmsb(
     exact : bool, optional
         Without degree correction: whether to visit every pair, or use the bound that is linear in the edges. By
         default, where affordable. True implies no correction.
-    $prior $criterion $start $unobserved $restarts
+    $attributes $prior $criterion $start $unobserved $restarts
     $seed $workers $executor $checkpoint $time_limit $progress
 
     Returns
@@ -343,6 +345,7 @@ def mmsb(
         fixed = tuple(values) if np.ndim(alpha) else values[0]
     options = MMSBOptions(
         k=k,
+        attributes=attributes,
         prior=prior,
         criterion=criterion,
         restarts=restarts,

@@ -8,13 +8,18 @@ from factions.base.arrays import Ints
 from factions.base.errors import InputError
 from factions.base.words import shown
 from factions.fitting.guiding import arrange, block_disagreements
+from factions.fitting.informing.ties import TieModel
 from factions.fitting.running import Run
-from factions.graph.matrices import tie_matrix
 from factions.methods.mmsb.coupling import fit_coupled
 from factions.methods.mmsb.inference import Fit, held_shares
 from factions.methods.mmsb.racing import new_fit
 from factions.methods.mmsb.result import MMSBResult
-from factions.priors.knowledge import Knowledge
+from factions.priors.knowledge import NEVER, Knowledge
+
+
+def tie_model(free: MMSBResult) -> TieModel:
+    data = free._observed if free.family == "poisson" else replace(free._observed, weights=None)
+    return TieModel.of_relations([data], free.options.structure == "assortative")
 
 
 def _sides_of_groups(free: MMSBResult, knowledge: Knowledge, column_side: Ints) -> Ints:
@@ -45,21 +50,27 @@ def _sides_of_groups(free: MMSBResult, knowledge: Knowledge, column_side: Ints) 
 
 def _refit_plain(free: MMSBResult, knowledge: Knowledge, random: np.random.Generator) -> Fit:
     data, role_side = free._observed, None
-    order = arrange(knowledge, free.mixes, data)
+    seeds = knowledge.seeds if knowledge.is_informed else None
+    order = arrange(knowledge, free.mixes if seeds is None else seeds.beliefs, data)
     if (column_side := free.column_side) is not None:
+        if seeds is not None:
+            column_side = (np.asarray(data.side) @ seeds.beliefs > 0).astype(np.int64)
         role_side = _sides_of_groups(free, knowledge, column_side)
         astray = np.flatnonzero(column_side[order] != role_side)
         by_side = astray[np.argsort(role_side[astray], kind="stable")]
         order[by_side] = order[np.roll(by_side, len(by_side) // 2)]  # as many are astray on either side
     alpha = None if free.options.alpha is None else np.array(free.options.alpha)
+    starts = [
+        held_shares(free.gamma, free.column_alpha)[:, order] if seeds is None else seeds.beliefs[:, order]
+    ]
+    if seeds is not None and seeds.odds is not None:
+        odds = seeds.odds[:, order]
+        if role_side is not None:
+            odds = np.where(np.equal.outer(np.asarray(data.side), role_side), odds, NEVER)
+        knowledge = replace(knowledge, seeds=seeds._replace(odds=odds))
+    elif knowledge.seeds is not None:
+        starts.append(knowledge.seeds.beliefs[:, arrange(knowledge, knowledge.seeds.beliefs, data)])
     problem = free._problem(alpha, role_side, knowledge)
-    starts = [held_shares(free.gamma, free.column_alpha)[:, order]]
-    if np.nan_to_num(knowledge.shares).any(axis=0).all():  # each role has stated nodes to spread out from
-        ties, spread = tie_matrix(data), np.zeros_like(starts[0])
-        spread[knowledge.nodes] = np.nan_to_num(knowledge.shares)
-        for _ in range(2):
-            spread = (spread + (ties + ties.T) @ spread) / spread.sum(axis=0)
-        starts.append((spread / spread.max() + 1e-9 * random.random(spread.shape)) ** 2)
     for start in starts:
         start *= 1 if role_side is None else problem.pairs.side[:, None] == role_side
     fits = (new_fit(problem, start / start.sum(axis=1, keepdims=True), random) for start in starts)
@@ -69,7 +80,7 @@ def _refit_plain(free: MMSBResult, knowledge: Knowledge, random: np.random.Gener
 def refit_mmsb(free: MMSBResult, knowledge: Knowledge, run: Run) -> MMSBResult:
     if (knowledge.block_mean > 1).any():
         raise InputError(f"The prior's blocks are chances, and hold {np.nanmax(knowledge.block_mean):g}.")
-    if not (len(knowledge.nodes) or knowledge.shapes_blocks or knowledge.coupling is not None):
+    if not (knowledge.speaks_of.any() or knowledge.shapes_blocks or knowledge.coupling is not None):
         return (
             replace(free._reordered(np.arange(free.k)), group_names=knowledge.names[: free.k])
             if knowledge.names != tuple(range(knowledge.k))

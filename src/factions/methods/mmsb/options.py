@@ -1,10 +1,10 @@
 """The options of the mixed membership stochastic blockmodel."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from factions.base.errors import InputError
-from factions.fitting.options import FitOptions, option
+from factions.fitting.options import ATTRIBUTE_TABLES, INFORMING, FitOptions, attributes_option, option
 
 Structure = Literal["general", "assortative"]
 
@@ -16,6 +16,7 @@ class MMSBOptions(FitOptions):
     tables = (
         ("intervals", "Write 90% intervals for the memberships."),
         ("tie_roles", "Write the likeliest roles at the ends of each tie."),
+        *ATTRIBUTE_TABLES,
     )
     adjustments = ("threshold",)
 
@@ -28,6 +29,7 @@ class MMSBOptions(FitOptions):
     exact: bool | None = option(
         None, "Visit every pair, without degree correction.  [default: where affordable]"
     )
+    attributes: Any = attributes_option(INFORMING)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -12,6 +12,7 @@ from factions.fitting.placing.slots import Batch, Slots, Way, meetings_of_a_tie,
 from factions.fitting.propensities import best_shape, posterior_mean
 from factions.graph.observed import Observed
 from factions.models.mmsb import MMSB
+from factions.priors.knowledge import attribute_ties
 from factions.runtime.memory import require_memory
 
 _MOST_SWEEPS, _SETTLED = 40, 5e-3  # judgements between the wait and a share's second decimal
@@ -117,6 +118,9 @@ def place(newcomers: Newcomers, known: Observed, model: MMSB, role_side: Ints | 
     alpha = model.alpha * (
         np.ones((slots.n_new, 1)) if role_side is None else slots.side[n_known:, None] == role_side
     )
+    if newcomers.odds is not None:
+        alpha[:, : newcomers.odds.shape[1]] += attribute_ties(newcomers.odds)
+        alpha *= 1 if role_side is None else slots.side[n_known:, None] == role_side
     counts, divisors, batches = alpha.copy(), np.ones(alpha.shape), slots.batches(model.k)
     mixes = np.r_[model._rows, alpha / alpha.sum(axis=1, keepdims=True)]
     change = np.r_[np.zeros(n_known), np.ones(slots.n_new)]

@@ -21,7 +21,7 @@ from factions.fitting.running import Run
 from factions.graph.observed import Observed
 from factions.graph.unobserved import Unobserved
 from factions.methods.sbm.assortative import dense_groups
-from factions.methods.sbm.guided import refit_sbm
+from factions.methods.sbm.guided import refit_sbm, tie_model
 from factions.methods.sbm.options import DegreeLaw, SBMOptions, Structure
 from factions.methods.sbm.plan import Plan, new_plan
 from factions.methods.sbm.result import SBMResult
@@ -150,6 +150,7 @@ SBM: ModelMethod[SBMOptions, Any] = ModelMethod(
     result_with_given=GivenResult,
     demands=_demands,
     refit=refit_sbm,
+    tie_model=tie_model,
     run_bytes=_run_bytes,
     splits_sides=True,
 )
@@ -167,6 +168,7 @@ def sbm(
     layered: bool = True,
     reciprocity: Literal["auto"] | bool = "auto",
     activity: Literal["auto"] | bool = "auto",
+    attributes: Any = None,
     given: Any = None,
     prior: Prior | None = None,
     criterion: Criterion = "auto",
@@ -205,6 +207,7 @@ def sbm(
         Whether mutual ties and one-way ties each have their own block matrix.
     activity : bool or "auto", default "auto"
         Whether a weight also follows how active its sender and its receiver are.
+    $attributes
     given : str, list of str, DataFrame or array_like, optional
         Node attributes to account for first: categories, or numbers such as age. The groups are then those that
         remain, and the result is a `GivenResult`, with each attribute's effect on ties in `effects`.
@@ -231,6 +234,7 @@ def sbm(
     """
     options = SBMOptions(
         k=k,
+        attributes=attributes,
         prior=prior,
         criterion=criterion,
         restarts=restarts,

@@ -12,6 +12,7 @@ from factions.blockmodel.layers import layered_problem
 from factions.blockmodel.partition import Partition
 from factions.blockmodel.propagation import Guide, propagate, tilts
 from factions.fitting.guiding import arrange, block_disagreements
+from factions.fitting.informing.ties import TieModel
 from factions.fitting.running import Run
 from factions.graph.subsets import among
 from factions.methods.sbm.nesting import ancestors_of_all, arbitrary_levels, with_hierarchy
@@ -43,12 +44,25 @@ def _check(free: SBMResult, knowledge: Knowledge) -> None:
     require_memory(16.0 * knowledge.k * (n_edges + 3 * free.graph.n_nodes), "A prior with this k", "Lower k.")
 
 
-def _matched(free: SBMResult, knowledge: Knowledge) -> tuple[Floats, Ints]:
-    """The free fit's memberships in the prior's order of groups, and those groups' sides."""
-    found, side = np.pad(free.membership.to_numpy(), ((0, 0), (0, knowledge.k - free.k))), free.graph.side_of
-    order = arrange(knowledge, found, free._observed)
+def _is_assortative(free: SBMResult) -> bool:
+    """Free groups that are no better than none say nothing of the structure."""
+    is_real = free.k > 1 and free._nats_saved > 0
+    return free.structure == "assortative" and (is_real or free.options.structure == "assortative")
+
+
+def tie_model(free: SBMResult) -> TieModel:
+    relations = [
+        replace(data, weights=None) if scheme.family == "bernoulli" and not scheme.signed else data
+        for data, scheme in zip(free._relations, free._schemes, strict=True)
+    ]
+    return TieModel.of_relations(relations, _is_assortative(free))
+
+
+def _arranged(free: SBMResult, knowledge: Knowledge, found: Floats) -> tuple[Ints, Ints]:
+    """For each of the prior's groups, its column of these memberships, and its side."""
+    order, side = arrange(knowledge, found, free._observed), free.graph.side_of
     if side is None:
-        return found[:, order], 0 * order
+        return order, 0 * order
     free_side = (side @ found > 0).astype(np.int64)
     rows, groups = np.nonzero(knowledge.shares > 0)
     wanted = np.full(knowledge.k, -1)
@@ -57,12 +71,11 @@ def _matched(free: SBMResult, knowledge: Knowledge) -> tuple[Floats, Ints]:
         if free_side[order[group]] != wanted[group]:  # the free fit has a group to spare on the pins' side
             spare = np.argmax((free_side[order] == wanted[group]) & (wanted != wanted[group]))
             order[[group, spare]] = order[[spare, group]]
-    return found[:, order], free_side[order]
+    return order, free_side[order]
 
 
 def _odds(free: SBMResult, knowledge: Knowledge, side: Ints) -> Floats:
-    odds = np.zeros((free.graph.n_nodes, knowledge.k))
-    odds[knowledge.nodes] = knowledge.log_odds()
+    odds = knowledge.odds_by_node()
     if free.graph.side_of is not None:
         odds[np.not_equal.outer(free.graph.side_of, side)] = NEVER
     for node in np.flatnonzero(odds.max(axis=1) <= NEVER):
@@ -74,20 +87,29 @@ def refit_sbm(free: SBMResult, knowledge: Knowledge, run: Run) -> SBMResult:
     if _pins_go_beyond_degrees(free, knowledge):
         free = replace(free, degree_corrected=True)
     _check(free, knowledge)
-    k, isolated, (found, side) = knowledge.k, free._is_ungrouped, _matched(free, knowledge)
+    k, isolated, seeds = knowledge.k, free._is_ungrouped, knowledge.seeds
+    tables = [] if seeds is None else [seeds.beliefs]
+    if not knowledge.is_informed and free.k <= k:
+        tables.append(np.pad(free.membership.to_numpy(), ((0, 0), (0, k - free.k))))
+    orders, (side, *_) = zip(*(_arranged(free, knowledge, table) for table in tables), strict=True)
     fitted, schemes = free._fitted, free._searched_schemes
     relations = [among(data, fitted) for data in free._relations]
     problem = layered_problem(relations, schemes, np.unique(free.group_of[fitted], return_inverse=True)[1])
     rules = problem.rules(
         free._correction,
-        free.structure == "assortative" and knowledge.pattern is None,
+        _is_assortative(free) and knowledge.pattern is None,
         not free.options.is_classic,
     )
     odds = _odds(free, knowledge, side)
+    if seeds is not None and seeds.odds is not None:
+        odds = np.where(odds > NEVER, odds + seeds.odds[:, orders[0]], NEVER)
     leaning = np.exp(odds - odds.max(axis=1, keepdims=True))
 
-    starts: list[tuple[Floats, Floats | None]] = [(found + _DOUBTED / k, None)]
-    if problem.n_edges * k * k <= _WORK_FOR_MORE_STARTS:  # the free fit may be noise, where the prior is not
+    starts: list[tuple[Floats, Floats | None]] = [
+        (table[:, order] + _DOUBTED / k, None) for table, order in zip(tables, orders, strict=True)
+    ]
+    # The free fit may be noise, where the prior is not.
+    if problem.n_edges * k * k <= _WORK_FOR_MORE_STARTS and not knowledge.is_informed:
         random = run.random(3)
         starts += [(random.dirichlet(np.full(k, _EVENNESS), len(odds)), tilt) for tilt in tilts(rules, side)]
     beliefs, converged = leaning.copy(), True
@@ -103,8 +125,9 @@ def refit_sbm(free: SBMResult, knowledge: Knowledge, run: Run) -> SBMResult:
         beliefs[fitted], converged = best.probabilities, best.converged
     beliefs[odds <= NEVER] = 0.0
 
-    is_open = isolated.copy()  # a node without ties is in a group only if the prior speaks of it
-    is_open[knowledge.nodes] = False
+    is_open = (
+        isolated & ~knowledge.speaks_of
+    )  # without ties, a node needs a pin or an attribute to be in a group
     used = np.unique(beliefs[~is_open].argmax(axis=1))
     beliefs = beliefs[:, used] / beliefs[:, used].sum(axis=1, keepdims=True)
     labels = beliefs.argmax(axis=1)

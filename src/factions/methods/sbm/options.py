@@ -7,8 +7,10 @@ from typing import Any, Literal
 from factions.base.errors import InputError
 from factions.base.families import Family
 from factions.fitting.options import (
+    ATTRIBUTE_TABLES,
     EFFECTS_TABLE,
     GIVEN_HELP,
+    INFORMING,
     POSTERIOR_TABLES,
     FitOptions,
     attributes_option,
@@ -26,6 +28,7 @@ class SBMOptions(FitOptions):
     tables = (
         ("levels", "Write each node's group at every level of a nested fit, finest first."),
         *POSTERIOR_TABLES,
+        *ATTRIBUTE_TABLES,
         EFFECTS_TABLE,
     )
     adjustments = ("cut",)
@@ -45,6 +48,7 @@ class SBMOptions(FitOptions):
     activity: Literal["auto"] | bool = option(
         "auto", "Let weights follow how active both ends are.  [default: auto]"
     )
+    attributes: Any = attributes_option(INFORMING)
     given: Any = attributes_option(GIVEN_HELP)
 
     def __post_init__(self) -> None:

@@ -72,4 +72,4 @@ def place(
     usual = sparse.csr_array((sizes := chances.sum(axis=0) * allowed) / sizes.sum(axis=1, keepdims=True))
     left_out = np.flatnonzero(chances.sum(axis=1) == 0)
     chances += sparse.csr_array((np.ones(len(left_out)), (left_out, side[left_out])), (len(side), 2)) @ usual
-    return place_in_groups(layers, chances, allowed)
+    return place_in_groups(layers, chances, allowed, newcomers.odds)

@@ -1,0 +1,1 @@
+"""Letting what is known about the nodes inform the groups: their attributes, and pins."""
