@@ -1,6 +1,7 @@
 """A real browser on file:// pages. Every page that is opened must stay silent and offline.
 
 The browser is Chromium or, with FACTIONS_BROWSER=firefox, a stock Firefox, which is driven over WebDriver BiDi.
+Firefox ESR 153 needs playwright==1.62.0: by 1.66, Playwright sends a command that it lacks.
 """
 
 import os
@@ -12,8 +13,9 @@ from PIL import ImageColor
 
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
 IS_FIREFOX = os.environ.get("FACTIONS_BROWSER") == "firefox"
-# Playwright would set these by a command that a stock Firefox lacks.
-_OWN_MEDIA = dict.fromkeys(["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null")
+needs_emulation = pytest.mark.skipif(
+    IS_FIREFOX, reason="Over BiDi, Playwright cannot touch, emulate print or turn scripts off."
+)
 
 _PIXELS_OF = """([colour, opaque]) => {
   const canvas = document.querySelector("canvas");
@@ -60,16 +62,13 @@ class Tabs:
         self.browser, self.pages, self.faults, self.own = browser, {}, [], ("data:", "blob:")
 
     def _new_page(self, viewport, before, options):
-        page = self.browser.new_context(
-            viewport=viewport, **options, **_OWN_MEDIA if IS_FIREFOX else {}
-        ).new_page()
+        page = self.browser.new_context(viewport=viewport, **options).new_page()
         page.on("console", lambda message: self.faults.append(message.text))
         page.on("pageerror", lambda error: self.faults.append(error))
         page.on("dialog", lambda dialog: (self.faults.append(dialog.message), dialog.dismiss()))
         page.on(
             "request", lambda request: request.url.startswith(self.own) or self.faults.append(request.url)
         )
-        page.set_default_timeout(6000)
         if before:
             page.add_init_script(before)
         return page
@@ -108,6 +107,11 @@ def pixels(page, colour, opaque=True):
     page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
     found, width = page.evaluate(_PIXELS_OF, [list(ImageColor.getrgb(colour)), opaque])
     return np.column_stack(np.divmod(np.array(found.split(",") if found else [], int), width)[::-1])
+
+
+def press(page, selector, **options):
+    """With a finger on a phone, where the driver has one."""
+    (page.tap if page.viewport_size == PHONE and not IS_FIREFOX else page.click)(selector, **options)
 
 
 def texts(page, selector):

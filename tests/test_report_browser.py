@@ -11,7 +11,19 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from browsing import DESKTOP, PHONE, downloaded, pixels, rows, show_all, tabs, texts, visit  # noqa: F401
+from browsing import (  # noqa: F401
+    DESKTOP,
+    PHONE,
+    downloaded,
+    needs_emulation,
+    pixels,
+    press,
+    rows,
+    show_all,
+    tabs,
+    texts,
+    visit,
+)
 
 import factions as fx
 from factions.base.words import percent
@@ -126,7 +138,7 @@ def test_search_click_slider_sort_and_download(visit, karate, viewport, tmp_path
 
     (alone,) = result.communities[-1]
     x, y = pixels(page, COLOURS[result.k - 1]).mean(axis=0)
-    (page.tap if viewport is PHONE else page.click)("canvas", position={"x": x, "y": y})
+    press(page, "canvas", position={"x": x, "y": y})
     assert texts(page, "#details h3") == [str(alone)]
     assert texts(page, "#details .name") == [f"Community {result.k - 1}"]
 
@@ -185,7 +197,8 @@ def test_isolating_and_colouring(visit, karate):
     assert sum(map(int, texts(page, "#legend small"))) == 34
 
 
-def test_wheel_drag_buttons_and_pinch_move_the_view(visit, karate):
+@pytest.mark.parametrize("device", ["mouse", pytest.param("fingers", marks=needs_emulation)])
+def test_wheel_drag_buttons_and_pinch_move_the_view(visit, karate, device):
     result, path = karate
     page, dot = visit(path, has_touch=True), COLOURS[result.k - 1]
     start, n_in_view = pixels(page, dot), len(pixels(page, COLOURS[0]))
@@ -197,6 +210,13 @@ def test_wheel_drag_buttons_and_pinch_move_the_view(visit, karate):
         assert pixels(page, dot).mean(axis=0) == pytest.approx(start.mean(axis=0), abs=3)
         assert abs(len(pixels(page, COLOURS[0])) - n_in_view) > len(start)  # other nodes have left the view
 
+    if device == "fingers":
+        touch = page.context.new_cdp_session(page)
+        for kind, gap in (("touchStart", 10), ("touchMove", 20), ("touchMove", 30), ("touchEnd", 0)):
+            fingers = [{"x": x + side * gap, "y": y, "id": side + 1} for side in (-1, 1) if gap]
+            touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+        check_zoomed_in_place()
+        return
     page.mouse.move(x, y)
     page.mouse.wheel(0, -300)
     page.locator("canvas.zoomed").wait_for()
@@ -209,13 +229,6 @@ def test_wheel_drag_buttons_and_pinch_move_the_view(visit, karate):
     page.get_by_role("button", name="Zoom out").click()
     page.get_by_role("button", name="Fit").click()
     assert pixels(page, dot).mean(axis=0) == pytest.approx(start.mean(axis=0), abs=1)
-
-    y += page.locator("canvas").bounding_box()["y"] - frame["y"]
-    touch = page.context.new_cdp_session(page)
-    for kind, gap in (("touchStart", 10), ("touchMove", 20), ("touchMove", 30), ("touchEnd", 0)):
-        fingers = [{"x": x + side * gap, "y": y, "id": side + 1} for side in (-1, 1) if gap]
-        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
-    check_zoomed_in_place()
 
 
 def test_everything_works_by_keyboard(visit, karate, tmp_path):
@@ -248,13 +261,16 @@ def test_everything_works_by_keyboard(visit, karate, tmp_path):
     assert texts(page, "#details h3") == [str(result.graph.nodes[result.graph.degrees.argmax()])]
     tab_to("th:nth-child(2) button")
     keys.press("Enter")
-    keys.press("Space")
+    keys.press(" ")
     assert texts(page, "tbody td:nth-child(2)")[0] == "1"
 
 
 @pytest.mark.parametrize(
     "lack",
-    [{"java_script_enabled": False}, {"before": "HTMLCanvasElement.prototype.getContext = () => null"}],
+    [
+        pytest.param({"java_script_enabled": False}, marks=needs_emulation),
+        {"before": "HTMLCanvasElement.prototype.getContext = () => null"},
+    ],
     ids=["scripts", "canvas"],
 )
 def test_a_static_picture_stands_in(visit, karate, lack, tmp_path):
@@ -272,6 +288,7 @@ def test_figures_have_their_alternative_text(visit, karate):
     assert f"{result.graph.n_nodes} nodes" in alternatives[0]
 
 
+@needs_emulation
 def test_print_shows_the_static_picture(visit, karate):
     page = visit(karate[1], DESKTOP | {"height": 1000})  # a tab of its own, which is left in print
     page.locator("canvas").wait_for()
@@ -326,6 +343,11 @@ def test_a_large_network_is_a_graph_of_its_groups(visit, large, tmp_path):
     page.dblclick("th:first-child button")
     assert page.inner_text("tbody td >> nth=0") == "4999"
     assert downloaded(page, lambda: page.click("#download")) == ("groups.csv", exported(result, tmp_path))
+
+
+@needs_emulation
+def test_without_scripts_a_large_table_comes_packed(visit, large, tmp_path):
+    result, path = large
     plain = visit(path, java_script_enabled=False)
     name, packed = downloaded(plain, lambda: plain.click("#download"))
     assert (name, gzip.decompress(packed)) == ("groups.csv.gz", exported(result, tmp_path))
@@ -563,7 +585,7 @@ def test_ties_by_strength_direction_sign_relation_and_wave(visit, tmp_path_facto
     page.select_option("#wave", label="2")
     check(ties.query("relation == 'work' and wave == 2"))
     assert {remark.split(" · ")[1] for _, remark in entries(page, ".ties")} == {"work in wave 2"}
-    assert texts(page, "#details .ties h4")[0].startswith("Positive ties to")
+    assert texts(page, "#details .ties h4")[0].startswith("Outgoing positive ties (")
 
     page.press("canvas", "Escape")
     for sign in ("negative", "positive"):
@@ -574,7 +596,7 @@ def test_ties_by_strength_direction_sign_relation_and_wave(visit, tmp_path_facto
 def test_two_sides_can_stand_apart(visit, tmp_path_factory):
     visits = [(f"guest {a}", f"party {b}") for a in range(8) for b in range(4) if a // 4 == b // 2]
     page = visit(reported(fx.girvan_newman(fx.read(visits, two_mode=True), k=2), tmp_path_factory)[1])
-    page.select_option("#arrange", label="By side")
+    page.select_option("#arrange", label="Side")
     page.select_option("#colour", label="side")
     left, right = (pixels(page, colour)[:, 0] for colour in COLOURS[:2])
     assert np.ptp(left) < 60 and np.ptp(right) < 60 and abs(left.mean() - right.mean()) > 200
@@ -585,7 +607,7 @@ def test_a_phone_shows_what_was_found_and_can_set_the_cut(visit, karate, tmp_pat
     page = visit(path, PHONE)
     page.fill("#cut-k", "17")
     assert page.input_value("#cut") == "17" and page.locator("tbody tr").count() == 17
-    page.tap("#recut")
+    press(page, "#recut")
     find(page, str(*result.communities[-1]))
     top = page.locator("canvas").bounding_box()["y"]
     membership = page.locator("#details .key").bounding_box()

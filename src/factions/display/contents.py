@@ -91,8 +91,12 @@ def _sentences(subject: Any) -> list[str]:
 
 def _passages(lines: list[str]) -> list[str]:
     """Each sentence alone, and the indented rows of a matrix as one passage."""
-    runs = groupby(lines, lambda line: line.startswith("  "))
-    return [text for is_matrix, run in runs for text in ([dedent("\n".join(run))] if is_matrix else run)]
+    passages = []
+    for is_indented, run in groupby(lines, lambda line: line.startswith("  ")):
+        own = list(run)
+        is_matrix = is_indented and not all(line.endswith(".") for line in own)
+        passages += [dedent("\n".join(own))] if is_matrix else [line.strip() for line in own]
+    return passages
 
 
 def _size(graph: Graph) -> list[tuple[str, str]]:

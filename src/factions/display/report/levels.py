@@ -18,7 +18,7 @@ from factions.fitting.result import Result
 from factions.graph.matching import match_successors
 from factions.graph.overlaps import incidence
 
-# Edges times levels. A cut may sample its probabilities anew, and beyond this that would take over a second.
+# Edges times levels. A cut may sample its probabilities anew, which at this size was measured at about a second.
 _MOST_WORK_CUTTING = 350_000
 _LARGE_CUTS = 8  # of a large network's dendrogram, since each needs its own picture
 

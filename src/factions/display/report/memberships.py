@@ -16,8 +16,9 @@ from factions.fitting.result import Meaning, Result
 _LEAST_SHARE = 0.01
 _MEANINGS = {
     "whole": "",
-    "probability": "Each figure is the probability, under the model, that the node is in that community.",
-    "mix": "Each figure is the share of the node's dealings in which it plays that role.",
+    "probability": "Each figure is the probability that the node is in that community. It is estimated under the "
+    "model, so 100% is not certainty.",
+    "mix": "Each figure is the node's share in that community: how much of the time it plays that role.",
     "strength": "Each figure is a strength: the chance that the community ties two members as strong as this.",
 }
 

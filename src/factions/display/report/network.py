@@ -116,6 +116,7 @@ def _note_on_groups(result: Result) -> list[str]:
             f"{size}, the network is too large to draw node by node, and it has no groups to draw instead."
         ]
     has_levels = len(result._levels) > 1 or result._dendrogram is not None
+    finest = max([result.k, *(int(labels.max()) + 1 for labels in result._levels)])
     lacking = {
         "each node's ties": not holds_ties(graph),
         "the other levels": has_levels and not holds_ties(graph),
@@ -128,7 +129,7 @@ def _note_on_groups(result: Result) -> list[str]:
         f"{size}, the network is too large to draw node by node, so this is a graph of its groups.",
         "Each circle is a community, larger with more members, and is joined to the three that it has most ties with.",
         *["A line is red and dashed where most of its ties are negative."] * _is_signed(graph),
-        *[f"Only the {MOST_GROUPS:,} largest are drawn."] * (result.k > MOST_GROUPS),
+        *[f"Of more than {MOST_GROUPS:,} communities, only the largest are drawn."] * (finest > MOST_GROUPS),
         "Every node can be searched for, and every community lists all its members.",
         *[f"To keep the file small, it leaves out {left_out}."] * bool(left_out),
     ]

@@ -22,7 +22,8 @@ def ties_data(sources: Ints, targets: Ints, weights: Floats | None, directed: bo
     if weights is None:
         return ties
     distinct, codes = np.unique(weights, return_inverse=True)
-    return ties | {"weights": np.array([float(f"{weight:.7g}") for weight in distinct])[codes].tolist()}
+    short = [weight if weight % 1 == 0 else float(f"{weight:.6g}") for weight in distinct.tolist()]
+    return ties | {"weights": np.array(short)[codes].tolist()}
 
 
 def _unit(n_marks: int) -> float:

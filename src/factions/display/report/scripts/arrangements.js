@@ -18,11 +18,11 @@ function arranged({ marks, nodes }, grouping, arrangement) {
     for (const [node, turn] of placesInLine(grouping, all, true)) {
       [x[node], y[node]] = [Math.sin(2 * Math.PI * turn), -Math.cos(2 * Math.PI * turn)].map((axis) => (1 + axis) / 2);
     }
-    return { ...marks, x, y, unit: Math.min(marks.unit, 1 / all.length) };
+    return { ...marks, x, y, isOutline: true, unit: Math.min(marks.unit, 1 / all.length) };
   }
   const sides = [0, 1].map((side) => all.filter((node) => nodes.sideOf[node] === side));
   sides.forEach((own, side) => {
     for (const [node, place] of placesInLine(grouping, own, false)) [x[node], y[node]] = [0.55 * side, place];
   });
-  return { ...marks, x, y, unit: Math.min(marks.unit, 0.35 / Math.max(...sides.map(({ length }) => length))) };
+  return { ...marks, x, y, isOutline: true, unit: Math.min(marks.unit, 0.35 / Math.max(...sides.map(({ length }) => length))) };
 }

@@ -1,6 +1,8 @@
 // What stands beside the network: the facts about a node, a community or another list of nodes.
 
 const note = (text) => element("p", { className: "note" }, text);
+const isWeighted = ({ unmerged }) => !unmerged.isEven;
+const amount = (weight) => weight.toLocaleString("en", { maximumSignificantDigits: Number.isInteger(weight) ? 16 : 6 });
 const heading = (text) => element("h4", {}, text);
 
 // On a narrow screen the panel lies under the picture, and both must be seen after a choice.
@@ -51,7 +53,7 @@ function neighbourList(explorer, node, title, own) {
   const ranked = [...neighbours.values()].sort(
     (a, b) => Math.abs(b.weight) - Math.abs(a.weight) || degrees[b.other] - degrees[a.other] || a.other - b.other,
   );
-  const remark = ({ weight, parts }) => [ties.weights && brief(weight), data.parts && partNames(data.parts, parts)];
+  const remark = ({ weight, parts }) => [isWeighted(explorer) && amount(weight), data.parts && partNames(data.parts, parts)];
   const row = (neighbour) => nodeEntry(explorer, neighbour.other, remark(neighbour).filter(Boolean).join(" · "));
   return ranked.length ? [section("ties", `${title} (${figure(ranked.length)})`, paged(ranked, row))] : [];
 }
@@ -69,18 +71,20 @@ const section = (kind, title, ...children) => element("div", { className: kind }
 function tieLists(explorer, node) {
   const { ties, data } = explorer;
   if (!ties) return [note("The network has too many ties for this file to list them.")];
-  const ways = ties.directed ? [["to", ties.sources], ["from", ties.targets]] : [["with", null]];
-  const signs = data.isSigned ? [["Positive ties", false], ["Negative ties", true]] : [["Ties", false]];
+  const ways = ties.directed ? [["outgoing ", ties.sources], ["incoming ", ties.targets]] : [["", null]];
+  const signs = data.isSigned ? [["positive ", false], ["negative ", true]] : [["", false]];
   const lists = signs.flatMap(([kind, isNegative]) =>
     ways.flatMap(([way, ends]) => {
       const own = ties.at(node).filter((tie) => ties.weight(tie) < 0 === isNegative && (!ends || ends[tie] === node));
-      return neighbourList(explorer, node, `${kind} ${way}`, own);
+      return neighbourList(explorer, node, `${way}${kind}ties`.replace(/^./, (letter) => letter.toUpperCase()), own);
     }),
   );
-  return [...lists, ...(lists.length && ties.weights ? [note("The figures are weights, the strongest first.")] : [])];
+  return [...lists, ...(lists.length && isWeighted(explorer) ? [note("The figures are weights, the strongest first.")] : [])];
 }
 
 const filterNote = ({ chosen }) => (chosen ? [note("Only the ties that the menus above leave are listed.")] : []);
+
+const pooledKinds = ({ layers, waves }) => [layers.length && "relations", waves.length && "waves"].filter(Boolean).join(" and ");
 
 function nodeFacts(explorer, node) {
   const { grouping, data, list } = explorer;
@@ -97,7 +101,7 @@ function nodeFacts(explorer, node) {
   return [
     ...(list ? [back()] : []),
     element("h3", {}, data.nodes.names[node]),
-    note(counted(data.nodes.degrees[node], "tie") + (data.parts ? ", counting each once across relations and waves" : "")),
+    note(counted(data.nodes.degrees[node], "tie") + (data.parts ? `, with the ${pooledKinds(data.parts)} pooled` : "")),
     section("memberships", "Membership", ...rows, ...meaning),
     ...(attributes.length ? [heading("Attributes"), element("dl", {}, ...attributes)] : []),
     ...tieLists(explorer, node),
@@ -111,7 +115,7 @@ function tiedGroups(explorer, own) {
     counted(count, "tie"),
     pooled?.directed && `${figure(sent)} out, ${figure(count - sent)} in`,
     negative && `${figure(negative)} negative`,
-    pooled && !pooled.isEven && `weight ${brief(weight)}`,
+    pooled && !pooled.isEven && `weight ${amount(weight)}`,
   ];
   const row = ({ group, ...sums }) =>
     entry(grouping.colours[group], grouping.title(group), remark(sums).filter(Boolean).join(" · "), () => explorer.openKey(group));
@@ -133,7 +137,7 @@ function listFacts(explorer, list) {
   if (group !== undefined) {
     const row = (node) => nodeEntry(explorer, node, howSure(grouping, grouping.shareIn(node, group)));
     const members = paged(profileOf(explorer, group).ranked, row);
-    return [...head, section("members", "Members, the most central first", members, ...meaningOf(grouping)), tiedGroups(explorer, group)];
+    return [...head, tiedGroups(explorer, group), section("members", "Members, the most central first", members, ...meaningOf(grouping))];
   }
   const membership = (share) => [grouping.title(share.group), howSure(grouping, share)].filter(Boolean).join(": ");
   const remark = (node) => [list.reasons?.get(node), ...grouping.membershipsOf(node).map(membership)];

@@ -25,13 +25,16 @@ function followMenus(explorer, updateTable) {
 }
 
 // A sentence that ends its names with "and 7 more" leads to the whole list, which is known by its length.
+// One that lists levels leads to the slider.
 function linkShortLists({ lists }) {
   for (const sentence of document.querySelectorAll("#findings p, #doubts li")) {
     const [, before, more, after] = sentence.textContent.match(/^(.* )(and [\d,]+ more)(.*)$/s) ?? [];
     const counts = before?.match(/[\d,]+(?= nodes)/g) ?? [];
     const fitting = lists.filter(({ nodes }) => counts.includes(figure(nodes.length)));
     const list = fitting.find(({ key }) => before.includes(key)) ?? fitting.at(-1);
-    if (list) sentence.replaceChildren(before, withData(element("button", { type: "button" }, more), { nodes: list.key }), after);
+    const toList = list && withData(element("button", { type: "button" }, more), { nodes: list.key });
+    const toSlider = byId("cut") && before?.includes("level") && element("a", { href: "#network" }, more);
+    if (toList || toSlider) sentence.replaceChildren(before, toList || toSlider, after);
   }
 }
 

@@ -25,6 +25,7 @@ class Viewer {
   }
 
   // `marks` has x and y in [0, 1], a label, and a size (its radius, in `unit`s) for each mark. `lines` are Ties.
+  // Marks that form an outline have their lines within it, so they are labelled outside it and seen whole.
   place(marks, lines) {
     Object.assign(this, { marks, lines, count: marks.x.length, hovered: -1 });
     this.largestFirst = upTo(this.count).sort((a, b) => marks.size[b] - marks.size[a]);
@@ -89,7 +90,7 @@ class Viewer {
 
   // Bring a mark into view, and near enough to tell from its neighbours.
   reveal(mark) {
-    const zoom = Math.max(this.zoom, 5 / this.unit);
+    const zoom = Math.max(this.zoom, this.marks.isOutline ? 0 : 5 / this.unit);
     if (zoom > this.zoom || !this.isInView(mark)) this.look(this.marks.x[mark], this.marks.y[mark], zoom);
   }
 
@@ -218,7 +219,8 @@ class Viewer {
     for (const [rank, mark] of marks.slice(0, MOST_LABELS).entries()) {
       const text = shortened(this.marks.labels[mark], 24);
       const [half, radius] = [context.measureText(text).width / 2 + 2, this.radius(mark) + 1];
-      const free = [[1, 0], [-1, 0], [0, -1], [0, 1]]
+      const first = this.marks.isOutline && this.marks.x[mark] < 0.5 ? -1 : 1;
+      const free = [[first, 0], [-first, 0], [0, -1], [0, 1]]
         .map(([x, y]) => box(this.x(mark) + x * (half + radius), this.y(mark) + y * (7 + radius), half, 7))
         .filter((place) => place.x >= half && place.x <= this.width - half && !touches(place, taken));
       const inside = this.marks.areGroups && half + 4 < radius ? box(this.x(mark), this.y(mark), half, 7) : null;
