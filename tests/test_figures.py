@@ -272,7 +272,7 @@ def test_the_null_figure_shows_the_shuffles_that_were_tested():
 def test_large_mixed_memberships_are_drawn_without_listing_every_share(monkeypatch, tmp_path):
     result = fx.mmsb(fx.example("sampson"), k=4, restarts=1)
     # First, as its import would otherwise copy a patched limit, and keep it for later tests.
-    monkeypatch.setattr("factions.display.report.network.MOST_NODES", 10)
+    monkeypatch.setattr("factions.display.report.sizes.MOST_NODES", 10)
     for limit, value in ("groups._MOST_SHARES", 10), ("network.MOST_NODES", 10):
         monkeypatch.setattr(f"factions.display.drawing.{limit}", value)
     monkeypatch.setattr(type(result), "_shares", property(lambda _: pytest.fail("Listed every share.")))

@@ -6,7 +6,7 @@ import numpy as np
 
 from factions.base.arrays import Flags, Ints, contains
 from factions.base.words import counted, listed
-from factions.display.drawing.groups import has_shares
+from factions.display.drawing.groups import has_shares, omits_small_shares
 from factions.display.palette import group_colours
 from factions.display.report.sizes import is_large
 from factions.fitting.overlapping import OverlappingResult
@@ -27,7 +27,9 @@ def _meaning(result: Result) -> Meaning:
     """Memberships that are all 1 only because nothing measured them say nothing of how sure they are."""
     if isinstance(result, SampledResult):
         return "whole" if result.share_values is None else "probability"
-    return result._membership_is if (result._shares.value < 1).any() else "whole"
+    return (
+        result._membership_is if omits_small_shares(result) or (result._shares.value < 1).any() else "whole"
+    )
 
 
 def _intervals(result: Result) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 from factions.base.arrays import run_starts
 from factions.base.words import counted, shown
 from factions.display import profiles
-from factions.display.drawing.groups import groups_of
+from factions.display.drawing.groups import groups_of, omits_small_shares
 from factions.display.palette import NO_GROUP
 from factions.display.report.attributes import attribute_data
 from factions.display.report.levels import levels_data
@@ -121,8 +121,8 @@ def _note_on_groups(result: Result) -> list[str]:
         "each node's ties": not holds_ties(graph),
         "the other levels": has_levels and not holds_ties(graph),
         "the nodes' attributes": not holds_attributes(result),
-        "each node's figures for communities other than its own": len(result._shares.node)
-        > len(result._members.node),
+        "each node's figures for communities other than its own": omits_small_shares(result)
+        or len(result._shares.node) > len(result._members.node),
     }
     left_out = "; ".join(what for what, is_lacking in lacking.items() if is_lacking)
     return [
