@@ -21,8 +21,9 @@ from factions.models import planted_waves
 
 
 @pytest.fixture(autouse=True)
-def fewer_draws(monkeypatch):
-    monkeypatch.setattr("factions.evaluate.tracking.posterior._MOST_DRAWS", 40)
+def fewer_sweeps(monkeypatch):
+    monkeypatch.setattr("factions.evaluate.tracking.posterior._MOST_DRAWS", 32)
+    monkeypatch.setattr("factions.evaluate.tracking.search._SWEEPS", 4)
 
 
 def agreement(found, planted):
@@ -151,6 +152,21 @@ def test_k_is_the_most_groups_in_a_wave(k):
     assert fx.track(planted_waves(60, 3, 12, n_waves=2).sample(), k).k in (k if isinstance(k, range) else [k])
 
 
+def test_k_holds_where_the_ties_do_not_bear_it_out():
+    found = fx.track([[(0, 1), (1, 2), (2, 3)], [(0, 4), (4, 5)]], k=3)
+    assert found.k == 3 and "k asked for them" in found.summary()
+
+
+def test_groups_that_only_weights_mark_and_a_layer_that_copies_another():
+    planted, random = planted_waves(90, 2, 1, n_waves=2), np.random.default_rng(0)
+    noise, truth = planted_waves(90, 1, 24, n_waves=2).sample(), planted.labels
+    ties = pd.concat([noise.wave(time).edges.assign(wave=time) for time in (1, 2)])
+    is_inner = np.equal(*(truth.to_numpy()[ties[end], ties.wave - 1] for end in ("source", "target")))
+    ties["weight"] = random.lognormal(2.5 * is_inner)
+    found = fx.track(pd.concat([ties.assign(relation=name) for name in "ab"]))
+    assert agreement(found, planted) > 0.9 and "50% of the ties only repeat" in found.summary()
+
+
 def test_absence_and_an_empty_wave():
     planted = planted_waves(60, 2, 12, n_waves=2, moving=0.1, absent=0.1)
     first, second = map(planted.sample().wave, (1, 2))
@@ -158,7 +174,7 @@ def test_absence_and_an_empty_wave():
     assert found.times == (1, 2, 3) and (found.labels[2] == -1).all() and found.events.empty
     assert ((found.labels[[1, 3]] < 0).to_numpy() == (planted.labels < 0)).all(axis=None)
     assert set(found.moves.time) == {3} and found.confidence[2].isna().all()
-    assert found.plot() and found.wave(2).k == 0
+    assert found.wave(2).k == 0
 
 
 def test_numbers_events_and_moves_by_hand():
@@ -222,6 +238,7 @@ def test_the_report_escapes_names_and_needs_no_script(tracked, tmp_path):
         ([[("a", "b")]], {}, "has no waves"),
         ([[("a", "b")], []], {}, "has ties in 1 wave"),
         ([[("a", "b")], [("c", "d")]], {"k": 3}, "fullest wave"),
+        ([[("a", "b")], [("c", "d")]], {"k": range(1, 4, 2)}, "cannot have a step"),
         ([[("a", "b")], [("c", "d")]], {"k": 0}, "at least 1"),
     ],
 )

@@ -3,6 +3,7 @@
 import pkgutil
 from typing import TYPE_CHECKING, Any
 
+from factions.base.errors import InputError
 from factions.fitting.options import Options
 from factions.methods.affiliation.options import AGMOptions, BigCLAMOptions
 from factions.methods.communities.options import CommunitiesOptions
@@ -28,5 +29,7 @@ OPTIONS = {options.method: options for options in _HOMES}
 
 
 def method_named(name: str) -> "Method[Any, Any]":
+    if name not in OPTIONS:
+        raise InputError(f"A result of {name} cannot be fitted again by itself.")
     method: Method[Any, Any] = pkgutil.resolve_name(f"factions.methods.{_HOMES[OPTIONS[name]]}")
     return method

@@ -15,6 +15,7 @@ from factions.evaluate.tracking.repeats import Repeats
 from factions.evaluate.tracking.result import Tracking
 from factions.evaluate.tracking.search import Fit, Search
 from factions.evaluate.tracking.waves import Parts, undirected_parts, waves_of
+from factions.fitting.multilevel.scales import is_clear
 from factions.fitting.multilevel.strengths import Counting, has_hubs, strengths_to_try
 from factions.fitting.options import GroupCount
 from factions.fitting.running import Run
@@ -112,7 +113,10 @@ def _best_attempt(parts: Parts, allowed: range | None, run: Run) -> _Attempt:
     best = _attempt(parts, first, None, allowed, run)
     for change in changes:
         rival = _attempt(parts, best.counting._replace(**change), best.fit.labels, allowed, run)
-        best = max(best, rival, key=lambda attempt: attempt.fit.evidence.nats)
+        held, lead = best.fit.evidence.nats, rival.fit.evidence.nats - best.fit.evidence.nats
+        # Discounting hubs sets much of the network aside, which a slight gain does not justify.
+        if lead > 0 or ("discounts_hubs" in change and not is_clear(-lead, held)):
+            best = rival
     return best
 
 
@@ -161,6 +165,10 @@ def track(
     with run.started(_as_waves(g)) as graph:
         parts = _checked_parts(graph)
         allowed, most = group_counts(k, graph.n_nodes), _most_present(parts)
+        if allowed is not None and len(allowed) > 1 and allowed.step > 1:
+            raise InputError(
+                "track merges and splits groups one at a time, so a range of k cannot have a step."
+            )
         if allowed is not None and allowed[0] > most:
             raise InputError(
                 f"k = {allowed[0]} is more than the {most} nodes of the fullest wave. Choose a smaller k."

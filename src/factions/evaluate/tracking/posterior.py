@@ -1,7 +1,7 @@
 """From the best groups to an answer: one group, groups that stay as they are, or groups that change."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +9,9 @@ from scipy.special import expit
 
 from factions.base.arrays import Floats, Ints, spans
 from factions.evaluate.tracking.chain import Chain, Evidence
-from factions.evaluate.tracking.lineage import commonest, events_of, has_moved, linked
+from factions.evaluate.tracking.lineage import commonest, events_of, has_moved, linked, sizes_of
 from factions.evaluate.tracking.search import Search
-from factions.evaluate.tracking.waves import Waves, labels_before
+from factions.evaluate.tracking.waves import Waves
 
 # Groups need odds of 1,000 to 1, which noise reaches at most once in 1,000 times, as in `communities`.
 _LEAST_NATS = math.log(1000)
@@ -43,10 +43,12 @@ def _drawn(chain: Chain, n_draws: int) -> tuple[Ints, Evidence]:
     return draws, chain.run(n_draws, draws)
 
 
-def _summed_up(waves: Waves, draws: Ints, chance_of_change: float) -> tuple[Ints, Floats, Floats, Floats]:
-    cells = draws.reshape(len(draws), -1)
+def _summed_up(search: Search, draws: Ints, chance_of_change: float) -> tuple[Ints, Floats, Floats, Floats]:
+    waves, cells = search.waves, draws.reshape(len(draws), -1)
     pieces = spans(cells.shape[1], _CELLS_AT_ONCE // len(draws))
     likeliest = np.concatenate([commonest(cells[:, piece].T) for piece in pieces]).reshape(draws.shape[1:])
+    if not search.allows(likeliest):  # a group that only k asks for can be no node's likeliest
+        likeliest = max(draws, key=lambda draw: np.count_nonzero(draw == likeliest))
     labels = linked(likeliest, renews=True) if chance_of_change > 0.5 else _by_size(likeliest)
     # The draws take the final numbers. A group that no node is likeliest to be in gets a spare one.
     numbers = np.full((waves.n_waves, int(draws.max()) + 2), labels.max() + 1, np.int32)
@@ -67,6 +69,15 @@ def _by_size(labels: Ints) -> Ints:
     return np.asarray(np.append(np.argsort(order), -1).astype(np.int32)[labels])
 
 
+def _steady_starts(labels: Ints) -> Iterator[Ints]:
+    """One group for each node: its commonest, or that which it has in the wave with most groups."""
+    usual, sizes = commonest(labels), sizes_of(labels)
+    fullest = np.count_nonzero(sizes, axis=1).argmax()
+    elsewhere = np.where(sizes[fullest, usual] > 0, usual, sizes[fullest].argmax())
+    for start in (usual, np.where(labels[:, fullest] >= 0, labels[:, fullest], elsewhere)):
+        yield np.where(labels >= 0, start[:, None], -1)
+
+
 def answer_of(
     search: Search, labels: Ints, random: np.random.Generator, advance: Callable[[float], None]
 ) -> Answer:
@@ -76,15 +87,11 @@ def answer_of(
     n_draws = min(max(_DRAWN_SIZE // (waves.n_ties + 4 * labels.size), FEWEST_DRAWS), _MOST_DRAWS)
     draws, changing = _drawn(Chain(waves, labels, random, keeps_groups=keeps_groups), n_draws)
     advance(0.5)
-    # Without change, a node has one group throughout: its commonest, or the first or last, whichever fits best.
-    padded = np.pad(labels, ((0, 0), (1, 1)), constant_values=-1)
-    starts = commonest(labels), labels_before(padded)[:, -1], labels_before(padded[:, ::-1])[:, -1]
-    steady = [np.where(waves.is_present, start[:, None], -1) for start in starts]
-    chains = [
+    chains = (
         Chain(waves, start, random, keeps_groups=keeps_groups, is_fixed=True)
-        for start in steady
+        for start in _steady_starts(labels)
         if search.allows(start)
-    ] or [Chain(waves, steady[0], random, is_fixed=True)]
+    )
     chain = max(chains, key=lambda chain: chain.step())
     chain.run(2)
     fixed_draws, fixed = draws, chain.run(2)
@@ -97,4 +104,4 @@ def answer_of(
     rival = max(fixed.nats, 0.0) if search.allows(waves.one_group()) else fixed.nats
     change_nats = changing.nats - rival - 2 * math.hypot(changing.error, fixed.error)
     chosen = draws if change_nats > 0 else fixed_draws
-    return Answer(*_summed_up(waves, chosen, float(expit(change_nats))), group_nats, change_nats)
+    return Answer(*_summed_up(search, chosen, float(expit(change_nats))), group_nats, change_nats)

@@ -95,6 +95,7 @@ class Tracking(History, Reportable):
             version=self.version,
             input_paths=self.input_paths,
             time=self.times[wave],
+            paragraph=self.methods(),
             group_of=np.where(column >= 0, numbers.searchsorted(column), -1),
             confidence=self._chances(self._confidence[:, wave]),
         )

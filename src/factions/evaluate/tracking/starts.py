@@ -10,13 +10,13 @@ from factions.graph.subsets import among
 from factions.runtime.tasks import Shared
 
 
-def _with_count(labels: Ints, allowed: range) -> Ints:
-    """Where the ties do not give an allowed number of groups, the smallest join up, or single nodes part."""
+def _with_count(labels: Ints, allowed: range, nodes: Ints) -> Ints:
+    """If the ties give too many groups, the smallest join up; if too few among these nodes, single ones part."""
     rank = np.argsort(np.argsort(-np.bincount(labels), kind="stable"))
     labels = np.minimum(rank[labels], allowed[-1] - 1)
-    spare = np.setdiff1d(np.arange(len(labels)), np.unique(labels, return_index=True)[1])
-    spare = spare[: max(allowed[0] - n_groups(labels), 0)]
-    labels[spare] = n_groups(labels) + np.arange(len(spare))
+    groups, firsts = np.unique(labels[nodes], return_index=True)
+    spare = np.delete(nodes, firsts)[: max(allowed[0] - len(groups), 0)]
+    labels[spare] = np.setdiff1d(np.arange(allowed[-1]), groups)[: len(spare)]
     return labels
 
 
@@ -45,6 +45,6 @@ def window_groups(
         best = max(found, key=search.gain)
         labels[:], labels[placed] = np.bincount(best).argmax(), best
     if allowed is not None:
-        is_present = waves.is_present[:, window].any(axis=1)
-        labels[is_present] = _with_count(labels[is_present], allowed)
+        is_present = waves.is_present[:, window]
+        labels = _with_count(labels, allowed, np.flatnonzero(is_present[:, is_present.sum(axis=0).argmax()]))
     return labels, is_sound

@@ -33,6 +33,7 @@ class Wave(Result):
     time: Any
     group_of: Ints
     confidence: Floats
+    paragraph: str  # the methods of the whole tracking
 
     @property
     def _strongest(self) -> Ints:
@@ -57,16 +58,13 @@ class Wave(Result):
         )
 
     def _account(self) -> Iterator[str]:
-        _refuse("methods")
+        yield self.paragraph.partition("\n")[0]
 
     def _record(self) -> dict[str, Any]:
         _refuse("save")
 
-    def _options_to_repeat(self, graph: Any) -> Options:
-        raise InputError("A wave's groups rest on all the waves, so it cannot be refitted alone.")
-
     def methods(self) -> str:
-        _refuse("methods")
+        return self.paragraph
 
     def report(self, path: str | os.PathLike[str]) -> None:
         _refuse("report")
