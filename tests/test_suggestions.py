@@ -9,7 +9,7 @@ import pytest
 import factions as fx
 from factions import models
 from factions.base.arrays import pair_keys
-from factions.evaluate.suggesting import learning, listing, walks
+from factions.evaluate.suggesting import blend, learning, listing, walks
 from factions.evaluate.suggesting.arcs import arcs_of
 from factions.evaluate.suggesting.lowrank import LowRank
 from factions.evaluate.suggesting.scores import Scorer
@@ -112,6 +112,16 @@ def test_the_stated_share_changes_the_level_and_not_the_order():
 def test_it_learns_where_shared_neighbours_mislead():
     seen, _ = split(models.SBM([40, 40], [[0.01, 0.5], [0.5, 0.01]]).sample(), 0.1)
     assert all((source < 40) != (target < 40) for source, target in pairs_of(fx.suggest_edges(seen, 80)))
+
+
+@pytest.mark.parametrize(("noises", "share"), [((0, 3), 0.9), ((3, 0), 0.1), ((1, 1), 0.5)])
+def test_the_plain_score_gets_the_say_that_it_earns_at_the_top(noises, share):
+    random = np.random.default_rng(0)
+    truth = random.normal(-5, 2, 20_000)
+    plain, learned = (truth + random.normal(0, noise, len(truth)) for noise in noises)
+    is_hidden = random.logistic(size=len(truth)) < truth
+    examples = blend.Examples(plain[None], is_hidden, np.ones(len(truth)), np.arange(len(truth)))
+    assert blend.learn_plain_share(learned, examples) == pytest.approx(share, abs=0.1)
 
 
 def test_a_model_that_learned_the_noise_is_not_trusted():

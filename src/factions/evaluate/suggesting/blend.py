@@ -27,6 +27,10 @@ _KINK_PRECISION, _SLOPE_PRECISION, _LEAST_SLOPE = 10.0, 0.5, 0.05
 # With fewer hidden ties than this for each weight, a blend flatters the ties that it learned from.
 # At 12, the likeliest pairs of a citation network were still given a quarter too much.
 _TIES_PER_WEIGHT, _CHECKS = 20, 3
+_PLAIN_SHARES = np.linspace(0, 1, 6)
+# A share counts e times less for each so many standard errors that it falls short of the best. A judgement:
+# taking only the best followed the noise on small networks.
+_SHORTFALL_ERRORS = 0.5
 
 
 class Examples(NamedTuple):
@@ -75,6 +79,10 @@ def shift_to_total(logits: Floats, weights: Floats, total: float) -> float:
     return float(optimize.brentq(lambda shift: weights @ special.expit(logits + shift) - total, low, high))
 
 
+def mixed(logits: Floats, scores: Floats, plain_share: float) -> Floats:
+    return np.asarray((1 - plain_share) * logits + plain_share * scores[0])
+
+
 class Blend(NamedTuple):
     """Row 0 of `inner` is the regression, and each other row feeds a bend. Its last column is the intercept."""
 
@@ -83,6 +91,7 @@ class Blend(NamedTuple):
     # The first score's own odds, times the exponential of this, are added to the blend's. They decide among pairs
     # unlike any hidden tie, as where all nodes have one degree, and hiding a tie lowers it.
     doubt: float = -np.inf
+    plain_share: float = 0.0  # of the first score in the final logits
 
     @classmethod
     def plain(cls, n_scores: int) -> "Blend":
@@ -95,7 +104,8 @@ class Blend(NamedTuple):
         return sums[0] + self.outer @ bends, bends
 
     def logits(self, scores: Floats) -> Floats:
-        return np.asarray(np.logaddexp(self._layers(scores)[0], scores[0] + self.doubt), float)
+        learned = np.asarray(np.logaddexp(self._layers(scores)[0], scores[0] + self.doubt), float)
+        return mixed(learned, scores, self.plain_share)
 
 
 def _trained(start: Blend, prior: Floats, examples: Examples, ceiling: float, steps: int) -> Blend:
@@ -141,7 +151,7 @@ def learn_blend(examples: Examples, ceiling: float, random: np.random.Generator)
     examples = _thinned(examples, blend.logits(examples.scores), random)
     bends = random.normal(0, len(prior) ** -0.5, (_BENDS, len(prior)))
     blend = Blend(np.vstack([blend.inner, bends]), random.normal(0, 0.1, _BENDS))
-    inner, outer, _ = _trained(blend, prior, examples, ceiling, _STEPS)
+    inner, outer, *_ = _trained(blend, prior, examples, ceiling, _STEPS)
     inner[:, :-1] /= spreads
     inner[:, -1] -= inner[:, :-1] @ centres
     return Blend(inner, outer, float(doubt))
@@ -160,6 +170,25 @@ def unflattered_logits(
                 other = learn_blend(examples.among(parts != part), ceiling, random)
                 logits[parts == part] = other.logits(examples.scores[:, parts == part])
     return logits
+
+
+def _average_precision(logits: Floats, examples: Examples) -> float:
+    order = np.argsort(-logits, kind="stable")
+    weights = examples.weights[order]
+    hidden = weights * examples.is_hidden[order]
+    return float(hidden @ (hidden.cumsum() / weights.cumsum()) / hidden.sum())
+
+
+def learn_plain_share(logits: Floats, examples: Examples) -> float:
+    """How much of the first score to mix back into unflattered logits, so that the top of the list is best.
+
+    The likelihood weighs all pairs, so a blend can gain on it and still lose to the plain score at the top.
+    """
+    precisions = np.array(
+        [_average_precision(mixed(logits, examples.scores, share), examples) for share in _PLAIN_SHARES]
+    )
+    error = precisions.max() / np.sqrt(examples.weights @ examples.is_hidden)
+    return float(_PLAIN_SHARES @ special.softmax(precisions / (_SHORTFALL_ERRORS * error)))
 
 
 class Curve(NamedTuple):

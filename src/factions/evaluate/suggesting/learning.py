@@ -19,6 +19,8 @@ from factions.evaluate.suggesting.blend import (
     Examples,
     learn_blend,
     learn_curve,
+    learn_plain_share,
+    mixed,
     shift_to_total,
     unflattered_logits,
 )
@@ -173,7 +175,8 @@ def learn(graph: Graph, result: FittedResult | None, missing: float, run: Run) -
         # The blend is learned for the usual share, so that the stated one changes the chances and not their order.
         blend = learn_blend(examples, _ceiling(USUAL_MISSING), random)
         logits = unflattered_logits(blend, examples, _ceiling(USUAL_MISSING), random)
-        curve = learn_curve(logits, examples, _ceiling(missing))
+        blend = blend._replace(plain_share=learn_plain_share(logits, examples))
+        curve = learn_curve(mixed(logits, examples.scores, blend.plain_share), examples, _ceiling(missing))
     else:
         blend, curve = Blend.plain(len(scorer.scores(scorer.explore(np.arange(1), np.ones(1))))), STRAIGHT
     predictor = Predictor(scorer, blend, curve, np.zeros(3))
