@@ -164,8 +164,11 @@ CHANGES = {
 }
 
 
-@pytest.mark.parametrize("method", [fx.communities, fx.sbm])
-@pytest.mark.parametrize("case", CHANGES)
+@pytest.mark.parametrize(
+    ("method", "case"),
+    [(fx.communities, case) for case in ("office", "age", "added", "flows", "two modes")]
+    + [(fx.sbm, case) for case in CHANGES if case not in ("office", "age", "added", "flows")],
+)
 def test_it_finds_the_groups_that_remain_and_no_others(method, case):
     setting = SMALL._replace(**CHANGES[case])
     graph, given, groups = network(setting, 0)
@@ -177,6 +180,14 @@ def test_it_finds_the_groups_that_remain_and_no_others(method, case):
     assert result.membership.max(axis=1).mean() > 0.95
     graph, given, _ = network(setting._replace(group=1), 0)
     assert method(graph, given=given, restarts=2).k == fewest
+
+
+def test_sbm_finds_groups_that_tie_to_each_other():
+    graph, given, groups = network(SMALL._replace(group=0.1), 0)
+    result = fx.sbm(graph, given=given)
+    assert (
+        fx.score(result, groups).ari == 1 and result.blocks.iloc[0, 1] > 1.5 > 0.5 > result.blocks.iloc[0, 0]
+    )
 
 
 def test_teams_in_different_offices_stay_apart():

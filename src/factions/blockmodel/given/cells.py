@@ -155,6 +155,7 @@ class Pairs:
         signs, codes = np.full(len(first), -1), codes_of(codings, first, second)
         parts.append((first + self.n_cells, second + self.n_cells, signs, signs, *itertools.chain(*codes)))
         self.cells_of = np.column_stack([*cells, nodes + self.n_cells])  # each node is also a cell by itself
+        self.n_shared = self.n_cells  # the cells that are not a node by itself
         self.n_cells, self._categories = self.n_cells + data.n_nodes, categories
 
         columns = list(map(np.concatenate, zip(*parts, strict=True)))
@@ -175,10 +176,13 @@ class Pairs:
         pattern = self._pattern
         return sparse.csr_array((pattern.data * values, pattern.indices, pattern.indptr), pattern.shape)
 
-    def pooled(self, weights: Floats, labels: Ints, k: int) -> Floats:
+    def pooled(self, weights: Floats, labels: Ints, k: int, shared_only: bool = False) -> Floats:
         """The nodes' weights, summed by cell and group."""
-        places, each = self.cells_of * k + labels[:, None], np.repeat(weights, self.cells_of.shape[1])
-        return np.bincount(places.ravel(), each, self.n_cells * k).reshape(-1, k)
+        cells_of, n_cells = (
+            (self.cells_of[:, :-1], self.n_shared) if shared_only else (self.cells_of, self.n_cells)
+        )
+        places, each = cells_of * k + labels[:, None], np.repeat(weights, cells_of.shape[1])
+        return np.bincount(places.ravel(), each, n_cells * k).reshape(-1, k)
 
     def reach(self, matrix: sparse.sparray, weights: Floats, labels: Ints, k: int) -> Floats:
         """By node and group: the sum, over the node's pairs with that group, of their value times the far weight."""

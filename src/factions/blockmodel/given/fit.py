@@ -64,8 +64,10 @@ def _allowed(
     counts = [k for k in asked[: MOST_GROUPS + 1] if len(sizes) <= k <= most]
     if not counts or (sizes < floors).any():
         raise InputError(
-            f"With given, this network's tied nodes can make {len(sizes)} to {counted(most, 'group')}"
-            f"{f' of at least {min_size:,} nodes' * (min_size > 1)}. Change k{' or min_size' * (min_size > 1)}."
+            f"With two modes, k counts the groups of both sides and must be at least 2, not {asked[-1]}."
+            if asked and asked[-1] < len(sizes)
+            else f"With given, the tied nodes make at most {counted(most, 'group')}"
+            + (f" of {min_size:,} or more. Lower k or min_size." if min_size > 1 else ". Lower k.")
         )
     return range(counts[0], counts[-1] + 1, asked.step), floors
 

@@ -47,14 +47,18 @@ class _State(NamedTuple):
     reach: Floats  # by channel, cell and group: what a node of propensity 1 expects with that group
     blocks: Floats  # by channel, far group and near group
     log_blocks: Floats
+    is_diagonal: (
+        bool  # whether the blocks are given less the one factor between groups, which leaves the diagonal
+    )
     scores: Floats  # scratch, by group
+    expected: Floats
 
 
 @kernel
 def _sweep(
     network: _Network, state: _State, visits: Visits, first: int, end: int, sharpness: float, least: int
 ) -> None:
-    (n_channels, n_cells, k), scores = state.reach.shape, state.scores
+    (n_channels, n_cells, k), scores, expected = state.reach.shape, state.scores, state.expected
     for node in range(first, end):
         home = state.label[node]
         if not is_due(visits, node) or state.sizes[home] <= least:
@@ -63,19 +67,25 @@ def _sweep(
         for group in range(k):
             scores[group] = math.log(state.sizes[group] + 1.0)
         for slot in range(network.start[node], network.start[node + 1]):
-            logs, value = (
-                state.log_blocks[network.channel[slot], state.label[network.neighbour[slot]]],
-                network.value[slot],
-            )
-            for group in range(k):
+            other, value = state.label[network.neighbour[slot]], network.value[slot]
+            logs = state.log_blocks[network.channel[slot], other]
+            if state.is_diagonal:
+                scores[other] += value * logs[other]
+            for group in range(0 if state.is_diagonal else k):
                 scores[group] += value * logs[group]
         for channel in range(n_channels):
+            for cell in network.cells_of[node]:
+                reach, near = state.reach[channel, cell], network.near[channel, node]
+                for other in range(k):
+                    expected[other] += reach[other] * near
             for other in range(k):
-                expected, factors = 0.0, state.blocks[channel, other]
-                for cell in network.cells_of[node]:
-                    expected += state.reach[channel, cell, other] * network.near[channel, node]
+                amount, expected[other] = expected[other], 0.0
+                if state.is_diagonal:
+                    scores[other] -= amount * state.blocks[channel, other, other]
+                    continue
+                factors = state.blocks[channel, other]
                 for group in range(k):
-                    scores[group] -= expected * factors[group]
+                    scores[group] -= amount * factors[group]
         for group in range(k):
             scores[group] = (
                 sharpness * scores[group] if state.family[group] == state.family[home] else -math.inf
@@ -263,7 +273,15 @@ class Walk:
         by_group[labels] = family
         blocks, reach = np.empty((0, 0, 0)), problem.reach(self.labels, k)
         self._state = _State(
-            self.labels, np.bincount(labels), by_group, np.arange(k), reach, blocks, blocks, np.zeros(k)
+            self.labels,
+            np.bincount(labels),
+            by_group,
+            np.arange(k),
+            reach,
+            blocks,
+            blocks,
+            form.assortative and k > 1,
+            *np.zeros((2, k)),
         )
         self.move_groups(None)
 
@@ -276,7 +294,10 @@ class Walk:
         self.tallies = self._problem.tallies(self.labels)
         self.evidence = Evidence(self.tallies, self._form)
         blocks = self._problem.by_channel(self.evidence.blocks(self._random))
-        self._state = self._state._replace(blocks=blocks, log_blocks=np.log(blocks))
+        logs = np.log(blocks)
+        if self._state.is_diagonal:
+            blocks, logs = blocks - blocks[:, :1, 1:2], logs - logs[:, :1, 1:2]
+        self._state = self._state._replace(blocks=blocks, log_blocks=logs)
 
     def move_nodes(self, visits: Visits, nodes: slice, sharpness: float = 1.0) -> None:
         _sweep(self._problem.network, self._state, visits, nodes.start, nodes.stop, sharpness, self._least)

@@ -115,6 +115,12 @@ class Rates:
             self.relation.pairs.matrix(self.row_factor * (self.row_strata == own)) for own in range(N_STRATA)
         ]
 
+    @cached_property
+    def _parts(self) -> list[tuple[sparse.csr_array, sparse.coo_array]]:
+        """Of each matrix: between shared cells, and between single nodes, which need no table of groups."""
+        n_shared = self.relation.pairs.n_shared
+        return [(own[:n_shared, :n_shared], own[n_shared:, n_shared:].tocoo()) for own in self.matrices]
+
     def of_pairs(self, sources: Ints, targets: Ints) -> tuple[Floats, Ints]:
         """Their rates and their strata."""
         levels = self.relation.terms.levels(codes_of(self.relation.codings, sources, targets))
@@ -124,9 +130,12 @@ class Rates:
         """By stratum and ordered pair of groups: the ties, and those that these rates expect."""
         relation, pairs = self.relation, self.relation.pairs
         cells = (self.tie_strata * k + labels[relation.sources]) * k + labels[relation.targets]
-        sending = pairs.pooled(self.outward, labels, k)
-        receiving = pairs.pooled(self.inward, labels, k) if relation.data.directed else sending
-        expected = np.array([sending.T @ (matrix @ receiving) for matrix in self.matrices])
+        sending = pairs.pooled(self.outward, labels, k, True)
+        receiving = pairs.pooled(self.inward, labels, k, True) if relation.data.directed else sending
+        expected = np.array([sending.T @ (shared @ receiving) for shared, _ in self._parts])
+        for table, (_, single) in zip(expected, self._parts, strict=True):
+            amounts = single.data * self.outward[single.row] * self.inward[single.col]
+            table += np.bincount(labels[single.row] * k + labels[single.col], amounts, k * k).reshape(k, k)
         return np.bincount(cells, values, N_STRATA * k * k).reshape(-1, k, k), expected.clip(0)
 
     def row_masses(self, labels: Ints, blocks: Floats) -> Floats:

@@ -29,7 +29,8 @@ _MOST_SAY = 5.0  # nats that the other groups lend to whether one holds together
 _WIDTH, _STEPS, _K_MEANS_ROUNDS = 16, 8, 6  # of the embedding; judgements between a good start and time
 # A round merges one group in so many, while merges gain and once they lose. Fewer rounds would overshoot.
 _GAINING_SHARE, _LOSING_SHARE = 3, 10
-_FIRST_SWEEPS, _LATER_SWEEPS, _LAST_SWEEPS = (4, 2), (1, 1), (10, 10)  # that draw, and greedy; judgements
+_FIRST_SWEEPS, _LAST_SWEEPS = (4, 2), (10, 10)  # that draw, and greedy; judgements
+_MANY_EDGES = 50_000  # from here, only one greedy sweep follows a round of merges, which halves the time
 
 
 def compacted(labels: Ints) -> Ints:
@@ -150,7 +151,7 @@ class Search(NamedTuple):
                 yield self.judged(walk.labels, tallies=walk.tallies)
             if (owner := self._merged(walk.evidence, families(walk.labels, self.family))) is None:
                 return
-            labels, sweeps = owner[walk.labels], _LATER_SWEEPS
+            labels, sweeps = owner[walk.labels], (int(self.problem.n_edges < _MANY_EDGES), 1)
 
     def fits(self, turn: int, start: Ints | None, random: np.random.Generator) -> Fits:
         """Every step of one descent."""
