@@ -13,6 +13,7 @@ from factions.graph.overlaps import incidence
 # So much of a group must come from one group to have split off it, or go to one to have merged. More than a
 # half, which scattering over two groups would reach.
 _BULK = 2 / 3
+_LEAST_KEPT = 0.3  # of a group or of its successor, whichever is smaller, for the number to pass on
 # Below this, of the way from unrelated groupings to nested ones, the groups are taken to have formed anew.
 # A quarter of the nodes staying beyond chance gives the first. Noise can reach the second among few nodes.
 _LEAST_CONTINUITY, _MOST_NOISE = 0.05, 0.25
@@ -40,7 +41,7 @@ def _is_reshuffle(before: Ints, now: Ints) -> bool:
 def linked(labels: Ints, renews: bool = False) -> Ints:
     """Renumbered, so that a group has the number of the one that it continues, and a new one the next free number.
 
-    With `renews`, no group is continued through a reshuffle.
+    With `renews`, no group is continued through a reshuffle, or by way of a few strays.
     """
     numbered, last, n_used = np.full(labels.shape, -1, np.int32), np.full(len(labels), -1), 0
     for wave, column in enumerate(labels.T):
@@ -53,6 +54,12 @@ def linked(labels: Ints, renews: bool = False) -> Ints:
             earlier = incidence(known, last[nodes[known]], len(nodes), n_used)
             found = incidence(np.arange(len(nodes)), group, len(nodes), len(sizes))
             numbers = match_successors(found, earlier, earlier.sum(axis=0))
+            if renews:
+                kept = np.bincount(group[known], last[nodes[known]] == numbers[group[known]], len(sizes))
+                smaller = np.minimum(
+                    np.bincount(group[known], minlength=len(sizes)), earlier.sum(axis=0)[numbers]
+                )
+                numbers[kept < _LEAST_KEPT * smaller] = -1
         new = np.flatnonzero(numbers < 0)
         numbers[new[np.argsort(-sizes[new], kind="stable")]] = n_used + np.arange(len(new))
         numbered[nodes, wave] = last[nodes] = numbers[group]

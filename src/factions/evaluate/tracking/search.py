@@ -93,7 +93,7 @@ class Search:
             yield np.where(labels == merges.kept[-1], halved, labels)
 
     def _split(self, labels: Ints) -> Iterator[Ints]:
-        for cut in inherited_cuts(labels):
+        for cut in inherited_cuts(labels, 1 if self._is_large else 2):
             yield from self._cut(labels, cut)
         counts = self.waves.window_counts
         counts = sorted({*counts[::2], counts[-1]}) if self._is_large else counts

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from factions.base.arrays import Flags, Floats, Ints
-from factions.evaluate.tracking.lineage import commonest, events_of
+from factions.evaluate.tracking.lineage import commonest
 from factions.evaluate.tracking.merging import choice_nats, surplus
 from factions.evaluate.tracking.waves import Sheet, Waves, labels_before
 from factions.runtime.scope import check_for_stop
@@ -13,6 +13,7 @@ from factions.runtime.scope import check_for_stop
 # Chebyshev's recurrence damps all eigenvalues below the first number. In so many steps, one that stands a tenth
 # above the noise gains a factor of about 20 on it.
 _DAMPED_BELOW, _STEPS = 0.3, 36
+_FEWEST_INHERITED = 3  # nodes that move together; fewer could not pay for a group
 
 
 def _halves(waves: Waves, sheets: list[Sheet], group: Ints, k: int, start: Floats) -> tuple[Flags, Floats]:
@@ -58,17 +59,23 @@ def spectral_cuts(waves: Waves, labels: Ints, counts: list[int], random: np.rand
     return cut
 
 
-def inherited_cuts(labels: Ints) -> Iterator[Flags]:
-    """The cuts that would date each split earlier, and those that would date each merge later."""
-    events, before = events_of(labels), labels_before(labels)
-    for kind in ("split", "merge"):
-        cut = np.zeros(labels.shape, bool)
-        for wave, _, source, target, _ in (event for event in events if event.kind == kind):
-            if kind == "split":
-                nodes = np.flatnonzero(labels[:, wave] == target)
-                cut[nodes, :wave] |= labels[nodes, :wave] == source
-            else:
-                nodes = np.flatnonzero(before[:, wave] == source)
-                cut[nodes, wave:] |= labels[nodes, wave:] == target
-        if cut.any():
-            yield cut
+def _inflows(labels: Ints, rank: int) -> Flags:
+    """By cell: in each group, from their arrival on, the nodes of the one that sent it most at once, or next most."""
+    k, before = int(labels.max()) + 1, labels_before(labels)
+    nodes, waves = np.nonzero((labels >= 0) & (before >= 0) & (labels != before))
+    flows = (waves * k + before[nodes, waves]) * k + labels[nodes, waves]
+    flows, counts = np.unique(flows, return_counts=True)
+    flows = flows[np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= _FEWEST_INHERITED)]]
+    for _ in range(rank):
+        flows = np.delete(flows, np.unique(flows % k, return_index=True)[1])
+    groups, largest = np.unique(flows % k, return_index=True)
+    arrival, source = np.full(k + 1, labels.shape[1] - 1), np.full(k + 1, k)
+    arrival[groups], source[groups] = np.divmod(flows[largest] // k, k)
+    came_from = np.take_along_axis(before, arrival[labels], axis=1)
+    return np.asarray((came_from == source[labels]) & (np.arange(labels.shape[1]) >= arrival[labels]))
+
+
+def inherited_cuts(labels: Ints, n_ranks: int) -> Iterator[Flags]:
+    """The cuts that would date a merge later or a split earlier, or undo it. The other waves make them cheap."""
+    for rank in range(n_ranks):
+        yield from filter(np.any, (_inflows(labels, rank), _inflows(labels[:, ::-1], rank)[:, ::-1]))

@@ -68,7 +68,7 @@ def findings(found: History) -> list[str]:
         n_sure = int((found._ever_moving[movers] >= _SURE).sum())
         lines.append(
             f"{int(movers.sum()):,} of the {counted(len(movers), 'node')} moved to another group{aside}; "
-            f"for {n_sure:,}, that is at least {_SURE:.0%} sure."
+            f"for {'all' if n_sure == movers.sum() else f'{n_sure:,}'} of them, that is at least {_SURE:.0%} sure."
         )
     else:
         lines.append(f"No one node can be said to have moved{aside}.")
