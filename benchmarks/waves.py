@@ -12,7 +12,7 @@ import factions as fx
 from benchmarks.harness import check, heading, in_fresh_process, row
 from factions.models import planted_waves
 
-# k, mean degree and contrast at which one wave of 400 nodes alone gives an ARI of about 0.4.
+# k, mean degree and contrast at which one wave of 400 nodes is near the limit of what can be found alone.
 FAINT = [(2, 8, 3.05), (3, 10, 3.3), (4, 8, 4.7), (4, 16, 2.9), (8, 12, 6.8)]
 BINS = [0, 0.02, 0.2, 0.5, 0.8, 0.98, 1]
 
