@@ -72,6 +72,7 @@ FEATURES = "additive", "uneven", "hubs", "returned ties", "weights", "layers", "
 CASES = {
     "equal": Setting(),
     "given stronger": Setting(office=30, group=6),
+    "few ties across": Setting(office=200),
     "given weaker": Setting(office=3, group=12),
     "two by two": Setting(200, n_offices=2, k=2, office=10, group=5),
     "eight groups": Setting(800, k=8, group=16),

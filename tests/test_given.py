@@ -191,8 +191,13 @@ def test_sbm_finds_groups_that_tie_to_each_other():
 
 
 def test_teams_in_different_offices_stay_apart():
-    graph, given, groups = network(Setting(120, 14, 2, 10, 4, 10, features=("nested",)), 0)
+    graph, given, groups = network(Setting(n_offices=3, office=10, k=9, group=10, features=("nested",)), 0)
     assert fx.score(fx.communities(graph, given=given), groups).ari > 0.95
+
+
+def test_a_few_ties_across_offices_join_the_right_teams():
+    graph, given, groups = network(Setting(office=200), 1)
+    assert fx.score(fx.communities(graph, given=given, restarts=2), groups).ari > 0.95
 
 
 @pytest.fixture(scope="module")

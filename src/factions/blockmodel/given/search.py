@@ -16,9 +16,10 @@ from scipy.sparse.csgraph import connected_components
 from factions.base.arrays import Ints, largest_first
 from factions.blockmodel.given.evidence import FORMS, Evidence, Form, Tallies
 from factions.blockmodel.given.moves import Problem, Walk
+from factions.blockmodel.given.rates import N_STRATA
 from factions.fitting.embedding import Smoother, cluster, leading_directions
 from factions.fitting.multilevel.leiden import leiden_of_matrix
-from factions.fitting.multilevel.scales import Fits, entropy_of, n_groups
+from factions.fitting.multilevel.scales import Fits, entropy_of, is_clear, n_groups
 from factions.runtime.scope import time_is_up
 
 MOST_GROUPS = 256  # a node's move costs the square of the number of groups
@@ -42,6 +43,32 @@ def families(labels: Ints, family: Ints) -> Ints:
     by_group = np.zeros(n_groups(labels), np.int64)
     by_group[labels] = family
     return by_group
+
+
+def _linked(tallies: Tallies) -> Ints:
+    """By piece, its group once the ties between pieces alone join them; each by itself unless that clearly pays.
+
+    Where such ties are few, what a descent saves on labels outweighs them, and it pairs the wrong pieces.
+    """
+    evidence, k = Evidence(tallies, Form(True, False)), len(tallies.sizes)
+    inner, outside = evidence.inner.sum(axis=2, keepdims=True), evidence.outer_rate[:, :, None]
+    inside = ((inner[0] + 1) / (inner[1] + 1))[:, :, None]
+    nats = evidence.cells[0] * np.log(inside / outside) - (inside - outside) * evidence.cells[1]
+    nats = (nats * evidence.share[:, :, None]).sum(axis=0)
+    # Pieces that stay apart may have another rate between them in each stratum, and links must beat that.
+    apart = Evidence(tallies, Form(True, True))
+    pooled, own = np.repeat(evidence.outer_rate, N_STRATA, axis=0), apart.outer_rate
+    gain = float((apart.between[0] * np.log(pooled / own) - (pooled - own) * apart.between[1]).sum())
+    nats, owner = nats + nats.T, np.arange(k)
+    np.fill_diagonal(nats, -np.inf)
+    while (best := nats.max()) > 0:
+        kept, absorbed = np.unravel_index(nats.argmax(), nats.shape)
+        nats[kept] = nats[:, kept] = nats[kept] + nats[absorbed]
+        nats[absorbed] = nats[:, absorbed] = -np.inf
+        owner[owner == absorbed], gain = kept, gain + best
+    n_left = len(np.unique(owner))
+    choosing = (k - n_left) * math.log(n_left)
+    return compacted(owner) if is_clear(gain - choosing, choosing) else np.arange(k)
 
 
 class Found(NamedTuple):
@@ -210,7 +237,10 @@ class Search(NamedTuple):
         walk = Walk(self.problem, Form(True, True), pieces, self.family, self.min_size).settle(
             0, _LAST_SWEEPS[1], random
         )
-        return self.judged(walk.labels)
+        linked = _linked(walk.tallies)[walk.labels]
+        if n_groups(linked) not in self.allowed or n_groups(linked) == n_groups(walk.labels):
+            return self.judged(walk.labels)
+        return self.polished(linked, random)
 
     def ancestors(self, chosen: Found, finer: Ints, random: np.random.Generator) -> tuple[Ints, Ints]:
         """Each node's piece, within the chosen groups; and by piece its group after each greedy merge, from none."""
