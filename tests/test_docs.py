@@ -12,7 +12,7 @@ import factions as fx
 from factions.cli import main
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 PUBLIC = {name: getattr(fx, name) for name in fx.__all__}
 PUBLIC |= {f"models.{name}": getattr(fx.models, name) for name in fx.models.__all__}
 
@@ -81,6 +81,17 @@ def test_the_reference_names_everything_public():
     for name in set(fx.__all__) - {"read", "example", "load"}:
         if inspect.isfunction(function := getattr(fx, name)):
             assert set(inspect.signature(function).parameters) <= set(re.findall(r"\w+", page)), name
+
+
+def test_the_home_page_lists_every_page():
+    listed = re.findall(
+        r"^\| \[.*?\]\((.*?)\)", (ROOT / "docs/index.md").read_text(encoding="utf-8"), re.MULTILINE
+    )
+    assert sorted([*listed, "index.md"]) == sorted(page.name for page in ROOT.glob("docs/*.md"))
+
+
+def test_the_citation_is_of_this_version():
+    assert f"\nversion: {fx.__version__}\n" in (ROOT / "CITATION.cff").read_text(encoding="utf-8")
 
 
 def test_links_between_pages_lead_somewhere():

@@ -48,6 +48,11 @@ def figures():
     overview.text(0.29, 0.95, "Overlapping groups in Les Misérables", ha="center", size=11)
     overview.text(0.83, 0.95, "Sampson's monks, sorted by faction", ha="center", size=11)
     yield "overview", overview
+    club = fx.communities(karate)
+    flat = club.plot()
+    flat.set_figheight(3.6)  # the club is drawn wide
+    yield "tutorial-groups", flat
+    yield "tutorial-doubt", club.plot("membership")
     yield "network", roles.plot("network")
     yield (
         "groups",

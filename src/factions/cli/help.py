@@ -68,7 +68,7 @@ def _described(option: click.Option, context: click.Context) -> Any:
     return option.get_help_record(context)
 
 
-def _options(context: click.Context) -> dict[str, list[tuple[str, str]]]:
+def option_sections(context: click.Context) -> dict[str, list[tuple[str, str]]]:
     """Those under no heading are the command's own, and come first."""
     command, path = context.command, _path(context)
     own = "Model" if len(path) > 1 or {*path} & {*_METHODS} else "Options"
@@ -103,7 +103,7 @@ class HelpfulContext(click.Context):
         command.format_usage(self, page)
         command.format_help_text(self, page)
         listed = _subcommands(command, not path) if isinstance(command, click.Group) else {}
-        for heading, rows in (*listed.items(), *_options(self).items()):
+        for heading, rows in (*listed.items(), *option_sections(self).items()):
             if rows:
                 with page.section(heading):
                     page.write_dl(rows, _WIDEST_TERM)
