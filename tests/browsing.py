@@ -38,16 +38,23 @@ def _unavailable(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
-def _launch(playwright):
+def _launch(playwright, downloads):
     if IS_FIREFOX:
         program = (
             shutil.which("firefox-esr")
             or shutil.which("firefox")
             or pytest.fail("Firefox is not on the PATH.")
         )
-        preferences = {"webgl.disabled": True}
+        preferences = {
+            "webgl.disabled": True,
+            "browser.download.alwaysOpenPanel": False,  # it would take the keyboard
+            "browser.download.panel.shown": True,
+        }
         return playwright.firefox.launch(
-            channel="moz-firefox", executable_path=program, firefox_user_prefs=preferences
+            channel="moz-firefox",
+            executable_path=program,
+            firefox_user_prefs=preferences,
+            downloads_path=downloads,
         )
     program = shutil.which("chromium") or shutil.which(playwright.chromium.executable_path)
     if program is None:
@@ -78,18 +85,22 @@ class Tabs:
         if (key := repr((viewport, before, options))) not in self.pages:
             self.pages[key] = self._new_page(viewport, before, options)
         self.own += (path.as_uri(),)
+        # In Firefox, keys press a button only in the window that has the focus.
+        self.pages[key].bring_to_front()
         self.pages[key].goto(path.as_uri())
         return self.pages[key]
 
 
 @pytest.fixture(scope="module")
-def tabs():
+def tabs(tmp_path_factory):
     try:
         from playwright.sync_api import sync_playwright
     except ImportError:
         _unavailable("The report's browser tests need Playwright.")
     with sync_playwright() as playwright:
-        browser = _launch(playwright)
+        downloads = tmp_path_factory.mktemp("downloads")
+        browser = _launch(playwright, downloads)
+        browser.downloads = downloads
         yield Tabs(browser)
         browser.close()
 
@@ -130,7 +141,27 @@ def show_all(page, within):
     )
 
 
+def enter(page, selector, text):
+    """By keys, in place of what the box held."""
+    page.press(selector, "ControlOrMeta+a")
+    page.keyboard.type(text)
+
+
+def _arrival(page):
+    """Firefox does not announce a download that a script made, so its folder is watched."""
+    for _ in range(300):
+        page.wait_for_timeout(100)
+        files = list(page.context.browser.downloads.iterdir())
+        if len(files) == 1 and files[0].suffix != ".part" and (content := files[0].read_bytes()):
+            files[0].unlink()
+            return files[0].name, content
+    pytest.fail("Nothing was downloaded.")
+
+
 def downloaded(page, press):
+    if IS_FIREFOX:
+        press()
+        return _arrival(page)
     with page.expect_download() as started:
         press()
     return started.value.suggested_filename, started.value.path().read_bytes()

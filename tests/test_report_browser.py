@@ -15,6 +15,7 @@ from browsing import (  # noqa: F401
     DESKTOP,
     PHONE,
     downloaded,
+    enter,
     needs_emulation,
     pixels,
     press,
@@ -411,7 +412,10 @@ def test_network_table_download_and_command_follow_the_slider(
     counts = [7, 30] if result._dendrogram else [k for k in result.levels if k != result.k]
     assert counts
     for k in (counts[0], counts[-1]):
-        (page.fill if result._dendrogram else page.select_option)("#cut-k", str(k))
+        if result._dendrogram:
+            enter(page, "#cut-k", str(k))
+        else:
+            page.select_option("#cut-k", str(k))
         cut, own_report = reported(result.cut(k), tmp_path_factory)
         show_all(page, "#tables")
         assert rows(page, "tbody tr") == table_in(own_report)
@@ -605,7 +609,7 @@ def test_two_sides_can_stand_apart(visit, tmp_path_factory):
 def test_a_phone_shows_what_was_found_and_can_set_the_cut(visit, karate, tmp_path_factory):
     result, path = karate
     page = visit(path, PHONE)
-    page.fill("#cut-k", "17")
+    enter(page, "#cut-k", "17")
     assert page.input_value("#cut") == "17" and page.locator("tbody tr").count() == 17
     press(page, "#recut")
     find(page, str(*result.communities[-1]))
