@@ -40,7 +40,7 @@ def _figures(method, graph, classes, words, seed):
     choices = None, words, words.assign(node=words.node.map(swapped)).dropna()
     pins = classes.groupby(classes).sample(PINS, random_state=seed)
     prior, rest = fx.Prior(members=pins.astype(str)), classes.drop(pins.index).astype(str)
-    runs = [timed(method, graph, k, attributes=each, seed=seed, workers=1, seconds=0) for each in choices]
+    runs = [timed(method, graph, k, attributes=each, seed=seed, workers=1, seconds=1e-9) for each in choices]
     pinned = [method(graph, k, attributes=each, prior=prior, seed=seed, workers=1) for each in choices]
     named = [result.to_frame().set_index("node").community.astype(str) for result in pinned]
     agreements = [fx.score(result.labels, classes).ari for _, result in runs]
