@@ -60,6 +60,12 @@ def test_every_form_gives_the_same_categories(graph, tmp_path):
         assert (found.kind, found.values.tolist()) == ("categories", [0, 1, 0, 1])
 
 
+def test_numbers_that_look_like_ids_stay_attributes():
+    table = pd.DataFrame({"office": list("abab"), "years": [3, 1, 0, 2]})
+    office, years = read_attributes(table, "given", fx.read([(0, 1), (1, 2), (2, 3)]))
+    assert (office.values.tolist(), years.values.tolist()) == ([0, 1, 0, 1], [3, 1, 0, 2])
+
+
 def test_a_suffix_overrules_the_guess(graph):
     age, team = read_attributes("age, team", "given", graph)
     assert (age.kind, age.known.tolist(), team.assumption) == ("quantity", [True, True, False, True], None)

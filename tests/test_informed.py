@@ -146,6 +146,12 @@ def test_pins_steer_the_number_of_groups(method):
     assert named.k == 4 and agreement(named, truth) > 0.95
 
 
+def test_a_component_that_no_pin_reaches_is_unsure():
+    ties = planted(k=2, n_nodes=60, inside=0.4, between=0.02)[0].edges.to_numpy().tolist()
+    result = fx.sbm([*ties, (60, 61), (61, 62), (60, 62)], 2, prior=fx.Prior(members={0: "a", 1: "b"}))
+    assert result.membership.loc[60].tolist() == pytest.approx([0.5, 0.5], abs=0.05)
+
+
 def test_the_shell_takes_names_and_files(faint, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     graph, _ = faint

@@ -163,9 +163,7 @@ class FittedResult(Result):
         shape = len(newcomers.ids), self.k
         require_memory(32.0 * shape[0] * shape[1], "The table of memberships", "Place fewer nodes at once.")
         if attributes is not None and self.trust is None:
-            raise InputError(
-                "The fit was made without attributes, so it cannot use any. Fit with attributes=."
-            )
+            raise InputError("The fit was made without attributes, so it cannot use any.")
         if self._trusted:
             newcomers = replace(newcomers, odds=self._odds_of_new(newcomers, attributes))
         matrix = self._place(newcomers) if self.k else np.zeros(shape)

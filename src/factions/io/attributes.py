@@ -18,7 +18,7 @@ from factions.graph.graph import Graph
 from factions.graph.groupings import Grouped
 from factions.graph.ids import as_index, find
 from factions.io.groups import inputs_behind, opened, read_grouping_on
-from factions.io.rosters import roster_of
+from factions.io.rosters import names_nodes, roster_of
 
 # More columns of numbers than this are one set of features, such as words: too many to report one by one.
 _MOST_SEPARATE = 30
@@ -113,6 +113,19 @@ def _of_text(text: str, option: str, graph: Graph) -> list[Attribute]:
     return _of_table(roster_of(name, graph.ids), title, graph, kind)
 
 
+def _by_node(table: Any, graph: Graph) -> pd.DataFrame:
+    """An index that names nodes holds the ids, unless it only counts the rows of a table with a column of ids."""
+    if isinstance(table, pd.DataFrame) and (find(graph.ids, table.index.unique()) >= 0).any():
+        only_counts = table.index.name is None and table.index.dtype.kind == "i"
+        if not (only_counts and names_nodes(list(map(str, table.columns)))):
+            is_whole = table.index.is_unique and len(table) <= graph.n_nodes
+            if (
+                is_whole or not only_counts or table.shape[1] > 3
+            ):  # a long table of features has at most three
+                return table
+    return roster_of(table, graph.ids)
+
+
 def _is_named(value: Any) -> bool:
     return isinstance(value, str | os.PathLike)
 
@@ -137,7 +150,7 @@ def _read(value: Any, name: str, graph: Graph) -> list[Attribute]:
     if isinstance(value, pd.Series):
         return _of_table(value.to_frame(name if value.name is None else value.name), name, graph)
     if isinstance(value, pd.DataFrame) or hasattr(value, "to_pandas"):
-        return _of_table(roster_of(value, graph.ids), name, graph)
+        return _of_table(_by_node(value, graph), name, graph)
     if isinstance(value, np.ndarray) or sparse.issparse(value):
         return _of_matrix(value, name, graph.n_nodes)
     if not isinstance(value, list | tuple | pd.Index):

@@ -68,6 +68,7 @@ class Seeds(NamedTuple):
     beliefs: Floats
     odds: Floats | None  # what the attributes add to each log-probability, if any is trusted
     trust: Floats  # by attribute
+    reached: Flags | bool = True  # the nodes whose ties bear on their names
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from factions.base.arrays import Floats, Ints
 from factions.fitting.embedding import Smoother, cluster, leading_directions
@@ -125,9 +126,11 @@ class Seeding:
             yield from self._attribute_starts([free.shape[1] - n_second, n_second], most) if tokens else ()
             return
         start = pinned_start(self._links, stated, self._found) if stated.any() else None
-        # The ties alone would choose the free groups, even where many pins say that those are not the ones meant.
-        is_overruled = start is not None and names_join_groups(self._found, stated)
-        if not is_overruled and (free.shape[1] >= knowledge.k or stated.any() or not tokens):
+        # The ties alone would choose other groups, even where many pins say that those are not the ones meant.
+        if start is not None and names_join_groups(self._found, stated):
+            yield start
+            return
+        if free.shape[1] >= knowledge.k or stated.any() or not tokens:
             yield _named_like(free, stated)
         if start is not None:
             yield start
@@ -224,4 +227,10 @@ class Seeding:
                 return Seeds(fit.beliefs, fit.odds, trust)
         if not len(knowledge.nodes) or self._model.side is not None:
             return None
-        return Seeds(self._best(knowledge, []).beliefs, None, trust)
+        reached, within = np.ones(self._n_nodes, bool), self
+        if knowledge.stated.any(axis=0).all():
+            # Ties cannot say which name suits a component without pins. The model would put them all in one group.
+            components = connected_components(sum(layer.matrix for layer in self._model.layers))[1]
+            reached = np.isin(components, components[knowledge.nodes])
+            within = self._on(self._model.split([~reached[layer.sources] for layer in self._model.layers])[0])
+        return Seeds(within._best(knowledge, []).beliefs, None, trust, reached)

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from factions.base.arrays import Floats, Ints
+from factions.base.arrays import Flags, Floats, Ints
 from factions.base.errors import InputError
 from factions.base.words import shown
 from factions.blockmodel.estimates import Cells
 from factions.blockmodel.layers import layered_problem
 from factions.blockmodel.partition import Partition
 from factions.blockmodel.propagation import Guide, propagate, tilts
+from factions.blockmodel.ties import Problem, Rules
 from factions.fitting.guiding import arrange, block_disagreements
 from factions.fitting.informing.ties import TieModel
 from factions.fitting.running import Run
@@ -83,27 +84,30 @@ def _odds(free: SBMResult, knowledge: Knowledge, side: Ints) -> Floats:
     return odds
 
 
-def refit_sbm(free: SBMResult, knowledge: Knowledge, run: Run) -> SBMResult:
-    if _pins_go_beyond_degrees(free, knowledge):
-        free = replace(free, degree_corrected=True)
-    _check(free, knowledge)
-    k, isolated, seeds = knowledge.k, free._is_ungrouped, knowledge.seeds
+def _described(free: SBMResult, knowledge: Knowledge, nodes: Flags) -> tuple[Problem, Rules]:
+    relations = [among(data, nodes) for data in free._relations]
+    labels = np.unique(free.group_of[nodes], return_inverse=True)[1]
+    problem = layered_problem(relations, free._searched_schemes, labels)
+    is_assortative = _is_assortative(free) and knowledge.pattern is None
+    return problem, problem.rules(free._correction, is_assortative, not free.options.is_classic)
+
+
+def _beliefs(free: SBMResult, knowledge: Knowledge, run: Run) -> tuple[Floats, Ints, bool]:
+    """Nodes by groups, in any unit; each group's side; and whether they converged."""
+    k, seeds = knowledge.k, knowledge.seeds
     tables = [] if seeds is None else [seeds.beliefs]
     if not knowledge.is_informed and free.k <= k:
         tables.append(np.pad(free.membership.to_numpy(), ((0, 0), (0, k - free.k))))
     orders, (side, *_) = zip(*(_arranged(free, knowledge, table) for table in tables), strict=True)
-    fitted, schemes = free._fitted, free._searched_schemes
-    relations = [among(data, fitted) for data in free._relations]
-    problem = layered_problem(relations, schemes, np.unique(free.group_of[fitted], return_inverse=True)[1])
-    rules = problem.rules(
-        free._correction,
-        _is_assortative(free) and knowledge.pattern is None,
-        not free.options.is_classic,
-    )
     odds = _odds(free, knowledge, side)
     if seeds is not None and seeds.odds is not None:
         odds = np.where(odds > NEVER, odds + seeds.odds[:, orders[0]], NEVER)
-    leaning = np.exp(odds - odds.max(axis=1, keepdims=True))
+    leaning, heard = np.exp(odds - odds.max(axis=1, keepdims=True)), free._fitted
+    if seeds is not None and (heard & seeds.reached).any():
+        heard = heard & seeds.reached
+    problem, rules = _described(free, knowledge, heard)
+    if not problem.n_edges:
+        return leaning, side, True
 
     starts: list[tuple[Floats, Floats | None]] = [
         (table[:, order] + _DOUBTED / k, None) for table, order in zip(tables, orders, strict=True)
@@ -112,22 +116,28 @@ def refit_sbm(free: SBMResult, knowledge: Knowledge, run: Run) -> SBMResult:
     if problem.n_edges * k * k <= _WORK_FOR_MORE_STARTS and not knowledge.is_informed:
         random = run.random(3)
         starts += [(random.dirichlet(np.full(k, _EVENNESS), len(odds)), tilt) for tilt in tilts(rules, side)]
-    beliefs, converged = leaning.copy(), True
-    if problem.n_edges:
-        guide, fits = Guide(odds[fitted], knowledge), []
-        for start, tilt in starts:
-            start = (start * leaning)[fitted]
-            fits.append(
-                propagate(problem, rules, start / start.sum(axis=1, keepdims=True), side, tilt, guide)
-            )
-        best = max(fits, key=lambda fit: (len(np.unique(fit.probabilities.argmax(axis=1))), fit.evidence))
-        beliefs[~isolated] *= best.probabilities.sum(axis=0) + 1
-        beliefs[fitted], converged = best.probabilities, best.converged
-    beliefs[odds <= NEVER] = 0.0
+    guide, fits = Guide(odds[heard], knowledge), []
+    for start, tilt in starts:
+        start = (start * leaning)[heard]
+        fits.append(propagate(problem, rules, start / start.sum(axis=1, keepdims=True), side, tilt, guide))
+    best = max(fits, key=lambda fit: (len(np.unique(fit.probabilities.argmax(axis=1))), fit.evidence))
+    leaning[~free._is_ungrouped] *= best.probabilities.sum(axis=0) + 1
+    leaning[heard] = best.probabilities
+    return np.where(odds > NEVER, leaning, 0.0), side, best.converged
 
-    is_open = (
-        isolated & ~knowledge.speaks_of
-    )  # without ties, a node needs a pin or an attribute to be in a group
+
+def refit_sbm(free: SBMResult, knowledge: Knowledge, run: Run) -> SBMResult:
+    if _pins_go_beyond_degrees(free, knowledge):
+        free = replace(free, degree_corrected=True)
+    _check(free, knowledge)
+    k, isolated, fitted, schemes = knowledge.k, free._is_ungrouped, free._fitted, free._searched_schemes
+    (beliefs, side, converged), (problem, rules) = (
+        _beliefs(free, knowledge, run),
+        _described(free, knowledge, fitted),
+    )
+
+    # Without ties, a node needs a pin or an attribute to be in a group.
+    is_open = isolated & ~knowledge.speaks_of
     used = np.unique(beliefs[~is_open].argmax(axis=1))
     beliefs = beliefs[:, used] / beliefs[:, used].sum(axis=1, keepdims=True)
     labels = beliefs.argmax(axis=1)
