@@ -18,7 +18,6 @@ smartquotes = False  # it would turn --option into a dash
 
 default_role = "py:obj"  # `name` in a docstring links to what it names
 autodoc_typehints = "none"  # the docstrings give the types
-maximum_signature_line_length = 90
 numpydoc_show_class_members = False
 toc_object_entries_show_parents = "hide"
 

@@ -85,7 +85,7 @@ def section_of(name, value):
 
 def python_page():
     yield heading("Python API")
-    yield "Every public name, after ``import factions as fx``. ``help(fx.sbm)`` prints the same text."
+    yield "Every public name, after ``import factions as fx``. The same text is in ``help(fx.sbm)``."
     sections = {title: {} for title in ("Functions", "Input", "Results", "Answers to questions", "Models")}
     for name, value in PUBLIC.items():
         sections[section_of(name, value)][name] = inspect.getdoc(value).split("\n")[0]

@@ -49,9 +49,8 @@ def figures():
     overview.text(0.83, 0.95, "Sampson's monks, sorted by faction", ha="center", size=11)
     yield "overview", overview
     club = fx.communities(karate)
-    flat = club.plot()
-    flat.set_figheight(3.6)  # the club is drawn wide
-    yield "tutorial-groups", flat
+    wide = Figure((8, 3.8), layout="constrained")
+    yield "tutorial-groups", club.plot(ax=wide.subplots())
     yield "tutorial-doubt", club.plot("membership")
     yield "network", roles.plot("network")
     yield (
