@@ -19,6 +19,7 @@ from numba.core import caching
 
 from factions.base.address_space import Size, require_room
 from factions.base.notices import announce_compiling
+from factions.jit.pipeline import Pipeline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -31,6 +32,7 @@ _OPTIONS = {
     "error_model": "numpy",  # no test for zero before a division, which would stop vectorising
     "no_cfunc_wrapper": True,
     "_nrt": False,  # no reference counting on arrays
+    "pipeline_class": Pipeline,
 }
 
 
