@@ -237,7 +237,7 @@ def test_small_cliques_and_the_karate_club(method):
 def test_more_communities_than_the_data_support(method):
     result = method(THREE, 7)
     assert result.k == 7
-    assert "kept only to reach k" in result.summary()
+    assert "kept only to reach the number asked for" in result.summary()
 
 
 @both

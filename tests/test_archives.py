@@ -3,6 +3,7 @@
 import io
 import json
 import random
+import re
 import subprocess
 import sys
 import zipfile
@@ -124,9 +125,11 @@ def test_an_archive_of_format_2_opens_whole_and_saves_again(name, tmp_path):
         assert (result.labels.tolist(), list(result.names)) == (expected["labels"], expected["names"])
         np.testing.assert_allclose(result.membership, expected["membership"], atol=1e-3)
         assert (result.methods(), result.version) == (expected["methods"], "0.1.0")
-        assert result.graph.summary() == expected["summary"].split("\n\n")[0]
+        *read, shape = result.graph.summary().split("\n")
+        *was_read, old_shape = expected["summary"].split("\n\n")[0].split("\n")
+        assert read == was_read and re.findall(r"\d+", shape) == re.findall(r"\d+", old_shape)
         found = [
-            line.split(",")[0].split(":")[0]
+            line.split(",")[0].split(":")[0].strip(" .")
             for line in expected["summary"].split("\n")
             if line.startswith("  Found")
         ]

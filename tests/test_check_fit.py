@@ -43,7 +43,7 @@ def test_failed_assumptions_are_named():
     mutual = nx.gnp_random_graph(60, 0.1, seed=0).to_directed()
     assert "reciprocity" in fx.check_fit(fx.sbm(mutual, 1, reciprocity=False), draws=20).advice
     assert not fx.check_fit(fx.sbm(mutual, 1), draws=20).failures
-    assert "reciprocity was not checked" in fx.check_fit(fx.bigclam(mutual, 2), draws=5).summary()
+    assert "returned ties were not checked" in fx.check_fit(fx.bigclam(mutual, 2), draws=5).summary()
 
 
 def test_shell(shell):

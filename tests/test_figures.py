@@ -275,6 +275,7 @@ def test_large_mixed_memberships_are_drawn_without_listing_every_share(monkeypat
     monkeypatch.setattr("factions.display.report.sizes.MOST_NODES", 10)
     for limit, value in ("groups._MOST_SHARES", 10), ("network.MOST_NODES", 10):
         monkeypatch.setattr(f"factions.display.drawing.{limit}", value)
+    monkeypatch.setattr("factions.methods.mmsb.result._QUICK_NODES", 10)
     monkeypatch.setattr(type(result), "_shares", property(lambda _: pytest.fail("Listed every share.")))
     result.report(tmp_path / "out.html")
     heights = [np.ptp(path.vertices[:, 1]) for path in part(result.plot("membership"), "bars").get_paths()]

@@ -93,7 +93,7 @@ def test_answers_have_reports(write, tmp_path, no_figures):
                 "groups of 'sides'",
             ],
         ),
-        (comparison, [comparison.verdict, "Weights were set aside.", "degree_only"]),
+        (comparison, [comparison.verdict, "Weights were set aside.", "No groups"]),
     ]:
         answer.report(tmp_path / "out.html")
         page = (tmp_path / "out.html").read_text(encoding="utf-8")

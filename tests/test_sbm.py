@@ -134,7 +134,7 @@ def test_karate_says_that_it_only_separates_degrees():
     karate = fx.example("karate")
     result = fx.sbm(karate)
     assert (result.communities[1], result.degree_corrected) == ({0, 1, 2, 32, 33}, False)
-    assert "only separate high degrees from low" in result.summary()
+    assert "only separate nodes with many ties from those with few" in result.summary()
     assert fx.score(result.assortative_alternative, karate.truth).nmi > 0.65
 
 

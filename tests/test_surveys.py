@@ -56,7 +56,8 @@ def test_stability_sizes_are_those_that_it_compares():
     found = fx.stability(mixed, runs=1)
     assert len(mixed.shared) and "strongest role alone" in found.summary()
     assert found.communities["size"].tolist() == np.bincount(mixed.labels, minlength=3).tolist()
-    assert "are stable: agreement 0.90" in replace(found, agreement=0.897).verdict
+    rounded = replace(found, agreement=0.897)
+    assert "are stable" in rounded.verdict and "agreement is 0.90" in rounded.summary()
 
 
 def test_a_pin_that_names_the_role_of_few_ties_is_doubted(roles):

@@ -1,14 +1,118 @@
-"""The words of a summary follow the facts: the pattern's name, and doubts about degrees and triangles."""
+"""A summary leads in everyday words and explains its terms, and its words follow the facts."""
+
+import re
+from functools import cache
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 
 import factions as fx
+from factions.base.glossary import explained
 from factions.blockmodel.naming import name_pattern, only_separates_degrees
+from factions.display.contents import contents
 from factions.fitting import triangles
 from factions.fitting.running import Run
 from factions.graph.observed import observe
+from factions.methods.registry import OPTIONS
+
+KARATE = fx.example("karate")
+# Each technical term, and words that must come with it or just after it.
+TERMS = {
+    r"\bnats\b": "units of evidence",
+    "description length": "shorter is better",
+    "log-likelihood": "higher is better",
+    "modularity": "less the share that chance",
+    "degree correction": "many more ties than others",
+    r"\bBIC\b": "rewards a close fit",
+    "held-out": "hidden from a fit",
+    r"\bp [<=]": "how often chance alone",
+    "R-hat": "where 1 is full agreement",
+    r"\balpha\b": "tendency to mix",
+    r"\bAUC\b": "a coin would get",
+    r"\bdensity of": "share of pairs",
+    "betweenness": "most shortest paths",
+    r"\bprior\b": "stated beforehand",
+    r"\bNMI\b": "how much one grouping tells",
+}
+JARGON = "|".join([*TERMS, "assortative|degree|posterior|stochastic|partition|matrix|poisson|periphery"])
+IDENTIFIER = (
+    r"(?<![.\w])[a-z]+(_[a-z]+)+(?![\w=])"  # but not `.an_attribute` or `an_option=`, which are to type
+)
+SUBJECTS = {
+    **{name: lambda name=name: getattr(fx, name)(KARATE) for name in OPTIONS if name != "mmsb"},
+    "mmsb": lambda: fx.mmsb(fx.example("sampson"), k=range(2, 5), criterion="bic", restarts=1),
+    "weights": lambda: fx.sbm(fx.example("lesmis"), restarts=1),
+    "prior": lambda: fx.communities(KARATE, prior=fx.Prior(members={0: "hi", 33: "officer"})),
+    "attributes": lambda: fx.communities(KARATE, attributes="club"),
+    "given": lambda: fx.communities(KARATE, given="club"),
+    "compare": lambda: comparison(),
+    "stability": lambda: fx.stability(subject("communities"), runs=1),
+    "check": lambda: fx.check_fit(subject("sbm"), draws=5),
+    "score": lambda: fx.score(subject("communities"), KARATE.truth),
+}
+
+
+def comparison():
+    """Made up, since a real one fits every model five times."""
+    figures = "log_likelihood", "standard_error", "gap", "gap_error", "auc", "adamic_adar_auc", "k", "seconds"
+    table = pd.DataFrame({"model": ["sbm", "degree_only"]} | dict.fromkeys(figures, 0.5))
+    return fx.Comparison(table, ("sbm", "degree_only"), 5, 78, (), KARATE, {"seed": 0})
+
+
+@cache
+def subject(name):
+    return SUBJECTS[name]()
+
+
+@pytest.mark.parametrize("name", SUBJECTS)
+def test_a_summary_leads_in_everyday_words_and_explains_each_term_once(name):
+    found = subject(name)
+    text, is_result = found.summary(), isinstance(found, fx.Result)
+    assert text.startswith("Found ") == is_result
+    assert not re.search(JARGON, text.split("\n\n" if is_result else "\n")[0], re.IGNORECASE)
+    assert not re.search(IDENTIFIER, text)
+    prose = [line for line in text.split("\n") if not line.startswith("    ") or name == "score"]
+    for term, meaning in TERMS.items():
+        if uses := [at for at, line in enumerate(prose) if re.search(term, line, re.IGNORECASE)]:
+            assert meaning in " ".join(prose[uses[0] : uses[0] + 2]) and text.count(meaning) == 1, term
+
+
+@pytest.mark.parametrize("name", [name for name in SUBJECTS if name != "score"])
+def test_a_page_leads_as_its_summary_does_and_shows_no_identifier(name):
+    page, lines = contents(subject(name), 10), subject(name).summary().split("\n\n")[0].split("\n  ")
+    assert page.lead == " ".join(lines) if page.lead else page.headline == lines[0]
+    cells = [cell.text for table in page.tables for row in table.rows for cell in row]
+    notes = [table.note for table in page.tables]
+    assert not re.search(IDENTIFIER, " ".join([*page.findings, *page.doubts, *cells, *notes]))
+
+
+def test_a_meaning_waits_for_the_end_of_a_table():
+    first, second = explained(["Density of ties:", "  0 1", "Next."], ["Density again."])
+    assert (
+        first[:2] == ["Density of ties:", "  0 1"] and "share of pairs" in first[2] and first[3:] == ["Next."]
+    )
+    assert second == ["Density again."]
+
+
+def test_mixed_memberships_say_what_they_are_and_when_a_role_may_be_nothing():
+    result = subject("mmsb")
+    text, table = result.summary(), result.intervals().set_index("node")
+    assert "share of the time" in text and "a second role may be nothing" in text.split("\n\n")[0]
+    for name in result.shared[:3]:
+        line = next(line for line in text.split("\n") if line.startswith(f"    {name}: "))
+        second = table.loc[name].nlargest(2, "membership").iloc[1]
+        assert (
+            f"{second['membership']:.0%} in role {second['community']:.0f} ({second['low']:.0%} to " in line
+        )
+        assert ("may be nothing" in line) == (second["low"] == 0) and "100%" not in line
+
+
+def test_nodes_in_doubt_come_with_their_chances_and_keep_their_commas():
+    result = fx.communities([(f"Lee, {a}", f"Lee, {b}") for a, b in KARATE.edges.to_numpy()[:, :2].tolist()])
+    least = result.to_frame().nsmallest(1, "membership").iloc[0]
+    assert f"could belong elsewhere: {least['node']} ({least['membership']:.0%}); Lee, " in result.summary()
 
 
 def named(level, size=30, group_side=None):

@@ -21,12 +21,21 @@ def shown(value: Any, width: int = 40) -> str:
     return text if len(text) <= width else text[: width - 3] + "..."
 
 
-def listed(values: Collection[Any], most: int = 8) -> str:
+def joined(phrases: Collection[str], most: int = 8) -> str:
     """The first few, parted by a mark that none of them holds, so that 'Smith, J.' reads as one name."""
+    first = list(islice(phrases, most))
+    return _parted(first, len(phrases) - len(first))
+
+
+def listed(values: Collection[Any], most: int = 8) -> str:
+    """The same for a user's values, each cut to fit."""
     names = [shown(value) for value in islice(values, most)]
+    return _parted(names, len(values) - len(names))
+
+
+def _parted(names: list[str], n_more: int) -> str:
     mark = next((mark for mark in ",;" if not any(mark in name for name in names)), " |")
-    text = f"{mark} ".join(names)
-    return text if len(values) <= most else f"{text} and {len(values) - most:,} more"
+    return f"{mark} ".join(names) + f" and {n_more:,} more" * (n_more > 0)
 
 
 def series(parts: list[str]) -> str:

@@ -12,20 +12,22 @@ MEANINGS = {
     "assortative": "ties are denser inside groups than between them",
     "disassortative": "ties are denser between groups than inside them",
     "ordered": "the groups lie in a sequence, and ties follow it",
-    "core-periphery": "a well-connected core, and outer groups tied to it more than to each other",
-    "mixed": "no simple pattern fits; see the block matrix",
+    "core-periphery": "there is a well-connected core, and the rest are tied to it more than to each other",
+    "mixed": "no simple pattern says which are tied to which",
 }
 WEIGHT_MEANINGS = MEANINGS | {
     "assortative": "ties are heavier inside groups",
     "disassortative": "ties are heavier between groups",
+    "mixed": "they differ in how heavy their ties are, in no simple pattern",
     "ordered": "the groups lie in a sequence, and the heavier ties follow it",
     "core-periphery": "ties are heaviest in a core, and lightest among the outer groups",
 }
 TWO_MODE_MEANINGS = MEANINGS | {
     "none": "no group differs from another on its side",
-    "assortative": "modules, in which a group is tied mainly to its own partners on the other side",
-    "core-periphery": "nested, with the outer groups of each side tied mainly to the other side's core",
+    "assortative": "each is tied mainly to its own partners on the other side",
+    "core-periphery": "the outer groups of each side are tied mainly to the other side's core",
 }
+_TWO_MODE_NAMES = {"assortative": "modular", "core-periphery": "nested"}
 # Judgements: stricter ones name fewer patterns wrongly, and call more of them mixed.
 _NEARLY_ALL = 0.85  # the share of groups, and of nodes, that must fit a pattern: one group in seven may not
 _CORE_PULL = 0.5  # an outer group is tied to the core at least this densely, for each unit of its own density
@@ -36,6 +38,12 @@ _LITTLE_NATS, _LITTLE_SHARE = (
     0.2,
     0.3,
 )  # what one end's group tells of the other's: in all, and of its entropy
+
+
+def pattern_line(pattern: str, has_two_modes: bool, basis: str = "") -> str:
+    """The technical name of a pattern that the answer has already described."""
+    alias = f", or {_TWO_MODE_NAMES[pattern]}" if has_two_modes and pattern in _TWO_MODE_NAMES else ""
+    return f"The name for this pattern is {pattern}{basis}{alias}."
 
 
 def _follows_a_sequence(level: Floats, error: Floats) -> bool:

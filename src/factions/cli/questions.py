@@ -95,14 +95,22 @@ def check_fit(file: str, **options: Any) -> Answer:
 @gives_table
 def suggest_edges(subject: "fx.Result | fx.Graph", named: tuple[str, ...], **options: Any) -> Answer:
     """List the likeliest missing ties of a network or a saved fit."""
+    from factions.base.words import percent, shown
     from factions.evaluate.common import table_lines
 
     table = fx.suggest_edges(subject, nodes=named or None, **options)
+    if not len(table):
+        return table, table, "Found no pair without a recorded tie."
+    source, target, chance = (
+        table[name].iloc[table["probability"].argmax()] for name in ("source", "target", "probability")
+    )
     lines = [
-        f"The likeliest pairs without a recorded tie, if {100 * options['missing']:g}% of ties are missing:",
+        f"The likeliest missing tie is '{shown(source)}' to '{shown(target)}', with a chance of {percent(chance)}.",
+        f"The likeliest pairs without a recorded tie, if {100 * options['missing']:g}% of ties are missing. "
+        "The probability is the chance that the pair is really tied:",
         *table_lines(table),
     ]
-    return table, table, "\n".join(lines) if len(table) else "Found no pair without a recorded tie."
+    return table, table, "\n".join(lines)
 
 
 COMMANDS = (assess, stability, compare, check_fit, suggest_edges)

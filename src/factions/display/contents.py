@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from factions.base.arrays import Flags
+from factions.base.glossary import explained
 from factions.base.words import counted, listed, percent, shown
 from factions.display.palette import group_colours
 from factions.display.profiles import keeps_sides_apart, negative_ties, on_sides, profiles
@@ -108,43 +109,6 @@ def _size(graph: Graph) -> list[tuple[str, str]]:
     ]
 
 
-def _inside_and_by_chance(result: Result, ties: Flags) -> tuple[float, float]:
-    graph = result.graph
-    sources, targets = graph.sources[ties], graph.targets[ties]
-    one, other = result._strongest[sources], result._strongest[targets]
-    if graph.side_of is not None:  # then chance keeps each end of a tie on its side
-        one, other = np.where(graph.side_of[sources] == 0, (one, other), (other, one))
-    sent, received = (np.bincount(end[end >= 0], minlength=result.k) / len(end) for end in (one, other))
-    is_ordered = graph.directed or graph.side_of is not None
-    chance = sent @ received if is_ordered else np.square((sent + received) / 2).sum()
-    return float(np.mean((one == other) & (one >= 0))), float(chance)
-
-
-def _overview(result: Result) -> str:
-    graph, sizes = result.graph, np.bincount(result._members.community)
-    if result.k < 2:
-        return ""
-    span = f"{sizes.min():,} to " * bool(sizes.min() < sizes.max()) + counted(int(sizes.max()), "node")
-    sentence, is_negative = f"The communities have {span} each.", negative_ties(graph)
-    if is_negative.all() or keeps_sides_apart(result):
-        return sentence
-    which = "strongest " * bool(sizes.sum() > (result._strongest >= 0).sum())
-    share, chance = _inside_and_by_chance(result, ~is_negative)
-    ties = "positive ties" if is_negative.any() else "ties"
-    answer = (
-        f"Most {ties} stay inside a community." if share > 0.5 else f"Many {ties} run between communities."
-    )
-    sentence = (
-        f"{answer} {sentence} {percent(share)} of the {ties} join nodes with the same {which}community; "
-        f"about {percent(chance)} would if the ties were rewired at random."
-    )
-    if is_negative.any():
-        sentence += (
-            f" Of the negative ties, {percent(_inside_and_by_chance(result, is_negative)[0])} are inside one."
-        )
-    return sentence
-
-
 def _community_note(result: Result) -> str:
     if keeps_sides_apart(result):
         return "Top members have the most ties."
@@ -205,15 +169,16 @@ def _of_result(result: Result, most: int) -> Contents:
     others = ("in several communities", (held > 1).sum(), "several"), ("in none", (held == 0).sum(), "none")
     lists = [Fact(title, f"{count:,}", nodes) for title, count, nodes in others if count]
     found = counted(result.k, "community", "communities") if result.k else "No communities"
+    findings, doubts = explained([*result._findings(), *result._pooling()], result._doubts())
     return Contents(
         result.options.title,
         f"{found} in {graph.origin.name}",
-        _passages([*result._findings(), *result._pooling()]),
-        result._doubts(),
+        _passages(findings),
+        doubts,
         [community_table(result, most)],
         [*_size(graph), *result._facts(), *lists],
         graph,
-        _overview(result),
+        " ".join(result._lead()),
     )
 
 
@@ -255,7 +220,7 @@ def _of_assessment(found: Assessment, most: int) -> Contents:
         doubts.append("No test was made, so this is no sign that the attribute is unrelated to the ties.")
     facts = _size(graph)
     if found._is_scored_by_evidence:
-        facts += [("groups", f"{found.k:,}"), ("of the structure captured", f"{found.share:.0%}")]
+        facts += [("groups", f"{found.k:,}"), ("of the structure captured", percent(found.share))]
         if found.evidence_against_free_fit < 0:
             doubts.append("Groups fitted freely describe the ties better than this grouping does.")
     if isinstance(found, NumberAssessment):
@@ -281,36 +246,31 @@ def _of_ranking(found: Ranking, most: int) -> Contents:
 
 @contents.register
 def _of_comparison(found: Comparison, most: int) -> Contents:
-    best, held = found.table.iloc[0], counted(found.n_held_out, "tie")
-    findings = [
-        f"Held out {held} in {counted(found.n_folds, 'fold')}, with pairs that have none. "
-        "Every model was fitted without them, and then scored on them.",
-        f"{best['model']} has the highest log-likelihood. It ranks a held-out tie above a pair without one "
-        f"{best['auc']:.0%} of the time.",
-    ]
     doubts = [*found.notes, "The model that predicts ties best need not have the most meaningful groups."]
-    note = (
-        "Log-likelihoods are in nats, and higher is better. Gap is the distance from the best: "
-        "one within two gap errors is level with it. degree_only uses no groups."
-        + " adamic_adar_auc is that of shared neighbours alone."
-        * (found.adamic_adar_auc is not None)
-    )
-    tables = [_table("Models, best first", found.table, most, note)]
+    tables = [_table("Models, best first", found._overview, most, " ".join(found._key))]
     return Contents(
-        "Comparison of models", found.verdict, findings, doubts, tables, _size(found._graph), found._graph
+        "Comparison of models",
+        found.verdict,
+        found._findings(),
+        doubts,
+        tables,
+        _size(found._graph),
+        found._graph,
     )
 
 
 @contents.register
 def _of_stability(found: Stability, most: int) -> Contents:
-    tables = [_table("Communities", found.communities, most, ids=("community",))]
+    tables = [_table("Communities", found._overview, most, ids=("community",))]
     return Contents("Stability", found.verdict, _sentences(found), tables=tables)
 
 
 @contents.register
 def _of_fit_check(found: FitCheck, most: int) -> Contents:
     title = f"The real network, against {found.n_draws:,} drawn from the fit"
-    return Contents("Fit check", found.verdict, _sentences(found), tables=[_table(title, found.table, most)])
+    return Contents(
+        "Fit check", found.verdict, _sentences(found), tables=[_table(title, found._overview, most)]
+    )
 
 
 @contents.register

@@ -9,8 +9,10 @@ import pandas as pd
 from factions.base.arrays import Ints
 from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import InputError, whole_number
+from factions.base.glossary import explained
 from factions.base.seeds import Seed
 from factions.base.showing import Plottable
+from factions.base.words import joined
 from factions.evaluate.common import as_fitted, table_lines
 from factions.evaluate.statistics import CLUSTERING_NODES, PATH_ROOTS, statistics, weight_statistics
 from factions.fitting.fitted import FittedResult
@@ -28,15 +30,26 @@ _CLEAR_SPREADS, _LEAST_GAP = 3.0, 0.1  # judgements: a failure must be both beyo
 # Draws add their own noise to fitted degrees, so real degrees that are more even are no fault.
 _FAIL_ONLY_HIGH = ("degree_spread", "largest_degree")
 _TRY_DEGREES = "Try a model with degree correction, or with graded members."
+_TITLES = {
+    "degree_spread": "spread of ties per node",
+    "largest_degree": "most ties at one node",
+    "clustering": "closed triangles",
+    "four_cycles": "shared partners",
+    "weight_spread": "spread of weights",
+    "weight_activity": "likeness of neighbouring weights",
+    "reciprocity": "returned ties",
+    "path_length": "steps between nodes",
+}
 _ADVICE = {
-    "degree_spread": f"Degrees vary more than the model allows. {_TRY_DEGREES}",
+    "degree_spread": f"Nodes differ in their numbers of ties more than the model allows. {_TRY_DEGREES}",
     "largest_degree": f"The model cannot produce the largest hub. {_TRY_DEGREES}",
-    "clustering": "Triangles do not form as independent ties would. Try a larger k, or overlapping communities.",
-    "four_cycles": "Nodes do not share partners as independent ties would make them. Try a larger k.",
-    "weight_spread": "Weights do not vary as the model's family says. Try another family.",
+    "clustering": "The model is wrong about how often friends of friends are tied. Try more groups (k), "
+    "or overlapping communities.",
+    "four_cycles": "Nodes do not share partners as independent ties would make them. Try more groups (k).",
+    "weight_spread": "Weights do not vary as the model says. Try another model of them (family=).",
     "weight_activity": "A tie's weight does not follow its ends' other weights as it does in the model.",
     "reciprocity": "A tie and its return are not independent. Try sbm, or read the network as undirected.",
-    "path_length": "Distances differ: the ties may follow space or a hierarchy. Try a larger k.",
+    "path_length": "Distances differ: the ties may follow space or a hierarchy. Try more groups (k).",
 }
 
 
@@ -82,8 +95,13 @@ class FitCheck(Plottable):
     def verdict(self) -> str:
         """A sentence that names the failures, if there are any."""
         if self.failures:
-            return f"The model does not reproduce: {', '.join(map(in_words, self.failures))}."
-        return "The model passes every check."
+            return f"The model misses some features of the real network: {joined(list(map(in_words, self.failures)))}."
+        return "The model passes every check: networks drawn from it look like the real one."
+
+    @property
+    def _overview(self) -> pd.DataFrame:
+        table = self.table.assign(statistic=self.table["statistic"].map(in_words))
+        return table.rename(columns={"statistic": "feature", "fails": "missed"})
 
     def to_dict(self) -> dict[str, Any]:
         """Give the check as plain data: what `--json` prints.
@@ -119,9 +137,12 @@ class FitCheck(Plottable):
         True
         """
         lines = [self.verdict, f"The real network, against {self.n_draws:,} drawn from the fit:"]
-        return "\n  ".join(
-            [*lines, *table_lines(self.table), *dict.fromkeys(self.advice.values()), *self.notes]
+        key = (
+            "Drawn is the mean over the drawn networks, and 95% of them lie between low and high. "
+            "A feature is missed if the real value is well outside that range."
         )
+        (advice,) = explained(dict.fromkeys(self.advice.values()))
+        return "\n  ".join([*lines, *table_lines(self._overview), key, *advice, *self.notes])
 
 
 class _Yardstick(NamedTuple):
@@ -176,7 +197,7 @@ def _kind(name: str) -> str:
 
 
 def in_words(name: str) -> str:
-    return _kind(name).replace("_", " ") + name.removeprefix(_kind(name))
+    return _TITLES[_kind(name)] + name.removeprefix(_kind(name))
 
 
 def _row(name: str, real: float, drawn: pd.Series) -> dict[str, Any]:
@@ -208,11 +229,12 @@ def _check_fit(result: FittedResult, draws: int | None, run: Run) -> FitCheck:
     )
     notes = {
         **dict.fromkeys(result._pooling(), True),
-        "The model sets direction aside, so reciprocity was not checked.": result.graph.directed
+        "The model sets direction aside, so returned ties were not checked.": result.graph.directed
         != model.directed,
         "The model draws no weights, so they were not checked.": any(name not in drawn for name in measured),
         f"Paths were measured from {PATH_ROOTS} sampled nodes.": len(nodes) > PATH_ROOTS,
-        f"Cycles were measured at {CLUSTERING_NODES:,} sampled nodes.": len(nodes) > CLUSTERING_NODES,
+        f"Triangles and shared partners were measured at {CLUSTERING_NODES:,} sampled nodes.": len(nodes)
+        > CLUSTERING_NODES,
     }
     failures = tuple(table["statistic"][table["fails"]])
     return FitCheck(table, failures, draws, tuple(note for note in notes if notes[note]), run.seed)

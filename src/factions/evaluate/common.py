@@ -35,4 +35,6 @@ def table_lines(table: pd.DataFrame) -> list[str]:
     def figure(value: float) -> str:  # three significant digits, and never an exponent for a large value
         return f"{value:,.1f}" if abs(value) >= 100 else f"{value:.3g}"
 
+    words = {name: table[name].map({True: "yes", False: "no"}) for name in table.select_dtypes(bool)}
+    table = table.assign(**words).rename(columns=lambda name: str(name).replace("_", " "))
     return ["  " + line for line in table.to_string(index=False, float_format=figure).split("\n")]

@@ -12,9 +12,10 @@ import pandas as pd
 from factions.base.arrays import Flags, Floats, spans
 from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import InputError, group_counts, one_of
+from factions.base.glossary import explained
 from factions.base.seeds import Seed
 from factions.base.showing import Reportable
-from factions.base.words import counted, series
+from factions.base.words import counted, percent, series
 from factions.evaluate.common import MODELS, table_lines
 from factions.fitting.choosing import Setting, choose_k, held_out_chances, training_graph
 from factions.fitting.driver import fit_within, require_choice_of_k
@@ -33,6 +34,15 @@ from factions.runtime.memory import require_memory
 from factions.runtime.tasks import Shared
 
 BASELINE = "degree_only"
+_HEADINGS = {
+    "k": "groups",
+    "log_likelihood": "score",
+    "standard_error": "score error",
+    "gap": "gap",
+    "gap_error": "gap error",
+    "auc": "AUC",
+    "seconds": "seconds",
+}
 _FEWEST_TIES = 10  # two for each of five folds, the fewest that have a spread
 _FIVEFOLD_EDGES = 500  # up to here every tie is held out once; a judgement between noise and five fits' time
 _FOLD_EDGES, _MOST_FOLDS = 6000, 3  # beyond that, tenths are held out; the same judgement sets how many
@@ -103,13 +113,51 @@ class Comparison(Reportable):
     def verdict(self) -> str:
         """A sentence that names the winner, or the models that are level."""
         if self.winner == BASELINE:
-            return "Degrees alone predict held-out pairs best: no model's groups help."
+            return (
+                "No model's groups help: hidden ties are predicted best just by how many ties each node has."
+            )
         if self.winner:
-            return f"{self.winner} predicts held-out pairs best, by more than two standard errors."
-        no_help = " No model clearly beats degrees alone." if BASELINE in self.leaders else ""
+            return (
+                f"The model '{self.winner}' is clearly the best at predicting ties that were hidden from it."
+            )
+        no_help = " No model clearly gains from its groups." if BASELINE in self.leaders else ""
         if self.table["k"].max() <= 1:
             no_help = " No model has more than one group."
-        return f"There is no clear winner: {', '.join(self.leaders)} are level.{no_help}"
+        level = series(
+            ["a guess without groups" if name == BASELINE else f"'{name}'" for name in self.leaders]
+        )
+        return f"There is no clear winner: {level} predict hidden ties about equally well.{no_help}"
+
+    @property
+    def _overview(self) -> pd.DataFrame:
+        """The table, under names that a reader knows."""
+        titles = {
+            name: options.title + f" ({name})" * (options.title.lower() != name)
+            for name, options in MODELS.items()
+        }
+        models = self.table["model"].map(titles | {BASELINE: "No groups"})
+        return pd.concat([models, self.table[list(_HEADINGS)].rename(columns=_HEADINGS)], axis=1)
+
+    def _findings(self) -> list[str]:
+        return [
+            f"The test hid {counted(self.n_held_out, 'tie')} in {counted(self.n_folds, 'round')}, with pairs that "
+            "have none. Each model was fitted without them, and then had to predict them.",
+            f"The top one rates a hidden tie above a pair without one {percent(self.table['auc'].iloc[0])} of the "
+            "time. That share is the AUC, and a coin would get 50%.",
+        ] + (
+            []
+            if self.adamic_adar_auc is None
+            else [f"Shared neighbours alone (Adamic-Adar) have an AUC of {self.adamic_adar_auc:.3g}."]
+        )
+
+    @property
+    def _key(self) -> list[str]:
+        key = (
+            "The score is the log-likelihood of the hidden pairs, in nats, and the gap is how far it is behind the "
+            "best. An error is the usual size of the luck in a figure: a model within two gap errors is level with "
+            "the best. 'No groups' goes only by how many ties each node has."
+        )
+        return explained([key])[0]
 
     def to_dict(self) -> dict[str, Any]:
         """Give the comparison as plain data: what `--json` prints.
@@ -139,15 +187,11 @@ class Comparison(Reportable):
         Examples
         --------
         >>> import factions as fx
-        >>> "78 ties in 5 folds" in fx.compare(fx.example("karate"), k=1).summary()
+        >>> "78 ties in 5 rounds" in fx.compare(fx.example("karate"), k=1).summary()
         True
         """
-        held = f"Held out {counted(self.n_held_out, 'tie')} in {counted(self.n_folds, 'fold')}"
-        lines = [self.verdict, f"{held}, with pairs that have none. Log-likelihoods are in nats:"]
-        lines += table_lines(self.table.drop(columns="adamic_adar_auc", errors="ignore"))
-        if self.adamic_adar_auc is not None:
-            lines.append(f"Shared neighbours alone (Adamic-Adar) have an AUC of {self.adamic_adar_auc:.3g}.")
-        return "\n  ".join([*lines, *self.notes])
+        table = ["Models, best first:", *table_lines(self._overview), *self._key]
+        return "\n  ".join([self.verdict, *self._findings(), *table, *self.notes])
 
 
 def _likely_counts(found: list[int]) -> range:
@@ -257,7 +301,7 @@ def _compare(given: Graph, criterion: Criterion, k: GroupCount, run: Run) -> Com
         "Weights were set aside.": given.weighted,
         **dict.fromkeys(pooling(given), True),
         f"{undirected} set direction aside; their chances were rescaled to one direction.": graph.directed,
-        f"{guided} tried only a few values of k, among those that the others found and at most {_MOST_GUIDED}.": k
+        f"{guided} tried only a few numbers of groups, among those that the others found and at most {_MOST_GUIDED}.": k
         == "auto",
     }
     leaders = tuple(table["model"][table["gap"] <= _CLEAR_ERRORS * table["gap_error"]])

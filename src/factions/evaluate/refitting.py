@@ -102,12 +102,19 @@ class Stability(Plottable):
         """A sentence that calls the groups stable, partly stable or unstable."""
         if self.only_crumbs:
             return (
-                "The groups count as unstable, with agreement 0: they are one large group and a few lone nodes "
+                "The groups count as unstable: they are one large group and a few lone nodes "
                 "or pairs, which fall off a random network just as reliably."
             )
         printed = round(self.agreement, 2)  # so that the word never contradicts the figure
-        word = "stable" if printed >= _SAME else "partly stable" if printed >= _PARTLY else "unstable"
-        return f"The groups are {word}: agreement {self.agreement:.2f}, where chance gives 0 and identity 1."
+        if printed >= _SAME:
+            return "The groups are stable: repeating the fit finds much the same ones."
+        if printed >= _PARTLY:
+            return "The groups are partly stable: some nodes change group when the fit is repeated."
+        return "The groups are unstable: repeating the fit finds quite different ones."
+
+    @property
+    def _overview(self) -> pd.DataFrame:
+        return self.communities.rename(columns={"agreement": "in common"})
 
     def to_dict(self) -> dict[str, Any]:
         """Give the answer as plain data: what `--json` prints.
@@ -147,9 +154,11 @@ class Stability(Plottable):
         runs = counted(int((self.runs["kind"] == "resample").sum()), "run")
         lines = [
             self.verdict,
-            "The method is deterministic, so other seeds were not tried."
+            f"Their agreement is {self.agreement:.2f}, where 1 is the same groups every time and 0 is no more "
+            "alike than chance. Stable groups need not be real ones.",
+            "The method involves no chance, so other random starts (seeds) were not tried."
             if self.restart_agreement is None
-            else f"With other seeds: {self.restart_agreement:.2f} over {runs}.",
+            else f"From other random starts (seeds): {self.restart_agreement:.2f} over {runs}.",
             f"With {_DROPPED:.0%} of the edges dropped: {self.resample_agreement:.2f} over {runs}.",
             *self._pooling,
         ]
@@ -157,13 +166,15 @@ class Stability(Plottable):
             lines.append("There is only one group, so agreement says little.")
         if self._by_strongest_role:
             lines.append("Each node counts in its strongest role alone.")
-        lines.append("Mean overlap of each community with its match, least first:")
-        lines += table_lines(self.communities.nsmallest(_COMMUNITIES_SHOWN, "agreement"))
+        lines.append(
+            "The share of members that each community has in common with its match in a run, least first:"
+        )
+        lines += table_lines(self._overview.nsmallest(_COMMUNITIES_SHOWN, "in common"))
         shaky = self.nodes[self.nodes["agreement"] < _SHAKY].sort_values("agreement", kind="stable")
         if len(shaky):
             lines.append(f"Often placed elsewhere: {counted(len(shaky), 'node')}: {listed(shaky['node'])}.")
         if self.rivals:
-            lines.append(f"Other seeds found {counted(len(self.rivals), 'distinct rival solution')}.")
+            lines.append(f"Other starts found {counted(len(self.rivals), 'distinct rival grouping')}.")
         return "\n  ".join(lines)
 
 

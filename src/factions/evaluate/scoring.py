@@ -16,6 +16,18 @@ from factions.graph.ids import as_index, find
 from factions.io.groups import read_grouping
 
 _GOOD_MATCH = 0.5  # the F1 of two equal groups that share half their nodes; it only words the summary
+_HOW_WELL = {
+    0.8: "closely",
+    0.5: "in large part",
+    0.1: "only in part",
+}  # from this omega; judgements, likewise
+_TITLES = {
+    "nmi": ("NMI", "how much one grouping tells of the other"),
+    "ari": ("Adjusted Rand", "agreement on which pairs are together, beyond chance"),
+    "onmi": ("Overlapping NMI", "how much one tells of the other, if groups may overlap"),
+    "f1": ("Best-match F1", "the share of members that a group and its best match have in common"),
+    "omega": ("Omega index", "agreement on how many groups each pair shares, beyond chance"),
+}
 
 
 @dataclass(frozen=True)
@@ -86,7 +98,9 @@ class Scores:
     def _coverage_lines(self) -> list[str]:
         lines = []
         if self.n_left_out:
-            lines.append(f"Left out {counted(self.n_left_out, 'node')} of which the truth says nothing.")
+            lines.append(
+                f"Left out {counted(self.n_left_out, 'node')} of which the known groups say nothing."
+            )
         if self.n_unscored:
             lines.append(f"That leaves {counted(self.n_unscored, 'found group')} with nothing to score.")
         if self.n_nodes > self.n_covered:
@@ -102,10 +116,25 @@ class Scores:
     def _match_line(self) -> str:
         best = {side: self.matches.groupby(side, sort=False)["f1"].max() for side in ("truth", "found")}
         known, found = (f"{(f1 >= _GOOD_MATCH).sum():,} of {len(f1):,}" for f1 in best.values())
-        return f"Matched with an F1 of at least {_GOOD_MATCH}: {known} known groups, and {found} found ones."
+        return (
+            f"A good match, with at least half the members in common, exists for {known} known groups, "
+            f"and {found} found ones."
+        )
+
+    def _answer(self) -> str:
+        if min(self.f1, self.omega) > 1 - 1e-12:
+            return "The groups found match the known ones exactly."
+        how = next(
+            (words for least, words in _HOW_WELL.items() if self.omega >= least),
+            "little or no better than chance",
+        )
+        return f"The groups found match the known ones {how}."
+
+    def __str__(self) -> str:
+        return self.summary()
 
     def summary(self) -> str:
-        """Set out the scores, and say which nodes they cover.
+        """Say how well the groups match, set out the scores, and say which nodes they cover.
 
         Returns
         -------
@@ -116,16 +145,15 @@ class Scores:
         --------
         >>> import factions as fx
         >>> fx.score([{1, 2}, {3, 4}], [{3, 4}, {1, 2}]).summary().splitlines()[0]
-        'Compared on 4 nodes.'
+        'The groups found match the known ones exactly.'
         """
-        titles = {"nmi": "NMI", "ari": "Adjusted Rand", "onmi": "Overlapping NMI", "f1": "Best-match F1"}
-        lines = [f"Compared on {counted(self.n_nodes, 'node')}.", *self._coverage_lines()]
-        for name, title in (titles | {"omega": "Omega index"}).items():
+        lines = [self._answer(), self._match_line()]
+        lines.append(f"Compared on {counted(self.n_nodes, 'node')}. Each score is 1 for a perfect match:")
+        for name, (title, meaning) in _TITLES.items():
             value = getattr(self, name)
-            lines.append(
-                f"{title:<16} {'undefined for overlapping groups' if value is None else f'{value:.4f}'}"
-            )
-        return "\n  ".join([*lines, self._match_line()])
+            figure = "undefined for overlapping groups" if value is None else f"{value:.4f}  {meaning}"
+            lines.append(f"  {title:<16} {figure}")
+        return "\n  ".join([*lines, *self._coverage_lines()])
 
 
 def _sizes(side: Grouping, cover: sparse.csr_array, title: str) -> pd.DataFrame:

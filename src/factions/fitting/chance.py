@@ -78,6 +78,13 @@ def p_in_words(p_value: float) -> str:
     return f"p < {_SMALLEST_P_SHOWN:g}" if p_value < _SMALLEST_P_SHOWN else f"p = {p_value:.2g}"
 
 
+def against_chance(is_stronger: bool) -> str:
+    """What an answer says of its groups, once they have been set against random networks."""
+    if is_stronger:
+        return "They are clearer than chance would make them."
+    return "They may not be real: random ties give groups as clear."
+
+
 def _thinned(data: Observed, n_edges: int, random: np.random.Generator) -> Observed:
     """A smaller random network with the same law of degrees. What chance reaches hardly depends on size."""
     is_kept = random.random(data.n_nodes) < n_edges / data.n_edges
@@ -101,12 +108,15 @@ class Chance(NamedTuple):
     ceiling: float  # about the most that chance reaches: two standard deviations above the mean
     copies: int
 
+    def is_beaten_by(self, real: float) -> bool:
+        return real > self.ceiling + 1e-9
+
     def verdict(self, real: float, found: str) -> str:
         evidence = (
-            f"Random graphs with the same degrees reach a modularity of about {self.mean:.2f}, "
-            f"and seldom over {self.ceiling:.2f} ({self.copies} tried)"
+            f"Random networks with as many ties at each node reach a modularity of about {self.mean:.2f}, "
+            f"and seldom over {self.ceiling:.2f} ({self.copies} tried), against {real:.2f} here"
         )
-        if real > self.ceiling + 1e-9:
+        if self.is_beaten_by(real):
             return f"{evidence}: these communities are stronger than chance."
         return f"{evidence}: chance does as well, so {found} is no evidence of real groups."
 

@@ -252,11 +252,25 @@ class FittedResult(Result):
             "selection": self.selection,
         } | ({} if self.trust is None else {"attribute_trust": self.attribute_trust, "traits": self.traits})
 
+    def _lead(self) -> list[str]:
+        lines, prior = super()._lead(), self.options.prior
+        if self._trusted:
+            names = listed([attribute.name for attribute, _ in self._trusted])
+            lines.append(f"Beside the ties, these attributes helped to place the nodes: {names}.")
+        elif self.trust is not None:
+            lines.append("The attributes did not help to place the nodes, so only the ties did.")
+        if prior is not None and any(prior.described()):
+            lines.append("The answer rests on what you said you knew, as well as on the ties.")
+        if self.small_world is not None:
+            lines.append(
+                "The groups may have no real borders: ties among friends of friends could mimic them."
+            )
+        return lines
+
     def _given_lines(self) -> list[str]:
         lines, prior, data = [], self.options.prior, self._observed
-        stated = [name for name, part in vars(prior or Prior()).items() if part not in (None, {})]
-        if stated := [name for name in stated if name != "matrix_size"]:
-            lines.append(f"Under a prior on: {', '.join(stated)}.")
+        if prior is not None and (stated := list(prior.described())):
+            lines.append(f"The prior, which is what you stated beforehand, covers {series(stated)}.")
         if self.trust is not None:
             attributes = self.options.attribute_sets["attributes"]
             lines += [
@@ -264,8 +278,12 @@ class FittedResult(Result):
                 *trait_lines(self.traits, attributes, _TRAITS_SHOWN),
             ]
         if self.chosen_by not in (None, "guarded"):
-            basis = {"bic": "BIC", "cv": "held-out pairs"}.get(self.chosen_by, "the model's evidence")
-            lines.append(f"k was chosen by {basis}, among {counted(len(self.tried), 'value')}.")
+            basis = {"bic": "the BIC", "cv": "held-out pairs"}.get(
+                self.chosen_by, "how well the ties support it"
+            )
+            lines.append(
+                f"The number of groups was chosen by {basis}, among {counted(len(self.tried), 'value')}."
+            )
         if self.graph.unobserved:
             pairs, ties = (
                 counted(data.n_unobserved_pairs, "unobserved pair"),
@@ -332,20 +350,23 @@ class FittedResult(Result):
     def _doubts(self) -> list[str]:
         doubts, allowed = list(self.prior_notes), self.options.k
         if self.timed_out:
-            doubts.append("The fit did not converge: the time limit stopped it, and this is the best so far.")
+            doubts.append(
+                "The fit did not converge on an answer: the time limit stopped it, and this is the best so far."
+            )
         elif not self.converged:
-            doubts.append("The fit did not converge: it was still improving when it stopped.")
+            doubts.append("The fit did not converge on an answer: it was still improving when it stopped.")
         if isinstance(allowed, range) and len(allowed) > 1:
             at_top = self.k == max(allowed) < self.graph.n_nodes
             if at_top or self.k == min(allowed) > 1:
                 beyond = "larger" if at_top else "smaller"
-                doubts.append(f"The best k is at the edge of the range given: a {beyond} one may fit better.")
+                doubts.append(
+                    f"The best number of groups is at the edge of the range given: a {beyond} one may fit better."
+                )
         if self.small_world is not None:
             doubts.append(
-                "Closed triangles alone could give groups this strong. Small-world networks without groups, drawn "
-                "with these degrees and this clustering ({clustering:.2f}), have a modularity of {drawn:.2f} "
-                "against {modularity:.2f} here. The groups may be patches of a continuum.".format(
-                    **self.small_world
-                )
+                "Closed triangles alone (friends of friends being tied) could give groups this strong, so they may "
+                "be patches of a continuum. Networks drawn without groups, but with as many ties at each node and "
+                "as large a share of triangles closed ({clustering:.2f}), have a modularity of {drawn:.2f} against "
+                "{modularity:.2f} here.".format(**self.small_world)
             )
         return doubts

@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.special import xlogy
 
 from factions.base.arrays import Floats, Ints
-from factions.base.words import shown
+from factions.base.words import joined, shown
 from factions.fitting.fitted import FittedResult
 from factions.fitting.informing.seeding import Seeding
 from factions.fitting.method import ModelMethod
@@ -89,7 +89,7 @@ def misplaced(result: FittedResult, knowledge: Knowledge) -> list[str]:
         if usable and likelihood[row, best] - likelihood[row, usable].max() > _CLEARLY:
             notes.append(f"{shown(knowledge.ids[node])} (ties suggest {shown(result.names[best])})")
     return (
-        [f"The data disagree with the prior about {len(notes):,} of its nodes: {', '.join(notes[:8])}."]
+        [f"The data disagree with the prior about {len(notes):,} of its nodes: {joined(notes)}."]
         if notes
         else []
     )

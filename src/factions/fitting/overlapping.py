@@ -172,7 +172,7 @@ class OverlappingResult(FittedResult):
         return super()._outcome() + overlap * (self.k > 0)
 
     def _overlap_lines(self) -> list[str]:
-        kinds = (self.shared, "several communities"), (self.unassigned, "none")
+        kinds = (self.shared, f"several {self._called[1]}"), (self.unassigned, "none")
         return [
             f"In {where}: {counted(len(nodes), 'node')}{': ' + listed(nodes) if nodes else ''}."
             for nodes, where in kinds

@@ -14,15 +14,17 @@ import pandas as pd
 from scipy import sparse
 
 from factions._version import __version__
-from factions.base.arrays import Floats, Ints, offsets
+from factions.base.arrays import Flags, Floats, Ints, contains, offsets
 from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import InputError
+from factions.base.glossary import explained
 from factions.base.records import Recorded, require
 from factions.base.seam import above
 from factions.base.showing import Reportable
 from factions.base.words import counted, listed
 from factions.fitting.dendrogram import Dendrogram
 from factions.fitting.options import GroupCount, Options
+from factions.fitting.overview import overview
 from factions.graph.graph import Graph
 from factions.graph.groupings import Grouped, Grouping
 from factions.graph.ids import as_index
@@ -82,6 +84,7 @@ class Result(Reportable, Grouped, Recorded):
     _references: ClassVar[Mapping[str, str]] = {}  # what `_account` may cite, by the words that cite it
     # What a membership below 1 means, if there can be one.
     _membership_is: ClassVar[Meaning] = "whole"
+    _called: ClassVar[tuple[str, str]] = "community", "communities"  # what a summary calls one, and several
 
     graph: Annotated[Graph, "graph"]
     options: Options
@@ -182,9 +185,18 @@ class Result(Reportable, Grouped, Recorded):
     def _strongest(self) -> Ints:
         """Each node's strongest community, or -1."""
 
+    def _answer(self) -> list[str]:
+        """What was found, in everyday words and with no figure that needs explaining. Its first line stands alone."""
+        return [f"Found {counted(self.k, *self._called)}."]
+
+    def _lead(self) -> list[str]:
+        """How a summary, a report and a notebook's view all begin."""
+        sizes = np.bincount(self._members.community)
+        return [*self._answer(), *overview(self.graph, self._strongest, sizes, *self._called)]
+
     @abstractmethod
     def _findings(self) -> list[str]:
-        """What was fitted and found, a sentence to a line."""
+        """What was fitted, and the figures behind the answer, a sentence to a line."""
 
     @abstractmethod
     def _doubts(self) -> list[str]:
@@ -204,9 +216,19 @@ class Result(Reportable, Grouped, Recorded):
         return self._members
 
     @property
+    def _are_members(self) -> Flags:
+        """Which of the shares make their node a member."""
+        members, (node, group, _) = self._members, self._shares
+        return contains(members.node * self.k + members.community, node * self.k + group)
+
+    @property
     def _share_intervals(self) -> tuple[Floats, Floats] | None:
         """If the method has them: the low and high ends of a 90% interval for each of `_shares`."""
         return None
+
+    def _interval_doubts(self) -> list[str]:
+        """What those intervals warn of. `_doubts` has it too where they are quick to work out."""
+        return []
 
     @cached_property
     def k(self) -> int:
@@ -438,7 +460,7 @@ class Result(Reportable, Grouped, Recorded):
         return lines
 
     def summary(self) -> str:
-        """Say in plain words what was read, what was fitted, what was found, and what to doubt.
+        """Give the answer in everyday words, then the groups, what to doubt, the figures and what was read.
 
         Returns
         -------
@@ -452,11 +474,15 @@ class Result(Reportable, Grouped, Recorded):
         >>> "Communities:" in result.summary()
         True
         """
-        sections = [self.graph.summary(), "\n  ".join([*self._findings(), *self._pooling()])]
-        for title, lines in (("Communities:", self._roster()), ("How far to trust it:", self._doubts())):
-            if lines:
-                sections.append("\n  ".join([title, *lines]))
-        return "\n\n".join(sections)
+        answer, *more = self._lead()
+        doubts, findings = explained(self._doubts(), [*self._findings(), *self._pooling()])
+        sections = {
+            "Communities:": self._roster(),
+            "How far to trust it:": doubts,
+            "How it was found:": findings,
+        }
+        parts = [[answer, *more], *([title, *lines] for title, lines in sections.items() if lines)]
+        return "\n\n".join([*map("\n  ".join, parts), self.graph.summary()])
 
     def methods(self) -> str:
         """Write a methods paragraph for a paper.

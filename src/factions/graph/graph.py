@@ -570,20 +570,21 @@ class Graph(GraphData, Plottable):
         >>> print(fx.read([("a", "b"), ("b", "b")]).summary())
         Read the list of edges: 2 nodes, 1 edge, undirected, unweighted.
           Dropped 1 self-loop.
-          Connected. Degrees 1 to 1, median 1, mean 1.0.
+          All in one piece. Ties per node (degree): 1 to 1, median 1, mean 1.0.
         """
         return "\n  ".join([f"Read {self.origin.name}: {self._size()}.", *self._notes, self._shape()])
 
     def _shape(self) -> str:
         sizes, degrees = np.bincount(self.components), self.degrees
-        parts = f"{len(sizes):,} components, the largest of {counted(sizes.max(), 'node')}"
+        parts = f"In {len(sizes):,} unconnected pieces (components), the largest of {counted(sizes.max(), 'node')}"
         weights = (
             ""
             if not self.n_edges or self.weights is None
             else f" Weights {self.weights.min():g} to {self.weights.max():g}."
         )
         return (
-            f"{'Connected' if len(sizes) == 1 else parts}. Degrees {degrees.min():,} to {degrees.max():,}, "
+            f"{'All in one piece' if len(sizes) == 1 else parts}. "
+            f"Ties per node (degree): {degrees.min():,} to {degrees.max():,}, "
             f"median {np.median(degrees):,g}, mean {degrees.mean():,.1f}.{weights}"
         )
 

@@ -20,7 +20,7 @@ from factions.blockmodel.given.model import estimate
 from factions.blockmodel.given.moves import Problem, Walk
 from factions.blockmodel.given.network import Counted, Network, columns_of
 from factions.blockmodel.given.search import MOST_GROUPS, families
-from factions.fitting.chance import LEVEL, p_in_words
+from factions.fitting.chance import LEVEL, against_chance, p_in_words
 from factions.fitting.fitted import LARGEST_MATRIX_SHOWN
 from factions.fitting.options import FitOptions, GroupCount
 from factions.fitting.placing.newcomers import Newcomers
@@ -95,6 +95,7 @@ class GivenResult(SampledResult):
     True
     """
 
+    _called = "group", "groups"
     _references = wording.REFERENCES
     _evidence_words = "description length"
 
@@ -351,22 +352,27 @@ class GivenResult(SampledResult):
             )
         return lines
 
-    def _findings(self) -> list[str]:
-        found, p = counted(self.k, "group"), self.p_value
+    def _answer(self) -> list[str]:
+        found, has_groups = f"Found {counted(self.k, 'group')}", self.k > self._fewest
         if self.recut or only_value(self.options.k) is not None:
-            lines = [
-                f"Found {found} beyond {self._named}, {'by a cut of the hierarchy' if self.recut else 'as asked'}."
-            ]
-        elif self.k == self._fewest and not self.timed_out:
-            lines = [f"Found {found}: no structure remains beyond {self._named}."]
+            found += f" beyond {self._named}, {'at the level that you chose' if self.recut else 'as asked'}."
+        elif has_groups or self.timed_out:
+            found += (
+                f" beyond {self._named}: a pattern in the ties that is left after allowing for {self._named}."
+            )
         else:
-            lines = [f"Found {found} beyond {self._named}."]
+            found += f": no structure remains beyond {self._named}."
+        if has_groups and not math.isnan(self.p_value):
+            found += f" {against_chance(self.p_value < LEVEL)}"
+        return [found, *wording.first_effect_lines(self.effects, has_groups)]
+
+    def _findings(self) -> list[str]:
+        lines, p = wording.other_effect_lines(self.effects), self.p_value
         if not math.isnan(p):
             lines.append(
-                f"Random networks with the same degrees and the same effects of {self._named} "
+                f"Random networks with as many ties at each node and the same effects of {self._named} "
                 f"{'seldom' if p < LEVEL else 'can'} have groups as strong ({p_in_words(p)})."
             )
-        lines += wording.effect_lines(self.effects, self.k > self._fewest)
         lines += [
             *filter(None, (entry.assumption for entry in self._given)),
             *wording.missing_lines(self._given),
@@ -381,7 +387,9 @@ class GivenResult(SampledResult):
                 f"In no group, for lack of ties: {counted(len(outsiders), 'node')}: {listed(outsiders)}."
             )
         if self.finds_roles and self._fewest < self.k <= LARGEST_MATRIX_SHOWN:
-            lines.append(f"Ties by group, over those that {self._named} and the degrees would give:")
+            lines.append(
+                f"Ties by group, as a multiple of those that {self._named} and each node's number of ties would give:"
+            )
             lines += [
                 "  " + row
                 for row in self.blocks.to_string(float_format="{:.3g}".format, na_rep="").split("\n")

@@ -21,7 +21,7 @@ REFERENCES = {
     "American Journal of Epidemiology, 159(7), 702-706.",
 }
 COLUMNS = "attribute", "outcome", "term", "step", "effect", "low", "high"
-_MOST_LINES = 12  # so that a summary fits on a screen
+_FIRST_LINES, _MOST_LINES = 3, 12  # so that the answer is short, and a summary fits on a screen
 
 
 def _figure(value: float, digits: int) -> str:
@@ -34,9 +34,7 @@ def _sentence(row: dict[str, Any]) -> str:
     name, within = shown(row["attribute"]), f" in {shown(row['relation'])}" if "relation" in row else ""
     if math.isnan(row["effect"]):
         what = f"{row['outcome']}s{within}"
-        return (
-            f"the effect of {name} on {what} cannot be told from that of degrees, groups or other attributes"
-        )
+        return f"the effect of {name} on {what} cannot be told from that of busy nodes, groups or other attributes"
     figures = row["effect"], row["low"], row["high"]
     is_close = row["high"] < 1.1 * row["low"] or any(1 <= value < 1.15 for value in figures)
     digits = 3 if is_close else 2
@@ -60,15 +58,21 @@ def _sentences(effects: pd.DataFrame) -> list[str]:
     ]
 
 
-def effect_lines(effects: pd.DataFrame, has_groups: bool) -> list[str]:
-    lines = [f"{text[0].upper()}{text[1:]}." for text in _sentences(effects.iloc[:_MOST_LINES])]
+def _lines(effects: pd.DataFrame) -> list[str]:
+    return [f"{text[0].upper()}{text[1:]}." for text in _sentences(effects)]
+
+
+def first_effect_lines(effects: pd.DataFrame, has_groups: bool) -> list[str]:
     beside = ["how many ties each node has"] + ["the groups"] * has_groups
     beside += ["the other attributes"] * (effects["attribute"].nunique() > 1)
-    which = "All are" if len(effects) > _MOST_LINES else "They are"
     return [
-        *lines,
-        f"Effects allow for {series(beside)}; the ranges are {LEVEL:.0%} intervals. {which} in .effects, or --effects.",
+        *_lines(effects.iloc[:_FIRST_LINES]),
+        f"Effects allow for {series(beside)}. In brackets is the likely range (a {LEVEL:.0%} interval).",
     ]
+
+
+def other_effect_lines(effects: pd.DataFrame) -> list[str]:
+    return [*_lines(effects.iloc[_FIRST_LINES:_MOST_LINES]), "All the effects are in .effects, or --effects."]
 
 
 def missing_lines(given: Attributes) -> list[str]:

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from factions.base.arrays import Flags, Ints, contains
-from factions.base.words import counted, listed
+from factions.base.arrays import Flags, Ints
 from factions.display.drawing.groups import has_shares, omits_small_shares
 from factions.display.palette import group_colours
 from factions.display.report.sizes import is_large
@@ -36,12 +35,6 @@ def _intervals(result: Result) -> Any:
     return None if is_large(result) else result._share_intervals
 
 
-def _are_members(result: Result) -> Flags:
-    """Which of the shares make their node a member."""
-    members, (node, group, _) = result._members, result._shares
-    return contains(members.node * result.k + members.community, node * result.k + group)
-
-
 def in_doubt(result: Result) -> tuple[Flags, str]:
     """Which memberships are in doubt, and by what rule. The rule is empty if the method cannot tell."""
     if _meaning(result) == "probability":
@@ -51,7 +44,7 @@ def in_doubt(result: Result) -> tuple[Flags, str]:
         rule = (
             f"the 90% interval of one of its memberships reaches below {bar}, the share that makes a member"
         )
-        return intervals[0][_are_members(result)] < result.threshold, rule
+        return intervals[0][result._are_members] < result.threshold, rule
     return np.zeros(len(result._members.node), bool), ""
 
 
@@ -60,14 +53,10 @@ def doubted_nodes(result: Result) -> Ints:
 
 
 def interval_doubts(result: Result) -> list[str]:
-    """A summary does not work out intervals, so it cannot warn of what they show."""
-    if _intervals(result) is None or not len(nodes := doubted_nodes(result)):
+    """Those that a summary leaves out on a larger network, where the intervals take time."""
+    if _intervals(result) is None:
         return []
-    return [
-        f"{counted(len(nodes), 'node')} may not belong to a community shown for "
-        f"{'it' if len(nodes) == 1 else 'them'}: {listed(result.graph.ids[nodes])}. "
-        f"For each, {in_doubt(result)[1]}."
-    ]
+    return [doubt for doubt in result._interval_doubts() if doubt not in result._doubts()]
 
 
 def _explanation(result: Result) -> str:
@@ -81,7 +70,7 @@ def _explanation(result: Result) -> str:
 
 def _shares(result: Result) -> dict[str, Any]:
     """Each node's memberships, its own community first and then by falling strength."""
-    (node, group, value), is_member = result._shares, _are_members(result)
+    (node, group, value), is_member = result._shares, result._are_members
     kept = np.flatnonzero(is_member | (value >= _LEAST_SHARE))
     kept = kept[np.lexsort((-value[kept], group[kept] != result._strongest[node[kept]], node[kept]))]
     is_doubted = np.zeros(len(node), int)

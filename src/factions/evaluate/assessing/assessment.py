@@ -349,7 +349,7 @@ class Assessment(Answer):
         if self.given:
             return
         yield (
-            f"Its {self.k:,} groups of {counted(self.n_nodes, 'node')} capture {self.share:.0%} of the pattern "
+            f"Its {self.k:,} groups of {counted(self.n_nodes, 'node')} capture {percent(self.share)} of the pattern "
             f"that any groups could; the ties alone suggest {counted(self.free_fit.k, 'group')}."
         )
         if self._n_stated < self.k:

@@ -29,6 +29,7 @@ class Wave(Result):
     """Its groups have the tracking's numbers, and so its colours."""
 
     _membership_is = "probability"
+    _called = "group", "groups"
 
     time: Any
     group_of: Ints
@@ -48,6 +49,9 @@ class Wave(Result):
         return replace(self, group_of=np.append(np.argsort(order), -1)[self.group_of])
 
     def _findings(self) -> list[str]:
+        return []
+
+    def _answer(self) -> list[str]:
         found = counted(self.k, "group")
         return [f"Wave {shown(self.time)} has {found}, found with the help of the other waves."]
 

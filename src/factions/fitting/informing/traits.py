@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.special import ndtri
 
 from factions.base.arrays import Floats
-from factions.base.words import listed, shown
+from factions.base.words import listed, percent, shown
 from factions.graph.attributes import Attribute, Attributes
 
 COLUMNS = ["community", "attribute", "value", "in_group", "elsewhere", "z"]
@@ -57,9 +57,12 @@ def traits(attributes: list[Attribute], members: sparse.csr_array) -> pd.DataFra
 def _in_words(row: Any, kind: str) -> str:
     name = shown(row.attribute)
     if kind == "quantity":
-        return f"{name} {row.in_group:.3g} on average, against {row.elsewhere:.3g}"
+        return f"{name} {row.in_group:.3g} on average, against {row.elsewhere:.3g} elsewhere"
     if kind == "categories":
-        return f"{name} {shown(row.value)} ({row.in_group:.0%}, against {row.elsewhere:.0%})"
+        return (
+            f"{name} {shown(row.value)} ({percent(row.in_group)} of its members, "
+            f"against {percent(row.elsewhere)} elsewhere)"
+        )
     return f"{name} {shown(row.value)}"
 
 
@@ -67,16 +70,21 @@ def trait_lines(table: pd.DataFrame, attributes: Attributes, most: int) -> Itera
     kinds = {attribute.name: attribute.kind for attribute in attributes}
     for community, rows in list(table.groupby("community", sort=False))[:most]:
         parts = [_in_words(row, kinds[row.attribute]) for row in rows.head(_TRAITS_SHOWN).itertuples()]
-        yield f"  {shown(community)} is marked by {'; '.join(parts)}."
+        yield f"Group {shown(community)} is marked by {'; '.join(parts)}."
 
 
 def trust_lines(attributes: Attributes, trust: Floats) -> Iterator[str]:
     used = [
-        f"{shown(name)} ({value:.2f})" for name, value in zip(attributes.names, trust, strict=True) if value
+        f"{shown(name, 33)} ({value:.2f})"
+        for name, value in zip(attributes.names, trust, strict=True)
+        if value
     ]
     ignored = [name for name, value in zip(attributes.names, trust, strict=True) if not value]
     if used:
-        yield f"These attributes informed the groups, each with a trust from 0 to 1: {', '.join(used)}."
+        yield (
+            "These attributes informed the groups, each with a trust from 0 (ignored) to 1 (taken at face "
+            f"value): {listed(used, len(used))}."
+        )
     if ignored:
         yield f"These attributes added nothing to what is known of the groups, and were ignored: {listed(ignored)}."
     yield from filter(None, (attribute.assumption for attribute in attributes))

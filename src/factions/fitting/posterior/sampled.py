@@ -13,7 +13,7 @@ from scipy import sparse
 from factions.base.arrays import Flags, Floats, Ints, offsets
 from factions.base.errors import InputError, number, whole_number
 from factions.base.records import require, require_numbers, require_positions
-from factions.base.words import counted, listed
+from factions.base.words import counted, joined, listed, percent, shown
 from factions.fitting.fitted import FittedResult
 from factions.fitting.posterior.alignment import group_counts, narrowed
 from factions.fitting.posterior.budget import MOST_EDGES_DRAWN, brief_sweeps, effort
@@ -35,7 +35,7 @@ REFERENCES = {
 UNSURE = 0.9  # a judgement: higher would flag nearly every node, and lower would hide real doubt
 # Of R-hat. The usual 1.1 is for long chains: short ones that agreed on every node were seen to reach 1.7.
 _AGREEMENT = 2.0
-_RIVALS_SHOWN = 3  # so that a summary fits on a screen
+_RIVALS_SHOWN, _UNSURE_SHOWN = 3, 5  # so that a summary fits on a screen
 _USUAL_DRAWS = 100
 
 
@@ -331,27 +331,38 @@ class SampledResult(FittedResult):
         most = np.argsort(-moved, kind="stable")
         most = most[: np.searchsorted(np.cumsum(moved[most]), moved.sum() / 2, "right") + 1]
         sources = listed([self.names[group] for group in most])
-        where = f"{counted(int(moved.sum()), 'node')} placed otherwise, mostly from {sources}"
+        where = (
+            f"{counted(int(moved.sum()), 'node')} placed otherwise, "
+            f"mostly from group{'s' * (len(most) > 1)} {sources}"
+        )
         k = counted(_n_groups(draw), "group")
         return (
-            f"  {self.rival_shares[number]:.0%} of the draws: {k}, {where if moved.any() else 'as reported'}."
+            f"  {percent(self.rival_shares[number])} likely: {k}, {where if moved.any() else 'as reported'}."
         )
 
     def _posterior_doubts(self) -> list[str]:
         doubts = []
-        if unsure := int((self._members.value < UNSURE).sum()):
+        node, _, chance = self._members
+        if len(unsure := np.flatnonzero(chance < UNSURE)):
+            unsure = unsure[np.argsort(chance[unsure], kind="stable")]
+            names = [
+                f"{shown(name)} ({percent(value)})"
+                for name, value in zip(self.graph.ids[node[unsure]], chance[unsure].tolist(), strict=True)
+            ]
             doubts.append(
-                f"Under {UNSURE:.0%} sure of the group of {counted(unsure, 'node')}; see the memberships."
+                f"{counted(len(names), 'node')} could belong elsewhere: {joined(names, _UNSURE_SHOWN)}. In brackets is "
+                f"the chance that the node is in the group shown; any node with under {UNSURE:.0%} counts here."
             )
         if self.rival_draws:
             doubts.append(
-                f"The ties have {len(self.rival_draws)} rival explanations; see .rivals, or --rivals."
+                f"The ties have {len(self.rival_draws)} rival explanations, or ways to group the nodes; "
+                "see .rivals, or --rivals."
             )
             doubts += map(self._rival_line, range(min(len(self.rival_draws), _RIVALS_SHOWN)))
         if self.r_hat is not None and self.r_hat > _AGREEMENT:
             doubts.append(
-                f"The {self.n_chains} chains have not converged to one distribution (R-hat {min(self.r_hat, 99):.1f}). "
-                "The probabilities give each an equal say, so they are rough."
+                f"The chances are rough: the {self.n_chains} runs that measured them disagree (R-hat "
+                f"{min(self.r_hat, 99):.1f}, where 1 is full agreement), and each was given an equal say."
             )
         return doubts
 

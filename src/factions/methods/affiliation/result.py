@@ -13,7 +13,7 @@ from factions.base.arrays import Floats, Ints
 from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import number
 from factions.base.records import require_numbers, require_positions, require_sorted_pairs
-from factions.base.words import counted
+from factions.base.words import counted, percent
 from factions.fitting import references
 from factions.fitting.overlapping import OverlappingResult
 from factions.fitting.placing.newcomers import Newcomers
@@ -118,28 +118,37 @@ class _AffiliationResult(OverlappingResult):
     def _figures(self) -> dict[str, Any]:
         return {"epsilon": self.epsilon, "degree_corrected": self.degree_corrected} | super()._figures()
 
+    def _answer(self) -> list[str]:
+        if not self._n_columns:
+            return ["Found no communities: the ties show no structure beyond chance."]
+        overlap = (
+            f"{counted(len(self.shared), 'node is', 'nodes are')} in several"
+            if self.shared
+            else "no node is in several"
+        )
+        outside = f", and {len(self.unassigned):,} in none" * bool(self.unassigned)
+        return [f"Found {counted(self.k, *self._called)}, which may overlap: {overlap}{outside}."]
+
     def _describe(self, title: str, weights: str) -> list[str]:
         lines = [title, *self._given_lines()]
         if self.degree_corrected:
             lines.append(
-                f"Corrected for degree: each node has its own propensity for {self._propensity_scope}."
+                f"Some nodes are more active than others, so each has its own propensity for {self._propensity_scope}."
             )
         if self.graph.directed:
             lines.append("Direction was set aside: a tie either way links a pair.")
         if self.graph.weighted:
             lines.append(weights)
         if not self._n_columns:
-            return [*lines, "Found no communities: no structure beyond chance."]
-        why = (
-            ""
-            if isinstance(self.options.k, int) or self.chosen_by or self.k < self._n_columns
-            else ": as many as pay for listing their members"
-        )
+            return lines
+        if not (isinstance(self.options.k, int) or self.chosen_by or self.k < self._n_columns):
+            lines.append(
+                "A community was kept only if it explains enough ties to be worth listing its members."
+            )
         return [
             *lines,
-            f"Found {counted(self.k, 'community', 'communities')}{why}.",
-            f"Log-likelihood {self.log_likelihood:,.1f}; outside communities a tie has chance {self.epsilon:.2g}"
-            f"{' between average nodes' * self.degree_corrected}.",
+            f"Two {'average ' * self.degree_corrected}nodes that share no community are tied with a chance of "
+            f"{self.epsilon:.2g}. The log-likelihood is {self.log_likelihood:,.1f}.",
             *self._overlap_lines(),
         ]
 
@@ -147,7 +156,8 @@ class _AffiliationResult(OverlappingResult):
         doubts, asked = super()._doubts(), self.options.k
         if self.n_unsupported:
             doubts.append(
-                f"The data do not support {self.n_unsupported:,} of the communities, kept only to reach k."
+                f"The data do not support {self.n_unsupported:,} of the communities, "
+                "kept only to reach the number asked for."
             )
         if asked != "auto" and self._n_columns < (fewest := asked if isinstance(asked, int) else min(asked)):
             doubts.append(
@@ -155,7 +165,7 @@ class _AffiliationResult(OverlappingResult):
             )
         if asked == "auto" and not self._n_columns and self.graph.n_edges:
             doubts.append(
-                "Communities too faint to pay for their listing may still exist; giving k looks for them."
+                "Communities too faint to tell from chance may still exist; giving their number (k) looks for them."
             )
         return doubts
 
@@ -214,7 +224,11 @@ class AGMResult(_AffiliationResult):
         return model.with_sides(self.graph)
 
     def _findings(self) -> list[str]:
-        return self._describe("Affiliation graph model.", "Weights were set aside; BigCLAM uses them.")
+        return self._describe(
+            "The method is the affiliation graph model (AGM), in which each community that two nodes share "
+            "is another chance of a tie.",
+            "Weights were set aside; BigCLAM uses them.",
+        )
 
     def _account(self) -> Iterator[str]:
         is_free = self.options.k == "auto" and self.options.prior is None
@@ -227,7 +241,7 @@ class AGMResult(_AffiliationResult):
         yield from self._account_of_search()
 
     def _remarks(self) -> list[str]:
-        return [f", p = {chance:.3g}" for chance in self.p]
+        return [f", which it ties with a chance of {percent(chance)}" for chance in self.p]
 
     def _figures(self) -> dict[str, Any]:
         return {"p": self.p.tolist()} | super()._figures()
@@ -272,7 +286,11 @@ class BigCLAMResult(_AffiliationResult):
         return model.with_sides(self.graph)
 
     def _findings(self) -> list[str]:
-        n_weak, title = np.count_nonzero(~self._counts(self._fitted)), "BigCLAM."
+        n_weak, title = (
+            np.count_nonzero(~self._counts(self._fitted)),
+            "The method is BigCLAM, in which members belong weakly or strongly, "
+            "and strong ones are likelier to be tied.",
+        )
         if n_weak:
             title += f" The threshold of {self.threshold:.2g} leaves out {counted(int(n_weak), 'weaker membership')}."
         elif self.k:

@@ -15,7 +15,7 @@ from factions.base.errors import InputError, group_counts
 from factions.base.records import require, require_positions
 from factions.base.words import counted, listed
 from factions.fitting import references
-from factions.fitting.chance import LEVEL, p_in_words
+from factions.fitting.chance import LEVEL, against_chance, p_in_words
 from factions.fitting.fitted import FittedResult
 from factions.fitting.multilevel.merging import Merges
 from factions.fitting.multilevel.network import new_search
@@ -296,31 +296,33 @@ class CommunitiesResult(SampledResult):
         lines += ["The ties of hubs counted for less, which showed the groups better."] * self.discounts_hubs
         return lines + ["Negative ties pushed nodes apart."] * is_signed
 
+    def _answer(self) -> list[str]:
+        if not self.k:
+            return ["Found no communities: too few nodes are tied to each other."]
+        is_asked = only_value(self.options.k) is not None
+        if self.k == 1 and not (self.recut or is_asked or self.guided_k or self.chosen_by or self.timed_out):
+            return ["Found 1 group: the ties show no structure beyond chance."]
+        how = ", at the level that you chose" if self.recut else ", as asked" * is_asked
+        found = f"Found {counted(self.k, *self._called)}{' of closely tied nodes' * (self.k > 1)}{how}."
+        is_tested = self.k > 1 and not math.isnan(self.p_value)
+        return [f"{found} {against_chance(self.p_value < LEVEL)}" if is_tested else found]
+
     def _findings(self) -> list[str]:
         lines = [
-            "Communities, from the degree-corrected assortative model.",
+            "The method is a model in which ties are likelier inside communities, with degree correction.",
             *self._use_of_ties(),
             *self._given_lines(),
         ]
-        found, is_asked = counted(self.k, "community", "communities"), only_value(self.options.k) is not None
         if not self.k:
-            return [*lines, "Found no communities: no nodes are tied in sufficient number."]
-        if self.recut or is_asked or self.guided_k or self.chosen_by:
+            return lines
+        if not math.isnan(self.p_value):
             lines.append(
-                f"Found {found}{', by a cut of the hierarchy' if self.recut else ', as asked' * is_asked}."
+                f"Random networks with as many ties at each node {'seldom' if self.p_value < LEVEL else 'can'} "
+                f"have communities as strong ({self._p_in_words})."
             )
-        elif self.k == 1 and not self.timed_out:
-            lines.append("Found 1 group: no structure.")
-        else:
-            lines.append(f"Found {found}{', the most telling level' * (len(self.level_counts) > 1)}.")
-        if self.p_value < LEVEL:
-            lines.append(
-                f"Random networks with the same degrees seldom have communities as strong ({self._p_in_words})."
-            )
-        elif not math.isnan(self.p_value):
-            lines.append(
-                f"Random networks with the same degrees can have communities as strong ({self._p_in_words})."
-            )
+        is_free = only_value(self.options.k) is None and not (self.recut or self.guided_k or self.chosen_by)
+        if is_free and self.k > 1 and len(self.level_counts) > 1:
+            lines.append("Smaller communities lie within larger ones, and this is the most telling level.")
         if others := [count for count in self.level_counts if count != self.k]:
             lines.append(
                 f"Other levels have {listed(others)} communities; see .levels and .cut(k), or --levels and --cut."
@@ -334,9 +336,7 @@ class CommunitiesResult(SampledResult):
         if self.k > 1 and self.p_value >= LEVEL:
             doubts.append("Chance does as well, so these communities are no evidence of real groups.")
         elif self.k > 1 and self.nats_saved < 0 and self.recut is None:
-            doubts.append(
-                "The communities are too faint to pay for their description: expect some nodes to be misplaced."
-            )
+            doubts.append("The communities are faint: expect some nodes to be misplaced.")
         if self.k == 1 and self.options.k == "auto" and self._n_pieces > 1 and self.recut is None:
             doubts.append("Groups too faint to tell from chance may still exist; k=2 looks for them.")
         if self.k > 1 and self.recut and self.recut > max(self.level_counts):

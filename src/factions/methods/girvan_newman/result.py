@@ -14,7 +14,7 @@ from factions.base.errors import InputError, group_counts
 from factions.base.records import require, require_numbers, require_positions
 from factions.base.words import counted, shown
 from factions.fitting import references
-from factions.fitting.chance import as_recorded, chance_modularity
+from factions.fitting.chance import Chance, against_chance, as_recorded, chance_modularity
 from factions.fitting.dendrogram import Dendrogram, build_dendrogram
 from factions.fitting.options import GroupCount
 from factions.fitting.result import Result, only_value, range_in_words
@@ -239,23 +239,33 @@ class GirvanNewmanResult(Result):
         if isinstance(k, range) and self.k in k:
             return f"the highest modularity for k from {min(k)} to {max(k)}"
         if self.recut is None and len(self.removed_edges) == self.options.max_removals:
-            return "where max_removals stopped the run"
+            return "where the limit on removals stopped the run"
         if self.recut is None and threshold is not None:
             return f"once every edge scoring {threshold:g} or more was gone"
         return "the cut of highest modularity" if self.graph.n_edges else "one for each node"
 
+    def _answer(self) -> list[str]:
+        found = f"Found {counted(self.k, *self._called)}"
+        if self.k == 1 or not self.graph.n_edges:
+            return [f"{found}."]
+        chance = against_chance(self._chance.is_beaten_by(self.modularity))
+        return [f"{found}, by cutting the ties that bridge them. {chance}"]
+
     def _findings(self) -> list[str]:
         length, graph = self.options.length, self.graph
         how = "rescoring after each removal" if self.options.recompute else "scoring once"
-        paths = "hops" if length is None else f"'{length}'"
-        lines = [f"Girvan-Newman, {how}, with paths measured by {paths}."]
+        paths = "their steps" if length is None else f"'{length}'"
+        lines = [
+            "The method is Girvan-Newman, which removes the edges that most shortest paths cross (those of highest "
+            f"betweenness), {how}. Paths were measured by {paths}."
+        ]
         if self._strengths is not None:
             lines.append("Weights are strengths: edges went by betweenness divided by weight.")
         if self.options.directed:
             lines.append("Paths follow direction; a community is a piece connected in either direction.")
         elif graph.directed:
             lines.append("Direction was set aside; directed=True (--follow-arcs) makes paths follow it.")
-        lines.append(f"Found {counted(self.k, 'community', 'communities')}: {self._why_this_cut()}.")
+        lines.append(f"Cut at {counted(self.k, *self._called)}: {self._why_this_cut()}.")
         if not graph.n_edges:
             return [*lines, "Modularity is undefined, because the network has no edges."]
         removals = self._dendrogram.removals_for(self.k)
@@ -263,17 +273,17 @@ class GirvanNewmanResult(Result):
         return [*lines, f"Modularity {self.modularity:.4f}, {basis}."]
 
     @cached_property
-    def _against_chance(self) -> str:
+    def _chance(self) -> Chance:
         """Leiden usually scores a little above Girvan-Newman, so the comparison errs towards doubt."""
         ties = replace(as_recorded(self._network), weights=self._strengths)
-        return chance_modularity(ties, self.seed).verdict(self.modularity, "this cut")
+        return chance_modularity(ties, self.seed)
 
     def _doubts(self) -> list[str]:
         removals = counted(len(self.removed_edges), "removal")
         doubts = [f"The run is incomplete: the time limit stopped it after {removals}."] * self.timed_out
         if self.k == 1 or not self.graph.n_edges:
             return doubts
-        doubts.append(self._against_chance)
+        doubts.append(self._chance.verdict(self.modularity, "this cut"))
         if alone := int((np.bincount(self._strongest) == 1).sum()):
             doubts.append(
                 f"{alone:,} of the communities {'is a single node' if alone == 1 else 'are single nodes'}."

@@ -13,7 +13,7 @@ from factions.base.docstrings import with_shared_parameters
 from factions.base.records import require, require_positions
 from factions.base.words import counted
 from factions.fitting import references
-from factions.fitting.chance import as_recorded, chance_modularity, level_of
+from factions.fitting.chance import Chance, against_chance, as_recorded, chance_modularity, level_of
 from factions.fitting.multilevel.objectives import modularity
 from factions.fitting.result import Result
 from factions.methods.leiden.options import LeidenOptions
@@ -82,10 +82,21 @@ class LeidenResult(Result):
     def _figures(self) -> dict[str, Any]:
         return {"modularity": self.modularity, "converged": self.converged, "timed_out": self.timed_out}
 
+    def _answer(self) -> list[str]:
+        found = f"Found {counted(self.k, *self._called)}"
+        if self.k == 1 or not self.graph.n_edges:
+            return [f"{found}."]
+        return [
+            f"{found} of closely tied nodes. {against_chance(self._chance.is_beaten_by(self.modularity))}"
+        ]
+
     def _findings(self) -> list[str]:
         graph, lines = (
             self.graph,
-            [f"Leiden, maximising modularity at resolution {self.options.resolution:g}."],
+            [
+                "The method is Leiden, which seeks the highest modularity. Its resolution was "
+                f"{self.options.resolution:g}; a higher one gives smaller communities."
+            ],
         )
         remarks = {
             "Weights are strengths.": graph.weighted,
@@ -96,22 +107,16 @@ class LeidenResult(Result):
         quality = (
             f"Modularity {self.modularity:.4f}" if graph.n_edges else "Modularity is undefined without edges"
         )
-        return [
-            *lines,
-            *filter(remarks.get, remarks),
-            f"Found {counted(self.k, 'community', 'communities')}.",
-            f"{quality}.",
-        ]
+        return [*lines, *filter(remarks.get, remarks), f"{quality}."]
 
     @cached_property
-    def _against_chance(self) -> str:
-        chance = chance_modularity(as_recorded(self.graph), self.seed, self.options.resolution, iterations=4)
-        return chance.verdict(self.modularity, "this partition")
+    def _chance(self) -> Chance:
+        return chance_modularity(as_recorded(self.graph), self.seed, self.options.resolution, iterations=4)
 
     def _doubts(self) -> list[str]:
         doubts = ["The time limit stopped the search, and this is the best so far."] * self.timed_out
         if self.k > 1 and self.graph.n_edges:
-            doubts.append(self._against_chance)
+            doubts.append(self._chance.verdict(self.modularity, "this grouping"))
         if alone := int((np.bincount(self.group_of) == 1).sum()):
             doubts.append(
                 f"{alone:,} of the communities {'is a single node' if alone == 1 else 'are single nodes'}."

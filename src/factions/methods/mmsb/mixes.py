@@ -31,6 +31,8 @@ from factions.runtime.workers import by_rows
 class FittedMixes(OverlappingResult):
     """`MMSBResult` describes the fields."""
 
+    _called = "role", "roles"
+
     options: MMSBOptions
     mixes: Annotated[Floats, "mixes"]
     gamma: Annotated[Floats, "gamma"]

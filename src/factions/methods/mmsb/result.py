@@ -20,6 +20,8 @@ from factions.methods.mmsb.mixes import FittedMixes
 from factions.methods.mmsb.racing import new_fit
 from factions.priors.knowledge import resolve
 
+# Nodes, and ties times roles. Larger limits give more summaries their intervals, and make them wait longer.
+_QUICK_NODES, _QUICK_CELLS = 500, 50_000
 _CELLS_AT_ONCE = 1 << 22  # bounds the table of ties by pairs of roles to 32 MB
 _REFERENCES = {
     **FittedMixes._references,
@@ -124,6 +126,22 @@ class MMSBResult(FittedMixes):
         table = self.intervals(0.9)
         return table["low"].to_numpy(), table["high"].to_numpy()
 
+    @property
+    def _member_intervals(self) -> wording.Intervals:
+        if (intervals := self._share_intervals) is None:
+            return None
+        is_member = self._are_members
+        return intervals[0][is_member], intervals[1][is_member]
+
+    @property
+    def _quick_intervals(self) -> wording.Intervals:
+        """The same, if they take so little time that a summary can wait for them."""
+        is_quick = self.graph.n_nodes <= _QUICK_NODES and self.graph.n_edges * self._n_columns <= _QUICK_CELLS
+        return self._member_intervals if is_quick and self.k > 1 else None
+
+    def _interval_doubts(self) -> list[str]:
+        return wording.interval_doubts(self, self._member_intervals)
+
     def _joint_roles(self, sources: Any, targets: Any) -> Floats:
         mixes = self.mixes[:, self._columns]
         joint = (
@@ -180,11 +198,14 @@ class MMSBResult(FittedMixes):
         figures |= {"degree_corrected": self.degree_corrected, "family": self.family, "exact": self.exact}
         return figures | {"membership": self._table_for_file("membership")} | super()._figures()
 
+    def _answer(self) -> list[str]:
+        return wording.answer(self, self._quick_intervals)
+
     def _findings(self) -> list[str]:
-        return wording.findings(self)
+        return wording.findings(self, self._quick_intervals)
 
     def _doubts(self) -> list[str]:
-        return super()._doubts() + wording.doubts(self)
+        return super()._doubts() + wording.doubts(self, self._quick_intervals)
 
     def _account(self) -> Iterator[str]:
         yield from wording.account(self)

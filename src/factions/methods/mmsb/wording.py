@@ -5,14 +5,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from factions.base.words import counted, listed, shown
-from factions.blockmodel.naming import MEANINGS, TWO_MODE_MEANINGS
+from factions.base.arrays import Floats, Ints
+from factions.base.words import counted, joined, listed, percent, shown
+from factions.blockmodel.naming import MEANINGS, TWO_MODE_MEANINGS, pattern_line
 from factions.fitting.fitted import LARGEST_MATRIX_SHOWN
 from factions.fitting.result import only_value
 from factions.methods.mmsb.mixes import FittedMixes
 
 _NEARLY_ALL = 0.9  # of the nodes; a judgement between missing a catch-all role and doubting a large group
-_MOST_MIXED_SHOWN = 3  # as many as fit on a line
+_MOST_MIXED_SHOWN = 3  # a line each, so that a summary fits on a screen
+
+Intervals = tuple[Floats, Floats] | None  # for each of the result's memberships
 
 
 def _has_roles_to_tell_apart(result: FittedMixes) -> bool:
@@ -21,18 +24,49 @@ def _has_roles_to_tell_apart(result: FittedMixes) -> bool:
 
 def _form_lines(result: FittedMixes) -> list[str]:
     options = result.options
-    bound = "the exact bound" if result.exact else "a bound that is linear in the edges"
-    form = "with degree correction" if result.degree_corrected else f"fitted by {bound}"
-    lines = [f"Mixed membership stochastic blockmodel, {options.structure}, {form}."]
+    fitted = (
+        "fitted to every pair of nodes" if result.exact else "with a shortcut for the pairs without a tie"
+    )
+    form = "with degree correction" if result.degree_corrected else fitted
+    pattern = "roles that keep to themselves" if options.structure == "assortative" else "any pattern of ties"
+    lines = [
+        f"The method is a mixed membership block model, {form}. It looks for {pattern} (the {options.structure} form)."
+    ]
     if not result.degree_corrected and not options.rules_out_correction and not result.timed_out:
-        lines.append("Degrees vary no more than the roles explain, so they needed no correction.")
+        lines.append(
+            "The nodes' numbers of ties vary no more than the roles explain, so they needed no correction."
+        )
     if result.family == "poisson":
         lines.append("Weights were taken as counts.")
     elif result.graph.weighted and options.may_use_counts:
-        lines.append("Weights were set aside: they are not counts that vary as Poisson counts do.")
+        lines.append(
+            "Weights were set aside: they are not spread as counts of independent events (Poisson) are."
+        )
     elif result.graph.weighted:
         lines.append("Weights were set aside.")
     return lines
+
+
+def _perhaps_single(result: FittedMixes, intervals: Intervals) -> Ints:
+    """The nodes with a listed second role whose interval starts at 0."""
+    if intervals is None:
+        return np.empty(0, np.int64)
+    node, role, _ = result._members
+    is_second = role != result._strongest[node]
+    return np.unique(node[is_second & (intervals[0] == 0)])
+
+
+def _some(count: int, total: int) -> str:
+    return "that one" if total == 1 else "each" if count == total else f"{count:,} of them"
+
+
+def answer(result: FittedMixes, intervals: Intervals) -> list[str]:
+    if not _has_roles_to_tell_apart(result):
+        return [_found(result)]
+    n_mixed, n_doubted = len(result.shared), len(_perhaps_single(result, intervals))
+    mixed = counted(n_mixed, "node plays", "nodes play") if n_mixed else "none plays"
+    doubt = f", though for {_some(n_doubted, n_mixed)} a second role may be nothing" * bool(n_doubted)
+    return [_found(result), f"A role is a group that a node can belong to in part; {mixed} several{doubt}."]
 
 
 def _found(result: FittedMixes) -> str:
@@ -43,8 +77,12 @@ def _found(result: FittedMixes) -> str:
         )
         roles, meanings = f"{roles} ({first}, {second})", TWO_MODE_MEANINGS
     if _has_roles_to_tell_apart(result):
-        return f"Found {roles}, {result.pattern}: {meanings[result.pattern]}."
-    return f"Found {roles}: no structure." if len(result.tried) > 1 else f"Found {roles}."
+        return f"Found {roles}: {meanings[result.pattern]}."
+    return (
+        f"Found {roles}: the ties show no structure beyond chance."
+        if len(result.tried) > 1
+        else f"Found {roles}."
+    )
 
 
 def _block_lines(result: FittedMixes) -> list[str]:
@@ -54,18 +92,51 @@ def _block_lines(result: FittedMixes) -> list[str]:
     if max(blocks.shape) > LARGEST_MATRIX_SHOWN:
         return []
     what = "Mean count" if result.family == "poisson" else "Chance of a tie"
-    what += " between nodes of average propensity" * result.degree_corrected
+    what += " between averagely active nodes" * result.degree_corrected
     rows = blocks.to_string(float_format="{:.3g}".format).split("\n")
     return [f"{what}, {'from row to column' if directed else 'by role'}:", *("  " + row for row in rows)]
 
 
-def findings(result: FittedMixes) -> list[str]:
-    lines = [*_form_lines(result), *result._given_lines(), _found(result)]
+def _mix_lines(result: FittedMixes, intervals: Intervals) -> list[str]:
+    """The most mixed of the nodes that are in several roles, each with its shares."""
+    (node, role, share), ids = result._members, result.graph.ids
+    several = np.flatnonzero(np.bincount(node) > 1)
+    lines = []
+    for mixed in several[np.argsort(-result.mixedness.to_numpy()[several], kind="stable")][
+        :_MOST_MIXED_SHOWN
+    ]:
+        own = np.flatnonzero(node == mixed)
+        parts = []
+        for at in own[np.argsort(-share[own], kind="stable")]:
+            part = f"{percent(share[at])} in role {shown(result.names[role[at]])}"
+            if intervals is not None:
+                low, high = intervals[0][at], min(intervals[1][at], 0.999)  # the grid's last cell ends at 1
+                part += f" ({percent(low)} to {percent(high)}{': may be nothing' * bool(low == 0)})"
+            parts.append(part)
+        lines.append(f"  {shown(ids[mixed])}: {joined(parts, _MOST_MIXED_SHOWN + 1)}.")
+    if intervals is not None:
+        sureness = "and in brackets its likely range (a 90% interval)"
+    elif result.column_coupling is None:
+        sureness = "an estimate whose likely range is in .intervals(), or --intervals"
+    else:
+        sureness = "an estimate whose range is unknown when roles are coupled"
+    return [
+        f"The most mixed nodes, with the share of the time that each plays a role, {sureness}:",
+        *lines,
+    ] * bool(lines)
+
+
+def findings(result: FittedMixes, intervals: Intervals) -> list[str]:
+    lines = [*_form_lines(result), *result._given_lines()]
     if result.chosen_by == "guarded":
         lines.append(
-            f"Of {len(result.tried)} values of k tried, that is the best BIC among those that held-out pairs support."
+            f"Of {len(result.tried)} numbers of roles tried, this has the best BIC among those that held-out "
+            "pairs support."
         )
-    lines.append(f"Log-likelihood {result.log_likelihood:,.1f}; alpha averages {result.alpha.mean():.2g}.")
+    lines.append(
+        f"The log-likelihood is {result.log_likelihood:,.1f}. The tendency to mix roles (alpha) averages "
+        f"{result.alpha.mean():.2g}: near 0 most nodes keep to one, and from 1 most mix them."
+    )
     if blank := result.unassigned:
         lines.append(f"Without ties, and so in no community: {counted(len(blank), 'node')}: {listed(blank)}.")
     if not _has_roles_to_tell_apart(result):
@@ -74,15 +145,15 @@ def findings(result: FittedMixes) -> list[str]:
         logs = np.log(result.column_coupling)
         kappa = logs.diagonal().mean() - logs[~np.eye(len(logs), dtype=bool)].mean()
         lines.append(
-            f"Roles are coupled: a shared role is {math.exp(kappa):.3g} times as likely (kappa {kappa:.2f})."
+            f"Roles are coupled: a shared role is {math.exp(kappa):.3g} times as likely (its logarithm, "
+            f"kappa, is {kappa:.2f})."
         )
-    most_mixed = result.mixedness[(result.graph.degrees > 0) & ~result._is_blank].nlargest(_MOST_MIXED_SHOWN)
     return [
         *lines,
-        f"A node is a member of its strongest role, and of any from {result.threshold:g}.",
+        pattern_line(result.pattern, result.column_side is not None),
+        f"A node is a member of its strongest role, and of any in which its share reaches {100 * result.threshold:g}%.",
         result._overlap_lines()[0],
-        "Most mixed, on a scale from 0 for one role to 1 for all roles alike: "
-        f"{listed([f'{shown(node, 33)} ({value:.2f})' for node, value in most_mixed.items()])}.",
+        *_mix_lines(result, intervals),
         *_block_lines(result),
     ]
 
@@ -118,23 +189,42 @@ def _role_doubts(result: FittedMixes) -> Iterator[str]:
 def _degree_doubts(result: FittedMixes) -> Iterator[str]:
     """For a fit that was told not to correct for degree."""
     if isolated := int(((result.graph.degrees == 0) & result._observed.receives).sum()):
-        yield f"{counted(isolated, 'node')} without ties went to the sparsest role, and lowered its blocks."
+        yield (
+            f"{counted(isolated, 'node')} without ties went to the role with the fewest ties, "
+            "and lowered its chances of a tie."
+        )
     if "degree_only" in result.tried:
         row = result.tried.set_index("k").loc[result._n_columns]
         if row["degree_only"] >= row["held_out"]:
             yield (
-                "Degrees alone predict held-out pairs as well: the roles may only reflect them. "
+                "The roles may only reflect how many ties each node has: that alone predicts held-out pairs as well. "
                 "Try degree_corrected=True (--degree-corrected)."
             )
 
 
-def doubts(result: FittedMixes) -> list[str]:
+def interval_doubts(result: FittedMixes, intervals: Intervals) -> list[str]:
+    if intervals is None:
+        return []
+    if not len(nodes := np.unique(result._members.node[intervals[0] < result.threshold])):
+        return []
+    doubt = (
+        f"{counted(len(nodes), 'node')} may not belong to a role shown for {'it' if len(nodes) == 1 else 'them'}: "
+        f"{listed(result.graph.ids[nodes])}. The likely range of the share (a 90% interval) reaches below the "
+        f"{100 * result.threshold:g}% that makes a member."
+    )
+    if n_single := len(_perhaps_single(result, intervals)):
+        doubt += f" For {_some(n_single, len(nodes))} it starts at 0, so a second role may be nothing."
+    return [doubt]
+
+
+def doubts(result: FittedMixes, intervals: Intervals) -> list[str]:
     found = list(_role_doubts(result)) if _has_roles_to_tell_apart(result) else []
+    found += interval_doubts(result, intervals)
     if unused := result._n_columns - result.k:
         found.append(f"{unused:,} of the {result._n_columns:,} roles fitted made no distinct community.")
     if result.options.sparsity and result.family == "bernoulli" and (result.model.blocks > 1 - 1e-9).any():
         found.append(
-            "A block is at the most that this sparsity allows, which distorts the fit. Lower sparsity."
+            "A chance of a tie is at the most that this sparsity allows, which distorts the fit. Lower sparsity."
         )
     if result.k > 1 and result.options.rules_out_correction:
         found += _degree_doubts(result)

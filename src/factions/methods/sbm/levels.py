@@ -201,14 +201,16 @@ class NestedFit(BlockFit):
         if self.ancestors is None or self._fit.k == self._fewest:
             return []
         if len(counts := self._level_counts) == 1:
-            return ["No level above the finest shortens the description: the groups form no hierarchy."]
+            return [
+                "The groups form no hierarchy: gathering them into larger ones explains the ties no better."
+            ]
         return [f"The levels have {listed(counts)} groups; see .levels and .cut(k), or --levels and --cut."]
 
     def _doubts(self) -> list[str]:
         which = "level of {} groups is" if len(self.arbitrary_levels) == 1 else "levels of {} groups are"
         doubt = (
             f"The {which.format(listed(self.arbitrary_levels))} arbitrary: other groupings of the level below "
-            "describe the ties about as briefly."
+            "explain the ties about as well."
         )
         return super()._doubts() + [doubt] * bool(self.arbitrary_levels)
 

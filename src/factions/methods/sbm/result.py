@@ -13,14 +13,13 @@ from factions.base.docstrings import with_shared_parameters
 from factions.base.seam import above
 from factions.base.words import counted, listed, series, shown
 from factions.blockmodel.layers import Scheme
-from factions.blockmodel.naming import MEANINGS, TWO_MODE_MEANINGS, WEIGHT_MEANINGS
+from factions.blockmodel.naming import MEANINGS, TWO_MODE_MEANINGS, WEIGHT_MEANINGS, pattern_line
 from factions.fitting.fitted import LARGEST_MATRIX_SHOWN
 from factions.fitting.result import only_value
 from factions.methods.sbm.levels import NestedFit
 from factions.methods.sbm.search import MOST_GROUPS
-from factions.methods.sbm.wording import REFERENCES, form_account, form_lines
+from factions.methods.sbm.wording import DECISIVE, REFERENCES, form_account, form_lines, margin_line
 
-_DECISIVE = math.log(100)  # nats: odds of 100 to 1, the customary bar for decisive evidence
 _MOST_TABLES = 6  # so that a summary fits on a screen or two
 
 
@@ -46,7 +45,7 @@ class SBMResult(NestedFit):
     margins : mapping of str to float
         For each choice that was made, how many nats longer the best description without it is.
     labels_are_most_probable : bool
-        Whether `labels` is each node's most probable group, instead of the single best partition.
+        Whether `labels` is each node's most probable group, instead of the single best grouping.
     group_of : numpy.ndarray
         By node, the position of its group in `communities`. The model also places the `ungrouped` nodes.
     guided_blocks : numpy.ndarray or None
@@ -85,6 +84,7 @@ class SBMResult(NestedFit):
     """
 
     _evidence_words = "description length"
+    _called = "group", "groups"
     _references = REFERENCES
 
     @cached_property
@@ -147,47 +147,58 @@ class SBMResult(NestedFit):
             table = table if side is None or directed else table.loc[side == 0, side == 1]
             lines.append(f"{title}, {'from row to column' if directed else 'by group'}:")
             lines += ["  " + row for row in table.to_string(float_format="{:.3g}".format).split("\n")]
-        return lines + ["The other tables are in layer_blocks and layer_density."] * (
+        return lines + ["The other tables are in .layer_blocks and .layer_density."] * (
             len(tables) > _MOST_TABLES
         )
 
     def _count_words(self, k: int) -> str:
         return "one group on each side" if k == self._fewest == 2 else counted(k, "group")
 
-    def _found_lines(self) -> list[str]:
+    def _answer(self) -> list[str]:
         rival, margin = self.runner_up or (self.k, math.inf)
-        if self.k == self._fewest and self.uncut is not None:
-            return [f"Cut at {self._count_words(self.k)}."]
+        verb = "Found" if self.uncut is None else "Cut at"
+        found, side = f"{verb} {self._count_words(self.k)}", self._group_side
         if self.k == self._fewest:
-            found = f"Found {self._count_words(self.k)}"
-            if only_value(self.options.k) is not None:
-                return [f"{found}, as asked."]
-            if margin >= _DECISIVE or not self.graph.n_edges:
-                return [f"{found}: no structure."]
+            if self.uncut is not None or only_value(self.options.k) is not None:
+                return [f"{found}{', as asked' * (self.uncut is None)}."]
+            if margin >= DECISIVE or not self.graph.n_edges:
+                return [f"{found}: the ties show no structure beyond chance."]
             return [
-                f"{found}, but the evidence is inconclusive: "
-                f"{rival:,} groups take only {margin:,.1f} nats more; k={rival} shows them."
+                f"{found}, but the evidence is inconclusive: {rival:,} groups fit almost as well; k={rival} shows them."
             ]
-        found, side = f"{self.k:,} groups", self._group_side
-        basis, meanings = (" by weight", WEIGHT_MEANINGS) if self._whole.weights_lead else ("", MEANINGS)
+        meanings = WEIGHT_MEANINGS if self._whole.weights_lead else MEANINGS
         if side is not None:
             counts = (
                 f"{n:,} of {shown(name)!r}"
                 for n, name in zip(np.bincount(side), self.graph.side_names, strict=True)
             )
             found, meanings = f"{found} ({' and '.join(counts)})", TWO_MODE_MEANINGS
-        basis = " in positive ties" if self._whole.scheme.signed and not basis else basis
-        verb = "Found" if self.uncut is None else "Cut at"
-        lines = [f"{verb} {found}, {self.pattern}{basis}: {meanings[self.pattern]}."]
+        among = "going by the positive ties, " * (self._whole.scheme.signed and not self._whole.weights_lead)
+        doubt = " They are faint, and may be chance." * (self.description_length > self.one_group_length)
+        lines = [f"{found}, each of nodes with similar ties: {among}{meanings[self.pattern]}.{doubt}"]
+        lines += ["The groups differ only in how many ties their nodes have."] * self._only_ranks_degrees
+        if margin < DECISIVE:
+            lines.append(
+                f"The number of groups is inconclusive: the ties fit {self._count_words(rival)} almost as well."
+            )
+        return lines
+
+    @property
+    def _only_ranks_degrees(self) -> bool:
+        return bool(self.separates_degrees) and self.structure != "assortative" and self.guided_k is None
+
+    def _pattern_lines(self) -> list[str]:
+        if self.k == self._fewest:
+            return []
+        basis = " by weight" if self._whole.weights_lead else " in positive ties" * self._whole.scheme.signed
+        lines = [pattern_line(self.pattern, self._group_side is not None, basis)]
         if len(set(self._patterns.values())) > 1:
-            lines.append(
-                f"By relation: {'; '.join(f'{shown(name)} is {word}' for name, word in self._patterns.items())}."
-            )
-        if margin < _DECISIVE:
-            lines.append(
-                f"The number of groups is inconclusive: the runner-up, {self._count_words(rival)}, "
-                f"takes only {margin:,.1f} nats more."
-            )
+            meanings = MEANINGS if self._group_side is None else TWO_MODE_MEANINGS
+            for word in dict.fromkeys(self._patterns.values()):
+                names = [name for name, own in self._patterns.items() if own == word]
+                is_by_weight = any(self._by_relation[name].weights_lead for name in names)
+                meaning = (WEIGHT_MEANINGS if is_by_weight else meanings)[word]
+                lines.append(f"In {series([repr(shown(name)) for name in names])} it is {word}: {meaning}.")
         return lines
 
     def _sets_weights_aside(self) -> bool:
@@ -198,7 +209,7 @@ class SBMResult(NestedFit):
         lines += (
             ["Weights were set aside."] * self._sets_weights_aside()
             + self._given_lines()
-            + self._found_lines()
+            + self._pattern_lines()
             + self._level_lines()
         )
         if self.ungrouped is not None:
@@ -210,13 +221,15 @@ class SBMResult(NestedFit):
         versus = f", {abs(gain):,.1f} {'shorter' if gain > 0 else 'longer'} than {none}" * (
             self.k > self._fewest
         )
-        lines.append(f"Description length {self.description_length:,.1f} nats{versus}.")
+        lines.append(f"The description length is {self.description_length:,.1f} nats{versus}.")
         if self.margins:
-            choices = "; ".join(f"{choice} by {max(nats, 0):,.1f}" for choice, nats in self.margins.items())
-            lines.append(f"Picked by description length, with the margin in nats: {choices}.")
+            lines.append(margin_line(self.margins))
+        rival, margin = self.runner_up or (self.k, math.inf)
+        if margin < DECISIVE and f"k = {self.k}" not in self.margins:
+            lines.append(f"The runner-up, {self._count_words(rival)}, takes only {margin:,.1f} nats more.")
         if self.labels_are_most_probable:
             lines.append(
-                "Labels are each node's most probable group, which here beats the single best partition."
+                "Labels are each node's most probable group, which here beats the single best grouping."
             )
         return lines + self._matrix_lines()
 
@@ -224,9 +237,7 @@ class SBMResult(NestedFit):
         doubts, fewest = super()._doubts(), self._fewest
         if self._fit.k == fewest and only_value(self.options.k) is None and self.graph.n_edges:
             more = "k=2" if fewest == 1 else "k=(2, 2)"
-            doubts.append(
-                f"Groups too faint to pay for their description may still exist; {more} looks for them."
-            )
+            doubts.append(f"Groups too faint to tell from chance may still exist; {more} looks for them.")
         if self.k > fewest and self.description_length > self.one_group_length:
             none = "One group" + " on each side" * (fewest == 2)
             doubts.append(
@@ -235,23 +246,26 @@ class SBMResult(NestedFit):
         if self.k == MOST_GROUPS:
             doubts.append(f"The fit reached its limit of {MOST_GROUPS:,} groups; there may be more.")
         doubts += self._posterior_doubts()
-        if self.separates_degrees and self.structure != "assortative" and self.guided_k is None:
+        if self._only_ranks_degrees:
             advice = (
                 'For groups that are dense inside, pass structure="assortative" and degree_corrected=True.'
             )
-            advice = advice if fewest == 1 else "For groups that join the two sides, use communities."
-            doubts.append(f"These groups only separate high degrees from low. {advice}")
+            advice = (
+                advice if fewest == 1 else "For groups that join the two sides, use the method 'communities'."
+            )
+            doubts.append(f"These groups only separate nodes with many ties from those with few. {advice}")
         if self.bin_pieces is not None:
             bins = np.flatnonzero(self.bin_pieces)
             which = "Group {} is a bin" if len(bins) == 1 else "Groups {} are bins"
             doubts.append(
                 f"{which.format(listed([self.names[group] for group in bins]))} of unconnected pieces, "
-                f"{self.bin_pieces.sum():,} in all. For connected groups, use communities."
+                f"{self.bin_pieces.sum():,} in all. For connected groups, use the method 'communities'."
             )
         if self.n_communities is not None:
             doubts.append(
-                f"These groups are finer than the communities: they merge into about {self.n_communities:,}. "
-                "For those, use communities."
+                "These groups are finer than the communities of closely tied nodes: "
+                f"they merge into about {self.n_communities:,}. "
+                "For those, use the method 'communities'."
             )
         return doubts
 

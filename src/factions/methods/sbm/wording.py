@@ -1,9 +1,10 @@
 """A block model's form in words: for a summary, and for a methods paragraph."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from factions.base.words import series, shown
+from factions.base.words import counted, series, shown
 from factions.blockmodel.layers import Scheme
 from factions.fitting.fitted import FittedResult
 from factions.fitting.posterior import sampled
@@ -38,11 +39,33 @@ _FAMILY_ACCOUNTS = {
     "lognormal": "the presence of a tie apart from its log-normally distributed weight",
 }
 _FAMILY_WORDS = {
-    "bernoulli": "ties present or absent",
-    "poisson": "weights as Poisson counts",
-    "normal": "whether a tie exists apart from its weight",
-    "lognormal": "whether a tie exists apart from its (log-normal) weight",
+    "bernoulli": "ties as present or absent",
+    "poisson": "weights as counts of events (Poisson)",
+    "normal": "whether a tie exists and then how heavy it is",
+    "lognormal": "whether a tie exists and then how heavy it is (on a log scale)",
 }
+_STRUCTURE_WORDS = {
+    "general": "any pattern of ties between groups",
+    "assortative": "groups that keep to themselves",
+    "nested": "groups within larger groups",
+}
+_CHOICE_WORDS = {  # by the keys of `margins`
+    "the Poisson family": "weights as counts",
+    "weights apart from ties": "weights as more than counts of ties",
+    "reciprocity": "telling mutual ties from one-way ones",
+    "activity": "heavier ties for busier nodes",
+    **{f"{structure} structure": words for structure, words in _STRUCTURE_WORDS.items()},
+}
+DECISIVE = math.log(100)  # nats: odds of 100 to 1, the customary bar for decisive evidence
+
+
+def margin_line(margins: Mapping[str, float]) -> str:
+    choices = []
+    for choice, nats in margins.items():
+        count = str(choice).removeprefix("k = ")
+        words = counted(int(count), "group") if count.isdecimal() else _CHOICE_WORDS.get(choice, choice)
+        choices.append(f"{words} ({max(nats, 0):,.1f}{', a close call' * (nats < DECISIVE)})")
+    return f"Chosen from the data, each with its lead in nats over the next best: {'; '.join(choices)}."
 
 
 def scheme_words(scheme: Scheme, for_a_paper: bool = False) -> str:
@@ -57,13 +80,16 @@ def scheme_words(scheme: Scheme, for_a_paper: bool = False) -> str:
 def form_lines(
     structure: str, degree_corrected: bool, names: Sequence[Any], schemes: Sequence[Scheme]
 ) -> list[str]:
-    form = f"Stochastic block model, {structure}, with{'' if degree_corrected else 'out'} degree correction"
+    form = (
+        f"The method is a stochastic block model, with{'' if degree_corrected else 'out'} degree correction. "
+        f"It looks for {_STRUCTURE_WORDS[structure]} (the {structure} form)"
+    )
     if len(schemes) == 1:
-        return [f"{form}; {scheme_words(schemes[0])}."]
+        return [f"{form}, and models {scheme_words(schemes[0])}."]
     relations = (
         f"  {shown(name)}: {scheme_words(scheme)}." for name, scheme in zip(names, schemes, strict=True)
     )
-    return [f"{form}; one set of groups, and a block matrix for each relation:", *relations]
+    return [f"{form}. The relations share one set of groups, and each has its own model:", *relations]
 
 
 def form_account(
