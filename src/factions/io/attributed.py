@@ -49,9 +49,8 @@ def give_roles(rows: Rows, roles: Roles, profiles: list[Profile], options: Optio
     ]
     if rows.weight_column is None and numeric:
         rows.notes.append(note("unused_numbers", columns=numeric))
-    rows.columns = rows.columns.rename(
-        columns={end: f"{end} (unused)" for end in ("source", "target") if end not in roles}
-    )
+    if unused := [end for end in ("source", "target") if end not in roles and end in rows.columns]:
+        rows.columns = rows.columns.rename(columns={end: f"{end} (unused)" for end in unused})
 
 
 def attributed_rows(
