@@ -98,3 +98,40 @@ def test_a_long_table_lists_features(graph, tmp_path):
 def test_bad_attributes_get_one_clear_error(graph, value, message):
     with pytest.raises(fx.InputError, match=message):
         read_attributes(value, "given", graph)
+
+
+def test_arrays_of_every_library_and_lists_of_them_are_read(graph):
+    teams, one_hot = graph.attributes["team"], np.eye(2)[[0, 1, 0, 1]]
+    for form in (teams.array, pd.Categorical(teams), sparse.dok_matrix(one_hot)):
+        (found,) = read_attributes(form, "given", graph)
+        assert (found.kind, found.values.tolist()) == ("categories", [0, 1, 0, 1])
+    unnamed = [one_hot, np.arange(4) / 3, teams.rename(None)]
+    assert read_attributes(unnamed, "given", graph).names == ("given 1", "given 2", "given 3")
+    words = pd.Series([np.array(list(text)) for text in ("ab", "b", "c", "ac")], teams.index)
+    assert next(iter(read_attributes(words, "given", graph))).names == ("a", "b", "c")
+
+
+def test_dates_count_from_one_origin_however_they_are_written():
+    written = pd.Series(["1970-01-11", None, "1971-01-01"])
+    dates = pd.to_datetime(written)
+    for column in (written, dates, dates.dt.date, dates.dt.tz_localize("UTC")):
+        np.testing.assert_array_equal(typed("joined", column).numbers, [10, np.nan, 365])
+        assert typed("joined", column[2:]).numbers.tolist() == [365]
+    assert typed("joined", written, "categories").kind == "categories"
+
+
+def test_many_numbers_are_one_set_of_features_and_a_gap_takes_the_mean(graph):
+    table = pd.DataFrame(100.0 + np.arange(4)[:, None] + np.zeros(31), graph.ids)
+    table.iloc[0, 0] = table.iloc[3] = np.nan
+    numbers, team = read_attributes(table.assign(team=list("abab")), "attributes", graph)
+    assert (numbers.kind, team.kind) == ("features", "categories")
+    assert numbers.matrix[0, 0] == 101.5 and numbers.known.tolist() == [True, True, True, False]
+
+
+@pytest.mark.parametrize("stray", ["unknown", np.inf])
+def test_a_stray_cell_does_not_turn_a_quantity_into_categories(graph, stray):
+    ages = pd.Series([31, 45, stray, 28], graph.ids, name="age")
+    with pytest.raises(fx.InputError, match=f"holds numbers, and also '{stray}'"):
+        read_attributes(ages, "given", graph)
+    for codes in (ages.rename("age:category"), ages.rename("dept")):
+        assert len(next(iter(read_attributes(codes, "given", graph))).names) == 4

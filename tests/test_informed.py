@@ -162,3 +162,19 @@ def test_the_shell_takes_names_and_files(faint, tmp_path, monkeypatch):
     assert CliRunner().invoke(main, f"{command} --traits traits.csv").exit_code == 0
     assert set(pd.read_csv("traits.csv").attribute) == {"team", "age"}
     assert "over the input" in CliRunner().invoke(main, f"{command} -o ages.csv").output
+
+
+def test_attributes_do_not_raise_k_beyond_what_the_options_allow(faint):
+    graph, _ = faint
+    assert fx.communities(fx.example("karate"), k=1).k == 1
+    assert fx.communities(fx.example("karate"), k=1, attributes="club").k == 1
+    assert fx.communities(graph, min_size=101, attributes=["team", "age"]).k <= 2
+
+
+def test_a_date_marks_groups_and_places_a_single_newcomer(faint):
+    graph, truth = faint
+    joined = pd.Timestamp("2000-01-01") + pd.to_timedelta(graph.attributes["age"] * 50, unit="D")
+    result = fx.communities(graph, k=3, attributes=joined.rename("joined"))
+    assert "joined 200" in result.summary()
+    placed = result.predict([("new", 0), ("new", 2)], pd.DataFrame({"joined": [joined.max()]}, ["new"]))
+    assert placed.loc["new"].idxmax() == pd.Series(result.labels)[truth == 2].mode()[0]

@@ -11,7 +11,7 @@ import pandas as pd
 from factions.base.arrays import Flags, Floats, Ints, offsets
 from factions.base.words import percent, shown
 from factions.fitting.result import Members, Result
-from factions.graph.attributes import quantities, texts
+from factions.graph.attributes import days, quantities, texts
 from factions.graph.graph import Graph
 from factions.graph.overlaps import incidence
 
@@ -42,7 +42,7 @@ def keeps_sides_apart(result: Result) -> bool:
 
 def measures(column: pd.Series) -> Floats | None:
     """An attribute as numbers, if it is a quantity. A model counts dates in days, which would mislead a reader."""
-    return None if column.dtype.kind in "Mm" else quantities(column)
+    return None if days(column) is not None else quantities(column)
 
 
 def _common_values(column: pd.Series, members: Members, sizes: Ints) -> pd.DataFrame:

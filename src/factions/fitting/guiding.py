@@ -13,6 +13,7 @@ import pandas as pd
 from scipy.special import xlogy
 
 from factions.base.arrays import Floats, Ints
+from factions.base.errors import InputError
 from factions.base.words import joined, shown
 from factions.fitting.fitted import FittedResult
 from factions.fitting.informing.seeding import Seeding
@@ -143,8 +144,11 @@ def guided(
         if seeds is not None and k != knowledge.k and fitted_from is not None:
             labels = seeds.beliefs.argmax(axis=1)
             labels[seeds.beliefs.argmax(axis=0)] = np.arange(k)  # a start has every group
-            free = replace(fitted_from(pd.Series(labels, graph.ids), k), tried=free.tried)
-            knowledge = knowing(k)
+            try:
+                free = replace(fitted_from(pd.Series(labels, graph.ids), k), tried=free.tried)
+                knowledge = knowing(k)
+            except InputError:  # an option, such as a least size, rules out a k that nobody asked for
+                seeds = seeding.seeds(knowledge)
     trust = np.zeros(len(attributes)) if seeds is None else seeds.trust
     result: FittedResult = replace(free, trust=trust if attributes else None)
     if not prior.needs_refit and seeds is None:

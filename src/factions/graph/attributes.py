@@ -22,8 +22,10 @@ from factions.graph.ids import as_index, canonical_order, find
 
 Kind = Literal["categories", "quantity", "features"]
 SUFFIXES: dict[str, Kind] = {"category": "categories", "number": "quantity"}  # as in "age:number"
+_HOLDERS = (list, set, frozenset, dict, np.ndarray)  # a tuple is one category
 _FEW_VALUES = 8  # so few lose little as categories, even if they are ordered
 _MOSTLY_FILLED, _MOSTLY_GAPS = 0.9, 0.3  # of the steps from the least value to the greatest
+MOSTLY_SET = 0.5  # of the entries: such features are measurements, not counts
 _HOLDERS_OF_A_CODE = 4  # on average; measurements on a scale with so many gaps seldom repeat
 _CODE_WORDS = frozenset(
     "id code class group cluster community category type label department dept team unit zip postcode".split()  # noqa: SIM905
@@ -47,6 +49,7 @@ class Attribute(Recorded):
     is_assumed: Annotated[bool, "is_assumed"] = False  # whole numbers, which could be of either kind
     row_starts: Annotated[Array | None, "row_starts"] = None
     columns: Annotated[Array | None, "columns"] = None
+    is_date: Annotated[bool, "is_date"] = False  # a quantity in days since 1970
 
     def _check(self) -> None:
         if self.kind == "categories":
@@ -136,10 +139,24 @@ def texts(column: pd.Series) -> pd.Series:
     return text.str.removesuffix(".0") if column.dtype.kind == "f" else text
 
 
+def days(column: pd.Series) -> Floats | None:
+    """Dates as days since 1970, so that those of new nodes compare with a fit's; and spans in days. Else None."""
+    if column.dtype.kind in "OUT" and not isinstance(column.dtype, pd.CategoricalDtype):
+        if not texts(column.dropna().iloc[:1]).str.match(r"\d{4}-\d\d-\d\d").any():
+            return None
+        dates = pd.to_datetime(texts(column), format="ISO8601", errors="coerce", utc=True)
+        column = dates if dates.count() == column.count() else column
+    if column.dtype.kind == "M":
+        column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
+    if column.dtype.kind != "m":
+        return None
+    return np.asarray((column / pd.Timedelta(days=1)).to_numpy(np.float64, na_value=np.nan))
+
+
 def _numbers(column: pd.Series) -> Floats | None:
-    """NaN where a value is missing; None if any is no number. Dates count in days."""
-    if column.dtype.kind in "Mm":
-        return np.asarray((column - column.min()) / pd.Timedelta(days=1), np.float64)
+    """NaN where a value is missing; None if any is no number."""
+    if (counted := days(column)) is not None:
+        return counted
     cells = column if column.dtype.kind in "iufb" else pd.to_numeric(texts(column), errors="coerce")
     numbers: Floats = cells.to_numpy(np.float64, na_value=np.nan)
     return numbers if np.isfinite(numbers).sum() == column.count() else None
@@ -169,17 +186,46 @@ def quantities(column: pd.Series) -> Floats | None:
     known = numbers[~np.isnan(numbers)]
     if len(np.unique(known)) <= 2:
         return None
-    if column.dtype.kind in "Mm" or (known != np.round(known)).any():
+    if days(column) is not None or (known != np.round(known)).any():
         return numbers
     is_padded = column.dtype.kind not in "iuf" and texts(column).str.match(r"0\d").any()
     return None if is_padded or _are_codes(known, str(column.name)) else numbers
+
+
+def stray_value(name: str, column: pd.Series) -> str | None:
+    """A cell, such as "unknown", that keeps a column of measurements from being numbers."""
+    if column.dtype.kind not in "fOUT" or isinstance(column.dtype, pd.CategoricalDtype):
+        return None
+    cells = column.dropna()
+    numbers = cells if cells.dtype.kind == "f" else pd.to_numeric(texts(cells), errors="coerce")
+    is_number = np.isfinite(numbers.to_numpy(np.float64, na_value=np.nan))
+    if (
+        is_number.all()
+        or 2 * is_number.sum() <= len(cells)
+        or quantities(cells[is_number].rename(name)) is None
+    ):
+        return None
+    return str(cells[~is_number].iloc[0])
+
+
+def _fill_gaps(matrix: sparse.csr_array) -> None:
+    """A missing measurement takes its column's mean, which says nothing, where 0 could be far out. A count takes 0."""
+    if not (is_gap := np.isnan(matrix.data)).any():
+        return
+    (n_rows, width), columns = matrix.shape, matrix.indices
+    rows = np.repeat(np.arange(n_rows), np.diff(matrix.indptr))
+    matrix.data[is_gap] = 0
+    n_known = n_rows - np.bincount(columns[is_gap], minlength=width)
+    if np.count_nonzero(matrix.data) > MOSTLY_SET * n_known.sum():
+        is_gap &= (np.bincount(rows[is_gap], minlength=n_rows) < width)[rows]
+        matrix.data[is_gap] = (matrix.sum(axis=0) / np.maximum(n_known, 1))[columns[is_gap]]
 
 
 def features(name: str, matrix: Any, names: tuple[Any, ...]) -> Attribute:
     """Columns that each node has exactly one of are the categories of one attribute."""
     matrix = sparse.csr_array(matrix, dtype=np.float64, copy=True)
     matrix.sum_duplicates()
-    matrix.data[np.isnan(matrix.data)] = 0
+    _fill_gaps(matrix)
     matrix.eliminate_zeros()
     if not np.isfinite(matrix.data).all():
         raise InputError(f"'{shown(name)}' holds an infinite number.")
@@ -209,9 +255,11 @@ def listed_features(name: str, n_nodes: int, nodes: Array, held: pd.Series, amou
 
 def typed(name: str, column: pd.Series, kind: Kind | None = None) -> Attribute:
     """A column in the order of the nodes. A cell that holds a list or a set lists the node's features."""
-    if column.dtype == object and any(isinstance(cell, list | set | frozenset) for cell in column):
+    if column.dtype == object and any(isinstance(cell, _HOLDERS) for cell in column):
         held = column.reset_index(drop=True).explode()
         return listed_features(name, len(column), held.index.to_numpy(), held)
+    if kind != "categories" and (counted := days(column)) is not None:
+        return Attribute(name, "quantity", counted, is_date=column.dtype.kind != "m")
     guess = None if kind else quantities(column.rename(name))
     numbers = None if kind == "categories" else _numbers(column)
     if kind == "quantity" and numbers is None:
@@ -222,7 +270,6 @@ def typed(name: str, column: pd.Series, kind: Kind | None = None) -> Attribute:
         and len(distinct) > 2
         and (distinct == np.round(distinct)).all()
         and not isinstance(column.dtype, pd.CategoricalDtype)
-        and column.dtype.kind not in "Mm"
     )
     if numbers is not None and (kind == "quantity" or guess is not None):
         return Attribute(name, "quantity", numbers, is_assumed=is_assumed)

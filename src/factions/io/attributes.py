@@ -8,12 +8,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 from scipy import sparse
 
 from factions.base.arrays import Ints
 from factions.base.errors import InputError
 from factions.base.words import counted, listed, shown
-from factions.graph.attributes import SUFFIXES, Attribute, Attributes, Kind, features, listed_features, typed
+from factions.graph.attributes import (
+    SUFFIXES,
+    Attribute,
+    Attributes,
+    Kind,
+    features,
+    listed_features,
+    stray_value,
+    typed,
+)
 from factions.graph.graph import Graph
 from factions.graph.groupings import Grouped
 from factions.graph.ids import as_index, find
@@ -40,15 +50,26 @@ def _is_blank(attribute: Attribute) -> bool:
     return len(np.unique(attribute.values[attribute.known])) < 2
 
 
+def _column(name: str, column: pd.Series, kind: Kind | None) -> Attribute:
+    found = typed(name, column, kind)
+    if kind is None and found.kind == "categories" and (stray := stray_value(name, column)) is not None:
+        raise InputError(
+            f"'{shown(name)}' holds numbers, and also '{shown(stray)}'. Leave such cells blank, or write "
+            f"'{shown(name)}:category' if its values are codes."
+        )
+    return found
+
+
 def _columns(table: pd.DataFrame, name: str, kind: Kind | None = None) -> list[Attribute]:
     """Of a table that is in the order of the nodes."""
-    if table.shape[1] > _MOST_SEPARATE and all(dtype.kind in "biuf" for dtype in table.dtypes):
-        if all(isinstance(dtype, pd.SparseDtype) for dtype in table.dtypes):
-            return [features(name, table.sparse.to_coo(), tuple(table.columns))]
-        values = table.to_numpy(np.float64, na_value=np.nan)
-        return [features(name, values, tuple(table.columns))]
+    is_number, found = np.array([dtype.kind in "biuf" for dtype in table.dtypes], bool), []
+    if is_number.sum() > _MOST_SEPARATE:
+        many, table = table.loc[:, is_number], table.loc[:, ~is_number]
+        is_sparse = all(isinstance(dtype, pd.SparseDtype) for dtype in many.dtypes)
+        values = many.sparse.to_coo() if is_sparse else many.to_numpy(np.float64, na_value=np.nan)
+        found = [features(name, values, tuple(many.columns))]
     titles = [split_suffix(str(title)) for title in table.columns]
-    return [typed(title, table.iloc[:, at], own or kind) for at, (title, own) in enumerate(titles)]
+    return found + [_column(title, table.iloc[:, at], own or kind) for at, (title, own) in enumerate(titles)]
 
 
 def _as_table(matrix: Any, name: str) -> pd.DataFrame:
@@ -56,13 +77,17 @@ def _as_table(matrix: Any, name: str) -> pd.DataFrame:
     return table.add_prefix(f"{name} ") if table.shape[1] > 1 else table.set_axis([name], axis=1)
 
 
-def _of_matrix(matrix: Any, name: str, n_nodes: int) -> list[Attribute]:
+def _require_rows(matrix: Any, name: str, n_nodes: int) -> None:
     if matrix.ndim not in (1, 2) or matrix.shape[0] != n_nodes:
         size = counted(matrix.shape[0], "row") if matrix.ndim in (1, 2) else f"{matrix.ndim} dimensions"
         raise InputError(
             f"{name} has {size}, and the network has {counted(n_nodes, 'node')}. "
             "It needs a row for each node, in the order of g.nodes."
         )
+
+
+def _of_matrix(matrix: Any, name: str, n_nodes: int) -> list[Attribute]:
+    _require_rows(matrix, name, n_nodes)
     matrix = matrix.reshape(n_nodes, -1)
     if matrix.dtype.kind in "biuf":
         whole = features(name, matrix, tuple(range(matrix.shape[1])))
@@ -101,7 +126,7 @@ def _of_text(text: str, option: str, graph: Graph) -> list[Attribute]:
     columns = {str(title): column for title, column in graph.attributes.items()}
     name, kind = (text, None) if text in columns else split_suffix(text)
     if name in columns:
-        return [typed(name, columns[name], kind)]
+        return [_column(name, columns[name], kind)]
     if not _is_file(name):
         raise InputError(
             f"{option}: '{shown(name)}' is neither a node attribute nor a file. "
@@ -131,7 +156,7 @@ def _is_named(value: Any) -> bool:
 
 
 def _holds_columns(value: Any) -> bool:
-    kinds = Mapping | pd.Series | np.ndarray | Grouped
+    kinds = Mapping | pd.Series | np.ndarray | ExtensionArray | Grouped
     return isinstance(value, kinds) or sparse.issparse(value) or isinstance(value, pd.DataFrame)
 
 
@@ -140,6 +165,11 @@ def _read(value: Any, name: str, graph: Graph) -> list[Attribute]:
         return _of_text(os.fspath(value), name, graph)
     if isinstance(value, Grouped):
         return _of_groups(value, name, graph)
+    if isinstance(value, np.ndarray) or sparse.issparse(value):  # one kind of sparse matrix is a mapping too
+        return _of_matrix(value, name, graph.n_nodes)
+    if isinstance(value, ExtensionArray):
+        _require_rows(value, name, graph.n_nodes)
+        return _columns(pd.DataFrame({name: value}), name)
     if isinstance(value, Mapping):
         is_by_node = len(value) and (find(graph.ids, value) >= 0).any()
         if not is_by_node and all(_holds_columns(part) or isinstance(part, list) for part in value.values()):
@@ -151,15 +181,17 @@ def _read(value: Any, name: str, graph: Graph) -> list[Attribute]:
         return _of_table(value.to_frame(name if value.name is None else value.name), name, graph)
     if isinstance(value, pd.DataFrame) or hasattr(value, "to_pandas"):
         return _of_table(_by_node(value, graph), name, graph)
-    if isinstance(value, np.ndarray) or sparse.issparse(value):
-        return _of_matrix(value, name, graph.n_nodes)
     if not isinstance(value, list | tuple | pd.Index):
         raise InputError(
             f"{name} takes names of node attributes, a table by node or a matrix, not a {type(value).__name__}."
         )
     are_parts = all(_is_named(part) or _holds_columns(part) for part in value)
     if are_parts and (len(value) != graph.n_nodes or _asked(value, graph)):
-        return [entry for part in value for entry in _read(part, name, graph)]
+        are_numbered = sum(not _is_named(part) for part in value) > 1  # they may have no names of their own
+        titles = [f"{name} {at + 1}" if are_numbered else name for at in range(len(value))]
+        return [
+            entry for part, title in zip(value, titles, strict=True) for entry in _read(part, title, graph)
+        ]
     return _of_matrix(pd.DataFrame(list(value)).to_numpy(), name, graph.n_nodes)
 
 

@@ -11,14 +11,11 @@ import numpy as np
 from scipy import sparse
 
 from factions.base.arrays import Floats, Ints
-from factions.graph.attributes import Attribute, with_names
+from factions.graph.attributes import MOSTLY_SET, Attribute, with_names
 
 _FOLDS = 10  # more would learn from more of the nodes, in larger tables
 _IMAGINED = 0.5  # uses of each token in each group, on average: Jeffreys's prior
 _FEWEST_KNOTS, _MOST_KNOTS = 3, 24  # between these, the cube root of the count, as for a histogram
-_MOSTLY_SET = (
-    0.5  # of the entries: such features are measurements, not counts, so they are taken from their mean
-)
 
 
 def _between_knots(values: Floats, knots: Floats) -> sparse.csr_array:
@@ -37,7 +34,7 @@ class Tokens:
             self._knots = np.unique(np.quantile(known, np.linspace(0, 1, n_knots)))
         elif attribute.kind == "features":
             rows = attribute.matrix[attribute.known]
-            self._is_measured = rows.nnz > _MOSTLY_SET * np.prod(rows.shape)
+            self._is_measured = rows.nnz > MOSTLY_SET * np.prod(rows.shape)
             self._is_signed, self._unit = known.min() < 0, np.median(abs(known))
             self._mean = rows.mean(axis=0)
             self._spread = np.sqrt(np.maximum((rows * rows).mean(axis=0) - self._mean**2, 0)) + 1e-12

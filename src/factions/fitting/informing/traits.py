@@ -54,10 +54,20 @@ def traits(attributes: list[Attribute], members: sparse.csr_array) -> pd.DataFra
     return table.sort_values("community", kind="stable", ignore_index=True)
 
 
-def _in_words(row: Any, kind: str) -> str:
-    name = shown(row.attribute)
+def _means(inside: float, elsewhere: float, is_date: bool) -> list[str]:
+    """With enough digits to tell them apart, as years need."""
+    if is_date:
+        return [str(np.datetime64(int(np.floor(day)), "D")) for day in (inside, elsewhere)]
+    largest = max(abs(inside), abs(elsewhere))
+    digits = max(3, int(np.log10(largest / abs(inside - elsewhere))) + 2, min(int(np.log10(largest)) + 1, 12))
+    return [f"{mean:.{digits}g}" for mean in (inside, elsewhere)]
+
+
+def _in_words(row: Any, attribute: Attribute) -> str:
+    name, kind = shown(row.attribute), attribute.kind
     if kind == "quantity":
-        return f"{name} {row.in_group:.3g} on average, against {row.elsewhere:.3g} elsewhere"
+        inside, elsewhere = _means(row.in_group, row.elsewhere, attribute.is_date)
+        return f"{name} {inside} on average, against {elsewhere} elsewhere"
     if kind == "categories":
         return (
             f"{name} {shown(row.value)} ({percent(row.in_group)} of its members, "
@@ -67,9 +77,9 @@ def _in_words(row: Any, kind: str) -> str:
 
 
 def trait_lines(table: pd.DataFrame, attributes: Attributes, most: int) -> Iterator[str]:
-    kinds = {attribute.name: attribute.kind for attribute in attributes}
+    by_name = {attribute.name: attribute for attribute in attributes}
     for community, rows in list(table.groupby("community", sort=False))[:most]:
-        parts = [_in_words(row, kinds[row.attribute]) for row in rows.head(_TRAITS_SHOWN).itertuples()]
+        parts = [_in_words(row, by_name[row.attribute]) for row in rows.head(_TRAITS_SHOWN).itertuples()]
         yield f"Group {shown(community)} is marked by {'; '.join(parts)}."
 
 

@@ -183,7 +183,8 @@ class _Contest:
 
     def most_telling(self, allowed: range | None, p: float, random: np.random.Generator) -> Ints | None:
         search = self.search
-        if not p < LEVEL and not np.isnan(p) and (allowed is None or allowed[0] == 1):
+        could_be_chance = not p < LEVEL and not np.isnan(p)
+        if allowed == range(1, 2) or (could_be_chance and (allowed is None or allowed[0] == 1)):
             return np.zeros(search.n_nodes, np.uint32)
         labels = search.most_telling(self.runs, _splits(search, allowed and allowed[allowed[0] == 1 :]))
         labels = None if labels is None else self._or_fainter(labels, _splits(search, allowed), random)
