@@ -135,3 +135,12 @@ def test_a_stray_cell_does_not_turn_a_quantity_into_categories(graph, stray):
         read_attributes(ages, "given", graph)
     for codes in (ages.rename("age:category"), ages.rename("dept")):
         assert len(next(iter(read_attributes(codes, "given", graph))).names) == 4
+
+
+def test_row_numbers_are_the_ids_only_if_no_column_names_as_many_nodes():
+    teams, ages = [0, 1, 1, 0], [20.5, 30.5, 40.5, 50.5]
+    from_one, from_zero = fx.read([(1, 2), (2, 3), (3, 4)]), fx.read([(0, 1), (1, 2), (2, 3)])
+    (age,) = read_attributes(pd.DataFrame({"lawyer": [4, 3, 2, 1], "age": ages}), "given", from_one)
+    assert age.values.tolist() == ages[::-1]
+    team, age = read_attributes(pd.DataFrame({"team": teams, "age": ages}), "given", from_zero)
+    assert (team.values.tolist(), age.values.tolist()) == (teams, ages)

@@ -162,12 +162,18 @@ def _numbers(column: pd.Series) -> Floats | None:
     return numbers if np.isfinite(numbers).sum() == column.count() else None
 
 
+def kind_by_title(title: str) -> Kind | None:
+    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", title).lower())
+    if telling := [word for word in words if word in _CODE_WORDS | _QUANTITY_WORDS]:
+        return "categories" if telling[-1] in _CODE_WORDS else "quantity"
+    return None
+
+
 def _are_codes(whole_numbers: Floats, title: str) -> bool:
     """Codes count up from 0 or 1 and are shared, or lie far apart and are much repeated, as postcodes do."""
     distinct = np.unique(whole_numbers)
-    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", title).lower())
-    if telling := [word for word in words if word in _CODE_WORDS | _QUANTITY_WORDS]:
-        return telling[-1] in _CODE_WORDS
+    if kind := kind_by_title(title):
+        return kind == "categories"
     if len(distinct) <= _FEW_VALUES:
         return True
     steps = np.minimum(np.diff(distinct), 2.0**62).astype(np.int64)

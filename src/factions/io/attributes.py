@@ -20,6 +20,7 @@ from factions.graph.attributes import (
     Attributes,
     Kind,
     features,
+    kind_by_title,
     listed_features,
     stray_value,
     typed,
@@ -28,7 +29,7 @@ from factions.graph.graph import Graph
 from factions.graph.groupings import Grouped
 from factions.graph.ids import as_index, find
 from factions.io.groups import inputs_behind, opened, read_grouping_on
-from factions.io.rosters import names_nodes, roster_of
+from factions.io.rosters import names_nodes, nodes_named, roster_of
 
 # More columns of numbers than this are one set of features, such as words: too many to report one by one.
 _MOST_SEPARATE = 30
@@ -140,15 +141,18 @@ def _of_text(text: str, option: str, graph: Graph) -> list[Attribute]:
 
 def _by_node(table: Any, graph: Graph) -> pd.DataFrame:
     """An index that names nodes holds the ids, unless it only counts the rows of a table with a column of ids."""
-    if isinstance(table, pd.DataFrame) and (find(graph.ids, table.index.unique()) >= 0).any():
-        only_counts = table.index.name is None and table.index.dtype.kind == "i"
-        if not (only_counts and names_nodes(list(map(str, table.columns)))):
-            is_whole = table.index.is_unique and len(table) <= graph.n_nodes
-            if (
-                is_whole or not only_counts or table.shape[1] > 3
-            ):  # a long table of features has at most three
-                return table
-    return roster_of(table, graph.ids)
+    if not isinstance(table, pd.DataFrame) or not (n_named := nodes_named(graph.ids, table.index)):
+        return roster_of(table, graph.ids)
+    if table.index.name is not None or table.index.dtype.kind != "i":
+        return table
+    rivals = (column for title, column in table.items() if kind_by_title(str(title)) != "quantity")
+    if any(nodes_named(graph.ids, column) >= max(n_named, 2) for column in rivals):
+        return roster_of(table, graph.ids)
+    # A title such as "team" may head ids or an attribute. Here no column names every node, and the index does.
+    if n_named == len(table) == graph.n_nodes:
+        return table
+    is_long = table.shape[1] <= 3 and not (table.index.is_unique and len(table) <= graph.n_nodes)
+    return roster_of(table, graph.ids) if is_long or names_nodes(list(map(str, table.columns))) else table
 
 
 def _is_named(value: Any) -> bool:

@@ -43,7 +43,7 @@ _TRUTH = dict.fromkeys(("yes", "y", "true", "1", "10", "x"), True) | dict.fromke
 )
 
 
-def _matches(ids: pd.Index, cells: Any) -> int:
+def nodes_named(ids: pd.Index, cells: Any) -> int:
     """How many distinct nodes a column names."""
     values = pd.Series(cells).dropna()
     if values.dtype == object and not all(map(pd.api.types.is_hashable, values)):
@@ -56,7 +56,7 @@ def _id_column(titles: Sequence[Any], columns: list[Any], ids: pd.Index, name: s
     """The column that names the most nodes. One that is called an id needs only half as many."""
     if wanted is not None:
         return find_column(titles, wanted, "node_id", name)
-    matches = [_matches(ids, column) for column in columns]
+    matches = [nodes_named(ids, column) for column in columns]
     plausible = [at for at, count in enumerate(matches) if 2 * count >= max(matches)]
     return min(plausible, key=lambda at: (node_name_rank(titles[at]), titles[at] == "", -matches[at]))
 
@@ -64,7 +64,7 @@ def _id_column(titles: Sequence[Any], columns: list[Any], ids: pd.Index, name: s
 def _starts_with_header(table: Table, ids: pd.Index) -> bool:
     """Unknown words head a table if none is a node or a number, or comes again below."""
     first = [column[0].as_py() for column in table.columns]
-    if len(table.columns[0]) < 2 or _matches(ids, first):
+    if len(table.columns[0]) < 2 or nodes_named(ids, first):
         return False
     if len(first) == 1:
         return not is_numeric(first[0]) and all(map(is_numeric, table.columns[0][1:200].to_pylist()))
@@ -83,7 +83,7 @@ def _read_text(source: Source, ids: pd.Index, options: Options) -> Table:
     whole_lines = [line.strip() for line in text[:100_000].split("\n")]
     lines = split_lines(text, source.name, options, names_nodes)
     first_cells = [cell for _, cells in lines.head for cell in cells]
-    if options.separator is None and _matches(ids, whole_lines[: len(lines.head)]) > _matches(
+    if options.separator is None and nodes_named(ids, whole_lines[: len(lines.head)]) > nodes_named(
         ids, first_cells
     ):
         lines = split_lines(
@@ -109,7 +109,7 @@ def table_roster(table: Table, ids: pd.Index, options: Options) -> pd.DataFrame:
         len(titles) > 1
         and len(nodes) > 1
         and plain(nodes.iloc[-1]) in TOTALS
-        and not _matches(ids, nodes[-1:])
+        and not nodes_named(ids, nodes[-1:])
     ):
         return table_roster(replace(table, columns=[cells[:-1] for cells in table.columns]), ids, options)
     names = distinct_names(titles)
@@ -125,7 +125,7 @@ def table_roster(table: Table, ids: pd.Index, options: Options) -> pd.DataFrame:
 def frame_roster(frame: pd.DataFrame, ids: pd.Index, name: str, options: Options) -> pd.DataFrame:
     titles, columns = list(frame.columns), [frame.iloc[:, at] for at in range(frame.shape[1])]
     numbered = frame.index.name is None and frame.index.dtype.kind == "i"
-    if not (numbered and any(_matches(ids, column) for column in columns) and names_nodes(titles)):
+    if not (numbered and any(nodes_named(ids, column) for column in columns) and names_nodes(titles)):
         titles.append(frame.index.name or ("" if numbered and titles else "index"))
         columns.append(frame.index.to_series())
     column = _id_column(titles, columns, ids, name, options.node_id)
