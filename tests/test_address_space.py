@@ -46,7 +46,6 @@ def test_in_python_that_is_an_input_error(use):
     assert (run.returncode, run.stderr) == (0, "") and "allows 512 MB" in run.stdout
 
 
-@pytest.mark.xdist_group("cluster")  # ahead of the tests that need the same kernels, and not beside them
 def test_a_small_network_runs_in_the_gigabyte_that_the_message_names():
     run = limited("-v 976000", *SBM)
     assert run.returncode == 0 and "Communities:" in run.stdout, run.stderr

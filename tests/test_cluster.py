@@ -16,8 +16,6 @@ from factions.runtime.progress import Progress
 from factions.runtime.scope import within
 from factions.runtime.tasks import Shared, spread
 
-pytestmark = pytest.mark.xdist_group("cluster")
-
 KARATE = fx.example("karate")
 
 

@@ -146,6 +146,13 @@ def test_pins_steer_the_number_of_groups(method):
     assert named.k == 4 and agreement(named, truth) > 0.95
 
 
+def test_pins_and_attributes_combine():
+    graph, truth = planted(k=4, n_nodes=200, inside=0.15, between=0.01)
+    prior = fx.Prior(members={node: "ab"[node % 2] for node in range(16)})
+    result = fx.communities(graph, attributes="team", prior=prior)
+    assert result.names == ("a", "b") and result.trust[0] > 0.5 and agreement(result, truth % 2) > 0.9
+
+
 def test_a_component_that_no_pin_reaches_is_unsure():
     ties = planted(k=2, n_nodes=60, inside=0.4, between=0.02)[0].edges.to_numpy().tolist()
     result = fx.sbm([*ties, (60, 61), (61, 62), (60, 62)], 2, prior=fx.Prior(members={0: "a", 1: "b"}))

@@ -44,7 +44,6 @@ HOSTILE = [
     "<!--<script>",
     "__proto__",
 ]
-pytestmark = pytest.mark.xdist_group("browser")
 both_widths = pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
 
 

@@ -46,6 +46,15 @@ def spread(links: sparse.csr_array, stated: Flags) -> Floats:
     return np.asarray((reach == reach.max(axis=1, keepdims=True)) & (reach > 0), float)
 
 
+def learned(points: Floats, stated: Flags) -> Floats:
+    """Each node in the group that ridge regression on the pinned nodes' points gives it."""
+    points = points / (np.linalg.norm(points, axis=1, keepdims=True) + 1e-30)
+    is_pinned = stated.any(axis=1)
+    known, wanted = points[is_pinned], stated[is_pinned] - stated[is_pinned].mean(axis=0)
+    slopes = np.linalg.solve(known.T @ known + np.eye(points.shape[1]), known.T @ wanted)
+    return np.asarray(np.eye(stated.shape[1])[(points @ slopes).argmax(axis=1)])
+
+
 def pinned_start(links: sparse.csr_array, stated: Flags, found: Ints) -> Floats | None:
     """Groups with pins spread from them, and the others are free groups. None if there are too few of those."""
     spare, unnamed = np.flatnonzero(~stated.any(axis=0)), unnamed_groups(found, stated)

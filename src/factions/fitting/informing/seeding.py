@@ -15,7 +15,7 @@ from scipy.sparse.csgraph import connected_components
 from factions.base.arrays import Floats, Ints
 from factions.fitting.embedding import Smoother, cluster, leading_directions
 from factions.fitting.informing.joint import MOST_STEPS, Joint
-from factions.fitting.informing.pins import names_join_groups, pinned_start, unnamed_groups
+from factions.fitting.informing.pins import learned, names_join_groups, pinned_start, unnamed_groups
 from factions.fitting.informing.relevance import directions, is_related
 from factions.fitting.informing.ties import TieModel
 from factions.fitting.informing.tokens import Tokens
@@ -128,7 +128,11 @@ class Seeding:
         start = pinned_start(self._links, stated, self._found) if stated.any() else None
         # The ties alone would choose other groups, even where many pins say that those are not the ones meant.
         if start is not None and names_join_groups(self._found, stated):
-            yield start
+            yield (
+                (start + learned(self._smoothed, stated)) / 2
+                if tokens and stated.any(axis=0).all()
+                else start
+            )
             return
         if free.shape[1] >= knowledge.k or stated.any() or not tokens:
             yield _named_like(free, stated)
