@@ -81,7 +81,7 @@ class Joint:
         new, totals = _normalised(nats)
         self.evidence = float(totals.sum() - _normalised(prior)[1].sum() - twice)
         for exchange in self._exchanges:
-            exchange.answer(new)
+            exchange.answer(nats)
         self.is_settled = bool(abs(new - self.beliefs).sum(axis=1).mean() < _SETTLED)
         self.beliefs, self._n_steps = (self.beliefs + new) / 2, self._n_steps + 1
         if self._n_steps % _RESCORED_EVERY == 0:

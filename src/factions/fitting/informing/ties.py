@@ -166,9 +166,10 @@ class Exchange:
         evidence -= layer.degrees @ np.array([rates @ receiving, sending @ rates]) / total
         return float(twice - (rates * expected).sum() - total)
 
-    def answer(self, beliefs: Floats) -> None:
+    def answer(self, nats: Floats) -> None:
         """Half a step towards each end's belief without that tie, which cannot swing."""
         for end, message in enumerate(self._sent):
-            told = beliefs[(self._layer.sources, self._layer.targets)[end]] * np.exp(-self._heard[end])
+            told = nats[(self._layer.sources, self._layer.targets)[end]] - self._heard[end]
+            told = np.exp(told - told.max(axis=1, keepdims=True))
             message += told / told.sum(axis=1, keepdims=True)
             message /= 2
