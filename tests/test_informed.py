@@ -185,3 +185,15 @@ def test_a_date_marks_groups_and_places_a_single_newcomer(faint):
     assert "joined 200" in result.summary()
     placed = result.predict([("new", 0), ("new", 2)], pd.DataFrame({"joined": [joined.max()]}, ["new"]))
     assert placed.loc["new"].idxmax() == pd.Series(result.labels)[truth == 2].mode()[0]
+
+
+def test_a_lone_name_that_joins_two_groups_leaves_the_others():
+    graph, truth = planted(k=4, n_nodes=80, inside=0.6, between=0.02)
+    result = fx.communities(graph, prior=fx.Prior(members=dict.fromkeys([0, 4, 1, 5], "joined")))
+    assert agreement(result, np.maximum(truth, 1)) == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_pins_hold_where_every_pair_is_tied():
+    clique = [(one, other) for one in range(5) for other in range(one)]
+    assert fx.communities(clique, prior=fx.Prior(members={0: "a", 4: "b"})).names == ("a", "b")

@@ -29,7 +29,9 @@ def unnamed_groups(found: Ints, stated: Flags) -> Ints:
     A name claims the group that holds most of its pins, and others that hold several. If names join groups, one
     without pins is likely a part of a name too, so it stays only if the pins seem to avoid it.
     """
-    pins, is_coarser = _pins_in(found, stated), names_join_groups(found, stated)
+    pins = _pins_in(found, stated)
+    # A lone name says nothing of the scale of the other groups, and would swallow them all.
+    is_coarser = names_join_groups(found, stated) and stated.any(axis=0).sum() > 1
     claims, sizes = pins >= _ON_PURPOSE, np.bincount(found[found >= 0], minlength=1)
     for name in np.flatnonzero(pins.any(axis=1)):
         claims[name, pins[name].argmax()] = True
