@@ -104,3 +104,22 @@ def test_ids_in_the_names_of_folders_match_those_in_the_files(tmp_path, kind):
     table = pd.DataFrame({"user_id": [1, 2, 3], "target_user_id": [2, 3, 1]}).astype(kind)
     table.to_parquet(tmp_path / "log", partition_cols=["user_id"])
     assert list(fx.read(tmp_path / "log").nodes) == [kind(1), kind(2), kind(3)]
+
+
+@pytest.mark.parametrize(
+    "waves",
+    [
+        ("Jan", "Feb", "Sept", "December"),
+        ("pre", "mid", "post", "follow-up 1", "follow-up 2"),
+        ("Nov 2019", "Jan 2020", "Apr 2020"),
+        ("Fall 2019", "Spring 2020", "Fall 2020"),
+        ("Q3 2019", "Q4 2019", "Q1 2020"),
+        ("w8", "w9", "w10"),
+        ("alpha", "beta", "may"),
+        ("1 fall", "2 winter", "3 spring"),
+    ],
+)
+def test_waves_that_are_named_in_words_come_in_the_order_of_time(waves):
+    ties = pd.DataFrame({"source": "a", "target": list(waves), "wave": waves}).iloc[::-1]
+    assert fx.read(ties).times == waves
+    assert fx.read(ties, time="wave", since=waves[1]).times == waves[1:]

@@ -237,6 +237,7 @@ def test_the_report_escapes_names_and_needs_no_script(tracked, tmp_path):
         ([("a", "b"), ("b", "c")], {}, "has no waves. Name the column"),
         ([[("a", "b")]], {}, "has no waves"),
         ([[("a", "b")], []], {}, "has ties in 1 wave"),
+        ([[("a", "b")], [("c", "d")]], {}, "use the same ids"),
         ([[("a", "b")], [("c", "d")]], {"k": 3}, "fullest wave"),
         ([[("a", "b")], [("c", "d")]], {"k": range(1, 4, 2)}, "cannot have a step"),
         ([[("a", "b")], [("c", "d")]], {"k": 0}, "at least 1"),

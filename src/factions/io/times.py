@@ -13,6 +13,7 @@ from factions.base.words import shown
 from factions.graph.notes import note
 from factions.graph.rows import Rows
 from factions.io.choosing.profiles import Profile
+from factions.io.chronology import in_time_order
 from factions.io.columns import WAVES, plain
 from factions.io.marks import DAY
 from factions.io.numbering import labelled
@@ -107,6 +108,13 @@ def divide_by_time(rows: Rows, options: Options, known: Sequence[Any]) -> None:
     column, is_wave = rows.columns[title], plain(title) in WAVES and period is None
     are_labels = is_wave and options.since is None and options.until is None and (known or _are_iso(column))
     dated = None if are_labels else _days(column, rows.name, options.day_first)
+    if (
+        not dated
+        and not len(known)
+        and column.dtype.kind not in "iuf"
+        and not getattr(column.dtype, "ordered", False)
+    ):
+        known = in_time_order(labelled(column)[1])
     codes, values = dated or labelled(column, known)
     rows.takes |= {"since", "until", *["period", "day_first"] * bool(dated)}
     if (is_missing := np.r_[pd.isna(pd.Series(values)), True][codes]).any():

@@ -48,7 +48,7 @@ def refuse_beside_given(prior: Prior, options: FitOptions) -> None:
         return
     if prior.needs_refit:
         raise InputError(
-            "With given, a prior can only be on k. Leave out its members, blocks and pattern, or given."
+            "With given, a prior can only be on k, as numbers. Leave out its names and other parts, or given."
         )
     if len(options.attribute_sets) > 1:
         raise InputError("given and attributes cannot be used in one fit. Leave one of them out.")

@@ -69,12 +69,12 @@ def _checked_parts(graph: Graph) -> Parts:
     return parts
 
 
-def _most_present(parts: Parts) -> int:
-    """The number of nodes with a tie, in the wave that has most."""
+def _presence(parts: Parts) -> Array:
+    """Waves by nodes: whether the node has a tie."""
     is_present: dict[int, Array] = {}
     for (wave, _), ties in parts.items():
         is_present.setdefault(wave, np.zeros(ties.n_nodes, bool))[np.r_[ties.sources, ties.targets]] = True
-    return max(int(flags.sum()) for flags in is_present.values())
+    return np.array(list(is_present.values()))
 
 
 def _countings(parts: Parts) -> tuple[Counting, list[dict[str, Any]]]:
@@ -164,7 +164,8 @@ def track(
     run = Run.of(seed, workers, progress, executor)
     with run.started(_as_waves(g)) as graph:
         parts = _checked_parts(graph)
-        allowed, most = group_counts(k, graph.n_nodes), _most_present(parts)
+        is_present = _presence(parts)
+        allowed, most = group_counts(k, graph.n_nodes), int(is_present.sum(axis=1).max())
         if allowed is not None and len(allowed) > 1 and allowed.step > 1:
             raise InputError(
                 "track merges and splits groups one at a time, so a range of k cannot have a step."
@@ -172,6 +173,11 @@ def track(
         if allowed is not None and allowed[0] > most:
             raise InputError(
                 f"k = {allowed[0]} is more than the {most} nodes of the fullest wave. Choose a smaller k."
+            )
+        if is_present.sum(axis=0).max() < 2:
+            raise InputError(
+                "No node has ties in more than one wave, so no group can be followed. "
+                "Check that the waves use the same ids."
             )
         counting, search, fit, repeated = _best_attempt(parts, allowed, run)
         with Progress("Following the groups", 2, run.progress) as bar:
