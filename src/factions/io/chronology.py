@@ -39,7 +39,9 @@ def in_time_order(labels: Sequence[Any]) -> list[Any]:
         return list(labels)
     numbers = [list(map(int, re.findall(r"\d{1,18}", label))) for label in labels]
     firsts = [own[0] for own in numbers if own]
-    is_counted = len(firsts) == len(labels) and all(later - earlier == 1 for earlier, later in pairwise(firsts))
+    is_counted = len(firsts) == len(labels) and all(
+        later - earlier == 1 for earlier, later in pairwise(firsts)
+    )
     if not any(years) and (is_counted or not any(steps)):  # as in "1 fall" and "2 spring"
         return list(labels)
     return [
