@@ -168,6 +168,7 @@ def test_the_shell_takes_names_and_files(faint, tmp_path, monkeypatch):
     command = "communities ties.csv --nodes people.csv -k 3 --attributes team,ages.csv"
     assert CliRunner().invoke(main, f"{command} --traits traits.csv").exit_code == 0
     assert set(pd.read_csv("traits.csv").attribute) == {"team", "age"}
+    assert "with --attributes" in CliRunner().invoke(main, "communities ties.csv --traits none.csv").output
     assert "over the input" in CliRunner().invoke(main, f"{command} -o ages.csv").output
 
 
@@ -197,3 +198,12 @@ def test_a_lone_name_that_joins_two_groups_leaves_the_others():
 def test_pins_hold_where_every_pair_is_tied():
     clique = [(one, other) for one in range(5) for other in range(one)]
     assert fx.communities(clique, prior=fx.Prior(members={0: "a", 4: "b"})).names == ("a", "b")
+
+
+@pytest.mark.parametrize("gathered", [list, lambda parts: dict(zip(("words", "age"), parts, strict=True))])
+def test_several_matrices_place_a_newcomer_as_they_informed_the_fit(gathered, faint):
+    graph, truth = faint
+    words, ages = words_of(truth, np.random.default_rng(0)), graph.attributes["age"].to_numpy()
+    result, ties = fx.communities(graph, k=3, attributes=gathered([words, ages])), [("new", 0), ("new", 1)]
+    placed = result.predict(ties, gathered([words[truth == 2].max(axis=0).reshape(1, -1), np.array([50.0])]))
+    assert placed.loc["new"].idxmax() == pd.Series(result.labels)[truth == 2].mode()[0]

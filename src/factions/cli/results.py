@@ -54,8 +54,13 @@ def load(
         method, unusable = "track", given & {*_TABLES, *_OF_ONE_GROUPING} - {*TRACKING_TABLES}
     else:
         method, unusable = result.options.method, set(paths).difference(dict(result.options.tables))
-        if "effects" in paths and "given" not in result.options.attribute_sets:
-            raise fx.InputError("--effects applies only to a fit with --given.")
+        for table, option in (
+            ("effects", "given"),
+            ("traits", "attributes"),
+            ("attribute_trust", "attributes"),
+        ):
+            if table in paths and option not in result.options.attribute_sets:
+                raise fx.InputError(f"{flag(table)} applies only to a fit with {flag(option)}.")
         result = adjusted(result, threshold, cut)
     for name in sorted(unusable):
         raise fx.InputError(

@@ -86,6 +86,9 @@ class Options:
         """Refuse, before any work, the tables and adjustments that a fit with these options will lack."""
         if "effects" in requests and "given" not in given:
             raise InputError("--effects needs attributes to account for. Add --given.")
+        for table in ("traits", "attribute_trust"):
+            if table in requests and "attributes" not in given:
+                raise InputError(f"--{table.replace('_', '-')} applies only to a fit with --attributes.")
 
     @property
     def lengths_used(self) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """Reading `attributes=` and `given=`: names, files, tables and matrices."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -159,6 +159,20 @@ def _is_named(value: Any) -> bool:
     return isinstance(value, str | os.PathLike)
 
 
+def _is_matrix(value: Any) -> bool:
+    return isinstance(value, np.ndarray) or sparse.issparse(value)
+
+
+def _is_by_node(value: Mapping[Any, Any], graph: Graph) -> bool:
+    return bool(len(value) and (find(graph.ids, value) >= 0).any())
+
+
+def _titles(parts: Sequence[Any], name: str) -> list[str]:
+    """For the parts of a list, in case they have no names of their own."""
+    are_several = sum(not _is_named(part) for part in parts) > 1
+    return [f"{name} {at + 1}" if are_several else name for at in range(len(parts))]
+
+
 def _holds_columns(value: Any) -> bool:
     kinds = Mapping | pd.Series | np.ndarray | ExtensionArray | Grouped
     return isinstance(value, kinds) or sparse.issparse(value) or isinstance(value, pd.DataFrame)
@@ -169,14 +183,15 @@ def _read(value: Any, name: str, graph: Graph) -> list[Attribute]:
         return _of_text(os.fspath(value), name, graph)
     if isinstance(value, Grouped):
         return _of_groups(value, name, graph)
-    if isinstance(value, np.ndarray) or sparse.issparse(value):  # one kind of sparse matrix is a mapping too
+    if _is_matrix(value):  # one kind of sparse matrix is a mapping too
         return _of_matrix(value, name, graph.n_nodes)
     if isinstance(value, ExtensionArray):
         _require_rows(value, name, graph.n_nodes)
         return _columns(pd.DataFrame({name: value}), name)
     if isinstance(value, Mapping):
-        is_by_node = len(value) and (find(graph.ids, value) >= 0).any()
-        if not is_by_node and all(_holds_columns(part) or isinstance(part, list) for part in value.values()):
+        if not _is_by_node(value, graph) and all(
+            _holds_columns(part) or isinstance(part, list) for part in value.values()
+        ):
             return [entry for title, part in value.items() for entry in _renamed(part, str(title), graph)]
         if all(isinstance(part, Mapping) for part in value.values()):
             return _of_table(pd.DataFrame(list(value.values()), as_index(value)), name, graph)
@@ -191,11 +206,8 @@ def _read(value: Any, name: str, graph: Graph) -> list[Attribute]:
         )
     are_parts = all(_is_named(part) or _holds_columns(part) for part in value)
     if are_parts and (len(value) != graph.n_nodes or _asked(value, graph)):
-        are_numbered = sum(not _is_named(part) for part in value) > 1  # they may have no names of their own
-        titles = [f"{name} {at + 1}" if are_numbered else name for at in range(len(value))]
-        return [
-            entry for part, title in zip(value, titles, strict=True) for entry in _read(part, title, graph)
-        ]
+        parts = zip(_titles(value, name), value, strict=True)
+        return [entry for title, part in parts for entry in _read(part, title, graph)]
     return _of_matrix(pd.DataFrame(list(value)).to_numpy(), name, graph.n_nodes)
 
 
@@ -251,27 +263,50 @@ def read_attributes(value: Any, option: str, graph: Graph) -> Attributes | None:
     return Attributes(tuple(entries), asked, paths)
 
 
+def _of_new_matrix(matrix: Any, name: str, fitted: Attributes, n_new: int) -> list[Attribute]:
+    """It is read as the fit's was: as one attribute, or as one for each column."""
+    if matrix.ndim not in (1, 2) or matrix.shape[0] != n_new:
+        raise InputError(f"{name} needs a row for each of the {counted(n_new, 'new node')}.")
+    matrix = matrix.reshape(n_new, -1)
+    is_alone = len(fitted) == 1 and not fitted.names[0].startswith(f"{name} ")
+    entry = next((each for each in fitted if is_alone or each.name == name), None)
+    if entry is None or entry.kind == "quantity" or matrix.shape[1] == 1:
+        return _columns(_as_table(matrix, name), name)
+    if entry.kind == "features" and matrix.shape[1] != len(entry.names):
+        raise InputError(f"{name} has {matrix.shape[1]:,} columns, and the fit {len(entry.names):,}.")
+    own = entry.names if entry.kind == "features" else tuple(range(matrix.shape[1]))
+    return [features(entry.name, matrix, own)]
+
+
+def _of_new(value: Any, name: str, fitted: Attributes, graph: Graph, nodes: Ints) -> list[Attribute]:
+    """A matrix has rows for the new nodes alone, also in a list or under a name."""
+    if _is_matrix(value):
+        return _of_new_matrix(value, name, fitted, len(nodes))
+    if isinstance(value, list | tuple) and any(map(_is_matrix, value)):
+        parts = zip(_titles(value, name), value, strict=True)
+        return [entry for title, part in parts for entry in _of_new(part, title, fitted, graph, nodes)]
+    if isinstance(value, dict) and not _is_by_node(value, graph) and any(map(_is_matrix, value.values())):
+        return [
+            entry
+            for title, part in value.items()
+            for entry in (
+                _of_new_matrix(part, split_suffix(str(title))[0], fitted, len(nodes))
+                if _is_matrix(part)
+                else _of_new({title: part}, name, fitted, graph, nodes)
+            )
+        ]
+    return [entry.take(nodes) for entry in _read(value, name, graph)]
+
+
 def attributes_of_new(value: Any, fitted: Attributes, graph: Graph, rank: Ints) -> dict[str, Attribute]:
     """By name, for the nodes of this graph that are new. `rank` numbers those from 0, and is negative for others."""
     nodes, names = np.flatnonzero(rank >= 0), fitted.names
     if value is None:
-        found = [typed(str(name), column) for name, column in graph.attributes.items() if str(name) in names]
-    elif isinstance(value, np.ndarray) or sparse.issparse(value):
-        if value.ndim not in (1, 2) or value.shape[0] != len(nodes):
-            raise InputError(f"attributes needs a row for each of the {counted(len(nodes), 'new node')}.")
-        matrix, entry = value.reshape(len(nodes), -1), fitted.entries[0]
-        if len(fitted) == 1 and entry.kind != "quantity" and matrix.shape[1] > 1:
-            if entry.kind == "features" and matrix.shape[1] != len(entry.names):
-                raise InputError(
-                    f"attributes has {matrix.shape[1]:,} columns, and the fit {len(entry.names):,}."
-                )
-            own = entry.names if entry.kind == "features" else tuple(range(matrix.shape[1]))
-            return {entry.name: features(entry.name, matrix, own)}
-        found, nodes = _columns(_as_table(matrix, "attributes"), "attributes"), np.arange(len(nodes))
-    else:
-        found = _read(value, "attributes", graph)
-    if value is not None and len(found) == len(names) == 1:
+        columns = {str(name): column for name, column in graph.attributes.items()}
+        return {name: typed(name, columns[name]).take(nodes) for name in names if name in columns}
+    found = _of_new(value, "attributes", fitted, graph, nodes)
+    if len(found) == len(names) == 1:
         found = [replace(found[0], name=names[0])]
-    if value is not None and not any(entry.name in names for entry in found):
+    if not any(entry.name in names for entry in found):
         raise InputError(f"attributes has none of those that the fit was given: {listed(names)}.")
-    return {entry.name: entry.take(nodes) for entry in found}
+    return {entry.name: entry for entry in found}
