@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
@@ -7,11 +8,15 @@ from scipy.optimize import linear_sum_assignment
 from scipy.special import digamma, gammaln, logsumexp
 
 import factions as fx
+from factions.fitting.driver import run_method
 from factions.fitting.heldout import make_folds
+from factions.fitting.running import Run
 from factions.graph.observed import observe, with_unobserved
-from factions.methods.mmsb import inference
+from factions.methods.mmsb import inference, trials
+from factions.methods.mmsb.fit import MMSB as METHOD
 from factions.methods.mmsb.plain import PlainFit
 from factions.methods.mmsb.problem import Problem
+from factions.methods.mmsb.trials import merged_roles
 from factions.models import MMSB, planted_mmsb
 from factions.models.untied import Untied
 from factions.priors.prior import PATTERNS
@@ -329,3 +334,24 @@ def test_awkward_shapes_get_finite_memberships(shape, k, exact):
 def test_bad_parameters(make, message):
     with pytest.raises(fx.InputError, match=message):
         make()
+
+
+def test_the_roles_most_alike_merge_first_and_never_across_sides():
+    kinds = np.array([0, 1, 0, 2, 1, 0])
+    blocks, sizes = (0.01 + np.eye(3))[np.ix_(kinds, kinds)], np.arange(1.0, 7)
+    assert merged_roles(blocks, sizes, 0 * kinds, np.array([3])).tolist() == [0, 1, 0, 2, 1, 0]
+    assert merged_roles(blocks, sizes, np.arange(6) // 3, np.array([2, 3])).tolist() == [0, 1, 0, 2, 3, 4]
+
+
+def test_choosing_many_roles_takes_few_fresh_fits(monkeypatch):
+    fresh, quick_fit = [], trials.quick_fit
+    monkeypatch.setattr(trials, "quick_fit", lambda *given: fresh.append(given[1]) or quick_fit(*given))
+    result = fx.mmsb(planted_mmsb(450, 9, 26, alpha=0.03, contrast=60).sample())
+    assert result.k == 9 and {8, 10} <= set(result.selection.k) and len(fresh) <= 3
+
+
+@pytest.mark.parametrize("guess", [1, 12])
+def test_a_wrong_guess_at_k_costs_only_time(guess):
+    graph = planted_mmsb(400, 6, 26, alpha=0.03, contrast=60).sample()
+    method = replace(METHOD, guess_k=lambda *_: guess)
+    assert run_method(method, graph, method.options(), Run()).k == 6

@@ -1,5 +1,7 @@
 """The one chooser of k: by BIC, by held-out pairs, by both, or by a model's own evidence."""
 
+import bisect
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -24,6 +26,16 @@ from factions.runtime.tasks import Shared, spread
 _EVERY_K = (
     8  # a range this short is tried in full: growing steps would save few fits, and could miss the best
 )
+# For a search by merging, all judgements between the number of fits and a missed k. It begins a fifth above its
+# guess, rises by a third where that was too low, and falls by at most a sixth, which a few sweeps can absorb.
+_MARGIN, _RISE, _FALL = 5, 3, 6
+_ALWAYS_FRESH = (
+    3  # of the smallest values, where a merge changes so much that it often ends in a poor optimum
+)
+_FIRST_FOLDS = 2  # the rest are used only if these leave the choice open
+_PLAIN_ERRORS, _OVERFIT_ERRORS = 2.5, 0.5  # standard errors by which a smaller k, and a larger, plainly lose
+_CLEAR_BIC = 10.0  # the customary gap for very strong evidence (Kass & Raftery 1995)
+_NOTHING = np.empty(0)
 _DOUBT = 0.02  # the weight of degrees alone in a prediction: small, but no held-out tie is then impossible
 
 
@@ -76,20 +88,29 @@ class Setting(NamedTuple):
     folds: list[Fold]
 
 
-def _try(shared: Shared[Setting], job: tuple[int, int | None]) -> Trial:
+_Job = tuple[int, int | None, Floats | None]  # k, the fold's place if any, and the ending to start from
+
+
+def _quick_trials(setting: Setting, place: int) -> Callable[[int, Floats | None], Trial]:
+    method, data, options, run, folds = setting
+    assert method.trials is not None
+    return method.trials(data, options, run, folds[place], place)
+
+
+def _try(shared: Shared[Setting], job: _Job) -> Trial:
     """Fit one k to the whole network, or to the training pairs of the fold at some place."""
-    (method, data, options, run, folds), (k, place) = shared.value, job
+    (method, data, options, run, folds), (k, place, above) = shared.value, job
     options, run = replace(options, k=k), run.inner()
     if place is None:
         result: FittedResult = method.fit(data, options, run)
         evidence, bic = result._merits
-        return Trial(evidence, bic, np.empty(0), result)
+        return Trial(evidence, bic, _NOTHING, _NOTHING, result)
     fold = folds[place]
-    if method.trial is not None:
-        return method.trial(data, options, run, fold, place)
+    if method.trials is not None:
+        return shared.derived(_quick_trials, place)(k, above)
     result = method.fit(replace(data, graph=training_graph(data.graph, fold)), options, run)
     evidence, bic = result._merits
-    return Trial(evidence, bic, fold.scores(held_out_chances(result, fold)))
+    return Trial(evidence, bic, fold.scores(held_out_chances(result, fold)), _NOTHING)
 
 
 @dataclass
@@ -98,75 +119,168 @@ class _Selection:
 
     setting: Setting
     rule: Rule
+    run_jobs: Callable[[list[_Job]], list[Trial]]
+    n_folds: int  # that are in use
     judged: dict[int, Trial] = field(default_factory=dict)
-    held_out: dict[int, list[Floats]] = field(default_factory=dict)
+    by_fold: dict[int, list[Trial]] = field(default_factory=dict)
 
     @property
     def fits_whole(self) -> bool:
         """A fit to the whole network is spared where it would cost the most, and where quick trials are on offer."""
         method, *_, folds = self.setting
-        return not folds or (len(folds) > 1 and (method.trial is None or self.rule == "bic"))
+        return not folds or (len(folds) > 1 and (method.trials is None or self.rule == "bic"))
 
-    def score(self, shared: Shared[Setting], values: list[int], bar: Progress) -> None:
-        method, data, _, run, folds = self.setting
-        jobs = [(k, place) for k in values for place in [None] * self.fits_whole + [*range(len(folds))]]
-        run_bytes = method.run_bytes(data.observed, max(values))
-        outcomes = spread(_try, shared, jobs, run.workers, bar, bytes_each=run_bytes, kept_as=Trial)
-        trials: dict[int, list[Trial]] = {}
-        for outcome, (k, _) in zip(outcomes, jobs, strict=False):
-            trials.setdefault(k, []).append(outcome)
-        for k, found in trials.items():
-            evidence, bic = np.mean([trial[:2] for trial in found], axis=0).tolist()
-            self.judged[k] = found[0] if self.fits_whole else Trial(evidence, bic, np.empty(0))
-            if len(found) - self.fits_whole == len(folds) > 0:
-                self.held_out[k] = [trial.scores for trial in found[self.fits_whole :]]
+    @property
+    def folds(self) -> list[Fold]:
+        return self.setting.folds[: self.n_folds]
+
+    def score(self, values: list[int], afresh: bool = True) -> None:
+        """On the folds in use that these values have not had yet. Unless afresh, from the nearest larger k."""
+        jobs = list[_Job]()
+        trials = {k: list(self.by_fold.get(k, [])) for k in values}
+        for k in values:
+            above = None if afresh else self.by_fold[min(other for other in self.by_fold if other > k)]
+            places = range(len(trials[k]), self.n_folds)
+            jobs += [(k, None, None)] * self.fits_whole
+            jobs += [(k, place, above[place].ending if above else None) for place in places]
+        for outcome, (k, *_) in zip(self.run_jobs(jobs), jobs, strict=False):
+            trials[k].append(outcome)
+        for k in filter(trials.get, values):
+            self._keep(k, trials[k])
+
+    def _keep(self, k: int, found: list[Trial]) -> None:
+        evidence, bic = np.mean([trial[:2] for trial in found], axis=0).tolist()
+        self.judged[k] = found[0] if self.fits_whole else Trial(evidence, bic, _NOTHING, _NOTHING)
+        if len(found) - self.fits_whole == self.n_folds > 0:
+            self.by_fold[k] = found[self.fits_whole :]
+
+    def refit_afresh(self, k: int) -> None:
+        """Merging can end in a poor optimum. If a fresh fit does better on the first fold, the others get one too."""
+        found = list(self.by_fold[k])
+        for places in (range(1), range(1, len(found))):
+            for place, fresh in zip(places, self.run_jobs([(k, at, None) for at in places]), strict=False):
+                found[place] = max(found[place], fresh, key=lambda trial: trial.bic)
+            if found[0].bic - self.by_fold[k][0].bic < _CLEAR_BIC:
+                break
+        self._keep(k, found)
+
+    def _scores(self, k: int) -> list[Floats]:
+        return [trial.scores for trial in self.by_fold[k]]
 
     def _total(self, k: int) -> float:
-        return float(sum(scores.sum() for scores in self.held_out[k]))
+        return float(sum(scores.sum() for scores in self._scores(k)))
 
     def _error_against(self, k: int, best: int) -> float:
-        gaps = [one - other for one, other in zip(self.held_out[k], self.held_out[best], strict=True)]
-        return standard_error(gaps, self.setting.folds)
+        return standard_error(list(map(np.subtract, self._scores(k), self._scores(best))), self.folds)
+
+    def trails(self, k: int, other: int, errors: float) -> bool:
+        """On held-out pairs, by more than so many standard errors."""
+        return self._total(other) - self._total(k) > errors * self._error_against(k, other)
+
+    def is_plain(self) -> bool:
+        """Whether more folds are unlikely to change the choice. Too many groups lose far less than too few."""
+        choice = self.choice()
+        margins = {k: _PLAIN_ERRORS if k < choice else _OVERFIT_ERRORS for k in self.by_fold if k != choice}
+        return all(self.trails(k, choice, errors) for k, errors in margins.items())
 
     def _nats(self, k: int) -> float:
         """The criterion, with the log of the prior weight of k."""
         prior, outcome = self.setting.options.prior, self.judged[k]
         own = outcome.evidence if self.rule == "evidence" else outcome.bic / 2
-        nats = self._total(k) if self.rule == "cv" and self.held_out else own
+        nats = self._total(k) if self.rule == "cv" and self.by_fold else own
         return nats + math.log(prior.k_weights.get(k, 1.0) if prior else 1.0)
 
     def choice(self) -> int:
-        tried = sorted(self.held_out or self.judged)  # time may run out before any k has all its folds
-        if self.rule == "guarded" and self.held_out:  # each criterion guards the other's weakness
+        tried = sorted(self.by_fold or self.judged)  # time may run out before any k has all its folds
+        if self.rule == "guarded" and self.by_fold:  # each criterion guards the other's weakness
             best = max(tried, key=self._total)
-            enough = next(
-                k for k in tried if self._total(best) - self._total(k) <= self._error_against(k, best)
-            )
+            enough = next(k for k in tried if not self.trails(k, best, 1))
             tried = [k for k in tried if k <= enough]
         return max(tried, key=self._nats)
 
     def table(self) -> pd.DataFrame:
-        folds, evidence = self.setting.folds, self.setting.method.result._evidence_column
-        best = max(self.held_out, key=self._total, default=0)
+        folds, evidence = self.folds, self.setting.method.result._evidence_column
+        best = max(self.by_fold, key=self._total, default=0)
         baseline = sum(fold.scores(degree_only_chances(fold)).sum() for fold in folds)
         rows = []
         for k, outcome in sorted(self.judged.items()):
             row = {"k": k} | ({evidence: outcome.evidence} if evidence else {}) | {"bic": outcome.bic}
-            if k in self.held_out:
-                row |= {"held_out": self._total(k), "standard_error": standard_error(self.held_out[k], folds)}
+            if k in self.by_fold:
+                row |= {"held_out": self._total(k), "standard_error": standard_error(self._scores(k), folds)}
                 row |= {"gap_error": self._error_against(k, best), "degree_only": baseline}
-            if self.rule != "guarded" and k in (self.held_out or self.judged):
+            if self.rule != "guarded" and k in (self.by_fold or self.judged):
                 row["score"] = self._nats(k)
             rows.append(row)
         return pd.DataFrame(rows)
 
 
-def choose_k(setting: Setting, allowed: Sequence[int], rule: Rule) -> FittedResult:
-    method, data, options, run, folds = setting
-    selection, shared = _Selection(setting, rule), Shared(setting._replace(run=run.inner()))
+def _next_place(selection: _Selection, allowed: Sequence[int], places: list[int]) -> int | None:
+    """Long steps down until past the choice, then up if that is too near the top, and then the gaps beside it."""
+    choice, last = selection.choice(), len(allowed) - 1
+    at = places.index(allowed.index(choice))
+    gaps = [(low, high) for low, high in itertools.pairwise(places) if high - low > 1]
+    beside = [gap for gap in gaps if places[at] in gap or last < _EVERY_K][::-1]
+    is_open = at > 0 and not selection.trails(allowed[places[at - 1]], choice, _PLAIN_ERRORS)
+    further = [(low, high) for low, high in gaps if is_open and high == places[at - 1]]
+    wide = [(low, high) for low, high in beside + further if high - low > 1 + high // _FALL]
+    is_rising = at == len(places) - 1 or (
+        at == len(places) - 2 and selection.trails(choice, allowed[places[-1]], 0)
+    )
+    if is_rising and places[-1] < last and not wide:
+        return min(places[-1] + places[-1] // _RISE + 2, last)
+    for low, high in wide + beside:
+        return max(high - 1 - high // _FALL, (low + high) // 2)
+    return None
+
+
+def _search_by_merging(selection: _Selection, allowed: Sequence[int]) -> tuple[int, _Selection]:
+    """Each fit starts from that of the nearest larger k, and so takes few sweeps. Only the first starts afresh."""
+    (method, data, _, run, folds), top = selection.setting, len(allowed) - 1
+    if len(allowed) > _EVERY_K and method.guess_k is not None:
+        guess = bisect.bisect_left(allowed, method.guess_k(data, allowed[-1], run))
+        top = min(max(guess + guess // _MARGIN + 2, 3), top)
+    places, fresh, may_refit = [0, top], {*range(_ALWAYS_FRESH), top}, True
+    selection.n_folds = min(len(folds), _FIRST_FOLDS) if selection.rule == "guarded" else len(folds)
+    selection.score([allowed[place] for place in places])
+    while not time_is_up():
+        if (place := _next_place(selection, allowed, places)) is not None:
+            fresh |= {place} if place > places[-1] else set()
+            bisect.insort(places, place)
+            selection.score([allowed[place]], place in fresh)
+        elif selection.n_folds < len(folds) and not selection.is_plain():
+            wider = replace(selection, n_folds=len(folds), judged={}, by_fold=dict(selection.by_fold))
+            for place in itertools.takewhile(lambda _: not time_is_up(), places[::-1]):
+                wider.score([allowed[place]], place in fresh)
+            selection = selection if time_is_up() else wider
+        elif may_refit and (rival := max(allowed.index(selection.choice()) - 1, 0)) not in fresh:
+            may_refit = False
+            fresh.add(rival)
+            selection.refit_afresh(allowed[rival])
+        else:
+            break
+    return selection.choice(), selection
+
+
+def _select(setting: Setting, allowed: Sequence[int], rule: Rule) -> tuple[int, _Selection]:
+    method, data, _, run, folds = setting
+    shared = Shared(setting._replace(run=run.inner()))
+
+    def run_jobs(jobs: list[_Job]) -> list[Trial]:
+        run_bytes = method.run_bytes(data.observed, max((k for k, *_ in jobs), default=1))
+        return list(spread(_try, shared, jobs, run.workers, bar, bytes_each=run_bytes, kept_as=Trial))
+
+    selection = _Selection(setting, rule, run_jobs, len(folds))
     n_fits = min(len(allowed), _EVERY_K) * (len(folds) + selection.fits_whole)
     with Progress("Choosing k", n_fits, run.progress, FASTER) as bar:
-        k = _search(allowed, lambda values: selection.score(shared, values, bar), selection.choice)
-    result = selection.judged[k].unsaved or method.fit(data, replace(options, k=k), run)
-    is_unfinished = rule == "cv" and not selection.held_out
-    return replace(result, tried=selection.table(), chosen_by="bic" if is_unfinished else rule)
+        if method.trials is None or selection.fits_whole:
+            return _search(allowed, selection.score, selection.choice), selection
+        return _search_by_merging(selection, allowed)
+
+
+def choose_k(setting: Setting, allowed: Sequence[int], rule: Rule) -> FittedResult:
+    (method, data, options, run, _), (k, selection) = setting, _select(setting, allowed, rule)
+    tried, result = selection.table(), selection.judged[k].unsaved
+    chosen_by = "bic" if rule == "cv" and not selection.by_fold else rule
+    del selection  # and with it the folds' tables, before the largest fit
+    result = result or method.fit(data, replace(options, k=k), run)
+    return replace(result, tried=tried, chosen_by=chosen_by)

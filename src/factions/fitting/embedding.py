@@ -12,6 +12,7 @@ from factions.graph.matrices import row_blocks, times
 from factions.runtime.scope import check_for_stop, time_is_up
 from factions.runtime.workers import by_rows, in_threads
 
+_FIRST_WIDTH, _COUNTING_STEPS = 12, 6  # judgements between the time of a count and missing weak directions
 _ROWS_AT_ONCE = 4096  # a judgement between the overhead of calls and the size of a table of rows by centres
 
 
@@ -44,6 +45,20 @@ class Smoother:
         self._forward = row_blocks(scaled)
         self._backward = row_blocks(scaled.T.tocsr()) if directed else self._forward
         self._directed, self._n_nodes = directed, ties.shape[0]
+        # The largest singular value of the noise in a random graph with these degrees.
+        spreads = [np.linalg.norm(degrees / (degrees + padding)) for degrees in (outward, inward)]
+        self._noise = sum(spreads) / max(outward.sum(), 1e-9) ** 0.5
+
+    def n_clear_directions(self, most: int, random: np.random.Generator) -> int:
+        """How many singular values stand above the noise, up to some limit."""
+        width = _FIRST_WIDTH
+        while True:
+            points = self.embed(min(width, most, self._n_nodes), _COUNTING_STEPS, random)
+            points = points[:, : points.shape[1] // (1 + self._directed)]
+            count = int((np.linalg.eigvalsh(_gram(points)) > self._noise**2).sum())
+            if count < 0.75 * width or width >= most or time_is_up():
+                return count
+            width *= 3
 
     def embed(self, width: int, steps: int, random: np.random.Generator) -> Floats:
         """A row for each node, near the span of the leading singular vectors after some steps."""

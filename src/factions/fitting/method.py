@@ -52,6 +52,7 @@ class Trial(NamedTuple):
     evidence: float  # in nats
     bic: float
     scores: Floats  # of the held-out pairs
+    ending: Floats  # where a quick fit ended, in the method's own terms: one with fewer groups starts from it
     unsaved: FittedResult | None = None  # a checkpoint leaves it out, so a resumed run fits the winner again
 
 
@@ -89,5 +90,7 @@ class ModelMethod(Method[OwnFit, Fitted]):
     prepare: Callable[[Data, OwnFit, Run], Any] | None = None
     # For a fit that takes only a single k: the values to choose among.
     candidates: Callable[[Data, OwnFit], range] | None = None
-    # A quicker fit to a fold's training pairs, given the fold's place.
-    trial: Callable[[Data, OwnFit, Run, Fold, int], Trial] | None = None
+    # Quick fits to the training pairs of the fold at some place. Each takes k, and the ending of a larger k if any.
+    trials: Callable[[Data, OwnFit, Run, Fold, int], Callable[[int, Floats | None], Trial]] | None = None
+    # With them: a cheap guess at k, up to some limit, which says only where their search begins.
+    guess_k: Callable[[Data, int, Run], int] | None = None

@@ -22,7 +22,7 @@ from factions.fitting.propensities import (
 )
 from factions.jit.kernel import summing_kernel
 from factions.jit.vectors import prefetch
-from factions.methods.mmsb.inference import Fit
+from factions.methods.mmsb.inference import Fit, Parameters
 from factions.methods.mmsb.problem import Problem
 from factions.methods.mmsb.updates import Field, Pairs
 from factions.models.sampling import rate_of
@@ -70,12 +70,16 @@ class CorrectedFit(Fit):
 
     _first_block_steps = 2  # one for the blocks, and one for the propensities too
 
-    def __init__(self, problem: Problem, start: Any, random: np.random.Generator) -> None:
+    def __init__(
+        self, problem: Problem, start: Any, random: np.random.Generator, known: Parameters | None = None
+    ) -> None:
         data, ties = problem.data, problem.ties
         meetings = np.ones(data.n_edges) if data.weights is None else data.weights[ties.order].astype(float)
         self._ties = _Ties(ties.bounds, ties.targets, meetings, problem.has_counts)
         self._orders = float(gammaln(meetings + 1).sum()) if problem.has_counts else 0.0
-        self.propensity = np.ones((data.n_nodes, 1 + data.directed))
+        self.propensity = (
+            np.array(known.propensity, order="C") if known else np.ones((data.n_nodes, 1 + data.directed))
+        )
         # Each side, and each way, has a prior of its own.
         self._kinds = [
             (np.flatnonzero(nodes & takes_part), way)
@@ -83,8 +87,8 @@ class CorrectedFit(Fit):
             for way, takes_part in enumerate([data.sends, data.receives][: 1 + data.directed])
         ]
         self._shapes: list[float] = []
-        self._has_blocks = False
-        super().__init__(problem, start, random)
+        self._has_blocks = known is not None
+        super().__init__(problem, start, random, known)
 
     def _first_blocks(self) -> Floats:
         mean = max(self._ties.meetings.sum(), 0.5) / (self.problem.n_pairs + 0.5)  # kept off 0 and 1
@@ -188,6 +192,9 @@ class CorrectedFit(Fit):
 
     def final_likelihood(self) -> float:
         return self._likelihood
+
+    def parameters(self) -> Parameters:
+        return Parameters(self.blocks, self.alpha, self.propensity)
 
     def propensities_pay(self) -> bool:
         """Whether degrees vary among the members of a role. How they differ between roles is for the blocks."""

@@ -12,8 +12,7 @@ from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import InputError
 from factions.base.seeds import Seed
 from factions.fitting.driver import run_method
-from factions.fitting.heldout import Fold, degree_only_rates
-from factions.fitting.method import Data, ModelMethod, Trial, starting_groups
+from factions.fitting.method import Data, ModelMethod, starting_groups
 from factions.fitting.options import Criterion, GroupCount
 from factions.fitting.running import Run
 from factions.graph.graph import Graph
@@ -31,11 +30,11 @@ from factions.methods.mmsb.forms import (
     starts_plain,
 )
 from factions.methods.mmsb.guided import refit_mmsb, tie_model
-from factions.methods.mmsb.inference import Fit
 from factions.methods.mmsb.options import MMSBOptions, Structure
-from factions.methods.mmsb.problem import Problem, count_ties, n_parameters
-from factions.methods.mmsb.racing import LONG_TRIAL_SWEEPS, TRIAL_SWEEPS, best_fit, quick_fit
+from factions.methods.mmsb.problem import Problem, count_ties
+from factions.methods.mmsb.racing import LONG_TRIAL_SWEEPS, TRIAL_SWEEPS, best_fit
 from factions.methods.mmsb.result import MMSBResult
+from factions.methods.mmsb.trials import FoldTrials, guess_k
 from factions.models.base import node_rows
 from factions.models.mmsb import MEMBER_FROM, check_alpha, check_sparsity
 from factions.models.mmsb import MMSB as Distribution
@@ -174,40 +173,6 @@ def _run_bytes(data: Observed, k: int) -> float:
     return run_bytes
 
 
-def _bic(fit: Fit) -> float:
-    problem = fit.problem
-    count = n_parameters(fit.k, problem.assortative, problem.data.directed, problem.role_side)
-    return 2 * fit.final_likelihood() - count * math.log(max(problem.data.n_edges, 2))
-
-
-def _count_scores(fit: CorrectedFit, fold: Fold) -> Floats:
-    """How much likelier each held-out count is than by activity alone, given that there is a tie."""
-    counts, scores = np.asarray(fold.weights), np.zeros(len(fold.tied))
-    both = fit.rates(fold.sources, fold.targets), degree_only_rates(fold, fold.training.weights)
-    for sign, rates in zip((1, -1), both, strict=True):
-        rates = rates[fold.tied]
-        scores[fold.tied] += sign * (counts * np.log(rates) - rates - np.log(-np.expm1(-rates)))
-    return scores
-
-
-def _trial(given: Data, options: MMSBOptions, run: Run, fold: Fold, place: int) -> Trial:
-    problem, k = (
-        new_problem(given, options, not options.rules_out_correction, fold.training),
-        n_roles(options),
-    )
-    random = run.random(-k % 2**32, place)
-    fit = (
-        quick_fit(problem, k, random)
-        if problem.corrected
-        else best_fit(problem, k, TRIAL_SWEEPS, None, random)
-    )
-    bic = _bic(fit)
-    scores = fold.scores(fit.hedge().chances(fold.sources, fold.targets))
-    if isinstance(fit, CorrectedFit) and problem.has_counts:
-        scores += _count_scores(fit, fold)
-    return Trial(fit.bound, bic, scores)
-
-
 def _restart(shared: Shared[tuple[Problem, int, Floats | None]], random: np.random.Generator) -> _Outcome:
     problem, k, start = shared.value
     sweeps = LONG_TRIAL_SWEEPS if problem.data.n_edges < _LONG_TRIAL_EDGES else TRIAL_SWEEPS
@@ -219,7 +184,7 @@ def _restart(shared: Shared[tuple[Problem, int, Floats | None]], random: np.rand
         else (False, np.empty(0))
     )
     return _Outcome(
-        *fit.rank(), fit.bound, _bic(fit), fit.converged, np.array(fit.trace), *parameters, *correction
+        *fit.rank(), fit.bound, fit.bic(), fit.converged, np.array(fit.trace), *parameters, *correction
     )
 
 
@@ -273,7 +238,8 @@ MMSB = ModelMethod(
     splits_sides=True,
     prepare=has_poisson_counts,
     candidates=_candidates,
-    trial=_trial,
+    trials=FoldTrials,
+    guess_k=guess_k,
 )
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from factions.base.arrays import Ints
+from factions.base.arrays import Floats, Ints
 from factions.base.errors import InputError
 from factions.fitting.method import Data
 from factions.fitting.propensities import degrees_vary
@@ -76,19 +76,24 @@ def _role_side(given: Data, k: int) -> Ints | None:
     return np.repeat(np.array([0, 1], np.uint8), given.side_k or (first, k - first))
 
 
+def roles_of(given: Data, options: MMSBOptions, k: int) -> tuple[Floats | None, Ints | None]:
+    """All of a problem that depends on k: the alpha that was given, and each role's side."""
+    return None if options.alpha is None else check_alpha(options.alpha, k), _role_side(given, k)
+
+
 def new_problem(given: Data, options: MMSBOptions, corrected: bool, part: Observed | None = None) -> Problem:
     """On the whole network or a part. The whole decides what is affordable, so that all folds are alike."""
-    whole, k = given.observed, n_roles(options)
+    whole, (alpha, role_side) = given.observed, roles_of(given, options, n_roles(options))
     is_affordable = whole.n_pairs <= max(_AFFORDABLE_PAIRS, _PAIRS_PER_TIE * whole.n_edges)
     return Problem(
         part or whole,
         assortative=options.structure == "assortative",
-        alpha=None if options.alpha is None else check_alpha(options.alpha, k),
+        alpha=alpha,
         sparsity=options.sparsity,
         exact=not corrected and (is_affordable if options.exact is None else options.exact),
         corrected=corrected,
         has_counts=bool(given.prepared),
-        role_side=_role_side(given, k),
+        role_side=role_side,
     )
 
 

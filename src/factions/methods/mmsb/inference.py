@@ -2,14 +2,14 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.special import digamma, gammaln, xlogy
 
 from factions.base.arrays import Floats, Ints, spans
-from factions.methods.mmsb.problem import Problem
+from factions.methods.mmsb.problem import Problem, n_parameters
 from factions.methods.mmsb.updates import Beliefs, Field, Pairs, new_scratch, restate, sweep
 from factions.models.untied import moments
 from factions.priors.knowledge import with_fixed_shares
@@ -28,6 +28,7 @@ _MOST_IMAGINED = 0.1  # ties in all blocks for each real one: more would blur th
 # These trade the overhead of calls against the wait for Ctrl-C, and against idle threads:
 _SLOTS_PER_CALL = 2_000_000
 _LARGE_SWEEP, _WORK_PER_CHUNK, _SLOT_OVERHEAD = 20_000_000, 1_000_000, 20  # in slots times roles
+_FEWEST_PAIRS = 1e-9  # in a block; fewer are rounding error, as within a role that one node holds
 _NO_IMAGE = np.empty((0, 0, 0, 0))
 
 
@@ -37,12 +38,22 @@ def held_shares(gamma: Floats, alpha: Floats) -> Floats:
     return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
 
+class Parameters(NamedTuple):
+    """All of a fit but its memberships."""
+
+    blocks: Floats
+    alpha: Floats
+    propensity: Floats  # by node and way; no columns without correction
+
+
 class Fit(ABC):
     """The memberships and alpha. Each form adds its likelihood, and the step for its blocks."""
 
     _first_block_steps: ClassVar[int] = 3  # before the first sweep; a judgement between a fair start and time
 
-    def __init__(self, problem: Problem, start: Any, random: np.random.Generator) -> None:
+    def __init__(
+        self, problem: Problem, start: Any, random: np.random.Generator, known: Parameters | None = None
+    ) -> None:
         """`start` is a table of memberships, dense or sparse."""
         n_nodes, self.k = start.shape
         n_bytes = 8.0 * n_nodes * self.k * (3 + problem.data.directed)  # gamma, p and its images
@@ -53,18 +64,19 @@ class Fit(ABC):
         if problem.knowledge is not None:
             self._fixed, self._imagined = problem.knowledge.mixes(n_nodes)
             start = with_fixed_shares(start, self._fixed)
-        self.alpha = np.full(self.k, _FIRST_ALPHA if problem.alpha is None else problem.alpha)
+        first_alpha = known.alpha if known else _FIRST_ALPHA
+        self.alpha = np.full(self.k, first_alpha if problem.alpha is None else problem.alpha)
         self._sides, self._side = problem.sides(self.k), np.zeros(self.k, np.uint8)
         self._can_meet: Any = True
         if problem.role_side is not None:
             self._side[:], self._can_meet = problem.role_side, problem.role_side[:, None] != problem.role_side
-        self.blocks = self._first_blocks() * self._can_meet
+        self.blocks = known.blocks if known else self._first_blocks() * self._can_meet
         self.beliefs = Beliefs(np.zeros(start.shape), np.ascontiguousarray(start), _NO_IMAGE)
         self._n_fitted = max(n_nodes - int(problem.is_set_aside.sum()), 1)
         self.trace: list[float] = []
         self.bound, self.converged, self.n_sweeps, self._moved = -math.inf, False, 0, math.inf
         self._restate(self.field(), from_shares=True)
-        for _ in range(self._first_block_steps):
+        for _ in range(1 if known else self._first_block_steps):
             self._likelihood = self._refit_blocks(is_warming=True)
 
     @abstractmethod
@@ -98,6 +110,14 @@ class Fit(ABC):
     def final_likelihood(self) -> float:
         """Of the network given the memberships and the blocks."""
         return self.log_likelihood(self.beliefs.share)[0]
+
+    def bic(self) -> float:
+        problem = self.problem
+        count = n_parameters(self.k, problem.assortative, problem.data.directed, problem.role_side)
+        return 2 * self.final_likelihood() - count * math.log(max(problem.data.n_edges, 2))
+
+    def parameters(self) -> Parameters:
+        return Parameters(self.blocks, self.alpha, np.empty((self.problem.data.n_nodes, 0)))
 
     def propensities(self) -> Floats | None:
         return None
@@ -175,7 +195,7 @@ class Fit(ABC):
         if problem.assortative and self.k > 1:
             between = ~np.eye(self.k, dtype=bool)
             counts[:, between] = counts[:, between].mean(axis=1, keepdims=True)
-        pairs = np.maximum(counts.sum(axis=0), 1e-100)
+        pairs = np.maximum(counts.sum(axis=0), _FEWEST_PAIRS)
         chances = self.as_chances(counts[0] / pairs)
         if problem.knowledge is not None:
             chances = recorded * problem.knowledge.constrain(chances * pairs, recorded * pairs)

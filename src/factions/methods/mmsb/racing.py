@@ -11,7 +11,7 @@ from scipy import sparse
 from factions.base.arrays import Floats
 from factions.fitting.multilevel.leiden import LARGE_NETWORK
 from factions.methods.mmsb.corrected import CorrectedFit
-from factions.methods.mmsb.inference import Fit
+from factions.methods.mmsb.inference import Fit, Parameters
 from factions.methods.mmsb.plain import PlainFit
 from factions.methods.mmsb.problem import Problem
 from factions.methods.mmsb.starts import first_memberships
@@ -25,11 +25,15 @@ _SHORT_TRIAL_SWEEPS, TRIAL_SWEEPS, LONG_TRIAL_SWEEPS = 4, 7, 30
 # judgements: the last sweeps of a full fit move its held-out score by far less than that score's standard error.
 # With fewer than three for each start, the pooled one has not settled, and loses races that it should win.
 _QUICK_TRIAL_SWEEPS, _QUICK_SWEEPS, _QUICK_CLIMB = 3, 12, 5
+# One that starts from merged roles has only these. Twice as many gave no better held-out scores on five networks.
+_MERGED_SWEEPS, _MERGED_CLIMB = 3, 1
 Start = TypeVar("Start")
 
 
-def new_fit(problem: Problem, start: Any, random: np.random.Generator) -> Fit:
-    return (CorrectedFit if problem.corrected else PlainFit)(problem, start, random)
+def new_fit(
+    problem: Problem, start: Any, random: np.random.Generator, known: Parameters | None = None
+) -> Fit:
+    return (CorrectedFit if problem.corrected else PlainFit)(problem, start, random, known)
 
 
 def _while_in_time(starts: Iterable[Start]) -> Iterator[Start]:
@@ -40,7 +44,7 @@ def _while_in_time(starts: Iterable[Start]) -> Iterator[Start]:
             return
 
 
-def _notable(share: Floats) -> sparse.csr_array:
+def notable(share: Floats) -> sparse.csr_array:
     return sparse.vstack(by_rows(lambda at: sparse.csr_array(share[at] * (share[at] > 1e-3)), share), "csr")
 
 
@@ -70,7 +74,7 @@ def _best_start(
         # Free blocks let a start that split one large role settle there; pooled ones do not.
         simpler = copy.copy(problem)
         simpler.assortative = True
-        warmed.append(_notable(race(simpler, starts[:2]).warm_up(2 * trial_sweeps).beliefs.share))
+        warmed.append(notable(race(simpler, starts[:2]).warm_up(2 * trial_sweeps).beliefs.share))
         # The first start is assortative, and has just had its turn.
         starts = [] if time_is_up() else starts[is_large:]
     return race(problem, starts, warmed).list_likely_pairs()
@@ -81,6 +85,16 @@ def best_fit(
 ) -> Fit:
     """Try every start for some sweeps, and finish the best."""
     return _best_start(problem, k, trial_sweeps, start, random).warm_up().climb()
+
+
+def continued_fit(problem: Problem, start: Any, known: Parameters, random: np.random.Generator) -> Fit:
+    """From memberships and parameters that are nearly settled, and only to be scored."""
+    return (
+        new_fit(problem, start, random, known)
+        .list_likely_pairs()
+        .warm_up(_MERGED_SWEEPS)
+        .climb(_MERGED_CLIMB)
+    )
 
 
 def quick_fit(problem: Problem, k: int, random: np.random.Generator) -> Fit:
