@@ -264,6 +264,7 @@ def test_shell(shell):
     for source in (["saved"], ["ties.csv", "--unweighted"], ["--example", "karate"]):
         rows = json.loads(shell("suggest-edges", *source, "--per-node", 2, "--node", 5, "--json").stdout)
         assert [str(row["source"]) for row in rows] == ["5", "5"]
-    assert "if 25% of ties are missing" in shell("suggest-edges", "saved", "--missing", 0.25).stdout
+    text = shell("suggest-edges", "saved", "--missing", 0.25).stdout
+    assert text.startswith("The likeliest missing tie is ") and "if 25% of ties are missing" in text
     run = shell("suggest-edges", "saved", "--directed")
     assert run.exit_code == 2 and "Leave out the reading options" in run.stderr

@@ -43,7 +43,7 @@ IDENTIFIER = (
 SUBJECTS = {
     **{name: lambda name=name: getattr(fx, name)(KARATE) for name in OPTIONS if name != "mmsb"},
     "mmsb": lambda: fx.mmsb(fx.example("sampson"), k=range(2, 5), criterion="bic", restarts=1),
-    "weights": lambda: fx.sbm(fx.example("lesmis"), restarts=1),
+    "weights": lambda: fx.sbm(fx.example("lesmis"), 6, family="lognormal", restarts=1),
     "prior": lambda: fx.communities(KARATE, prior=fx.Prior(members={0: "hi", 33: "officer"})),
     "attributes": lambda: fx.communities(KARATE, attributes="club"),
     "given": lambda: fx.communities(KARATE, given="club"),
@@ -86,6 +86,14 @@ def test_a_page_leads_as_its_summary_does_and_shows_no_identifier(name):
     cells = [cell.text for table in page.tables for row in table.rows for cell in row]
     notes = [table.note for table in page.tables]
     assert not re.search(IDENTIFIER, " ".join([*page.findings, *page.doubts, *cells, *notes]))
+
+
+def test_groups_without_a_tie_between_them_have_no_mean_weight():
+    result = subject("weights")
+    rows = result.summary().split("Mean weight of a tie, by group:\n")[1].split("\n")[1 : result.k + 1]
+    assert (np.array([row.split()[1:] for row in rows]) == "-").tolist() == (
+        result.density == 0
+    ).to_numpy().tolist()
 
 
 def test_a_meaning_waits_for_the_end_of_a_table():

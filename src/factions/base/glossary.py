@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 _MEANINGS = {
     r"[Dd]egree correction": "Degree correction allows for some nodes having many more ties than others.",
-    r"[Dd]escription length": "The description length is what it takes to write down the groups and then the "
+    r"[Dd]escription length": "That length is what it takes to write down the groups and then the "
     "ties: shorter is better.",
     r"[Ll]og-likelihood": "The log-likelihood says how probable the model makes the ties: higher is better.",
     r"\bnats\b": "Nats are units of evidence: a lead of 3 nats makes the ties about 20 times as probable.",

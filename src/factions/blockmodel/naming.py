@@ -13,7 +13,7 @@ MEANINGS = {
     "disassortative": "ties are denser between groups than inside them",
     "ordered": "the groups lie in a sequence, and ties follow it",
     "core-periphery": "there is a well-connected core, and the rest are tied to it more than to each other",
-    "mixed": "no simple pattern says which are tied to which",
+    "mixed": "they are tied to each other in no simple pattern",
 }
 WEIGHT_MEANINGS = MEANINGS | {
     "assortative": "ties are heavier inside groups",

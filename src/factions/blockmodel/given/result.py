@@ -338,7 +338,7 @@ class GivenResult(SampledResult):
 
     @property
     def _named(self) -> str:
-        return series([shown(name) for name in self._given.names])
+        return series([repr(name) if "," in name else name for name in map(shown, self._given.names)])
 
     def _use_of_ties(self) -> list[str]:
         graph, is_ranked = self.graph, self.strength == "ranks"

@@ -241,7 +241,7 @@ class AGMResult(_AffiliationResult):
         yield from self._account_of_search()
 
     def _remarks(self) -> list[str]:
-        return [f", which it ties with a chance of {percent(chance)}" for chance in self.p]
+        return [f", tied to each other with a chance of {percent(chance)}" for chance in self.p]
 
     def _figures(self) -> dict[str, Any]:
         return {"p": self.p.tolist()} | super()._figures()

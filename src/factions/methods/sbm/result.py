@@ -146,7 +146,9 @@ class SBMResult(NestedFit):
             table = self._table(matrix)
             table = table if side is None or directed else table.loc[side == 0, side == 1]
             lines.append(f"{title}, {'from row to column' if directed else 'by group'}:")
-            lines += ["  " + row for row in table.to_string(float_format="{:.3g}".format).split("\n")]
+            lines += [
+                "  " + row for row in table.to_string(float_format="{:.3g}".format, na_rep="-").split("\n")
+            ]
         return lines + ["The other tables are in .layer_blocks and .layer_density."] * (
             len(tables) > _MOST_TABLES
         )
@@ -175,8 +177,8 @@ class SBMResult(NestedFit):
             found, meanings = f"{found} ({' and '.join(counts)})", TWO_MODE_MEANINGS
         among = "going by the positive ties, " * (self._whole.scheme.signed and not self._whole.weights_lead)
         doubt = " They are faint, and may be chance." * (self.description_length > self.one_group_length)
-        lines = [f"{found}, each of nodes with similar ties: {among}{meanings[self.pattern]}.{doubt}"]
-        lines += ["The groups differ only in how many ties their nodes have."] * self._only_ranks_degrees
+        lines = [f"{found}, whose members have similar ties: {among}{meanings[self.pattern]}.{doubt}"]
+        lines += ["The groups differ mainly in how many ties their nodes have."] * self._only_ranks_degrees
         if margin < DECISIVE:
             lines.append(
                 f"The number of groups is inconclusive: the ties fit {self._count_words(rival)} almost as well."

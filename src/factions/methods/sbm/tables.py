@@ -73,7 +73,7 @@ class BlockTables:
         else:
             yield "Density of ties", self.density, directed
         if self.has_values:
-            yield "Mean weight of a tie", self.blocks, directed
+            yield "Mean weight of a tie", self.figure()[0], directed
 
     def figure(self) -> tuple[Floats, str]:
         """A value for each cell, NaN if it has none, and what it measures."""
