@@ -44,8 +44,8 @@ def removals(nodes, lengths, strengths, directed, recompute):
 def affiliation_objective(editor, communities):
     """Pair by pair, at the editor's background and prices, and but for terms that those fix."""
     data, network = editor.problem.data, editor.network
-    strengths = np.zeros((data.n_nodes, len(communities)))
-    for column, (nodes, values) in enumerate(communities):
+    strengths = np.zeros((data.n_nodes, communities.k))
+    for column, (nodes, values) in enumerate(communities.apart()):
         strengths[nodes, column] = values
     rates = strengths @ strengths.T
     pairs = np.triu_indices(data.n_nodes, 1)

@@ -6,17 +6,18 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import factions as fx
 from factions.graph.observed import observe, with_unobserved
 from factions.jit.kernel import kernel
-from factions.methods.affiliation import climbing, network, proposals
+from factions.methods.affiliation import climbing, lists, proposals
 from factions.methods.affiliation.editing import Editor
 from factions.methods.affiliation.gains import best_scale, tie_gain
 from factions.methods.affiliation.prices import Code, Cover
 from factions.methods.affiliation.problem import new_problem
 from factions.methods.affiliation.strengths import StrengthLaw
-from factions.methods.affiliation.sweeping import sweep_matrix
+from factions.methods.affiliation.sweeping import swept
 from factions.models import AGM, SBM, BigCLAM, planted_agm, planted_bigclam
 
 both = pytest.mark.parametrize("method", [fx.agm, fx.bigclam], ids=["agm", "bigclam"])
@@ -41,22 +42,19 @@ def test_each_move_is_enough_and_is_needed(move, start, others, monkeypatch):
             for name in disabled:
                 if name == "deletions":
                     patch.setattr(climbing, "_SLIGHT", -np.inf)
-                if name == "sweep_matrix":
-                    patch.setattr(
-                        climbing,
-                        name,
-                        lambda editor, communities, *_: network.as_matrix(communities, THREE.n_nodes),
-                    )
+                if name == "swept":
+                    patch.setattr(climbing, name, lambda editor, communities, *_: communities)
                 else:
-                    patch.setattr(climbing if hasattr(climbing, name) else proposals, name, lambda *_: [])
+                    owner = climbing if hasattr(climbing, name) else proposals
+                    patch.setattr(owner, name, lambda *_: lists.NO_MOVES)
             return set(fx.agm(THREE, range(1, 9), start=start).communities)
 
     truth = {frozenset(A), frozenset(B), frozenset(C)}
     whole_moves = ("merges", "splits", "additions", "deletions")
     if "node" in move:
-        assert fit(*whole_moves) == truth != fit(*whole_moves, "sweep_matrix")
+        assert fit(*whole_moves) == truth != fit(*whole_moves, "swept")
     else:
-        assert fit(*others, "sweep_matrix") == truth != fit(*others, "sweep_matrix", move)
+        assert fit(*others, "swept") == truth != fit(*others, "swept", move)
 
 
 @kernel
@@ -97,27 +95,48 @@ def test_gains_equal_the_change_in_a_brute_force_objective(soft, corrected, two_
     graph = with_unobserved(graph, fx.Unobserved(pairs=random.choice(graph.nodes, (300, 2))))
     problem = new_problem(observe(graph), soft, corrected)
     editor = Editor(problem, problem.forms[0], random)
-    editor.reset(
-        [editor.fitted(np.arange(*span, dtype=np.uint32))[0] for span in ((0, 15), (10, 32), (25, 80))]
-    )
+    nodes = np.r_[0:15, 10:32, 25:80]
+    start = lists.unweighted(np.array([15, 22, 55]), nodes)._replace(strengths=editor.network.scale[nodes])
+    editor.reset(editor.fitted(start)[0])
 
     def objective(communities):
         return naive.affiliation_objective(editor, communities)
 
     for _ in range(8):
         editor.refit_rates()
-    moves = [
-        *proposals.deletions(editor),
-        *proposals.merges(editor),
-        *proposals.splits_and_additions(editor, 3),
-    ]
-    before = objective(editor.listed())
-    assert {(len(move.removed), len(move.added)) for move in moves} >= {(1, 0), (2, 1), (1, 2)}
-    for move in moves:
-        kept = [community for number, community in editor.communities.items() if number not in move.removed]
-        assert move.gain == pytest.approx(objective([*kept, *move.added]) - before, abs=0.05)
-    swept = sweep_matrix(editor, editor.listed(), 1)
-    assert objective(network.as_communities(swept)) > before
+    moves = lists.together(
+        proposals.deletions(editor), proposals.merges(editor), proposals.splits_and_additions(editor, 3)
+    )
+    before, shapes = objective(editor.listed()), set()
+    for move in moves.best_first():
+        (gain,), (removed,), added = moves.taken(np.array([move]))
+        kept = editor.listed().taken(np.setdiff1d(editor.numbers, removed))
+        assert gain == pytest.approx(objective(lists.joined(kept, added.at_least(1))) - before, abs=0.05)
+        shapes.add((editor.k - kept.k, added.at_least(1).k))
+    assert shapes >= {(1, 0), (2, 1), (1, 2)}
+    assert objective(swept(editor, editor.listed(), 1).at_least(2)) > before
+
+    # Moves that are made, refused or exchanged leave the rates of the communities that then stand.
+    is_deletion = moves.added.sizes[::2] == 0
+    queue = moves.best_first()
+    editor.apply(moves, queue[moves.gain[queue] < 0])
+    assert editor.k == 3
+    promising = moves._replace(gain=np.ones(len(moves.gain)))
+    editor.apply(promising, queue[~is_deletion[queue]], partners=queue[is_deletion[queue]])
+    assert objective(editor.listed()) >= before
+    editor.apply(moves, queue, slack=np.inf)
+    rows = editor.listed().matrix(graph.n_nodes).toarray()
+    assert editor.rates == pytest.approx((rows @ rows.T)[tuple(problem.ends)], abs=1e-5)
+
+
+def test_each_community_is_offered_the_partner_that_shares_most_of_its_ties():
+    random, problem = np.random.default_rng(0), new_problem(observe(THREE), True, False)
+    strengths = random.random((THREE.n_nodes, 12)) * (random.random((THREE.n_nodes, 12)) < 0.2)
+    editor = Editor(problem, problem.forms[0], random, lists.of_matrix(sparse.csr_array(strengths)))
+    between = strengths.T @ problem.ties @ strengths
+    affinity = between / np.sqrt(np.outer(between.diagonal(), between.diagonal())) * (1 - np.eye(12))
+    expected = {tuple(sorted(pair)) for pair in enumerate(affinity.argmax(axis=1))}
+    assert sorted(map(tuple, proposals.merges(editor).removed)) == sorted(expected)
 
 
 @both

@@ -11,7 +11,8 @@ from factions.graph.observed import observe, with_unobserved
 from factions.methods.affiliation import community_kernels, node_moves, sweeping
 from factions.methods.affiliation.background import Background
 from factions.methods.affiliation.editing import Editor
-from factions.methods.affiliation.network import Community, as_communities
+from factions.methods.affiliation.lists import Community, alone, packed
+from factions.methods.affiliation.move_kernels import DELETE
 from factions.methods.affiliation.problem import new_problem
 
 
@@ -20,7 +21,7 @@ def editor_of(ties, n_nodes, hidden=(), start=()):
     graph = with_unobserved(graph, fx.Unobserved(pairs=list(hidden))) if hidden else graph
     assert list(graph.nodes) == list(range(n_nodes))
     problem = new_problem(observe(graph), soft=True, corrected=False)
-    editor = Editor(problem, problem.forms[0], np.random.default_rng(0), start)
+    editor = Editor(problem, problem.forms[0], np.random.default_rng(0), packed(start))
     editor.background = Background(1e-3)
     return editor
 
@@ -52,9 +53,9 @@ def test_a_crowded_row_gives_a_move_its_true_gain(monkeypatch):
         return rises[-1]
 
     monkeypatch.setattr(sweeping, "move_nodes", noting_the_rise)
-    swept = as_communities(sweeping.sweep_matrix(editor, start, 1))
-    assert [found.nodes.tolist() for found in swept] == cliques
-    rise = objective(editor, swept) - objective(editor, start)
+    swept = sweeping.swept(editor, packed(start), 1)
+    assert [found.nodes.tolist() for found in swept.apart()] == cliques
+    rise = objective(editor, swept) - objective(editor, packed(start))
     assert sum(rises) == pytest.approx(rise, rel=1e-3)
 
 
@@ -63,10 +64,10 @@ def test_a_node_with_too_large_a_block_keeps_its_memberships(monkeypatch):
     start = [community(clique[:-1], 0.5) for clique in cliques]
     editor = editor_of(ties_of(cliques), 61, start=start)
     monkeypatch.setattr(sweeping, "_LARGEST_BLOCK", 12 * 60 - 1)
-    swept = sweeping.sweep_matrix(editor, start, 3)
-    assert swept.toarray()[0].tolist() == [0.5] * 12
-    assert [found.nodes.tolist() for found in as_communities(swept)] == cliques
-    assert objective(editor, as_communities(swept)) > objective(editor, start)
+    swept = sweeping.swept(editor, packed(start), 3)
+    assert swept.matrix(61).toarray()[0].tolist() == [0.5] * 12
+    assert [found.nodes.tolist() for found in swept.apart()] == cliques
+    assert objective(editor, swept) > objective(editor, packed(start))
 
 
 @pytest.mark.parametrize("n_hubs", [1, 2])
@@ -74,11 +75,12 @@ def test_a_seed_with_hubs_grows_into_its_clique_at_its_true_worth(n_hubs):
     n_nodes, clique = community_kernels._HUB_SLOTS + 500, range(9)
     spokes = [(hub, leaf) for hub in range(n_hubs) for leaf in range(9, n_nodes)]
     editor = editor_of([*ties_of([clique]), *spokes], n_nodes)
-    editor.reset([community(range(n_nodes), 0.01)])
-    seed = np.arange(5, dtype=np.uint32)
-    grown, worth = editor.grown(seed)
-    assert grown.nodes.tolist() == list(clique)
-    assert worth == pytest.approx(editor.shift(grown, 1), abs=1e-2)
+    editor.reset(packed([community(range(n_nodes), 0.01)]))
+    addition = editor.grown(packed([community(range(5))]))
+    assert sorted(addition.added.nodes) == list(clique)
+    editor.apply(addition, np.array([0]))
+    worth = -editor.weighed(DELETE, editor.numbered, alone(np.array([1]))).gain
+    assert addition.gain == pytest.approx(worth, abs=1e-2)
     assert not editor._work.score.any()
     assert not editor._work.strength.any()
 
@@ -92,6 +94,6 @@ def test_unobserved_pairs_in_a_community_stay_within_the_scratch_space():
     work = community_kernels.new_workspace(n_nodes, editor.floors)
     room = len(work.inner_edge)
     guarded = np.zeros(room + n_nodes, np.uint32)
-    work = work._replace(inner_edge=guarded[:room])
-    community_kernels.fit_rate(editor.network, work, *community(range(n_nodes)))
+    editor._work = work._replace(inner_edge=guarded[:room])
+    editor.fitted(packed([community(range(n_nodes))]))
     assert not guarded[room:].any()

@@ -10,7 +10,7 @@ from factions.blockmodel.layers import new_problem
 from factions.fitting.multilevel import levels, moves
 from factions.graph import matrices
 from factions.graph.observed import observe, with_unobserved
-from factions.methods.affiliation import editing, sweeping
+from factions.methods.affiliation import editing, lists, sweeping
 from factions.methods.affiliation.problem import new_problem as affiliation_problem
 from factions.methods.mmsb import inference, racing
 from factions.methods.mmsb.plain import PlainFit
@@ -95,9 +95,10 @@ def test_rates_filled_at_once_equal_rates_counted_in_turn():
     problem = affiliation_problem(observe(planted()), soft=True)
     filled, counted = (editing.Editor(problem, problem.forms[0], random) for _ in range(2))
     nodes = [np.flatnonzero(random.random(600) < 0.4).astype(np.uint32) for _ in range(6)]
-    filled.reset([editing.Community(members, random.random(len(members), np.float32)) for members in nodes])
-    for community in filled.listed():
-        counted.shift(community, 1)
+    filled.reset(
+        lists.packed([lists.Community(each, random.random(len(each), np.float32)) for each in nodes])
+    )
+    counted.apply(lists.adding(filled.listed()), np.arange(6), slack=np.inf)
     assert filled.rates == pytest.approx(counted.rates)
 
 

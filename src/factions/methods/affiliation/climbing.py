@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from factions.base.arrays import Floats, Ints, members_by_label
+from factions.base.arrays import Floats, Ints, offsets
 from factions.fitting.multilevel.leiden import first_resolution, leiden_of_matrix
 from factions.methods.affiliation.background import Background
-from factions.methods.affiliation.editing import Editor, Move
-from factions.methods.affiliation.network import Community, as_communities, as_matrix
+from factions.methods.affiliation.editing import Editor
+from factions.methods.affiliation.lists import NONE, NOTHING, Communities, adding, of_labels, together
 from factions.methods.affiliation.problem import Form, Problem
 from factions.methods.affiliation.proposals import deletions, merges, splits_and_additions
-from factions.methods.affiliation.sweeping import sweep_matrix
+from factions.methods.affiliation.sweeping import swept
 from factions.runtime.scope import advance_task, time_is_up, within
 
 # Judgements: a longer search reaches a higher objective.
@@ -33,10 +33,6 @@ _RESOLUTION_POWER, _LARGEST_STEP = 1.3, 30  # groups multiply more slowly than t
 _FINER, _FINER_KEEPS, _FINER_KEEPS_IF_LARGE = 3, 0.33, 0.85
 _SLIGHT = 0.25  # of the median worth; a community below it must earn its place again
 _PROMISING = 0.5  # of their price, which one step must promise before propensities are fitted
-
-
-def _best_first(moves: list[Move]) -> list[Move]:
-    return sorted(moves, key=lambda move: -move.gain)
 
 
 class Optimum(NamedTuple):
@@ -65,55 +61,52 @@ class Climb:
 
     def __post_init__(self) -> None:
         self.editor = Editor(self.problem, self.first_form, self.random)
-        self._kept: tuple[Form, list[Community]] = self.editor.form, []
+        self._kept: tuple[Form, Communities] = self.editor.form, NOTHING
 
     def optimum(self) -> Optimum:
-        editor = self.editor
-        matrix = as_matrix(editor.listed(), self.problem.data.n_nodes)
-        communities = np.diff(matrix.indptr), matrix.indices.astype(np.uint32), matrix.data
+        editor, communities = self.editor, self.editor.listed()
         propensity = editor.form.exposure.propensity if editor.form.corrected else np.empty(0)
         ending = np.array(self.trace), self.converged, self.n_forced
-        return Optimum(*communities, propensity, editor.objective(), *ending)
+        return Optimum(communities.sizes, *communities[1:], propensity, editor.objective(), *ending)
 
     def restore(self, optimum: Optimum) -> "Climb":
-        ends = np.cumsum(optimum.sizes)
-        parts = np.split(optimum.nodes, ends)[:-1], np.split(optimum.strengths, ends)[:-1]
         problem, propensity = self.problem, optimum.propensity
         form = problem.with_propensity(propensity) if len(propensity) else problem.form(corrected=False)
-        self.editor.take_form(form, list(map(Community, *parts)))
+        self.editor.take_form(form, Communities(offsets(optimum.sizes), optimum.nodes, optimum.strengths))
         self.trace = [(int(k), objective) for k, objective in optimum.trace.tolist()]
         self.converged, self.n_forced = optimum.converged, optimum.n_forced
         return self
 
-    def _begin(self, groups: list[Ints]) -> float:
+    def _begin(self, groups: Communities) -> float:
         editor = self.editor
-        editor.reset([])
+        editor.reset(NOTHING)
         editor.background = Background(editor.background.rate / _UNEXPLAINED)
-        with within(deadline=None):
-            fits = editor.each(Editor.fitted, groups)
-        editor.reset([community for community, worth in fits if worth > -math.inf])
+        fits, worths = editor.fitted(groups._replace(strengths=editor.network.scale[groups.nodes]))
+        editor.reset(fits.taken((worths > -math.inf).nonzero()[0]))
         return editor.objective()
 
-    def _first_groups(self, nothing: float) -> list[Ints]:
+    def _first_groups(self, nothing: float) -> Communities:
         """Leiden's groups, at finer resolutions until there are enough or the objective falls."""
-        best: list[Ints] = []
+        best = NOTHING
         resolution, best_gain = first_resolution(self.problem.data.n_edges, self.fewest), -math.inf
         for _ in range(_TRIES):
-            if best and time_is_up():
+            if best.k and time_is_up():
                 break
             labels = leiden_of_matrix(self.problem.ties, False, self.random, resolution)
-            groups = members_by_label(labels, _SMALLEST_GROUP)
+            groups = of_labels(labels, _SMALLEST_GROUP)
             if self.most == self.fewest:
-                shortfall = _SURPLUS * self.fewest / max(len(groups), 1)
-                is_stable = len(groups) == len(best) >= self.fewest
-                best = groups if len(groups) >= len(best) else best
+                shortfall = _SURPLUS * self.fewest / max(groups.k, 1)
+                is_stable = groups.k == best.k >= self.fewest
+                best = groups if groups.k >= best.k else best
                 if shortfall < _NEAR_ENOUGH or best is not groups or is_stable:
                     break
                 resolution *= min(shortfall**_RESOLUTION_POWER, _LARGEST_STEP)
             else:
                 gain = self._begin(groups) - nothing
                 is_small = self.problem.data.n_edges < _SMALL_NETWORK
-                if best and gain <= (_FINER_KEEPS if is_small else _FINER_KEEPS_IF_LARGE) * max(best_gain, 0):
+                if best.k and gain <= (_FINER_KEEPS if is_small else _FINER_KEEPS_IF_LARGE) * max(
+                    best_gain, 0
+                ):
                     break
                 best, best_gain, resolution = groups, max(gain, best_gain), resolution * _FINER
         return best
@@ -122,68 +115,64 @@ class Climb:
         if time_is_up():
             return
         editor = self.editor
-        moved = sweep_matrix(editor, editor.listed(), _SWEEPS)
-        editor.reset(as_communities(moved, self.problem.least_size))
+        editor.reset(swept(editor, editor.listed(), _SWEEPS).at_least(editor.network.least_size))
         if editor.form.corrected and not self.problem.soft:
             editor.take_form(self.problem.with_propensity(editor.better_propensities()[0]), editor.listed())
 
-    def _has_room(self, extra: int) -> bool:
-        return self.most is None or len(self.editor.communities) + extra <= self.most
+    @property
+    def _room(self) -> float:
+        """For more communities. Below 0, there are too many."""
+        return math.inf if self.most is None else self.most - self.editor.k
 
     def _edit(self) -> None:
         editor = self.editor
-        fewer = _best_first([*deletions(editor), *merges(editor)])
-        while fewer and (fewer[0].gain > 0 or not self._has_room(0)):
-            move = fewer.pop(0)
-            editor.apply([move], None if self._has_room(0) else _DELETION_SLACK * min(move.gain, 0) - 1)
-        k = len(editor.communities)
-        n_seeds = max(k // _COMMUNITIES_PER_SEED, self.fewest - k, _FEWEST_SEEDS)
-        more = _best_first(splits_and_additions(editor, n_seeds))
-        while more and more[0].gain > 0 and self._has_room(1):
-            editor.apply([more.pop(0)])
-        while more and fewer and more[0].gain + fewer[0].gain > 0:  # no room: exchange one for another
-            if not editor.stands(fewer[0]) or editor.apply([more.pop(0), fewer[0]]):
-                fewer.pop(0)
-        for move in [] if self._has_room(0) else _best_first(deletions(editor)):
-            if not self._has_room(0):
-                editor.apply([move], -math.inf)
+        fewer = together(deletions(editor), merges(editor))
+        spare = editor.apply(fewer, fewer.best_first(), -self._room, _DELETION_SLACK)
+        editor.apply(fewer, spare[fewer.gain[spare] > 0])
+        spare = spare[fewer.gain[spare] <= 0]
+        n_seeds = max(editor.k // _COMMUNITIES_PER_SEED, self.fewest - editor.k, _FEWEST_SEEDS)
+        more = splits_and_additions(editor, n_seeds)
+        queue = more.best_first()
+        n_gaining = np.count_nonzero(more.gain > 0)
+        queue = queue[n_gaining - len(editor.apply(more, queue[:n_gaining], self._room)) :]
+        if len(queue) and len(spare) and more.gain[queue[0]] + fewer.gain[spare[0]] > 0:
+            # No room: exchange one for another.
+            editor.apply(together(more, fewer), queue, partners=spare + len(more.gain))
+        if self._room < 0:
+            fewer = deletions(editor)
+            editor.apply(fewer, fewer.best_first(), -self._room, math.inf)
 
     def _force(self, target: int, price_share: float, splits_first: bool = False) -> None:
         """Split and add up to a number of communities, ranking moves as if listing cost a share of its price."""
         editor, listing = self.editor, self.editor.network.listing
-
-        def appeal(move: Move) -> tuple[bool, float]:
-            price = sum(listing[len(community.nodes)] for community in move.added)
-            price -= sum(listing[len(editor.communities[number].nodes)] for number in move.removed)
-            return splits_first and bool(move.removed), float(move.gain + (1 - price_share) * price)
-
-        n_seeds = max(2 * (target - len(editor.communities)), _FEWEST_SEEDS)
-        for move in sorted(splits_and_additions(editor, n_seeds, price_share), key=appeal, reverse=True):
-            if len(editor.communities) < target:
-                editor.apply([move], _ADDITION_SLACK * min(move.gain, 0) - 1)
+        moves = splits_and_additions(editor, max(2 * (target - editor.k), _FEWEST_SEEDS), price_share)
+        sizes, is_split = moves.added.sizes, moves.removed[:, 0] != NONE
+        price = (listing[sizes] * (sizes > 0)).reshape(-1, 2).sum(axis=1)
+        price[is_split] -= listing[editor.numbered.sizes[moves.removed[is_split, 0]]]
+        queue = np.lexsort((-moves.gain - (1 - price_share) * price, ~(is_split & splits_first)))
+        editor.apply(moves, queue[moves.gain[queue] > -math.inf], target - editor.k, _ADDITION_SLACK)
         editor.reset(editor.listed())
 
     def _fill(self) -> None:
         """Reach the k that was asked for. Parts of real communities come before groups of stray ties."""
-        supported = len(self.editor.communities)
+        supported = self.editor.k
         for price_share in _PRICE_SHARES:
-            if len(self.editor.communities) < self.fewest:
+            if self.editor.k < self.fewest:
                 self._force(self.fewest, price_share, splits_first=True)
         if supported < self.fewest:
-            self.n_forced = sum(move.gain > 0 for move in deletions(self.editor))
+            self.n_forced = int(np.count_nonzero(deletions(self.editor).gain > 0))
 
     def _prune(self) -> None:
         """A slight community may only stand in for memberships of others. Let those form, then offer it again."""
         editor = self.editor
-        worths = editor.refit_rates()
-        bar = _SLIGHT * np.median(list(worths.values()) or [0])
-        slight = [editor.communities[number] for number, worth in worths.items() if worth < bar]
-        if not slight or len(worths) - len(slight) < self.fewest:
+        worths = -editor.refit_rates().gain
+        is_slight = worths < _SLIGHT * (np.median(worths) if editor.k else 0)
+        if not is_slight.any() or np.count_nonzero(~is_slight) < self.fewest:
             return
-        editor.reset([editor.communities[number] for number, worth in worths.items() if worth >= bar])
+        slight, kept = (editor.listed().taken(which.nonzero()[0]) for which in (is_slight, ~is_slight))
+        editor.reset(kept)
         self._sweep()
-        for community in slight:
-            editor.apply([Move(0.0, (), (editor.fitted(*community)[0],))])
+        editor.apply(adding(editor.fitted(slight)[0]), np.arange(slight.k))
         editor.reset(editor.listed())
         self._keep_if_better()
 
@@ -194,7 +183,7 @@ class Climb:
             editor.take_form(*self._kept)
             return 0.0
         self._kept = editor.form, editor.listed()
-        self.trace.append((len(editor.communities), objective))
+        self.trace.append((editor.k, objective))
         return objective - self.trace[-2][1] if len(self.trace) > 1 else math.inf
 
     def _try_other_form(self) -> None:
@@ -225,7 +214,7 @@ class Climb:
     def _rounds(self) -> None:
         editor, n_idle, overshoot = self.editor, 0, 1.0
         for turn in range(MOST_ROUNDS):
-            k = len(editor.communities)
+            k = editor.k
             if overshoot > 1:  # a move may pay only once nodes and prices have followed it, so force some
                 self._force(int(k * overshoot) + 1, _PRICE_SHARES[0])
             self._sweep()
@@ -234,7 +223,7 @@ class Climb:
                 self._sweep()
             has_risen = self._keep_if_better() > _SETTLED * abs(self.trace[-1][1] - self.problem.baseline)
             n_idle = 0 if has_risen else n_idle + 1
-            has_grown = overshoot > 1 and has_risen and len(editor.communities) > k * _GROWN
+            has_grown = overshoot > 1 and has_risen and editor.k > k * _GROWN
             overshoot = _BOLD_OVERSHOOT if has_grown else _OVERSHOOT if n_idle else 1.0
             if turn == 0 or (n_idle == 1 and not self.problem.soft):
                 self._try_other_form()
@@ -243,12 +232,12 @@ class Climb:
             if self.converged or time_is_up():
                 break
 
-    def run(self, start: list[Ints] | None) -> "Climb":
+    def run(self, start: Communities | None) -> "Climb":
         if not self.problem.data.n_edges:
             self.trace, self.converged = [(0, self.problem.baseline)], True
             return self
         self._begin(self._first_groups(self.first_form.nothing) if start is None else start)
-        if self._has_room(0):
+        if self._room >= 0:
             self._keep_if_better()
         self._rounds()
         if self.most != self.fewest and not time_is_up():

@@ -1,4 +1,4 @@
-"""Kernels on one community at a time, against the rates that all the others give each tie."""
+"""Compiled steps on one community at a time, against the rates that all the others give each tie."""
 
 import math
 from typing import NamedTuple
@@ -10,14 +10,18 @@ from factions.jit.kernel import helper, inline, kernel
 from factions.jit.singles import WIDTH, rough_log
 from factions.jit.vectors import prefetch
 from factions.methods.affiliation.gains import best_scale, rough_lift, tie_gain, vectors_for
-from factions.methods.affiliation.network import STRONGEST, Network
+from factions.methods.affiliation.lists import Rows
+from factions.methods.affiliation.network import SMALLEST, STRONGEST, Network
 
 # Judgements. The first three lines trade better proposals against time.
 _GROWTH_PASSES, _SETTLED = 6, 1e-3  # nats
 _HUB_SLOTS, _HUB_PER_MEMBER = 5000, 20  # a member with more slots than these allow is not scanned
 _POWER_STEPS, _LAZINESS = 16, 0.4  # a lazier walk is slower, but does not swing between two sides
 _UNDECIDED = 0.35  # of the typical leaning; more puts more nodes in both halves
+_WEAKEST = 1e-4  # a strength that is not yet none
 _AHEAD, _LINE = 4, 16  # nodes whose slots are fetched in advance; slots in a cache line
+
+Members = tuple[Ints, Floats]  # a community's nodes, and their strengths
 
 
 class Workspace(NamedTuple):
@@ -81,8 +85,9 @@ def _pair_mass(network: Network, total: float, second_side: float, squares: floa
 
 
 @helper
-def _collect(network: Network, work: Workspace, nodes: Ints, strengths: Floats) -> tuple[int, float]:
+def _collect(network: Network, work: Workspace, members: Members) -> tuple[int, float]:
     """List a community's inner ties. Returns their number, and the strength products of all its observed pairs."""
+    nodes, strengths = members
     summed = second_side = squares = 0.0
     widest = 0  # its ties are met from their other ends, which spares the scan of a hub
     for place in range(len(nodes)):
@@ -120,28 +125,47 @@ def _collect(network: Network, work: Workspace, nodes: Ints, strengths: Floats) 
     return count, mass
 
 
-@kernel
-def shift(network: Network, work: Workspace, nodes: Ints, strengths: Floats, sign: int) -> float:
-    """Add a community's rates to its ties, or with sign -1 take them off. Returns the objective's rise."""
-    count, mass = _collect(network, work, nodes, strengths)
+@helper
+def _add_rates(work: Workspace, count: int, factor: float) -> None:
+    """To the collected ties. Their inner rates are left as they are without the community."""
     for tie in range(count):
         edge = work.inner_edge[tie]
-        rate = work.rate[edge] + sign * float(work.inner_shape[tie])
+        rate = work.rate[edge] + factor * float(work.inner_shape[tie])
         work.rate[edge] = rate if rate > 1e-12 else 0.0  # rounding must not leave a rate behind
-        if sign < 0:
+        if factor < 0:
             work.inner_rate[tie] = work.rate[edge]
-    gain = tie_gain(work.inner_rate, work.inner_shape, work.inner_floor, vectors_for(count), 1.0)
+
+
+@inline
+def _price(network: Network, work: Workspace, nodes: Ints, is_counted: bool) -> float:
+    n_alone = 0
     for node in nodes:
-        gain += network.rebate * (work.memberships[node] == (sign < 0))
+        n_alone += work.memberships[node] == is_counted
+    return float(network.listing[len(nodes)] - network.rebate * n_alone)
+
+
+@helper
+def shift(network: Network, work: Workspace, members: Members, sign: int) -> float:
+    """Add a community's rates to its ties, or with sign -1 take them off. Returns the objective's rise.
+
+    With sign 0 nothing changes, and the rise is that of adding it.
+    """
+    nodes = members[0]
+    if not len(nodes):
+        return 0.0
+    count, mass = _collect(network, work, members)
+    _add_rates(work, count * abs(sign), float(sign))
+    worth = tie_gain(work.inner_rate, work.inner_shape, work.inner_floor, vectors_for(count), 1.0)
+    worth -= mass + _price(network, work, nodes, sign < 0)
+    for node in nodes:
         work.memberships[node] += sign
-    return float(sign * (gain - mass - network.listing[len(nodes)]))
+    return -worth if sign < 0 else worth
 
 
 @kernel
-def fill_rates(
-    sources: Ints, targets: Ints, bounds: Ints, community: Ints, strength: Floats, rate: Floats
-) -> None:
+def fill_rates(sources: Ints, targets: Ints, rows: Rows, rate: Floats) -> None:
     """Some ties' rates from their two ends' sorted memberships: what shifting in every community would give."""
+    bounds, _, community, strength = rows
     for tie in range(len(rate)):
         one, other, summed = bounds[sources[tie]], bounds[targets[tie]], 0.0
         one_end, other_end = bounds[sources[tie] + 1], bounds[targets[tie] + 1]
@@ -152,22 +176,47 @@ def fill_rates(
         rate[tie] = summed
 
 
-@kernel
-def fit_rate(network: Network, work: Workspace, nodes: Ints, strengths: Floats) -> tuple[float, float, int]:
-    """The best factor for the strengths of a community not yet counted, its worth then, and its inner ties."""
-    count, mass = _collect(network, work, nodes, strengths)
+@helper
+def _best_rate(
+    work: Workspace, strengths: Floats, count: int, mass: float, soft: bool
+) -> tuple[float, float]:
+    """The best factor for the strengths of the collected community, and the likelihood's rise then."""
     if count == 0:
-        return 0.0, -math.inf, 0
+        return _WEAKEST, -math.inf
     largest = mean = 0.0
     for strength in strengths:
         largest, mean = max(largest, strength), mean + strength / len(strengths)
-    arrays = work.inner_rate, work.inner_shape, work.inner_floor, vectors_for(count)
-    cap = (STRONGEST / (largest if network.soft else mean)) ** 2
-    scale = best_scale(*arrays, mass, min(count / mass, cap), cap)
-    worth = tie_gain(*arrays, scale) - scale * mass - network.listing[len(nodes)]
-    for node in nodes:
-        worth += network.rebate * (work.memberships[node] == 0)
-    return math.sqrt(scale), worth, count
+    rates, shape, floors, n_vectors = work.inner_rate, work.inner_shape, work.inner_floor, vectors_for(count)
+    cap = (STRONGEST / (largest if soft else mean)) ** 2
+    scale = best_scale(rates, shape, floors, n_vectors, mass, min(count / mass, cap), cap)
+    return max(math.sqrt(scale), _WEAKEST), tie_gain(rates, shape, floors, n_vectors, scale) - scale * mass
+
+
+@inline
+def _is_allowed(least_size: int, size: int, n_ties: int) -> bool:
+    """A community has as many ties as members, or half of its pairs tied. A larger star or chain is
+    connected but not cohesive, and only a given k can force one."""
+    is_cohesive = n_ties >= min(size, size * (size - 1) / 4)
+    return size >= least_size and (is_cohesive or least_size < SMALLEST)
+
+
+@helper
+def refit(network: Network, work: Workspace, members: Members, is_counted: bool) -> float:
+    """Set a community's strengths to their best rate. Returns its worth, which is -inf if it may not be one."""
+    nodes, strengths = members
+    count, mass = _collect(network, work, members)
+    held = -math.inf
+    if is_counted:
+        _add_rates(work, count, -1.0)
+        held = tie_gain(work.inner_rate, work.inner_shape, work.inner_floor, vectors_for(count), 1.0) - mass
+    factor, gain = _best_rate(work, strengths, count, mass, network.soft)
+    is_allowed = count > 0 and _is_allowed(network.least_size, len(nodes), count)
+    if is_counted and not (is_allowed and gain > held):
+        factor, gain = 1.0, held
+    for place in range(len(nodes)):
+        strengths[place] *= np.float32(factor)
+    _add_rates(work, count * is_counted, factor * factor)
+    return gain - _price(network, work, nodes, is_counted) if is_allowed else -math.inf
 
 
 @inline
@@ -179,25 +228,26 @@ def _slot_gain(network: Network, work: Workspace, slot: int, added: float) -> fl
     return float(rough_log(np.float32(1) + rough_lift(added, work.rate[edge], work.floor[edge])))
 
 
-@kernel
+@helper
 def grow(
-    network: Network, work: Workspace, seed: Ints, price_share: float, best: Ints
-) -> tuple[int, float, float, int]:
-    """From some nodes, the best community nearby whose strengths follow its members' scales: its size, the
-    strength at scale 1, its worth, and its inner ties.
+    network: Network, work: Workspace, free: Members, size: int, price_share: float
+) -> tuple[int, float]:
+    """From the first so many nodes of `free`, the best community nearby whose strengths follow its members' scales.
 
-    Its members go to `best`. Joining costs a share of its price.
+    It is written over them. Returns its size and its worth. Joining costs a share of its price.
     """
-    members, size, scale = work.members, len(seed), network.scale
+    (best, best_strengths), members, scale = free, work.members, network.scale
     for place in range(size):
-        members[place] = seed[place]
+        members[place] = best[place]
     best_size, best_strength, best_worth, best_ties, best_aim = 0, 0.0, -math.inf, 0, -math.inf
     for _ in range(_GROWTH_PASSES):
         summed = second_side = 0.0
         for place in range(size):
             own = work.shape[place] = scale[members[place]]
             summed, second_side = summed + own, second_side + own * network.side[members[place]]
-        strength, worth, n_ties = fit_rate(network, work, members[:size], work.shape[:size])
+        n_ties, mass = _collect(network, work, (members[:size], work.shape[:size]))
+        strength, worth = _best_rate(work, work.shape[:size], n_ties, mass, network.soft)
+        worth -= _price(network, work, members[:size], False)
         aim = worth + (1 - price_share) * network.listing[size]
         if aim <= best_aim + _SETTLED:
             break
@@ -233,19 +283,20 @@ def grow(
             work.score[node] = 0.0
         for node in best[:best_size]:
             work.strength[node] = 0.0
-    return best_size, best_strength, best_worth, best_ties
+    for place in range(best_size):
+        best_strengths[place] = scale[best[place]] * np.float32(best_strength)
+    return best_size, best_worth if _is_allowed(network.least_size, best_size, best_ties) else -math.inf
 
 
-@kernel
-def bisect(
-    network: Network, work: Workspace, nodes: Ints, strengths: Floats, side: Floats, degree: Floats
-) -> float:
+@helper
+def bisect(network: Network, work: Workspace, members: Members, side: Floats) -> float:
     """Turn random numbers in `side` into the two sides of a counted community: 1, -1, or 0 for both.
 
     Returns the share of the ties between one-sided nodes that stay within a side. This is the power method
     on the community's lazy random walk.
     """
-    count, _ = _collect(network, work, nodes, strengths)
+    nodes, degree = members[0], work.shape
+    count, _ = _collect(network, work, members)
     for place in range(len(nodes)):
         work.nodes[nodes[place]], degree[place] = place, 1e-9
     ends, weight, next_side = work.inner_ends, work.inner_shape, work.score

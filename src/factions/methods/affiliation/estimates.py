@@ -16,7 +16,7 @@ from factions.methods.affiliation.background import Background, Exposure
 from factions.methods.affiliation.climbing import Climb
 from factions.methods.affiliation.editing import Editor
 from factions.methods.affiliation.guided import refit_under
-from factions.methods.affiliation.network import Community, as_matrix
+from factions.methods.affiliation.lists import Communities
 from factions.methods.affiliation.problem import new_problem
 from factions.methods.affiliation.result import AGMResult, BigCLAMResult
 from factions.models.affiliation import untied_apart
@@ -33,7 +33,7 @@ Fitted = TypeVar("Fitted", AGMResult, BigCLAMResult)
 def _exact_rate(editor: Editor) -> float:
     """The background's rate if it acts only on the pairs that share no community, as in the AGM."""
     data, exposure = editor.problem.data, editor.form.exposure
-    untied = untied_apart(as_matrix(editor.listed(), data.n_nodes).tocsr(), exposure.propensity, data)
+    untied = untied_apart(editor.listed().matrix(data.n_nodes), exposure.propensity, data)
     products = exposure.product[editor.rates == 0]
     if not len(products):  # the posterior mean, from half an imagined tie at the network's density
         return 0.5 / (untied + 0.5 * (data.n_pairs + 1) / (data.n_edges + 0.5))
@@ -56,20 +56,22 @@ def _propensity(editor: Editor, rate: float) -> Floats:
     return np.where(is_isolated, least, np.where(data.receives, fitted, 1.0))
 
 
-def _parameters(editor: Editor, communities: list[Community]) -> dict[str, Any]:
+def _parameters(editor: Editor, communities: Communities) -> dict[str, Any]:
     """A result's fields that describe the fitted model."""
     rate, tilt, _ = editor.background
     if editor.problem.soft:
         # Two members should link more readily than two strangers, but no community should lose its last two.
-        weakest = [np.sort(community.strengths)[-2:][0] for community in communities if len(community.nodes)]
+        filled = communities.at_least(1)
+        rising = filled.strengths[np.lexsort((filled.strengths, filled.owners))]
+        weakest = float(rising[np.maximum(filled.bounds[1:] - 2, filled.bounds[:-1])].min(initial=np.inf))
         strangers = -math.expm1(-rate * (_LOW_PROPENSITY**2 if editor.form.corrected else 1.0))
-        threshold = min([strangers, *(-_JUST_BELOW * math.expm1(-(float(each) ** 2)) for each in weakest)])
+        threshold = min(strangers, -_JUST_BELOW * math.expm1(-(weakest**2))) if filled.k else strangers
     else:
         editor.background = Background(0.0)  # the search let it act inside communities; the model does not
         for _ in range(_REFITS):
             editor.refit_rates()
         communities, rate, threshold = editor.refitted(communities), _exact_rate(editor), 0.0
-    members = as_matrix(communities, editor.problem.data.n_nodes).tocsr().tocoo()
+    members = communities.matrix(editor.problem.data.n_nodes).tocoo()
     return {
         "threshold": threshold,
         "member_nodes": members.row.astype(np.int64),

@@ -10,10 +10,11 @@ from scipy import sparse
 from factions.base.arrays import offsets
 from factions.graph.matching import match_groups
 from factions.methods.affiliation.editing import Editor
-from factions.methods.affiliation.network import Community, as_communities
+from factions.methods.affiliation.lists import Communities, Community, of_matrix, packed, unweighted
 from factions.methods.affiliation.problem import Problem
-from factions.methods.affiliation.sweeping import sweep_matrix
+from factions.methods.affiliation.sweeping import swept
 from factions.priors.knowledge import NEVER, Knowledge
+from factions.runtime.scope import within
 
 _ROUNDS, _SWEEPS = 4, 4  # a judgement between time and how far the prior's effect can spread
 _FIRST_STRENGTH = 0.5  # in a group without members; a middling guess, which the rounds refit
@@ -31,22 +32,21 @@ def _matched(editor: Editor, found: sparse.csr_array, knowledge: Knowledge) -> l
     stated = sparse.csr_array(
         (np.ones(len(rows)), (knowledge.nodes[rows], groups)), (found.shape[0], knowledge.k)
     )
-    partners, communities = match_groups(stated, (found > 0).astype(float)), as_communities(found, 0)
-    editor.reset(as_communities(found))
-    seeds, started, offers = as_communities(stated, 0), {}, []
+    partners, communities = match_groups(stated, (found > 0).astype(float)), of_matrix(found).apart()
+    editor.reset(of_matrix(found).at_least(2))
+    seeds, started, offers = of_matrix(stated).apart(), {}, []
     for group, (seed, partner) in enumerate(zip(seeds, partners, strict=True)):
         started[group] = communities[partner] if partner >= 0 else seed
         if partner < 0 and len(seed.nodes):
-            near = np.union1d(seed.nodes, editor.problem.ties[seed.nodes].indices).astype(np.uint32)
-            started[group], worth = editor.grown(near)
-            offers.append((worth, group))
+            near = np.union1d(seed.nodes, editor.problem.ties[seed.nodes].indices)
+            with within(deadline=None):
+                grown = editor.grown(unweighted(np.array([len(near)]), near))
+            started[group] = grown.added.in_order().apart()[0]
+            offers.append((float(grown.gain[0]), group))
         elif partner < 0:
             offers.append((-math.inf, group))
-    spare = []
-    for column in np.setdiff1d(np.arange(len(communities)), partners).tolist():
-        worth = -editor.shift(communities[column], -1)
-        editor.shift(communities[column], 1)
-        spare.append((worth, column))
+    worths = np.append(-editor.refit_rates().gain, -math.inf)[editor.numbers_of(of_matrix(found))].tolist()
+    spare = [(worths[column], column) for column in np.setdiff1d(np.arange(len(worths)), partners).tolist()]
     # The best spare communities displace the worst grown ones.
     pairs = zip(sorted(offers), sorted(spare, reverse=True), strict=False)
     taken = [(group, column) for (own, group), (worth, column) in pairs if worth > own]
@@ -62,7 +62,7 @@ def _matched(editor: Editor, found: sparse.csr_array, knowledge: Knowledge) -> l
 
 def refit_under(
     problem: Problem, found: sparse.csr_array, knowledge: Knowledge, seed: int
-) -> tuple[Editor, list[Community]]:
+) -> tuple[Editor, Communities]:
     """Node moves in which the prior's odds join each membership's price. Communities keep the prior's order."""
     random, odds, n_nodes = np.random.default_rng([seed, 3]), knowledge.member_odds(), problem.data.n_nodes
     rows, groups = np.nonzero(odds)
@@ -82,11 +82,11 @@ def refit_under(
         nodes, strengths = np.r_[nodes[kept], added], np.r_[strengths[kept], typical * scale[added]]
         order = np.argsort(nodes)
         communities[group] = Community(nodes[order].astype(np.uint32), strengths[order].astype(np.float32))
+    current = packed(communities)
     for _ in range(_ROUNDS):
-        editor.reset([community for community in communities if len(community.nodes) > 1])
-        swept = sweep_matrix(editor, communities, _SWEEPS)
-        communities = as_communities(swept, 0)
-        editor.reset([community for community in communities if len(community.nodes) > 1])
+        editor.reset(current.at_least(2))
+        current = swept(editor, current, _SWEEPS)
+        editor.reset(current.at_least(2))
         editor.refit_rates()
-        communities = editor.refitted(communities)
-    return editor, communities
+        current = editor.refitted(current)
+    return editor, current

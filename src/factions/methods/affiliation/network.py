@@ -7,17 +7,16 @@ rate, so that pairs without a tie enter only through totals. In the AGM a member
 times a scale that is fixed for the node.
 """
 
-import itertools
 import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from factions.base.arrays import Floats, Ints, offsets
+from factions.base.arrays import Floats, Ints
 from factions.graph.adjacency import adjacency
 from factions.graph.observed import Observed
 
+SMALLEST = 3  # members of a community, unless a given k needs pairs
 # In a clique, strengths would grow without bound. Two members of this strength are tied with chance 0.999.
 STRONGEST = math.sqrt(-math.log(1e-3))
 
@@ -31,17 +30,13 @@ class Network(NamedTuple):
     side: Ints  # by node; all 0 with one mode
     across: int  # 1 with two modes, else 0: a node's partners are on its side, exclusive-or this
     soft: bool  # whether each member has a strength of its own, as in BigCLAM
+    least_size: int  # of a community
     scale: Floats  # by node
     listing: Floats  # by size: the nats that list one more community
     rebate: float  # for each node that is in any community
     belief_start: Ints  # by node: its entries in the next two, which a prior fills
     belief_community: Ints
     belief_odds: Floats
-
-
-class Community(NamedTuple):
-    nodes: Ints  # sorted
-    strengths: Floats
 
 
 def new_network(data: Observed, soft: bool) -> Network:
@@ -55,6 +50,7 @@ def new_network(data: Observed, soft: bool) -> Network:
         side=side,
         across=int(data.side is not None),
         soft=soft,
+        least_size=SMALLEST,
         scale=np.ones(n_nodes, np.float32),
         listing=np.zeros(n_nodes + 2),
         rebate=0.0,
@@ -62,18 +58,3 @@ def new_network(data: Observed, soft: bool) -> Network:
         belief_community=np.empty(0, np.uint32),
         belief_odds=np.empty(0),
     )
-
-
-def as_matrix(communities: list[Community], n_nodes: int) -> sparse.csc_array:
-    """Nodes by communities."""
-    nodes = np.concatenate([np.empty(0, np.uint32), *(community.nodes for community in communities)])
-    strengths = np.concatenate([np.empty(0, np.float32), *(community.strengths for community in communities)])
-    bounds = offsets(np.array([len(community.nodes) for community in communities], np.int64))
-    return sparse.csc_array((strengths, nodes.astype(np.int64), bounds), shape=(n_nodes, len(communities)))
-
-
-def as_communities(matrix: sparse.sparray, least_size: int = 2) -> list[Community]:
-    columns = matrix.tocsc()
-    nodes, strengths = columns.indices.astype(np.uint32), columns.data.astype(np.float32)
-    spans = [slice(*ends) for ends in itertools.pairwise(columns.indptr.tolist())]
-    return [Community(nodes[span], strengths[span]) for span in spans if span.stop - span.start >= least_size]

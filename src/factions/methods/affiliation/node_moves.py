@@ -12,6 +12,7 @@ from factions.base.arrays import Flags, Floats, Ints
 from factions.jit.kernel import helper, inline, kernel
 from factions.jit.singles import WIDTH, rough_log, spread, store
 from factions.methods.affiliation.gains import add_scaled, best_scale, rough_lift, tie_gain, vectors_for
+from factions.methods.affiliation.lists import Rows
 from factions.methods.affiliation.network import STRONGEST, Network
 
 # Judgements. The first three trade moves that are missed against time.
@@ -19,15 +20,6 @@ CANDIDATES = 3  # new communities that a node weighs exactly
 CROWDED = 200  # memberships, past which a node's row is searched rather than read
 _WORTHWHILE, _WAKING_CHANGE = 1e-3, 0.15  # nats; the change in a strength for which neighbours are revisited
 _WEAKEST_STATED = 0.3  # of a typical strength: enough to count as a member, too little to distort the rates
-
-
-class Rows(NamedTuple):
-    """Each node's memberships, with room for a few more."""
-
-    start: Ints
-    n_held: Ints
-    community: Ints
-    strength: Floats
 
 
 class Totals(NamedTuple):

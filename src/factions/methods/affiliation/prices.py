@@ -23,9 +23,9 @@ import numpy as np
 from scipy.special import gammaln, lambertw
 
 from factions.base.arrays import Floats, Ints
+from factions.methods.affiliation.network import SMALLEST
 from factions.methods.affiliation.strengths import StrengthLaw
 
-SMALLEST = 3
 # The laws never rule out an outsider or an overlap, or a search that starts from a partition could not leave it.
 # Judgements: a perfect partition pays 0.07 nats a node for them, and lower ones make the first of each dearer.
 FEWEST_OUTSIDERS, LEAST_OVERLAP = 0.02, 0.1

@@ -17,7 +17,7 @@ from factions.base.arrays import Floats, Ints
 from factions.graph.observed import Observed
 from factions.methods.affiliation.background import Exposure
 from factions.methods.affiliation.network import Network, new_network
-from factions.methods.affiliation.prices import SMALLEST, Code
+from factions.methods.affiliation.prices import Code
 from factions.methods.affiliation.propensities import by_node, normalised, without_communities
 from factions.methods.affiliation.strengths import FROM_NOISE, parameter_price
 from factions.methods.affiliation.weights import N_GRADES, gradings_of
@@ -40,17 +40,11 @@ class Problem:
     forms: tuple[Form, ...]  # those allowed, the uniform one first
     code: Code
     baseline: float  # the objective of a uniform random graph, from which progress is measured
-    least_size: int = SMALLEST
+    node_keys: Ints  # random, so that their sum tells one set of nodes from another
 
     @property
     def soft(self) -> bool:
         return self.network.soft
-
-    def allows(self, size: int, n_ties: int) -> bool:
-        """A community has as many ties as members, or half of its pairs tied. A larger star or chain is
-        connected but not cohesive, and only a given k can force one."""
-        is_cohesive = n_ties >= min(size, size * (size - 1) / 4)
-        return size >= self.least_size and (is_cohesive or self.least_size < SMALLEST)
 
     def form(self, corrected: bool) -> Form:
         return next(form for form in self.forms if form.corrected == corrected)
@@ -62,7 +56,8 @@ class Problem:
     def for_given_k(self) -> "Problem":
         """Too few communities leave ties over, which weak further memberships would take up. That is no sign of
         overlap, so its law is not learned. And a pair may have to serve as a community."""
-        return replace(self, code=replace(self.code, learns_overlap=False), least_size=2)
+        code = replace(self.code, learns_overlap=False)
+        return replace(self, code=code, network=self.network._replace(least_size=2))
 
     def only(self, form: Form) -> "Problem":
         return replace(self, forms=(form,))
@@ -143,4 +138,5 @@ def new_problem(observed: Observed, soft: bool, corrected: bool | None = None) -
     ends = np.array([data.sources, data.targets], np.uint32)
     code = Code(data.n_nodes, int(np.count_nonzero(degrees)))
     ties = _tie_matrix(network, gradings[0] if gradings else None)
-    return Problem(data, network, ties, ends, forms, code, both[0].nothing)
+    keys = np.random.PCG64(0).random_raw(data.n_nodes)
+    return Problem(data, network, ties, ends, forms, code, both[0].nothing, keys)

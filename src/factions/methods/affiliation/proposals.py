@@ -1,127 +1,101 @@
 """Moves on whole communities, each with its gain: delete, merge, split and add."""
 
-from collections.abc import Callable, Iterator
+import itertools
 from dataclasses import replace
 
 import numpy as np
 
-from factions.base.arrays import Floats, Ints, members_by_label
+from factions.base.arrays import Floats, Ints, even_spans
 from factions.fitting.multilevel.leiden import LARGE_NETWORK, leiden_of_matrix
-from factions.graph.matrices import tie_matrix, ties_between
-from factions.methods.affiliation.editing import Editor, Move
-from factions.methods.affiliation.network import STRONGEST, Community
-from factions.runtime.scope import time_is_up
+from factions.graph.matrices import tie_matrix
+from factions.methods.affiliation.editing import Editor
+from factions.methods.affiliation.lists import (
+    NO_MOVES,
+    NONE,
+    Communities,
+    Moves,
+    alone,
+    joined,
+    of_labels,
+    together,
+    unweighted,
+)
+from factions.methods.affiliation.move_kernels import MEMBERS_PER_CALL, MERGE, SPLIT, find_partners
+from factions.runtime.scope import check_for_stop, time_is_up
 from factions.runtime.workers import alongside, filled
 
 # Judgements: laxer ones propose more moves, which finds a few more good ones and takes longer.
-_WORTH_MERGING = 0.15  # the ties between two communities, over the geometric mean of those inside them
-_WORTH_SPLITTING, _SMALLEST_SPLIT = 0.62, 6  # the share of ties that the two sides must keep; members
+_SMALLEST_SPLIT = 6  # members
 _NEAR_CLIQUE = 1.3  # the weakest member's strength, at which every pair is tied with chance 0.8
 _EXPECTED = 0.7  # a tie less surprising than this, in nats, needs no further community
 _SAMPLE = 10_000  # ties, for their median rate
 _TRACE, _NOTABLE, _SEED_RESOLUTION = 1e-3, 0.3, 2.0  # shares of a tie's and of a typical surprise; Leiden's
 
-Numbers = tuple[int, ...]
 
-
-def deletions(editor: Editor) -> list[Move]:
+def deletions(editor: Editor) -> Moves:
     """Also refits every community's rate."""
-    return [Move(-worth, (number,), ()) for number, worth in editor.refit_rates().items()]
+    return editor.refit_rates()
 
 
-def _weighed(
-    editor: Editor, propose: Callable[[Editor, Numbers], Move | None], offers: list[Numbers]
-) -> list[Move]:
-    """A move on each set of communities. One that did not pay is not weighed again until their members change."""
-    keys = {
-        numbers: b"|".join(editor.communities[number].nodes.tobytes() for number in numbers)
-        for numbers in offers
-    }
-    known = {numbers: editor.rejected[key] for numbers, key in keys.items() if key in editor.rejected}
-    new = [numbers for numbers in offers if numbers not in known]
-    found = dict(editor.each(lambda own, numbers: (numbers, propose(own, numbers)), new))
-    editor.rejected |= {keys[numbers]: move for numbers, move in found.items() if not move or move.gain < 0}
-    return [move._replace(removed=numbers) for numbers, move in (found | known).items() if move]
+def _weighed(editor: Editor, kind: int, pairs: Ints) -> Moves:
+    """A move on each pair of communities. One that did not pay is not weighed again until their members change."""
+    if not len(pairs):
+        return NO_MOVES
+    by_number = editor.keys(editor.numbered)
+
+    def keys_of(pairs: Ints) -> Ints:
+        return np.asarray(by_number[pairs[:, 0]] + by_number[pairs[:, int(kind == MERGE)]] * np.uint64(2))
+
+    places, rejected = editor.rejected.get(kind, ({}, NO_MOVES))
+    place = np.array([places.get(key, NONE) for key in keys_of(pairs).tolist()])
+    is_new = place == NONE
+    known = rejected.taken(place[~is_new])._replace(removed=pairs[~is_new])
+    found = editor.weighed(kind, editor.numbered, pairs[is_new])
+    failed = found.taken((found.gain < 0).nonzero()[0])
+    places.update(zip(keys_of(failed.removed).tolist(), itertools.count(len(rejected.gain)), strict=False))
+    editor.rejected[kind] = places, together(rejected, failed)
+    return together(found, known)
 
 
-def _merge(editor: Editor, pair: Numbers) -> Move:
-    one, other = (editor.communities[number] for number in pair)
-    loss, nodes = editor.shift_numbered(pair), np.union1d(one.nodes, other.nodes)
-    if editor.problem.soft:
-        squares = np.zeros(len(nodes), np.float32)
-        for community in (one, other):
-            squares[np.searchsorted(nodes, community.nodes)] += community.strengths**2
-        merged, worth = editor.fitted(nodes, np.sqrt(squares))
-    else:
-        merged, worth = editor.grown(nodes)
-    editor.shift_numbered(pair, 1)
-    return Move(loss + worth, pair, (merged,))
-
-
-def merges(editor: Editor) -> list[Move]:
+def merges(editor: Editor) -> Moves:
     """Each community with the one that shares most of its ties."""
-    numbers = list(editor.communities)
-    members = editor.members().tocsr()
-    reach = np.diff(members.indptr) * np.diff(editor.problem.ties.indptr).astype(np.int64)
+    communities, ties, k = editor.listed(), editor.problem.ties, editor.k
+    rows = communities.rows(editor.problem.data.n_nodes)
     # A hub that is in every community would tie them all together, and says nothing of any two.
-    members.data[np.repeat(reach > max(editor.problem.ties.nnz, LARGE_NETWORK), np.diff(members.indptr))] = 0
-    members.eliminate_zeros()
-    between = ties_between(editor.problem.ties, members).tocoo()
-    scale = np.sqrt(between.diagonal() + 1e-12)
-    affinity = between.data / (scale[between.row] * scale[between.col]) * (between.row != between.col)
-    strong = np.flatnonzero(affinity > _WORTH_MERGING)
-    order = strong[np.lexsort((-affinity[strong], between.row[strong]))]
-    best = order[np.unique(between.row[order], return_index=True)[1]]
-    pairs = zip(between.row[best].tolist(), between.col[best].tolist(), strict=True)
-    distinct = sorted({tuple(sorted(pair)) for pair in pairs})
-    return _weighed(editor, _merge, [(numbers[first], numbers[second]) for first, second in distinct])
+    reach = rows.n_held * (ties.indptr[1:] - ties.indptr[:-1]).astype(np.int64)
+    rows.n_held[reach > max(len(ties.data), LARGE_NETWORK)] = 0
+    slots = (
+        ties.indptr.astype(np.uint32),
+        ties.indices.astype(np.int32, copy=False).view(np.uint32),
+        ties.data,
+    )
+    scratch = np.zeros(k), np.zeros(k), np.zeros(k), np.zeros(k + 1, np.uint32)
+    partner = np.full(k, NONE)
+    for span in even_spans(communities.bounds, MEMBERS_PER_CALL):
+        check_for_stop()
+        if time_is_up():
+            return NO_MOVES
+        find_partners(slots, communities, rows, (int(span.start), int(span.stop)), scratch, partner)
+    own = np.arange(k)
+    is_first = (partner != NONE) & ((own < partner) | (partner[partner] != own))
+    pairs = np.array([np.minimum(own, partner), np.maximum(own, partner)]).T[is_first]
+    return _weighed(editor, MERGE, editor.numbers[pairs[np.lexsort(pairs.T[::-1])]])
 
 
-def _grown_halves(editor: Editor, whole: Community, side: Floats) -> Iterator[Community]:
-    for leaning in (side, -side):
-        yield editor.grown(whole.nodes[leaning > 0])[0]
-
-
-def _shared_halves(whole: Community, side: Floats) -> Iterator[Community]:
-    """Undecided nodes are in both, at strengths that leave their rates as they were."""
-    for leaning in (side, -side):
-        strengths = np.minimum(whole.strengths * (1 + leaning) / 2**0.5, STRONGEST).astype(np.float32)
-        yield Community(whole.nodes[leaning >= 0], strengths[leaning >= 0])
-
-
-def _split(editor: Editor, numbers: Numbers) -> Move | None:
-    whole = editor.communities[numbers[0]]
-    side, within = editor.sides(whole)
-    if within < _WORTH_SPLITTING:
-        return None
-    loss, moves, least = editor.shift(whole, -1), [], editor.problem.least_size
-    for way in [_grown_halves(editor, whole, side), *([_shared_halves(whole, side)] * editor.problem.soft)]:
-        # Each half is counted before the next one grows.
-        counted = [(half, editor.shift(half, 1)) for half in way if len(half.nodes) >= least]
-        for half, _ in counted:
-            editor.shift(half, -1)
-        if len(counted) == 2:
-            (one, gain), (other, further_gain) = counted
-            moves.append(Move(loss + gain + further_gain, numbers, (one, other)))
-    editor.shift(whole, 1)
-    return max(moves, key=lambda move: move.gain, default=None)
-
-
-def _splittable(editor: Editor) -> list[int]:
+def _splittable(editor: Editor) -> Ints:
     """A near clique is split only to reach a given k."""
-    densest = _NEAR_CLIQUE if editor.problem.code.learns_overlap else np.inf
-    return [
-        number
-        for number, (nodes, strengths) in editor.communities.items()
-        if len(nodes) >= _SMALLEST_SPLIT and strengths.min() < densest
-    ]
+    communities = editor.listed()
+    can_split = communities.sizes >= _SMALLEST_SPLIT
+    if editor.problem.code.learns_overlap and communities.k:
+        can_split &= np.minimum.reduceat(communities.strengths, communities.bounds[:-1]) < _NEAR_CLIQUE
+    return np.asarray(editor.numbers[can_split])
 
 
-def splits(editor: Editor) -> list[Move]:
-    return _weighed(editor, _split, [(number,) for number in _splittable(editor)])
+def splits(editor: Editor) -> Moves:
+    return _weighed(editor, SPLIT, alone(_splittable(editor)))
 
 
-def _seeds(editor: Editor, most: int, random: np.random.Generator) -> Iterator[Ints]:
+def _seeds(editor: Editor, most: int, random: np.random.Generator) -> Communities:
     """Clusters of the ties that are least explained, and neighbourhoods of the nodes that have most."""
     data = editor.problem.data
     expected = _EXPECTED
@@ -138,28 +112,28 @@ def _seeds(editor: Editor, most: int, random: np.random.Generator) -> Iterator[I
     surprise = filled(float, measure, editor.rates)
     kept = np.flatnonzero(surprise > _NOTABLE * (surprise @ surprise) / surprise.sum())
     ties = tie_matrix(replace(data, sources=data.sources[kept], targets=data.targets[kept]), surprise[kept])
-    clusters = members_by_label(leiden_of_matrix(ties, False, random, _SEED_RESOLUTION), 2)
-    yield from sorted(clusters, key=len, reverse=True)[:most]
+    clusters = of_labels(leiden_of_matrix(ties, False, random, _SEED_RESOLUTION), 2)
+    largest = clusters.taken((-clusters.sizes).argsort(kind="stable")[:most])
     priority = ties.sum(axis=1) * random.random(data.n_nodes)
-    foremost = np.argpartition(-priority, min(most, data.n_nodes - 1))[:most]
-    for node in sorted(foremost[priority[foremost] > 0].tolist(), key=lambda node: -priority[node]):
-        yield np.append(ties.indices[ties.indptr[node] : ties.indptr[node + 1]], node).astype(np.uint32)
+    centres = np.argpartition(-priority, min(most, data.n_nodes - 1))[:most]
+    centres = centres[(-priority[centres]).argsort()[: np.count_nonzero(priority[centres])]]
+    near = unweighted(np.diff(ties.indptr), ties.indices).taken(centres)
+    return joined(largest, unweighted(near.sizes + 1, np.insert(near.nodes, near.bounds[1:], centres)))
 
 
-def additions(editor: Editor, seeds: list[Ints], price_share: float) -> Iterator[Move]:
-    known = {community.nodes.tobytes() for community in editor.communities.values()}
-    for community, worth in editor.each(lambda own, seed: own.grown(seed, price_share), seeds):
-        if worth > -np.inf and community.nodes.tobytes() not in known:
-            known.add(community.nodes.tobytes())
-            yield Move(worth, (), (community,))
+def additions(editor: Editor, seeds: Communities, price_share: float) -> Moves:
+    moves = editor.grown(seeds, price_share)
+    keys = np.concatenate([editor.keys(editor.listed()), editor.keys(moves.added)[::2]])
+    firsts = np.unique(keys, return_index=True)[1] - editor.k
+    return moves.taken(np.sort(firsts[firsts >= 0]))
 
 
-def splits_and_additions(editor: Editor, most_seeds: int, price_share: float = 1.0) -> list[Move]:
+def splits_and_additions(editor: Editor, most_seeds: int, price_share: float = 1.0) -> Moves:
     if time_is_up():
-        return []
-    if editor.works_on_copies(len(_splittable(editor))):  # so the rates hold still for the seeds
+        return NO_MOVES
+    if editor.works_on_copies:  # so the rates hold still for the seeds
         random = np.random.default_rng(editor.random.integers(2**63))
-        moves, seeds = alongside(lambda: splits(editor), lambda: list(_seeds(editor, most_seeds, random)))
+        moves, seeds = alongside(lambda: splits(editor), lambda: _seeds(editor, most_seeds, random))
     else:
-        moves, seeds = splits(editor), list(_seeds(editor, most_seeds, editor.random))
-    return [*moves, *additions(editor, seeds, price_share)]
+        moves, seeds = splits(editor), _seeds(editor, most_seeds, editor.random)
+    return together(moves, additions(editor, seeds, price_share))

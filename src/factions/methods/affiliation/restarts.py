@@ -4,14 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from factions.base.arrays import Ints
 from factions.fitting.method import Data
 from factions.fitting.running import Run
 from factions.graph.observed import Observed
 from factions.graph.overlaps import incidence
 from factions.methods.affiliation.climbing import Climb, Optimum
 from factions.methods.affiliation.editing import Editor
-from factions.methods.affiliation.network import as_communities
+from factions.methods.affiliation.lists import NOTHING, Communities, of_matrix
 from factions.methods.affiliation.options import AffiliationOptions
 from factions.methods.affiliation.problem import Problem, new_problem
 from factions.runtime.memory import require_memory
@@ -28,7 +27,7 @@ class Restart(NamedTuple):
     form: tuple[bool, bool | None]  # `new_problem`'s choices
     fewest: int
     most: int | None
-    start: list[Ints] | None
+    start: Communities | None
     random: np.random.Generator
 
 
@@ -41,15 +40,15 @@ def _restart(shared: Shared[Observed], job: Restart) -> Optimum:
     if job.fewest == job.most:
         problem = problem.for_given_k()
 
-    def climbed(problem: Problem, corrected: bool, start: list[Ints] | None, most: int | None) -> Climb:
+    def climbed(problem: Problem, corrected: bool, start: Communities | None, most: int | None) -> Climb:
         return Climb(problem, job.fewest, most, job.random, problem.form(corrected)).run(start)
 
     def as_agm(graded: Climb, agm: Problem) -> Climb:
         """Where members differ in strength, the AGM would mimic that with extra communities."""
-        groups = [community.nodes for community in graded.editor.listed()]
-        most = max(len(groups), job.fewest) if groups else job.most
+        groups = graded.editor.listed()
+        most = max(groups.k, job.fewest) if groups.k else job.most
         is_uneven = graded.editor.form.corrected or graded.editor.members_differ()
-        return climbed(agm, agm.forms[-1 if is_uneven else 0].corrected, groups or None, most)
+        return climbed(agm, agm.forms[-1 if is_uneven else 0].corrected, groups if groups.k else None, most)
 
     empty, plainest = problem.best_without_communities, problem.forms[0]
     if problem.soft or (job.start is None and job.fewest != job.most):
@@ -74,7 +73,7 @@ def _restart(shared: Shared[Observed], job: Restart) -> Optimum:
     has_shorter_code = problem.soft and climb.trace[-1][0]
     proof = as_agm(climb, shared.derived(new_problem, False, job.form[1])) if has_shorter_code else climb
     if proof.trace[-1][1] <= empty.nothing or not proof.trace[-1][0]:
-        climb.editor.take_form(empty, [])
+        climb.editor.take_form(empty, NOTHING)
         climb.trace.append((0, empty.nothing))
     return climb.optimum()
 
@@ -103,7 +102,7 @@ def highest_climb(data: Data, options: AffiliationOptions, run: Run, soft: bool)
     allowed, start = data.allowed(options.k), None
     if data.start is not None:
         cover = incidence(data.start.node, data.start.group, shared.value.n_nodes, data.start.k)
-        start = [community.nodes for community in as_communities(cover)]
+        start = of_matrix(cover).at_least(2)
 
     def best(fewest: int, most: int | None, stage: int) -> Climb:
         turns = range(options.n_restarts(data.observed.n_edges, _RESTART_EDGES, _MOST_RESTARTS))
@@ -111,7 +110,7 @@ def highest_climb(data: Data, options: AffiliationOptions, run: Run, soft: bool)
         return best_restart(shared, jobs, run)
 
     climb = best(0, None, 0) if allowed is None else best(allowed[0], allowed[-1], 0)
-    k = len(climb.editor.communities)
+    k = climb.editor.k
     if allowed is not None and k > allowed[0] and k not in allowed:  # a range with gaps
         nearest = min(allowed, key=lambda value: abs(value - k))
         climb = best(nearest, nearest, 1)

@@ -7,10 +7,10 @@ than others, and each must be stated closely. So the price is learned for each d
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.special import rel_entr
 
 from factions.base.arrays import Floats
+from factions.methods.affiliation.lists import Communities
 from factions.methods.affiliation.network import Network
 
 FROM_NOISE = 0.5  # the nats that a free parameter gains, on average, where there is nothing to find
@@ -46,29 +46,32 @@ class StrengthLaw(NamedTuple):
         return np.asarray(np.interp(np.log(sizes), self.log_size, self.prices))
 
 
-def member_gains(members: sparse.csc_array, network: Network, shape: Floats) -> Floats:
+def member_gains(members: Communities, network: Network, shape: Floats) -> Floats:
     """For each membership, about the nats that its own strength gains over one in proportion to `shape`, by node.
 
     That is the divergence between the two chances of a tie with an average partner, times the number of partners.
     """
-    nodes, k = members.indices, members.shape[1]
-    own = 2 * np.repeat(np.arange(k), np.diff(members.indptr)) + network.side[nodes]
-    counts, totals, shapes = (np.bincount(own, each, 2 * k) for each in (None, members.data, shape[nodes]))
+    nodes, k = members.nodes, members.k
+    own = 2 * members.owners + network.side[nodes]
+    counts, totals, shapes = (
+        np.bincount(own, each, 2 * k) for each in (None, members.strengths, shape[nodes])
+    )
     partner = (totals / np.maximum(counts, 1))[own ^ network.across]
     expected = shape[nodes] * (totals / np.maximum(shapes, 1e-300))[own]
     free, held = (
-        np.clip(np.exp(-each * partner), _NEVER_SURE, 1 - _NEVER_SURE) for each in (members.data, expected)
+        np.clip(np.exp(-each * partner), _NEVER_SURE, 1 - _NEVER_SURE)
+        for each in (members.strengths, expected)
     )
     n_partners = counts[own ^ network.across] - (1 - network.across)
     return np.asarray(n_partners * (rel_entr(free, held) + rel_entr(1 - free, 1 - held)))
 
 
-def learn_law(members: sparse.csc_array, network: Network, shapes: list[Floats]) -> StrengthLaw:
+def learn_law(members: Communities, network: Network, shapes: list[Floats]) -> StrengthLaw:
     """About whichever of the shapes predicts the strengths best. The AGM has none to state."""
-    if not (network.soft and members.nnz):
+    if not (network.soft and len(members.nodes)):
         return StrengthLaw(*np.zeros((3, 1)))
     gains = min((member_gains(members, network, shape) for shape in shapes), key=np.sum)
-    sizes = np.repeat(np.diff(members.indptr), np.diff(members.indptr))
+    sizes = members.sizes.repeat(members.sizes)
     doublings = np.log2(sizes).astype(np.int64)
     counts = np.bincount(doublings)
     used = np.flatnonzero(counts)

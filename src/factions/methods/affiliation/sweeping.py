@@ -1,12 +1,11 @@
 """Sweeps of node moves, on threads."""
 
 import numpy as np
-from scipy import sparse
 
-from factions.base.arrays import Ints, offsets
+from factions.base.arrays import Ints
 from factions.methods.affiliation.editing import Editor
-from factions.methods.affiliation.network import Community, as_matrix
-from factions.methods.affiliation.node_moves import Rows, Sweep, Totals, adopt_rows, move_nodes, new_scratch
+from factions.methods.affiliation.lists import Communities, Rows, of_rows
+from factions.methods.affiliation.node_moves import Sweep, Totals, adopt_rows, move_nodes, new_scratch
 from factions.runtime.scope import check_for_stop, time_is_up
 from factions.runtime.workers import PerThread, filled, in_threads
 
@@ -17,31 +16,17 @@ _BATCHES, _SLOTS_PER_CHUNK = 12, 8000  # fewer batches see staler memberships; s
 _FEWEST_CHUNKS, _AMPLE_CHUNKS, _MOST_JOINED = 2, 8, 16  # in a batch; past an ample number, chunks are joined
 
 
-def sweep_matrix(editor: Editor, communities: list[Community], most_sweeps: int) -> sparse.csr_array:
+def swept(editor: Editor, communities: Communities, most_sweeps: int) -> Communities:
     """Visit every node, then those near a change, until little changes, at the editor's prices and background.
 
     A large network goes in random batches, each judged against the same state, so that threads can share it.
     """
-    network, random, n_nodes, k = editor.network, editor.random, editor.problem.data.n_nodes, len(communities)
-    matrix = as_matrix(communities, n_nodes).tocsr()
-    counts = np.diff(matrix.indptr)
-    start = offsets(counts + _ROOM).astype(np.uint32)
-    rows, proposed = (
-        Rows(start, counts.astype(np.uint32), np.zeros(start[-1], np.uint32), np.zeros(start[-1], np.float32))
-        for _ in range(2)
-    )
-
-    def entries() -> Ints:
-        bounds = offsets(rows.n_held)
-        return np.asarray(np.arange(bounds[-1]) + np.repeat(start[:-1] - bounds[:-1], rows.n_held))
-
-    rows.community[entries()], rows.strength[entries()] = matrix.indices, matrix.data
-    holder = np.repeat(np.arange(n_nodes), counts)
-    strengths = np.bincount(2 * matrix.indices + network.side[holder], matrix.data, 2 * k).reshape(k, 2)
-    typical = strengths.sum(axis=1) / np.maximum(np.bincount(matrix.indices, network.scale[holder], k), 1e-9)
-    totals = Totals(
-        strengths.astype(float), np.bincount(matrix.indices, minlength=k), typical.astype(np.float32)
-    )
+    network, random, n_nodes, k = editor.network, editor.random, editor.problem.data.n_nodes, communities.k
+    rows, (_, members, strengths), owners = communities.rows(n_nodes, _ROOM), communities, communities.owners
+    proposed, counts = Rows(rows.start, *(part.copy() for part in rows[1:])), rows.n_held
+    by_side = np.bincount(2 * owners + network.side[members], strengths, 2 * k).reshape(k, 2)
+    typical = by_side.sum(axis=1) / np.maximum(np.bincount(owners, network.scale[members], k), 1e-9)
+    totals = Totals(by_side.astype(float), communities.sizes, typical.astype(np.float32))
     by_edge = np.append(editor.floors, np.float32(-1))
     floors = filled(np.float32, lambda at: by_edge.take(network.edge[at], mode="clip"), network.edge)
     slots = network.stop - network.start
@@ -71,5 +56,4 @@ def sweep_matrix(editor: Editor, communities: list[Community], most_sweeps: int)
         first_rise = max(first_rise, rise)
         if rise <= _SETTLED * first_rise or time_is_up():
             break
-    parts = rows.strength[used := entries()], rows.community[used].astype(np.int64), offsets(rows.n_held)
-    return sparse.csr_array(parts, (n_nodes, k))
+    return of_rows(rows, totals.size)
