@@ -135,6 +135,28 @@ def test_an_event_is_found_at_its_wave(event):
     assert agreement(found, planted) > 0.93
 
 
+def test_one_group_that_splits_is_not_two_that_were_always_there():
+    found = fx.track(planted_waves(120, 1, 12, n_waves=3, events={2: "split"}, moving=0).sample())
+    assert found.p_value < 0.001 and found.events[["time", "event"]].to_numpy().tolist() == [[2, "split"]]
+
+
+def test_a_group_whose_members_all_leave_has_ended():
+    planted = planted_waves(60, 3, 12, n_waves=2, moving=0)
+    graph, left = planted.sample(), np.flatnonzero(planted.labels[2] == 0)
+    last = graph.wave(2).edges
+    found = fx.track([graph.wave(1).edges, last[~last.isin(left).any(axis=1)]])
+    assert found.events[["time", "event", "nodes"]].to_numpy().tolist() == [[2, "end", len(left)]]
+    assert found.moves.empty and found.verdict.startswith("Whole groups came or went")
+
+
+@pytest.mark.parametrize("k", ["auto", 3])
+def test_a_time_limit_gives_a_rough_answer_and_says_so(k, tracked, tmp_path):
+    fx.track(tracked.graph, k, time_limit=0).save(path := tmp_path / "rough.factions")
+    rough = fx.load(path)
+    assert rough.timed_out and not tracked.timed_out and "time limit" in rough.summary()
+    assert k in ("auto", rough.k) and ((rough.labels < 0) == (tracked.labels < 0)).all(axis=None)
+
+
 @pytest.mark.parametrize("trap", [{"lasting": 1}, {"lasting": 0.6, "directed": True}, {"degree_spread": 1.2}])
 def test_noise_is_one_group(trap):
     found = fx.track(planted_waves(150, 1, 6, n_waves=4, **trap).sample())

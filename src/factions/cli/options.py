@@ -96,12 +96,16 @@ def _checkpoint(context: click.Context, _: click.Parameter, path: str | None) ->
     return path
 
 
+_TIME_LIMIT = click.option(
+    "--time-limit", type=float, metavar="SECONDS", help="Then give the best result so far."
+)
+time_limited = under("Running", _TIME_LIMIT)
 resumable = under(
     "Running",
     click.option(
         "--checkpoint", callback=_checkpoint, metavar="PATH", help="Keep progress here, and resume from it."
     ),
-    click.option("--time-limit", type=float, metavar="SECONDS", help="Then give the best result so far."),
+    _TIME_LIMIT,
 )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import factions as fx
-from factions.cli.options import group_count, running
+from factions.cli.options import group_count, running, time_limited
 from factions.cli.output import gives_result, table_options, table_paths
 from factions.cli.reading import reads_graph
 
@@ -28,6 +28,7 @@ TRACKING_TABLES = {
 )
 @table_options(TRACKING_TABLES)
 @running
+@time_limited
 @reads_graph
 @functools.partial(gives_result, has_one_grouping=False)
 def track(graph: "fx.Graph", **options: Any) -> Any:

@@ -24,6 +24,7 @@ from factions.io.objects.kinds import holds_layers
 from factions.io.reading import read
 from factions.runtime.memory import require_memory
 from factions.runtime.progress import Progress
+from factions.runtime.scope import current, time_is_up
 
 # Two weightings of the ties, their slots and a pooled copy; and two sets of draws with the tables of a sweep.
 _BYTES_PER_TIE, _BYTES_PER_CELL, _BYTES_PER_CHANNEL = 160.0, 4.0 * FEWEST_DRAWS + 100, 60.0
@@ -112,6 +113,8 @@ def _best_attempt(parts: Parts, allowed: range | None, run: Run) -> _Attempt:
     first, changes = _countings(parts)
     best = _attempt(parts, first, None, allowed, run)
     for change in changes:
+        if time_is_up():
+            break
         rival = _attempt(parts, best.counting._replace(**change), best.fit.labels, allowed, run)
         held, lead = best.fit.evidence.nats, rival.fit.evidence.nats - best.fit.evidence.nats
         # Discounting hubs sets much of the network aside, which a slight gain does not justify.
@@ -128,6 +131,7 @@ def track(
     seed: Seed = 0,
     workers: int | None = None,
     executor: Any = None,
+    time_limit: float | None = None,
     progress: bool | None = None,
 ) -> Tracking:
     """Follow dense groups through the waves of a network, and test whether they change.
@@ -143,7 +147,10 @@ def track(
         a dict names them too.
     k : int, range or "auto", default "auto"
         The number of groups in the wave that has most, or the values to choose among.
-    $seed $workers $executor $progress
+    $seed $workers $executor
+    time_limit : float, optional
+        Seconds after which the search stops, and the best groups so far are returned, marked as `timed_out`.
+    $progress
 
     Returns
     -------
@@ -161,7 +168,7 @@ def track(
     >>> fx.track(g).events[["time", "event"]].values.tolist()
     [[3, 'split']]
     """
-    run = Run.of(seed, workers, progress, executor)
+    run = Run.of(seed, workers, progress, executor, time_limit=time_limit)
     with run.started(_as_waves(g)) as graph:
         parts = _checked_parts(graph)
         is_present = _presence(parts)
@@ -182,6 +189,7 @@ def track(
         counting, search, fit, repeated = _best_attempt(parts, allowed, run)
         with Progress("Following the groups", 2, run.progress) as bar:
             answer = answer_of(search, search.improved(fit, bar.advance).labels, run.random(2), bar.advance)
+        timed_out = (deadline := current().deadline) is not None and deadline.was_met
 
     def by_time(values: Array, blank: int) -> Array:
         table = np.full((graph.n_nodes, len(graph.times or ())), blank, values.dtype)
@@ -191,6 +199,7 @@ def track(
     return Tracking(
         graph=graph,
         seed=run.seed,
+        timed_out=timed_out,
         _k_asked=k if isinstance(k, str | range) else int(k),  # type: ignore[arg-type]
         _groups=by_time(answer.labels, -1),
         _confidence=by_time(answer.confidence, 0),

@@ -34,6 +34,7 @@ class History(Recorded):
     _repeated: Annotated[float, "repeated"]  # the share of the ties that only repeat others
     _strength: Annotated[Strength, "strength"]
     _discounts_hubs: Annotated[bool, "discounts_hubs"]
+    timed_out: Annotated[bool, "timed_out"] = False
     version: Annotated[str, "version"] = __version__
     input_paths: Annotated[tuple[str, ...], "input_paths"] = ()
 
@@ -65,7 +66,9 @@ class History(Recorded):
 
     @cached_property
     def _events(self) -> list[Event]:
-        return events_of(self._groups) if self._change_nats > 0 else []
+        events = events_of(self._groups)
+        # Where nobody moves, a group can still come or go with its members.
+        return [event for event in events if self._change_nats > 0 or event.kind in ("birth", "end")]
 
     @cached_property
     def _has_moved(self) -> Flags:

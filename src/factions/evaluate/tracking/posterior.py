@@ -12,6 +12,7 @@ from factions.evaluate.tracking.chain import Chain, Evidence
 from factions.evaluate.tracking.lineage import commonest, events_of, has_moved, linked, sizes_of
 from factions.evaluate.tracking.search import Search
 from factions.evaluate.tracking.waves import Waves
+from factions.runtime.scope import time_is_up
 
 # Groups need odds of 1,000 to 1, which noise reaches at most once in 1,000 times, as in `communities`.
 _LEAST_NATS = math.log(1000)
@@ -85,6 +86,7 @@ def answer_of(
     if not labels.max():
         return one_group(waves)
     n_draws = min(max(_DRAWN_SIZE // (waves.n_ties + 4 * labels.size), FEWEST_DRAWS), _MOST_DRAWS)
+    n_draws = FEWEST_DRAWS if time_is_up() else n_draws
     draws, changing = _drawn(Chain(waves, labels, random, keeps_groups=keeps_groups), n_draws)
     advance(0.5)
     chains = (

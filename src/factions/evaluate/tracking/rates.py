@@ -17,6 +17,9 @@ from factions.fitting.propensities import best_shape, posterior_mean, spread_nat
 
 SQUARES = 2  # in `Tally.mass`, after the two sides
 _COHESION_VARIANCES = np.geomspace(1e-6, 0.25, 10)  # from waves that are alike to waves that share nothing
+# Of a channel's strongest cohesion. Without a floor, groups would fit a wave that has none, and one group that
+# splits would pass for two that were always there. The value is a judgement of what counts as the same groups.
+_LEAST_OF_STRONGEST = 0.2
 
 
 class Tally(NamedTuple):
@@ -77,7 +80,8 @@ def rates_of(waves: Waves, tally: Tally) -> Rates:
     room = np.maximum(np.where(is_positive, apart, chance), 1e-9)
     precisions = is_split * room**2 / (chance * apart / whole + 0.5)
     cohesion, costs = _shrunk(waves.signs * (tied - chance) / room, precisions)
-    cohesion = np.clip(cohesion, 0, 1 - 0.5 / (room + 1)) * is_split
+    least = _LEAST_OF_STRONGEST * np.clip(cohesion * is_split, 0, 1).max(axis=0)
+    cohesion = np.clip(cohesion, least, 1 - 0.5 / (room + 1)) * is_split
     # Ties that seek their own group are the denser there, the smaller it is.
     crowding = 1 / (tally.mass[..., :SQUARES].sum(axis=3) + 1 / np.sqrt(whole)[:, None])
     crowding *= (whole / np.maximum((expected * crowding).sum(axis=1), 1e-12))[:, None]

@@ -30,6 +30,8 @@ class Tracking(History, Reportable):
         The network, with all its waves.
     seed : int
         The seed that was given or drawn.
+    timed_out : bool
+        Whether the time limit stopped the search.
     version : str
         The version of factions that made the fit.
     input_paths : tuple of str
@@ -163,7 +165,7 @@ class Tracking(History, Reportable):
             "settings": {"method": "track", "k": self._k_asked, "seed": self.seed},
             **{
                 name: getattr(self, name)
-                for name in ("version", "verdict", "k", "changed", "p_value", "staying")
+                for name in ("version", "verdict", "k", "changed", "p_value", "staying", "timed_out")
             },
             "times": list(self.times),
             "nodes": list(graph.nodes) if graph.side_of is None else graph._node_table().to_dict("records"),

@@ -14,6 +14,7 @@ from factions.evaluate.tracking.splitting import inherited_cuts, spectral_cuts
 from factions.evaluate.tracking.starts import window_groups
 from factions.evaluate.tracking.waves import Waves, labels_before
 from factions.fitting.running import Run
+from factions.runtime.scope import time_is_up
 from factions.runtime.tasks import Shared
 
 # From so many ties, a search trades its rarer proposals for speed. A wave's overhead is worth the second number.
@@ -21,7 +22,9 @@ _LARGE_TIES, _TIES_PER_WAVE = 300_000, 5000
 _SWEEPS, _SWEEPS_IF_LARGE = 8, 3  # to settle a proposal, and as many to weigh it
 _MOST_ROUNDS = 12  # each can double or halve the groups; planted networks were seen to need up to four
 _FAINT_NATS = 3.0  # a wave whose ties gain no more from its groups may have none
-_FASTER = "Fewer waves (period=, since=, until=) would end it sooner."
+_FASTER = (
+    "Fewer waves (period=, since=, until=) or a time limit (time_limit=, --time-limit) would end it sooner."
+)
 
 
 class Fit(NamedTuple):
@@ -58,6 +61,8 @@ class Search:
         """Short windows follow change, and long ones see faint groups. If large, the shortest that see any serve."""
         fits = []
         for count in reversed(self.waves.window_counts):
+            if (fits or count > 1) and time_is_up():  # one window of all the waves gives a rough answer
+                continue
             windows = self.waves.windows(count)
             middle = len(windows) // 2
             probe = self._in_windows([windows[middle]])
@@ -65,6 +70,8 @@ class Search:
                 continue
             found = self._in_windows(windows[:middle] + windows[middle + 1 :])
             found.insert(middle, probe[0])
+            if len(found) < count:  # time ran out
+                continue
             fit = self._start(windows, found)
             fits.append(self._best_of(fit, self._merged(fit.labels), is_simpler=True))
             if self._is_large and all(is_sound for _, is_sound in found):
@@ -137,6 +144,6 @@ class Search:
             better = self._best_of(fit, propose(fit.labels), is_simpler)
             fit, n_failed = better, (n_failed + 1) * (better is fit)
             advance(0.5 ** (turn // len(kinds) + 1) / len(kinds))
-            if n_failed == len(kinds):
+            if n_failed == len(kinds) or time_is_up():
                 break
         return fit

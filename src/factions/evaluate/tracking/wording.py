@@ -19,6 +19,7 @@ _LINES_SHOWN = 8  # of each list, so that a summary fits on a screen
 _SURE, _UNSURE = 0.9, 0.8
 _MANY_REPEATS = 0.1  # of the ties; fewer hardly change the evidence
 _SHORT_LIVED = 0.5  # the chance of staying below which the groups of one wave say little of the next
+_CUT_SHORT = "The time limit stopped the search, so groups and changes may have been missed."
 
 
 def is_one_group(found: History) -> bool:
@@ -44,13 +45,14 @@ def verdict(found: History) -> str:
     waves = counted(len(found.times), "wave")
     if is_one_group(found):
         asked = found._k_asked in (1, range(1, 2))
-        return f"One group in all {waves}" + (
-            ", as asked." if asked else ": the ties show no groups beyond chance."
-        )
+        reason = "no more were found in time" if found.timed_out else "the ties show no groups beyond chance"
+        return f"One group in all {waves}" + (", as asked." if asked else f": {reason}.")
     if found.changed:
         return f"The groups changed over the {waves}, by more than noise would give."
     if found._change_nats > 0:
         return f"The groups may have changed over the {waves}, but noise could give as much."
+    if found._events:
+        return f"Whole groups came or went over the {waves}, but nobody moved, as far as the ties can tell."
     return f"The groups stayed the same over the {waves}, as far as the ties can tell."
 
 
@@ -148,6 +150,8 @@ def _counting(found: History) -> list[str]:
 
 def doubts(found: History) -> list[str]:
     graph, is_present, lines = found.graph, found._groups >= 0, []
+    if found.timed_out:
+        lines.append(_CUT_SHORT)
     if not is_one_group(found) and not found._group_nats > 0:
         lines.append(
             "One group explains the ties as well, so these may be chance: they are here as k asked for them."
@@ -190,6 +194,8 @@ def account(found: History) -> Iterator[str]:
     else:
         limits = f", from {min(asked)} to {max(asked)}," if isinstance(asked, range) else ""
         yield f"The number of groups{limits} was chosen by an estimate of the marginal likelihood."
+    if found.timed_out:
+        yield _CUT_SHORT
     yield f"This gave {_group_count(found)} in each wave."
     if not is_one_group(found):
         yield (
