@@ -59,7 +59,7 @@ class Search:
 
     def first_fit(self) -> Fit:
         """Short windows follow change, and long ones see faint groups. If large, the shortest that see any serve."""
-        fits = []
+        fits: list[Fit] = []
         for count in reversed(self.waves.window_counts):
             if (fits or count > 1) and time_is_up():  # one window of all the waves gives a rough answer
                 continue

@@ -1,7 +1,7 @@
 """Finding the communities of a network."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 import pandas as pd
@@ -301,7 +301,29 @@ COMMUNITIES: ModelMethod[CommunitiesOptions, Any] = ModelMethod(
 )
 
 
-@with_shared_parameters
+@overload
+def communities(
+    g: Any,
+    k: GroupCount = "auto",
+    *,
+    min_size: int = 1,
+    attributes: Any = None,
+    given: None = None,
+    prior: Prior | None = None,
+    criterion: Criterion = "auto",
+    start: Any = None,
+    unobserved: Unobserved | None = None,
+    restarts: int | None = None,
+    seed: Seed = 0,
+    workers: int | None = None,
+    executor: Any = None,
+    checkpoint: FilePath | None = None,
+    time_limit: float | None = None,
+    progress: bool | None = None,
+) -> CommunitiesResult: ...
+@overload
+def communities(g: Any, k: GroupCount = "auto", *, given: object, **options: Any) -> GivenResult: ...
+@with_shared_parameters  # type: ignore[misc]  # the second overload abridges the options
 def communities(
     g: Any,
     k: GroupCount = "auto",
@@ -320,7 +342,7 @@ def communities(
     checkpoint: FilePath | None = None,
     time_limit: float | None = None,
     progress: bool | None = None,
-) -> CommunitiesResult:
+) -> CommunitiesResult | GivenResult:
     """Find dense, connected communities, or that the network has none. Start here.
 
     It fits the degree-corrected assortative block model at every scale, and reports the most telling one. If
@@ -366,5 +388,5 @@ def communities(
         given=given,
     )
     run = Run.of(seed, workers, progress, executor, checkpoint, time_limit)
-    result: CommunitiesResult = run_method(COMMUNITIES, g, options, run, start, unobserved)
+    result: CommunitiesResult | GivenResult = run_method(COMMUNITIES, g, options, run, start, unobserved)
     return result

@@ -1,7 +1,7 @@
 """Fitting the stochastic block model."""
 
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, overload
 
 import numpy as np
 
@@ -156,7 +156,35 @@ SBM: ModelMethod[SBMOptions, Any] = ModelMethod(
 )
 
 
-@with_shared_parameters
+@overload
+def sbm(
+    g: Any,
+    k: GroupCount = "auto",
+    *,
+    family: Literal["auto", Family] = "auto",
+    degree_corrected: Literal["auto"] | bool = "auto",
+    degree_law: Literal["auto", DegreeLaw] = "auto",
+    structure: Literal["auto", Structure] = "auto",
+    layered: bool = True,
+    reciprocity: Literal["auto"] | bool = "auto",
+    activity: Literal["auto"] | bool = "auto",
+    attributes: Any = None,
+    given: None = None,
+    prior: Prior | None = None,
+    criterion: Criterion = "auto",
+    start: Any = None,
+    unobserved: Unobserved | None = None,
+    restarts: int | None = None,
+    seed: Seed = 0,
+    workers: int | None = None,
+    executor: Any = None,
+    checkpoint: FilePath | None = None,
+    time_limit: float | None = None,
+    progress: bool | None = None,
+) -> SBMResult: ...
+@overload
+def sbm(g: Any, k: GroupCount = "auto", *, given: object, **options: Any) -> GivenResult: ...
+@with_shared_parameters  # type: ignore[misc]  # the second overload abridges the options
 def sbm(
     g: Any,
     k: GroupCount = "auto",
@@ -181,7 +209,7 @@ def sbm(
     checkpoint: FilePath | None = None,
     time_limit: float | None = None,
     progress: bool | None = None,
-) -> SBMResult:
+) -> SBMResult | GivenResult:
     """Find groups of nodes with the same pattern of ties, by fitting a stochastic block model.
 
     A group need not be dense: it may be a core, a periphery, or one side of an exchange. Whatever is left as
@@ -248,5 +276,5 @@ def sbm(
         given=given,
     )
     run = Run.of(seed, workers, progress, executor, checkpoint, time_limit)
-    result: SBMResult = run_method(SBM, g, options, run, start, unobserved)
+    result: SBMResult | GivenResult = run_method(SBM, g, options, run, start, unobserved)
     return result
