@@ -10,6 +10,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 import factions as fx
 from factions.display.drawing.matrices import short
 from factions.display.figures import alt_text, caption, kinds
+from factions.io.positions import positions
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -55,6 +56,20 @@ def test_every_form_of_pos_puts_the_nodes_there(roles, write):
     mapping = dict(zip(MONKS.nodes, points, strict=True)) | {"a stranger": (0, 0)}
     for pos in points, table[["y", "x"]], table.reset_index(names="node"), mapping, write(table.to_csv()):
         assert drawn(roles.plot(pos=pos, labels=False), "nodes")[0].get_offsets() == pytest.approx(points)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "node;x;y\na;1,5;-2\nb;3;4\n",
+        "Places\n\nnode,x,y\na,1.5,\u22122\n,,\nb,3,4\n",
+        "sep=;\nnode;x;y\na;1.500;-2\nb;3;4\nc;NA;\n",
+    ],
+)
+def test_a_file_of_places_is_read_as_spreadsheets_save_it(text, write):
+    assert positions(fx.read([("a", "b")]), write(text))[0].tolist() == [[1.5, -2], [3, 4]]
+    with pytest.raises(fx.InputError, match=r"line \d: 'about 3' is not a number"):
+        positions(fx.read([("a", "b")]), write(text.replace("3", "about 3")))
 
 
 def test_the_public_layout_is_the_default_and_holds_a_part_in_place():

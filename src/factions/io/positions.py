@@ -12,7 +12,10 @@ from factions.base.errors import InputError
 from factions.base.words import counted, listed, shown
 from factions.graph.graph import Graph
 from factions.graph.ids import as_index, find
-from factions.io.cells import as_ids
+from factions.io.cells import as_ids, as_text
+from factions.io.delimited import Table
+from factions.io.marks import NO_NUMBER
+from factions.io.numbers import parse_numbers
 from factions.io.tables import read_table
 
 _FORMS = "a mapping from node to (x, y), a table by node with columns x and y, or an array of such rows"
@@ -22,16 +25,33 @@ def _column(names: Sequence[Any], wanted: str) -> int | None:
     return next((at for at, name in enumerate(names) if str(name).casefold() == wanted), None)
 
 
+def _names_axes(cells: Sequence[str]) -> bool:
+    return all(_column(cells, name) is not None for name in "xy")
+
+
+def _coordinates(table: Table, column: int) -> Floats:
+    """NaN where a cell says that there is none."""
+    cells = as_text(table.columns[column])
+    numbers = parse_numbers(table, column, None if cells.str.contains(",").any() else ".")
+    if len(words := np.flatnonzero(np.isnan(numbers) & cells.notna() & ~cells.isin(NO_NUMBER))):
+        row = int(words[0])
+        raise InputError(f"pos: {table.name}, {table.place(row)}: '{shown(cells[row])}' is not a number.")
+    return numbers
+
+
 def read_positions(path: str | os.PathLike[str]) -> pd.DataFrame:
     """A file's columns x and y, by its column `node` or else its first."""
-    table = read_table(path, lambda *_: True)
+    table = read_table(path, _names_axes).without_empty_rows().without_empty_columns()
     node, x, y = (_column(table.header or [], name) for name in ("node", "x", "y"))
     if x is None or y is None or (node or 0) in (x, y):
         raise InputError(
             f"pos: {path} needs the columns node, x and y, as 'factions info --layout' writes them."
         )
-    cells = {"x": as_ids(table.columns[x]), "y": as_ids(table.columns[y])}
-    return pd.DataFrame(cells).set_axis(as_index(as_ids(table.columns[node or 0])))
+    if (ids := as_ids(table.columns[node or 0])).hasnans:
+        raise InputError(
+            f"pos: {table.name}, {table.place(int(np.argmax(ids.isna())))}: the node is missing."
+        )
+    return pd.DataFrame({"x": _coordinates(table, x), "y": _coordinates(table, y)}, as_index(ids))
 
 
 def _ids_and_rows(pos: Any) -> tuple[pd.Index | None, Any]:
