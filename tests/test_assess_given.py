@@ -91,7 +91,7 @@ def test_the_kind_can_be_overruled_and_labels_stay_groups(write):
         ages * 100 + ages.index,
     ]
     numbers.append(pd.Timestamp("1960") + pd.to_timedelta(ages, "D"))
-    labels = ["office", "age:category", ages, ages.to_dict(), file, (ages / 2).astype("category")]
+    labels = ["office", "age:category", ages.rename("x"), ages.to_dict(), file, (ages / 2).astype("category")]
     assert [ask(groups, permutations=1).kind for groups in numbers] == ["quantity"] * len(numbers)
     assert [ask(groups, permutations=1).kind for groups in labels] == ["categories"] * len(labels)
     assert "'ages.csv:number'" in ask(file, "office", permutations=1).summary()
@@ -262,3 +262,48 @@ def test_the_shell_reports_each_form_with_a_command_that_repeats_it(
     assert "by_chance" in pd.read_csv(tmp_path / "out.csv")
     if "grade.csv" in words:
         assert shell(*command, "-o", "grade.csv").exit_code == 2
+
+
+def test_a_series_keeps_its_name_and_age_is_a_number():
+    found = fx.assess(FIRM, PEOPLE["age"], permutations=39)
+    assert found.verdict == fx.assess(FIRM, "age", permutations=39).verdict and found.kind == "quantity"
+    one, other = (PEOPLE[name].rename("group") for name in ("office", "school"))
+    assert fx.assess(FIRM, one, given=other, permutations=39).explains
+
+
+def test_every_way_to_list_attributes_gives_one_ranking():
+    names, ask = ["office", "age"], lambda groups: fx.assess(FIRM, groups, permutations=19)
+    expected, table = ask(names), PEOPLE[names]
+    for groups in "office,age", table, table.columns, [table["office"], table["age"]]:
+        pd.testing.assert_frame_equal(ask(groups).table, expected.table)
+    assert "age" in expected and "school" not in expected and expected[np.int64(0)] is expected[0]
+    assert ask(PEOPLE[["node", "office"]]).k == ask(PEOPLE[["office"]]).k == 3
+
+
+def test_an_array_is_in_the_order_of_the_nodes():
+    named = fx.read(TIES.map("p{}".format), nodes=PEOPLE.assign(node=PEOPLE["node"].map("p{}".format)))
+    found = fx.assess(named, named.attributes["office"].to_numpy(), permutations=9)
+    assert found.blocks.equals(fx.assess(named, "office", permutations=9).blocks)
+    assert "no p can be below 0.05" in found.summary()
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y"])
+def test_dates_are_quantities_however_written(form):
+    joined = pd.Series(pd.to_datetime(AGE * 100, unit="D"))
+    found = fx.assess(with_columns(joined=joined.dt.strftime(form)), "joined", permutations=19)
+    assert found._setting.values.tolist() == (AGE * 100).tolist() and "counted in days" in found.summary()
+
+
+def test_what_may_have_been_meant_otherwise_is_said():
+    months = [f"01/{age % 12 + 1:02}/2020" for age in AGE]
+    graph = with_columns(joined=months, town=np.array(["Leeds", "LEEDS", "York"])[PEOPLE["office"]])
+    with pytest.raises(fx.InputError, match="the day or the month"):
+        fx.assess(graph, "joined")
+    assert (
+        "'LEEDS' and 'Leeds' were taken as different" in fx.assess(graph, "town", permutations=19).summary()
+    )
+
+
+def test_a_roster_goes_by_its_index_if_its_names_are_not_the_ids():
+    people = PEOPLE.drop(columns="node").assign(name=[f"person {node}" for node in range(N)])
+    assert fx.read(TIES, nodes=people).attributes["age"].tolist() == AGE.tolist()

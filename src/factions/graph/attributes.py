@@ -5,6 +5,7 @@ cannot sway a test.
 """
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -23,7 +24,7 @@ from factions.graph.ids import as_index, canonical_order, find
 Kind = Literal["categories", "quantity", "features"]
 SUFFIXES: dict[str, Kind] = {"category": "categories", "number": "quantity"}  # as in "age:number"
 _HOLDERS = (list, set, frozenset, dict, np.ndarray)  # a tuple is one category
-_FEW_VALUES = 8  # so few lose little as categories, even if they are ordered
+FEW_VALUES = 8  # so few lose little as categories, even if they are ordered
 _MOSTLY_FILLED, _MOSTLY_GAPS = 0.9, 0.3  # of the steps from the least value to the greatest
 MOSTLY_SET = 0.5  # of the entries: such features are measurements, not counts
 _HOLDERS_OF_A_CODE = 4  # on average; measurements on a scale with so many gaps seldom repeat
@@ -99,10 +100,15 @@ class Attribute(Recorded):
 
     @property
     def assumption(self) -> str | None:
-        """A sentence for a summary, if the kind was a guess."""
+        """A sentence for a summary, if the values could have been meant otherwise."""
+        name, is_code = shown(self.name), self.kind == "categories"
+        if self.is_date:
+            return f"The dates in '{name}' were counted in days, from 1970."
+        if is_code and (spellings := _two_spellings(self.names)):
+            one, other = map(shown, spellings)
+            return f"In '{name}', '{one}' and '{other}' were taken as different categories."
         if not self.is_assumed:
             return None
-        name, is_code = shown(self.name), self.kind == "categories"
         taken, other = ("codes for categories", "number") if is_code else ("a quantity", "category")
         return f"The numbers in '{name}' were taken as {taken}; write '{name}:{other}' if they are not."
 
@@ -132,6 +138,16 @@ class Attributes(Recorded):
 
     def __repr__(self) -> str:
         return f"<attributes: {', '.join(map(shown, self.names))}>"
+
+
+def _two_spellings(names: tuple[Any, ...]) -> tuple[str, str] | None:
+    """The first two names that differ only in case, in the form of their letters, or by a full stop."""
+    seen: dict[str, str] = {}
+    for name in (name for name in names if isinstance(name, str)):
+        first = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().strip(". "), name)
+        if first != name:
+            return first, name
+    return None
 
 
 def texts(column: pd.Series) -> pd.Series:
@@ -174,7 +190,7 @@ def _are_codes(whole_numbers: Floats, title: str) -> bool:
     distinct = np.unique(whole_numbers)
     if kind := kind_by_title(title):
         return kind == "categories"
-    if len(distinct) <= _FEW_VALUES:
+    if len(distinct) <= FEW_VALUES:
         return True
     steps = np.minimum(np.diff(distinct), 2.0**62).astype(np.int64)
     filled = len(distinct) / (np.ptp(distinct) / np.gcd.reduce(steps) + 1)

@@ -15,6 +15,7 @@ from factions.base.arrays import Ints
 from factions.base.errors import InputError
 from factions.base.words import counted, listed, shown
 from factions.graph.attributes import (
+    FEW_VALUES,
     SUFFIXES,
     Attribute,
     Attributes,
@@ -23,13 +24,16 @@ from factions.graph.attributes import (
     kind_by_title,
     listed_features,
     stray_value,
+    texts,
     typed,
 )
 from factions.graph.graph import Graph
 from factions.graph.groupings import Grouped
 from factions.graph.ids import as_index, find
 from factions.io.groups import inputs_behind, opened, read_grouping_on
+from factions.io.marks import DAY
 from factions.io.rosters import names_nodes, nodes_named, roster_of
+from factions.io.times import written_days
 
 # More columns of numbers than this are one set of features, such as words: too many to report one by one.
 _MOST_SEPARATE = 30
@@ -51,8 +55,28 @@ def _is_blank(attribute: Attribute) -> bool:
     return len(np.unique(attribute.values[attribute.known])) < 2
 
 
+def _with_dates(name: str, column: pd.Series) -> pd.Series:
+    """Dates that are written as in a log of ties, such as 31/03/2024, become dates."""
+    if column.dtype.kind not in "OUT" or isinstance(column.dtype, pd.CategoricalDtype) or not column.count():
+        return column
+    if not all(
+        texts(cells).str.fullmatch(f"(?i){DAY}").all() for cells in (column.dropna().head(1), column.dropna())
+    ):
+        return column
+    try:
+        dates = written_days(texts(column), name, None)
+    except InputError:
+        if column.nunique() <= FEW_VALUES:
+            return column
+        raise InputError(
+            f"The dates in '{shown(name)}' could begin with the day or the month. Write them as 2024-03-31, "
+            f"or write '{shown(name)}:category' if they are codes."
+        ) from None
+    return dates if dates.count() == column.count() else column
+
+
 def _column(name: str, column: pd.Series, kind: Kind | None) -> Attribute:
-    found = typed(name, column, kind)
+    found = typed(name, column if kind == "categories" else _with_dates(name, column), kind)
     if kind is None and found.kind == "categories" and (stray := stray_value(name, column)) is not None:
         raise InputError(
             f"'{shown(name)}' holds numbers, and also '{shown(stray)}'. Leave such cells blank, or write "
@@ -303,7 +327,11 @@ def attributes_of_new(value: Any, fitted: Attributes, graph: Graph, rank: Ints) 
     nodes, names = np.flatnonzero(rank >= 0), fitted.names
     if value is None:
         columns = {str(name): column for name, column in graph.attributes.items()}
-        return {name: typed(name, columns[name]).take(nodes) for name in names if name in columns}
+        return {
+            name: typed(name, _with_dates(name, columns[name])).take(nodes)
+            for name in names
+            if name in columns
+        }
     found = _of_new(value, "attributes", fitted, graph, nodes)
     if len(found) == len(names) == 1:
         found = [replace(found[0], name=names[0])]

@@ -125,7 +125,8 @@ def table_roster(table: Table, ids: pd.Index, options: Options) -> pd.DataFrame:
 def frame_roster(frame: pd.DataFrame, ids: pd.Index, name: str, options: Options) -> pd.DataFrame:
     titles, columns = list(frame.columns), [frame.iloc[:, at] for at in range(frame.shape[1])]
     numbered = frame.index.name is None and frame.index.dtype.kind == "i"
-    if not (numbered and any(nodes_named(ids, column) for column in columns) and names_nodes(titles)):
+    titled = node_column(titles) if numbered else None
+    if titled is None or not nodes_named(ids, columns[titled]):
         titles.append(frame.index.name or ("" if numbered and titles else "index"))
         columns.append(frame.index.to_series())
     column = _id_column(titles, columns, ids, name, options.node_id)

@@ -24,7 +24,7 @@ PERIODS = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 _MOST_WAVES = 24
 
 
-def _written_days(texts: pd.Series, name: str, day_first: bool | None) -> pd.Series:
+def written_days(texts: pd.Series, name: str, day_first: bool | None) -> pd.Series:
     """01/02/2024 needs another date in the column that shows the order, or the option."""
     parts = texts.str.extract(r"^(\d\d?)([-/.])(\d\d?)[-/.]\d+$")
     first, second = pd.to_numeric(parts[0]), pd.to_numeric(parts[2])
@@ -60,7 +60,7 @@ def _days(column: pd.Series, name: str, day_first: bool | None) -> tuple[Ints, p
         )
         codes, days = (
             np.where(codes < 0, -1, written[codes]),
-            _written_days(pd.Series(texts), name, day_first),
+            written_days(pd.Series(texts), name, day_first),
         )
     else:
         return None

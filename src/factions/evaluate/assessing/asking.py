@@ -1,6 +1,5 @@
 """`assess`: from the user's attributes to an assessment or a ranking."""
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -16,7 +15,14 @@ from factions.evaluate.assessing.numbers import NumberAssessment
 from factions.evaluate.assessing.ranking import Ranking, corrected
 from factions.evaluate.assessing.setting import Setting
 from factions.evaluate.assessing.testing import outcome_of
-from factions.evaluate.assessing.variables import Variable, read_given, read_tested, several_groupings
+from factions.evaluate.assessing.variables import (
+    Variable,
+    in_plain_form,
+    name_of,
+    read_given,
+    read_tested,
+    several_groupings,
+)
 from factions.fitting.running import Run
 from factions.graph.graph import Graph
 from factions.graph.observed import Observed, observe
@@ -96,11 +102,12 @@ def assess(
     Parameters
     ----------
     $g
-    groups : str, mapping, Series, path, list or dict
+    groups : str, mapping, Series, path, list, dict or DataFrame
         A node attribute's name, values by node, or a file of node and value. Nodes without a value are left
-        out. To rank several, give a list of names or files, or a dict from name to values. The summary says
-        whether numbers were taken as quantities or as codes; a name such as "age:number" or "dept:category"
-        decides it. Whole numbers by node, or from a file, are groups unless so named.
+        out. To rank several, give a list of names or files, a dict from name to values, or a DataFrame indexed
+        by node. The summary says whether numbers were taken as quantities or as codes; a name such as
+        "age:number" or "dept:category" decides it. Whole numbers by node, or from a file, are groups unless so
+        named, or in a Series with a name such as "age".
     given : str, list, path, DataFrame or matrix, optional
         Attributes to account for first: names, a table by node, or a matrix in the order of `g.nodes`. They
         may be categories or numbers. Nodes that lack one are left out.
@@ -129,9 +136,9 @@ def assess(
     run = Run.of(seed, workers, progress, executor)
     most = None if permutations is None else whole_number("permutations", permutations, 1)
     with run.started(g) as graph:
+        groups = in_plain_form(graph, groups)
         several = several_groupings(graph, groups)
-        named = several or {str(groups) if isinstance(groups, str | os.PathLike) else "groups": groups}
-        variables = [read_tested(graph, name, values) for name, values in named.items()]
+        variables = [read_tested(graph, *named) for named in several or [(name_of(groups), groups)]]
         held = read_given(graph, given, variables)
         assessor = _Assessor(graph, observe(graph), run, most, len(variables))
         return assessor.ranking(variables, held) if several else assessor.one(variables[0], held)

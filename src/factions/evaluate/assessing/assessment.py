@@ -73,7 +73,7 @@ class Assessment(Answer):
     Attributes
     ----------
     name : str
-        The attribute, file or key that held the grouping, or else "groups".
+        The attribute, file, Series or key that held the grouping, or else "groups".
     p_value : float
         From shuffling the labels among nodes that are alike in degree, and in the given attributes. It is 1 if
         nothing could be tested.
@@ -320,8 +320,16 @@ class Assessment(Answer):
             f" that are alike in {quoted(self.given)}" if self.given else ""
         )
 
+    def _too_few_shuffles(self, n_tests: int = 1) -> Iterator[str]:
+        if n_tests / (self._settings["most"] + 1) >= LEVEL:
+            yield (
+                f"With {counted(self._settings['most'], 'shuffle')}, no {'corrected ' * (n_tests > 1)}p can be "
+                f"below {LEVEL}. Ask for more (permutations=, --permutations)."
+            )
+
     def _test_lines(self) -> Iterator[str]:
         if self.n_permutations:
+            yield from self._too_few_shuffles()
             yield (
                 f"Chance is what shuffling among {self._alike_in} gives; "
                 f"p is how often that did as well, in {counted(self.n_permutations, 'shuffle')}."

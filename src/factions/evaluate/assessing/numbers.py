@@ -27,7 +27,7 @@ class NumberAssessment(Assessment):
     Attributes
     ----------
     name : str
-        The attribute, file or key that held the number, or else "groups".
+        The attribute, file, Series or key that held the number, or else "groups".
     p_value, p_corrected : float
         As for an `Assessment`. Both alike and unlike values count as a pattern.
     n_nodes, n_unlabelled : int

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from factions.base.words import counted, shown
-from factions.evaluate.assessing.assessment import LEVEL, Answer, Assessment
+from factions.evaluate.assessing.assessment import Answer, Assessment
 from factions.evaluate.assessing.wording import method_of, network_lines, quoted
 from factions.evaluate.common import table_lines
 from factions.graph.graph import Graph
@@ -61,9 +61,12 @@ class Ranking(Answer):
     assessments: tuple[Assessment, ...]
 
     def __getitem__(self, key: str | int) -> Assessment:
-        if isinstance(key, int):
+        if isinstance(key, int | np.integer):
             return self.assessments[key]
         return {entry.name: entry for entry in self.assessments}[key]
+
+    def __contains__(self, key: object) -> bool:
+        return any(key is entry or key == entry.name for entry in self.assessments)
 
     @property
     def _inputs(self) -> Inputs:
@@ -206,11 +209,7 @@ class Ranking(Answer):
 
     def _notes(self) -> Iterator[str]:
         first, everything = self[0], [*self.assessments, *self.beyond_rest.values()]
-        if len(self) / (first._settings["most"] + 1) >= LEVEL:
-            yield (
-                f"With {counted(first._settings['most'], 'shuffle')}, no corrected p can be below {LEVEL}. "
-                "Ask for more (permutations=, --permutations)."
-            )
+        yield from first._too_few_shuffles(len(self))
         if len({entry._ties for entry in self.assessments}) > 1:
             yield "They label different nodes, so their evidence is about different ties."
         if most := max(entry.n_unlabelled for entry in everything):

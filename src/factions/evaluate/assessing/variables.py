@@ -14,10 +14,13 @@ from factions.base.arrays import Flags, Floats
 from factions.base.errors import InputError
 from factions.base.words import shown
 from factions.fitting.result import Result
-from factions.graph.attributes import Attribute, Kind, typed
+from factions.graph.attributes import Attribute, Kind, kind_by_title, typed
 from factions.graph.graph import Graph
+from factions.graph.groupings import is_membership_matrix
 from factions.io.attributes import read_attributes, split_suffix
+from factions.io.columns import node_column
 from factions.io.groups import read_grouping_on
+from factions.io.rosters import nodes_named
 from factions.io.sources import files_of
 from factions.runtime.files import NO_INPUTS, Inputs
 
@@ -52,18 +55,54 @@ class Variable:
         return np.asarray(~np.isnan(self.values))
 
 
-def several_groupings(graph: Graph, groups: Any) -> dict[str, Any] | None:
-    """The groupings by name, unless `groups` is a single one."""
+def _is_indexed_by_node(graph: Graph, table: pd.DataFrame) -> bool:
+    """As against a table with a column of nodes, or one of memberships."""
+    by_column = {str(title): nodes_named(graph.ids, column) for title, column in table.items()}
+    if not by_column or is_membership_matrix(table):
+        return False
+    titled = node_column(list(by_column))
+    if titled is not None and list(by_column.values())[titled] and table.index.name is None:
+        return False
+    return nodes_named(graph.ids, table.index) > max(by_column.values()) or len(by_column) == 1
+
+
+def in_plain_form(graph: Graph, groups: Any) -> Any:
+    """Names become a list, columns a dict, and values in the order of the nodes a Series."""
+    if isinstance(groups, str) and not _column(graph, groups):
+        names = [name.strip() for name in groups.split(",")]
+        is_file = os.path.exists(Path(split_suffix(groups)[0]).expanduser())  # noqa: PTH110 (any text)
+        return names if len(names) > 1 and not is_file else groups
+    if isinstance(groups, pd.DataFrame) and _is_indexed_by_node(graph, groups):
+        groups = [column.rename(str(title)) for title, column in groups.items()]
+        return groups[0] if len(groups) == 1 else groups
+    if isinstance(groups, pd.Index):
+        return list(groups)
+    is_flat = isinstance(groups, np.ndarray) and groups.shape == (graph.n_nodes,)
+    if is_flat and nodes_named(graph.ids, np.arange(graph.n_nodes)) < graph.n_nodes:
+        return pd.Series(groups, graph.ids)
+    return groups
+
+
+def name_of(groups: Any) -> str:
+    if isinstance(groups, pd.Series) and isinstance(groups.name, str):
+        return groups.name
+    return str(groups) if isinstance(groups, str | os.PathLike) else "groups"
+
+
+def several_groupings(graph: Graph, groups: Any) -> list[tuple[str, Any]] | None:
+    """The groupings with their names, unless `groups` is a single one."""
     if isinstance(groups, Mapping) and groups:
         if all(isinstance(entry, Mapping | pd.Series | Result | os.PathLike) for entry in groups.values()):
-            return {str(name): entry for name, entry in groups.items()}
+            return [(str(name), entry) for name, entry in groups.items()]
     elif isinstance(groups, list | tuple) and groups:
         is_text = all(isinstance(entry, str | os.PathLike) for entry in groups)
         are_names = (
             is_text and len(set(groups)) == len(groups) and all(_column(graph, name) for name in groups)
         )
         if are_names or (is_text and len(groups) != graph.n_nodes):  # else a label for each node
-            return {str(entry): entry for entry in groups}
+            return [(str(entry), entry) for entry in dict.fromkeys(groups)]
+        if all(isinstance(entry, pd.Series) and isinstance(entry.name, str) for entry in groups):
+            return [(name_of(entry), entry) for entry in groups]
     return None
 
 
@@ -109,7 +148,7 @@ def _of_attribute(attribute: Attribute) -> Variable:
 
 
 def _of_labels(graph: Graph, name: str, groups: Any, kind: Kind | None) -> Variable:
-    """Whole numbers by node are labels, as a method's are, unless `kind` or their being all different says not."""
+    """Whole numbers by node are labels, as a method's are, unless `kind` or a Series' name says not, or all differ."""
     grouping = read_grouping_on(groups, name, graph.ids)
     if grouping.labels is None:
         raise InputError(f"'{shown(name)}' puts a node in several groups. Give each node one label.")
@@ -120,10 +159,12 @@ def _of_labels(graph: Graph, name: str, groups: Any, kind: Kind | None) -> Varia
     column = pd.Series(grouping.names).infer_objects().reindex(grouping.labels)
     is_file = isinstance(groups, str | os.PathLike)
     title = shown(Path(name).name if is_file else name)
-    attribute = typed(title, column, kind)
+    own_title = name_of(groups) if isinstance(groups, pd.Series) else ""
+    is_titled = kind_by_title(own_title) == "quantity"
+    attribute = replace(typed(own_title if is_titled else title, column, kind), name=title)
     if attribute.kind != "quantity":
         return variable
-    if attribute.is_assumed and column.dropna().duplicated().any():
+    if attribute.is_assumed and not is_titled and column.dropna().duplicated().any():
         how = "write" if is_file else "pass a Series named"
         said = f"The numbers in '{title}' were taken as codes for groups; {how} '{title}:number' if they are not."
         return replace(variable, assumption=said)
@@ -145,18 +186,18 @@ def read_tested(graph: Graph, name: str, groups: Any) -> Variable:
             read_attributes([groups], "groups", graph)  # raises, and lists the attributes
         return replace(_of_labels(graph, name, path, kind or own), sources=(Path(groups),))
     if isinstance(groups, pd.Series):
-        title, own = split_suffix(str(groups.name))
-        name = title if own and name == "groups" else name
+        own = split_suffix(str(groups.name))[1]
         kind = kind or own or ("categories" if isinstance(groups.dtype, pd.CategoricalDtype) else None)
     return _of_labels(graph, name, groups, kind)
 
 
 def read_given(graph: Graph, given: Any, tested: Sequence[Variable]) -> list[Variable]:
     attributes, names = read_attributes(given, "given", graph), [variable.name for variable in tested]
-    for name in names:
+    for name, variable in zip(names, tested, strict=True):
         if names.count(name) > 1:
             raise InputError(f"groups: '{shown(name)}' is given twice.")
-        if attributes and name in attributes.names:
+        # Two Series, such as the labels of two fits, can share a name and nothing else.
+        if attributes and name in attributes.names and variable.sources:
             raise InputError(
                 f"'{shown(name)}' is in both groups and given, and cannot explain anything beyond itself."
             )
