@@ -276,6 +276,7 @@ def test_every_way_to_list_attributes_gives_one_ranking():
     expected, table = ask(names), PEOPLE[names]
     for groups in "office,age", table, table.columns, [table["office"], table["age"]]:
         pd.testing.assert_frame_equal(ask(groups).table, expected.table)
+    assert len(ask(["office,age", "school"])) == 3
     assert "age" in expected and "school" not in expected and expected[np.int64(0)] is expected[0]
     assert ask(PEOPLE[["node", "office"]]).k == ask(PEOPLE[["office"]]).k == 3
 

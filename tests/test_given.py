@@ -259,3 +259,5 @@ def test_the_shell_gives_the_same_effects(fit, tmp_path):
     for table in (pd.DataFrame(shown["effects"]), pd.read_csv(tmp_path / "effects.csv")):
         assert table["effect"].tolist() == pytest.approx(fit.effects["effect"].tolist())
     assert CliRunner().invoke(main, words).exit_code != 0
+    repeated = CliRunner().invoke(main, [*words, "--given", "office", "--given", "age", "--json"])
+    assert json.loads(repeated.stdout)["effects"] == shown["effects"]

@@ -199,6 +199,12 @@ def test_absence_and_an_empty_wave():
     assert found.wave(2).k == 0
 
 
+def test_waves_may_be_a_stack_of_matrices_or_a_generator():
+    stack = np.array([np.eye(4, k=1), np.eye(4, k=3)])
+    for waves in stack, (matrix for matrix in stack):
+        assert fx.track(waves).labels.to_numpy().T.tolist() == [[0, 0, 0, 0], [0, -1, -1, 0]]
+
+
 def test_numbers_events_and_moves_by_hand():
     columns = ["aaaaaabbbbbb", "xxxxyyzzzzz-", "ppppqqqqqqqq", "rsrsrsrsrsrs"]
     labels = np.array([[ord(letter) if letter != "-" else -1 for letter in column] for column in columns]).T

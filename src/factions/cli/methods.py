@@ -14,6 +14,7 @@ from factions.cli.options import (
     adjusted,
     flag,
     k_option,
+    one_or_all,
     prior_option,
     resumable,
     running,
@@ -36,6 +37,14 @@ def _own_option(entry: Field[Any]) -> Decorator:
     name, allowed, text = flag(shell_name(entry)), choices(entry), entry.metadata["help"]
     if True in allowed:
         return click.option(f"{name}/--no-{name[2:]}", default=None, help=text)
+    if entry.metadata.get("holds_attributes"):
+        return click.option(
+            name,
+            multiple=True,
+            callback=lambda _context, _option, names: one_or_all(names) or None,
+            metavar=entry.metadata["metavar"],
+            help=text,
+        )
     if entry.default is not None:
         text += f"  [default: {entry.default}]"
     kind = typing.get_args(entry.type)[0] if isinstance(entry.type, types.UnionType) else entry.type

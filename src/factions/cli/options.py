@@ -90,6 +90,10 @@ running = under(
 )
 
 
+def one_or_all(names: tuple[str, ...]) -> str | tuple[str, ...]:
+    return names[0] if len(names) == 1 else names
+
+
 def _checkpoint(context: click.Context, _: click.Parameter, path: str | None) -> str | None:
     if path is not None:
         context.obj.claim(path)  # so that no result overwrites it

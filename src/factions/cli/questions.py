@@ -5,15 +5,11 @@ from typing import Any
 import click
 
 import factions as fx
-from factions.cli.options import k_option, running
+from factions.cli.options import k_option, one_or_all, running
 from factions.cli.output import gives_answer, gives_table
 from factions.cli.reading import reads_graph, reads_result_or_graph, saved_result
 
 Answer = tuple[Any, Any, str]
-
-
-def _one_or_all(names: tuple[str, ...]) -> str | tuple[str, ...]:
-    return names[0] if len(names) == 1 else names
 
 
 @click.command("assess")
@@ -45,7 +41,7 @@ def assess(
     graph: "fx.Graph", groups: tuple[str, ...], given: tuple[str, ...], methods: bool, **options: Any
 ) -> Answer:
     """Test whether a grouping or a number explains the ties."""
-    found = fx.assess(graph, _one_or_all(groups), given=_one_or_all(given), **options)
+    found = fx.assess(graph, one_or_all(groups), given=one_or_all(given), **options)
     return found.table, found, found.methods() if methods else found.summary()
 
 

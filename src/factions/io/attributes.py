@@ -246,6 +246,21 @@ def _is_known(text: str, graph: Graph) -> bool:
     return any(name in titles or _is_file(name) for name in (text, split_suffix(text)[0]))
 
 
+def without_commas(value: Any, graph: Graph) -> Any:
+    """Text that lists several names, as the shell gives them, becomes a list; also within a list of names."""
+    parts = [value] if isinstance(value, str) else value
+    if not isinstance(parts, list | tuple) or not all(isinstance(part, str) for part in parts):
+        return value
+    if len(parts) == graph.n_nodes > 1:
+        return value  # a label for each node
+    names = [
+        name
+        for part in parts
+        for name in ([part] if "," not in part or _is_known(part, graph) else map(str.strip, part.split(",")))
+    ]
+    return names if len(names) > len(parts) else value
+
+
 def _asked(value: Any, graph: Graph) -> tuple[str, ...] | None:
     """The names and paths, if it consists of such."""
     parts = value if isinstance(value, list | tuple) else [value]
@@ -267,13 +282,12 @@ def _faults(entries: list[Attribute], option: str) -> Iterator[str]:
 
 
 def read_attributes(value: Any, option: str, graph: Graph) -> Attributes | None:
-    """None if there are none. Text may list several names with commas, as the shell gives them."""
+    """None if there are none."""
     if isinstance(value, Attributes):
         if value.entries[0].n_nodes != graph.n_nodes:
             raise InputError(f"{option} was read for another network.")
         return value
-    if isinstance(value, str) and not _is_known(value, graph):
-        value = [part.strip() for part in value.split(",")]
+    value = without_commas(value, graph)
     if value is None or (isinstance(value, list | tuple | Mapping) and not len(value)):
         return None
     if not (entries := _read(value, option, graph)):

@@ -17,7 +17,7 @@ from factions.fitting.result import Result
 from factions.graph.attributes import Attribute, Kind, kind_by_title, typed
 from factions.graph.graph import Graph
 from factions.graph.groupings import is_membership_matrix
-from factions.io.attributes import read_attributes, split_suffix
+from factions.io.attributes import read_attributes, split_suffix, without_commas
 from factions.io.columns import node_column
 from factions.io.groups import read_grouping_on
 from factions.io.rosters import nodes_named
@@ -68,10 +68,6 @@ def _is_indexed_by_node(graph: Graph, table: pd.DataFrame) -> bool:
 
 def in_plain_form(graph: Graph, groups: Any) -> Any:
     """Names become a list, columns a dict, and values in the order of the nodes a Series."""
-    if isinstance(groups, str) and not _column(graph, groups):
-        names = [name.strip() for name in groups.split(",")]
-        is_file = os.path.exists(Path(split_suffix(groups)[0]).expanduser())  # noqa: PTH110 (any text)
-        return names if len(names) > 1 and not is_file else groups
     if isinstance(groups, pd.DataFrame) and _is_indexed_by_node(graph, groups):
         groups = [column.rename(str(title)) for title, column in groups.items()]
         return groups[0] if len(groups) == 1 else groups
@@ -80,7 +76,7 @@ def in_plain_form(graph: Graph, groups: Any) -> Any:
     is_flat = isinstance(groups, np.ndarray) and groups.shape == (graph.n_nodes,)
     if is_flat and nodes_named(graph.ids, np.arange(graph.n_nodes)) < graph.n_nodes:
         return pd.Series(groups, graph.ids)
-    return groups
+    return without_commas(groups, graph)
 
 
 def name_of(groups: Any) -> str:

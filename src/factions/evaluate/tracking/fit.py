@@ -1,6 +1,7 @@
 """Following the groups of a network through its waves."""
 
 from collections.abc import Mapping
+from types import GeneratorType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,6 +38,8 @@ def _is_network(value: Any) -> bool:
 
 
 def _as_waves(data: Any) -> Any:
+    if isinstance(data, GeneratorType) or (isinstance(data, np.ndarray) and data.ndim == 3):
+        data = list(data)
     if isinstance(data, list | tuple) and data and all(map(_is_network, data)):
         data = dict(enumerate(data, 1))
     if not holds_layers(data):
