@@ -10,7 +10,7 @@ from factions.jit.kernel import helper, inline, kernel
 from factions.jit.singles import WIDTH, rough_log
 from factions.jit.vectors import prefetch
 from factions.methods.affiliation.gains import best_scale, rough_lift, tie_gain, vectors_for
-from factions.methods.affiliation.lists import Rows
+from factions.methods.affiliation.lists import Rows, strength_in
 from factions.methods.affiliation.network import SMALLEST, STRONGEST, Network
 
 # Judgements. The first three lines trade better proposals against time.
@@ -19,6 +19,7 @@ _HUB_SLOTS, _HUB_PER_MEMBER = 5000, 20  # a member with more slots than these al
 _POWER_STEPS, _LAZINESS = 16, 0.4  # a lazier walk is slower, but does not swing between two sides
 _UNDECIDED = 0.35  # of the typical leaning; more puts more nodes in both halves
 _WEAKEST = 1e-4  # a strength that is not yet none
+_LONG_ROWS = 40  # memberships of a tie's two ends, past which the longer row is searched
 _AHEAD, _LINE = 4, 16  # nodes whose slots are fetched in advance; slots in a cache line
 
 Members = tuple[Ints, Floats]  # a community's nodes, and their strengths
@@ -169,6 +170,13 @@ def fill_rates(sources: Ints, targets: Ints, rows: Rows, rate: Floats) -> None:
     for tie in range(len(rate)):
         one, other, summed = bounds[sources[tie]], bounds[targets[tie]], 0.0
         one_end, other_end = bounds[sources[tie] + 1], bounds[targets[tie] + 1]
+        if one_end - one + other_end - other > _LONG_ROWS:
+            longer = targets[tie]
+            if one_end - one > other_end - other:
+                one, one_end, longer = other, other_end, sources[tie]
+            for entry in range(one, one_end):
+                summed += strength[entry] * strength_in(rows, longer, community[entry])
+            one = one_end
         while one < one_end and other < other_end:
             first, second = community[one], community[other]
             summed += strength[one] * strength[other] * (first == second)

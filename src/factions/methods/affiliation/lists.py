@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from factions.base.arrays import Floats, Ints, offsets, order_by_label
-from factions.jit.kernel import kernel
+from factions.jit.kernel import inline, kernel
 
 NONE = -1  # in place of a community's number
 
@@ -25,6 +25,17 @@ class Rows(NamedTuple):
     n_held: Ints
     community: Ints
     strength: Floats
+
+
+@inline
+def strength_in(rows: Rows, node: int, community: int) -> np.float32:
+    """By a search of the node's row; 0 if it is no member."""
+    low = np.int64(rows.start[node])
+    high = end = low + rows.n_held[node]
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if rows.community[middle] < community else (low, middle)
+    return np.float32(rows.strength[low] if low < end and rows.community[low] == community else 0)
 
 
 @kernel

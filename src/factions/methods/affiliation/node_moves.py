@@ -4,22 +4,26 @@ A node's ties become the columns of a small dense block, with a row for each com
 join. Pairs without a tie enter only through the communities' total strengths, so a sweep is linear in the edges.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from factions.base.arrays import Flags, Floats, Ints
 from factions.jit.kernel import helper, inline, kernel
 from factions.jit.singles import WIDTH, rough_log, spread, store
+from factions.jit.vectors import prefetch
 from factions.methods.affiliation.gains import add_scaled, best_scale, rough_lift, tie_gain, vectors_for
-from factions.methods.affiliation.lists import Rows
+from factions.methods.affiliation.lists import Rows, strength_in
 from factions.methods.affiliation.network import STRONGEST, Network
 
 # Judgements. The first three trade moves that are missed against time.
 CANDIDATES = 3  # new communities that a node weighs exactly
 CROWDED = 200  # memberships, past which a node's row is searched rather than read
+ROOM = 4  # for new memberships in each row, so that many entries of any row can be read
 _WORTHWHILE, _WAKING_CHANGE = 1e-3, 0.15  # nats; the change in a strength for which neighbours are revisited
 _WEAKEST_STATED = 0.3  # of a typical strength: enough to count as a member, too little to distort the rates
+# As NumPy values, since Numba would compile a helper again for each literal.
+_FREELY, _FORCED = cast(tuple[bool, bool], (np.False_, np.True_))
 
 
 class Totals(NamedTuple):
@@ -38,7 +42,7 @@ class Sweep(NamedTuple):
     proposed: Rows
     totals: Totals
     active: Flags  # by node: whether it is due a visit
-    floor: Floats  # by slot; negative for an unobserved pair
+    floor: Floats  # by edge
 
 
 class Scratch(NamedTuple):
@@ -50,6 +54,10 @@ class Scratch(NamedTuple):
     option_of: Ints  # by community: 1 + its row in the block, or 0
     gain: Floats  # by community: a rough gain from joining, and the ties that it would explain
     touched: Ints
+    promise: Floats  # by place in that
+    met: Ints  # by membership of a neighbour: its community, and its tie's column
+    met_strength: Floats
+    searched: Ints  # the columns of unobserved pairs and of crowded neighbours
     community: Ints  # by option
     strength: Floats
     kept_strength: Floats
@@ -62,7 +70,7 @@ class Scratch(NamedTuple):
 _Visit = tuple[int, float, float, bool]  # the vectors in use, the node's scale, the rebate, and `soft`
 
 
-def new_scratch(widest: int, most_memberships: int, k: int) -> Scratch:
+def new_scratch(widest: int, most_memberships: int, k: int, n_entries: int) -> Scratch:
     width, options = -(-widest // WIDTH) * WIDTH + WIDTH, most_memberships + CANDIDATES
     return Scratch(
         np.zeros((options + 1, width), np.float32),
@@ -71,6 +79,10 @@ def new_scratch(widest: int, most_memberships: int, k: int) -> Scratch:
         np.zeros(k, np.uint32),
         np.zeros((k, 2), np.float32),
         np.zeros(k + 1, np.uint32),
+        np.zeros(k + 1, np.float32),
+        np.empty((n_entries, 2), np.uint32),
+        np.empty(n_entries, np.float32),
+        np.empty(width, np.uint32),
         np.zeros(options, np.uint32),
         np.zeros(options),
         np.zeros(options),
@@ -82,39 +94,93 @@ def new_scratch(widest: int, most_memberships: int, k: int) -> Scratch:
 
 
 @inline
-def _offer(
-    network: Network, totals: Totals, work: Scratch, node: int, option: int, community: int, held: float
-) -> None:
+def _fetch(sweep: Sweep, nodes: Ints, place: int) -> None:
+    """Ask early for what the next nodes need: their slots, then where their neighbours' rows are, then those."""
+    network, rows, last = sweep.network, sweep.rows, len(nodes) - 1
+    first = int(network.start[nodes[min(place + 4, last)]])
+    prefetch(network.neighbour, first)
+    prefetch(network.edge, first)
+    node = nodes[min(place + 1, last)]
+    for slot in range(network.start[node], network.stop[node]):
+        entry = int(rows.start[network.neighbour[slot]])
+        prefetch(rows.n_held, int(network.neighbour[slot]))
+        prefetch(rows.community, entry)
+        prefetch(rows.strength, entry)
+        prefetch(sweep.floor, int(network.edge[slot]))
+
+
+@inline
+def _gather(network: Network, rows: Rows, floors: Floats, node: int, work: Scratch) -> tuple[int, int]:
+    """List the neighbours' memberships end to end, so that later loops need not guess where a row ends.
+
+    Returns their number, and that of the neighbours whose rows must be searched instead.
+    """
+    n_met, n_searched, first = np.uint32(0), 0, network.start[node]
+    for column in range(network.stop[node] - first):
+        other, edge = network.neighbour[first + column], network.edge[first + column]
+        entry, n_held = rows.start[other], rows.n_held[other]
+        if edge < network.n_ties:
+            work.floor[column] = floors[edge]
+        if edge >= network.n_ties or n_held > CROWDED:  # a tie to a node that is everywhere favours nowhere
+            work.searched[n_searched] = column
+            n_searched += 1
+            continue
+        for done in range(np.uint32(0), n_held, np.uint32(ROOM)):
+            for step in range(np.uint32(ROOM)):
+                read, written = np.uint32(entry + done + step), np.uint32(n_met + done + step)
+                work.met[written, 0], work.met[written, 1] = rows.community[read], column
+                work.met_strength[written] = rows.strength[read]
+        n_met = np.uint32(n_met + n_held)
+    return int(n_met), n_searched
+
+
+@inline
+def _offer(sweep: Sweep, work: Scratch, node: int, option: int, n_searched: int) -> None:
+    """Price an option, and begin its row of the block."""
+    network, totals = sweep.network, sweep.totals
+    community, held, first = work.community[option], work.strength[option], network.start[node]
     others, partners = totals.size[community] - (held > 0), network.side[node] ^ network.across
-    work.community[option], work.strength[option], work.option_of[community] = community, held, option + 1
+    work.option_of[community] = option + 1
     work.mass[option] = totals.strength[community, partners] - held * (1 - network.across)
     work.cost[option], work.belief[option] = network.listing[others + 1] - network.listing[others], 0.0
+    for vector in range(vectors_for(network.stop[node] - first)):
+        store(work.block[option + 1], vector, spread(0))
+    for column in work.searched[:n_searched]:
+        strength = strength_in(sweep.rows, network.neighbour[first + column], community)
+        if network.edge[first + column] < network.n_ties:
+            work.block[option + 1, column] = strength
+        else:
+            work.mass[option] -= strength
 
 
-@helper
-def _shortlist(network: Network, rows: Rows, totals: Totals, floors: Floats, node: int, work: Scratch) -> int:
-    """Offer the node its own communities, then its neighbours' most promising. Returns the number of options."""
-    n_options, n_touched, scale = int(rows.n_held[node]), 0, network.scale[node]
-    for option in range(n_options):
-        entry = rows.start[node] + option
-        _offer(network, totals, work, node, option, rows.community[entry], rows.strength[entry])
-    for slot in range(network.start[node], network.stop[node]):
-        other, floor = network.neighbour[slot], floors[slot]
-        if floor < 0 or rows.n_held[other] > CROWDED:  # a tie to a node that is everywhere favours nowhere
-            continue
-        first, end, rate = rows.start[other], rows.start[other] + rows.n_held[other], 0.0
-        for entry in range(first, end):
-            option = work.option_of[rows.community[entry]]
-            rate += work.strength[np.uint32(max(option, 1) - 1)] * rows.strength[entry] * (option > 0)
-        for entry in range(first, end):
-            community = rows.community[entry]
-            lift = rough_lift(scale * totals.typical[community] * rows.strength[entry], rate, floor)
-            work.touched[np.uint64(n_touched)] = community
-            n_touched += work.gain[community, 1] == 0
-            work.gain[community, 0] += rough_log(np.float32(1) + lift)
-            work.gain[community, 1] += lift / (np.float32(1) + lift) + np.float32(1e-20)
+@inline
+def _lay_out(work: Scratch, n_met: int) -> int:
+    """Move the listed memberships that are on offer into the block. Returns how many others are left."""
+    n_left = np.uint32(0)
+    for place in range(np.uint32(n_met)):
+        community, column, strength = work.met[place, 0], work.met[place, 1], work.met_strength[place]
+        row = work.option_of[community]
+        work.block[row, column] = strength  # row 0 takes what is not on offer
+        work.met[n_left, 0], work.met[n_left, 1], work.met_strength[n_left] = community, column, strength
+        n_left = np.uint32(n_left + (row == 0))
+    return int(n_left)
 
-    partners = network.side[node] ^ network.across
+
+@inline
+def _shortlist(sweep: Sweep, node: int, n_met: int, work: Scratch) -> int:
+    """Put the neighbours' most promising communities after the node's own. Returns the number of options."""
+    network, rows, totals = sweep.network, sweep.rows, sweep.totals
+    n_options, n_touched, scale = np.int64(rows.n_held[node]), 0, network.scale[node]
+    for place in range(np.uint32(n_met)):
+        community, column = work.met[place, 0], work.met[place, 1]
+        added = scale * totals.typical[community] * work.met_strength[place]
+        lift = rough_lift(added, work.rates[column], work.floor[column])
+        work.touched[np.uint64(n_touched)] = community
+        n_touched += work.gain[community, 1] == 0
+        work.gain[community, 0] += rough_log(np.float32(1) + lift)
+        work.gain[community, 1] += lift / (np.float32(1) + lift) + np.float32(1e-20)
+
+    partners, n_promising = network.side[node] ^ network.across, 0
     for community in work.touched[:n_touched]:
         expected = scale * totals.typical[community] * totals.strength[community, partners]
         gain, explained = work.gain[community, 0] - expected, work.gain[community, 1]
@@ -123,64 +189,44 @@ def _shortlist(network: Network, rows: Rows, totals: Totals, floors: Floats, nod
         size = totals.size[community]
         # Only half the price, since a rough gain should not rule out a near miss.
         gain -= (network.listing[size + 1] - network.listing[size] - network.rebate * (n_options == 0)) / 2
-        work.gain[community, 0] = gain if work.option_of[community] == 0 else 0.0
-    room = min(CANDIDATES, rows.start[node + 1] - rows.start[node] - n_options)
-    for _ in range(room if n_touched else 0):
-        best = work.touched[0]
-        for community in work.touched[:n_touched]:
-            best = community if work.gain[community, 0] > work.gain[best, 0] else best
-        if work.gain[best, 0] <= 0:
-            break
-        _offer(network, totals, work, node, n_options, best, 0.0)
-        work.gain[best, 0], n_options = 0.0, n_options + 1
-    for community in work.touched[:n_touched]:
         work.gain[community, 0] = work.gain[community, 1] = 0.0
+        work.touched[np.uint64(n_promising)], work.promise[np.uint64(n_promising)] = community, gain
+        n_promising += gain > 0
+    for _ in range(min(CANDIDATES, rows.start[node + 1] - rows.start[node] - n_options, n_promising)):
+        best = 0
+        for place in range(n_promising):
+            best = place if work.promise[place] > work.promise[best] else best
+        work.community[n_options], work.strength[n_options] = work.touched[best], 0.0
+        work.promise[best], n_options = 0.0, n_options + 1
+    return int(n_options)
+
+
+@inline
+def _prepare(sweep: Sweep, node: int, n_vectors: int, work: Scratch) -> int:
+    """Fill the block and the ties' rates, for the node's communities and then for others. Returns their number."""
+    network, rows = sweep.network, sweep.rows
+    for vector in range(n_vectors):
+        store(work.rates, vector, spread(0))
+        store(work.floor, vector, spread(1))
+    n_met, n_searched = _gather(network, rows, sweep.floor, node, work)
+    n_offered, n_options = np.int64(0), np.int64(rows.n_held[node])
+    for option in range(n_options):
+        entry = rows.start[node] + option
+        work.community[option], work.strength[option] = rows.community[entry], rows.strength[entry]
+    for turn in range(2):
+        for option in range(n_offered, n_options):
+            _offer(sweep, work, node, option, n_searched)
+        if n_options > n_offered:
+            n_met, n_offered = _lay_out(work, n_met), n_options
+        if not turn:
+            for option in range(n_options):
+                add_scaled(work.rates, work.block[option + 1], n_vectors, work.strength[option])
+            n_options = _shortlist(sweep, node, n_met, work)
     for belief in range(network.belief_start[node], network.belief_start[node + 1]):
         row = work.option_of[network.belief_community[belief]]
         if row:
             work.belief[row - 1] = network.belief_odds[belief]
-    return n_options
-
-
-@inline
-def _search(ordered: Ints, first: int, count: int, wanted: int) -> int:
-    """Its position among so many sorted entries, or -1."""
-    low, high = np.int64(first), np.int64(first + count - 1)
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if ordered[middle] < wanted else (low, middle)
-    return int(low) if ordered[low] == wanted else -1
-
-
-@helper
-def _lay_out(network: Network, rows: Rows, floors: Floats, node: int, n_options: int, work: Scratch) -> int:
-    """Fill the block and the ties' rates. Returns the number of vectors in use."""
-    n_vectors, n_ties = vectors_for(network.stop[node] - network.start[node]), 0
-    for vector in range(n_vectors):
-        store(work.rates, vector, spread(0))
-        store(work.floor, vector, spread(1))
-        for option in range(n_options):
-            store(work.block[option + 1], vector, spread(0))
-    for slot in range(network.start[node], network.stop[node]):
-        other, is_tie = network.neighbour[slot], floors[slot] > 0
-        first, n_held = int(rows.start[other]), int(rows.n_held[other])
-        for turn in range(n_options if n_held > CROWDED else n_held):
-            entry = first + turn
-            if n_held > CROWDED:
-                entry = _search(rows.community, first, n_held, work.community[turn])
-            if entry < 0:
-                continue
-            row = work.option_of[rows.community[np.uint64(entry)]]
-            if is_tie:
-                work.block[row, np.uint64(n_ties)] = rows.strength[entry]  # row 0 takes what is not on offer
-            elif row:
-                work.mass[row - 1] -= rows.strength[entry]
-        if is_tie:
-            work.floor[np.uint64(n_ties)] = floors[slot]
-            n_ties += 1
-    for option in range(n_options):
-        add_scaled(work.rates, work.block[option + 1], n_vectors, work.strength[option])
-    return n_vectors
+    return int(n_options)
 
 
 @helper
@@ -237,22 +283,24 @@ def adopt_rows(sweep: Sweep, nodes: Ints) -> None:
 @kernel
 def move_nodes(sweep: Sweep, nodes: Ints, at_once: bool, work: Scratch) -> float:
     """Propose new memberships for some nodes, and adopt each if `at_once`. Returns the objective's rise."""
-    (network, rows, proposed, totals, _, floors), rise = sweep, 0.0
+    (network, rows, proposed, totals, _, _), rise = sweep, 0.0
     for place in range(len(nodes)):
         node = nodes[place]
-        n_options = _shortlist(network, rows, totals, floors, node, work)
-        n_vectors = _lay_out(network, rows, floors, node, n_options, work)
+        if not at_once:
+            _fetch(sweep, nodes, place)
+        n_vectors = vectors_for(network.stop[node] - network.start[node])
+        n_options = _prepare(sweep, node, n_vectors, work)
         visit = n_vectors, float(network.scale[node]), network.rebate, network.soft
-        work.n_held[0] = n_own = int(rows.n_held[node])
+        work.n_held[0] = n_own = np.int64(rows.n_held[node])
         for option in range(n_options):
-            rise += _reconsider(totals, work, visit, option, False)
+            rise += _reconsider(totals, work, visit, option, _FREELY)
         if 0 < n_own < n_options and work.strength[n_own] == 0:
             # The best newcomer may pay only in exchange for a community that the node has.
             for option in range(n_options):
                 work.kept_strength[option] = work.strength[option]
-            exchange = _reconsider(totals, work, visit, n_own, True)
+            exchange = _reconsider(totals, work, visit, n_own, _FORCED)
             for option in range(n_own + 1 if work.strength[n_own] else 0):
-                exchange += _reconsider(totals, work, visit, option, False)
+                exchange += _reconsider(totals, work, visit, option, _FREELY)
             rise += exchange * (exchange > _WORTHWHILE)
             for option in range(n_options * (exchange <= _WORTHWHILE)):
                 work.strength[option] = work.kept_strength[option]

@@ -5,12 +5,12 @@ import numpy as np
 from factions.base.arrays import Ints
 from factions.methods.affiliation.editing import Editor
 from factions.methods.affiliation.lists import Communities, Rows, of_rows
-from factions.methods.affiliation.node_moves import Sweep, Totals, adopt_rows, move_nodes, new_scratch
+from factions.methods.affiliation.node_moves import ROOM, Sweep, Totals, adopt_rows, move_nodes, new_scratch
 from factions.runtime.scope import check_for_stop, time_is_up
-from factions.runtime.workers import PerThread, filled, in_threads
+from factions.runtime.workers import PerThread, in_threads
 
 # Judgements between a sweep's time and memory, and how much it can change.
-_ROOM, _SETTLED = 4, 0.02  # new memberships of each node; the share of the best sweep's rise that ends them
+_SETTLED = 0.02  # the share of the best sweep's rise that ends them
 _LARGEST_BLOCK = 2e7  # ties times memberships; a node past that is placed by the moves on communities alone
 _BATCHES, _SLOTS_PER_CHUNK = 12, 8000  # fewer batches see staler memberships; smaller chunks cost more calls
 _FEWEST_CHUNKS, _AMPLE_CHUNKS, _MOST_JOINED = 2, 8, 16  # in a batch; past an ample number, chunks are joined
@@ -22,18 +22,16 @@ def swept(editor: Editor, communities: Communities, most_sweeps: int) -> Communi
     A large network goes in random batches, each judged against the same state, so that threads can share it.
     """
     network, random, n_nodes, k = editor.network, editor.random, editor.problem.data.n_nodes, communities.k
-    rows, (_, members, strengths), owners = communities.rows(n_nodes, _ROOM), communities, communities.owners
+    rows, (_, members, strengths), owners = communities.rows(n_nodes, ROOM), communities, communities.owners
     proposed, counts = Rows(rows.start, *(part.copy() for part in rows[1:])), rows.n_held
     by_side = np.bincount(2 * owners + network.side[members], strengths, 2 * k).reshape(k, 2)
     typical = by_side.sum(axis=1) / np.maximum(np.bincount(owners, network.scale[members], k), 1e-9)
     totals = Totals(by_side.astype(float), communities.sizes, typical.astype(np.float32))
-    by_edge = np.append(editor.floors, np.float32(-1))
-    floors = filled(np.float32, lambda at: by_edge.take(network.edge[at], mode="clip"), network.edge)
     slots = network.stop - network.start
     movable = (slots > 0) & (slots * counts.astype(float) <= _LARGEST_BLOCK)
-    extents = int(slots[movable].max(initial=0)), int(counts[movable].max(initial=0)) + _ROOM, k
+    extents = int(slots[movable].max(initial=0)), int(counts[movable].max(initial=0)) + ROOM, k, len(rows.community)
     scratch, active, first_rise = PerThread(lambda: new_scratch(*extents)), movable.copy(), 0.0
-    sweep = Sweep(network, rows, proposed, totals, active, floors)
+    sweep = Sweep(network, rows, proposed, totals, active, editor.floors)
 
     def move(nodes: Ints, at_once: bool = False) -> float:
         check_for_stop()
