@@ -1,4 +1,4 @@
-"""`bigclam` and `agm` against SNAP's programs, one thread each, given the true k; and protein complexes."""
+"""`bigclam` and `agm` against SNAP's programs, one thread each, given the true k if one is known; and protein complexes."""
 
 import subprocess
 import tempfile
@@ -24,7 +24,13 @@ SIZES = {
     "com-amazon-top5000sub": (16_716, 1_517, 6),
     "agm10k": (8_649, 200, 19),
     "lfr1000": (1_000, 20, 60),
+    "netscience": (1_461, 100, 4),
+    "cora": (2_708, 200, 4),
+    "ca-GrQc": (5_241, 200, 6),
+    "pgp": (10_680, 200, 5),
 }
+# Its known groups are a few broad topics, so it is fitted at the number above and not scored.
+UNSCORED = ("cora",)
 OTHERS = {"yeast-collins": (1_622, 145, 11), "com-dblp": (317_080, 5_000, 7)}
 AGM_TABLE = ("football", "fb-ego-698", "fb-ego-414", "fb-ego-348")
 MATCHING_OVERLAP = 0.25  # from which a community matches a complex (Nepusz, Yu & Paccanaro 2012)
@@ -64,6 +70,7 @@ def _table(options, method, program, flags, names):
     only_egos = method is fx.bigclam
     for name in (name for name in names if not options.only or name in options.only):
         title, graph, truth = networks.with_truth(options, name, SIZES[name])
+        truth = None if name in UNSCORED else truth
         k = SIZES[name][1] if truth is None else len(truth)
         ours, result = timed(method, graph, k, workers=1)
         theirs, found = _snap(program, flags, graph, k) if program else (None, None)
