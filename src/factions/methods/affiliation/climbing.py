@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from factions.base.arrays import Floats, Ints, offsets
-from factions.fitting.multilevel.leiden import first_resolution, leiden_of_matrix
+from factions.fitting.multilevel.leiden import first_resolution, leiden
+from factions.fitting.multilevel.levels import level_of_matrix
 from factions.methods.affiliation.background import Background
 from factions.methods.affiliation.editing import Editor
-from factions.methods.affiliation.lists import NONE, NOTHING, Communities, adding, of_labels, together
+from factions.methods.affiliation.lists import NONE, NOTHING, Communities, Moves, adding, of_labels, together
 from factions.methods.affiliation.problem import Form, Problem
 from factions.methods.affiliation.proposals import deletions, merges, splits_and_additions
 from factions.methods.affiliation.sweeping import swept
@@ -62,6 +63,10 @@ class Climb:
     def __post_init__(self) -> None:
         self.editor = Editor(self.problem, self.first_form, self.random)
         self._kept: tuple[Form, Communities] = self.editor.form, NOTHING
+        self._last_swept, self._is_swept = (
+            NOTHING,
+            False,
+        )  # the latter: whether no move followed in those kept
 
     def optimum(self) -> Optimum:
         editor, communities = self.editor, self.editor.listed()
@@ -79,26 +84,28 @@ class Climb:
 
     def _begin(self, groups: Communities) -> float:
         editor = self.editor
-        editor.reset(NOTHING)
-        editor.background = Background(editor.background.rate / _UNEXPLAINED)
+        if editor.k:
+            editor.reset(NOTHING)
+        editor.background = Background(editor.form.exposure.alone.rate / _UNEXPLAINED)
         fits, worths = editor.fitted(groups._replace(strengths=editor.network.scale[groups.nodes]))
         editor.reset(fits.taken((worths > -math.inf).nonzero()[0]))
         return editor.objective()
 
     def _first_groups(self, nothing: float) -> Communities:
         """Leiden's groups, at finer resolutions until there are enough or the objective falls."""
-        best = NOTHING
+        best, level = NOTHING, level_of_matrix(self.problem.ties, False)
         resolution, best_gain = first_resolution(self.problem.data.n_edges, self.fewest), -math.inf
         for _ in range(_TRIES):
             if best.k and time_is_up():
                 break
-            labels = leiden_of_matrix(self.problem.ties, False, self.random, resolution)
+            labels = leiden(level, self.random, resolution)
             groups = of_labels(labels, _SMALLEST_GROUP)
             if self.most == self.fewest:
                 shortfall = _SURPLUS * self.fewest / max(groups.k, 1)
-                is_stable = groups.k == best.k >= self.fewest
+                # In a large network, splitting a few groups later costs less than another start.
+                will_do = groups.k >= self.fewest and (groups.k == best.k or self.editor.works_on_copies)
                 best = groups if groups.k >= best.k else best
-                if shortfall < _NEAR_ENOUGH or best is not groups or is_stable:
+                if shortfall < _NEAR_ENOUGH or best is not groups or will_do:
                     break
                 resolution *= min(shortfall**_RESOLUTION_POWER, _LARGEST_STEP)
             else:
@@ -116,6 +123,7 @@ class Climb:
             return
         editor = self.editor
         editor.reset(swept(editor, editor.listed(), _SWEEPS).at_least(editor.network.least_size))
+        self._last_swept = editor.listed()
         if editor.form.corrected and not self.problem.soft:
             editor.take_form(self.problem.with_propensity(editor.better_propensities()[0]), editor.listed())
 
@@ -124,12 +132,20 @@ class Climb:
         """For more communities. Below 0, there are too many."""
         return math.inf if self.most is None else self.most - self.editor.k
 
-    def _edit(self) -> None:
+    def _edit(self, may_add: bool = True) -> None:
         editor = self.editor
         fewer = together(deletions(editor), merges(editor))
         spare = editor.apply(fewer, fewer.best_first(), -self._room, _DELETION_SLACK)
         editor.apply(fewer, spare[fewer.gain[spare] > 0])
-        spare = spare[fewer.gain[spare] <= 0]
+        if may_add:
+            self._add(fewer, spare[fewer.gain[spare] <= 0])
+        if self._room < 0:
+            fewer = deletions(editor)
+            editor.apply(fewer, fewer.best_first(), -self._room, math.inf)
+
+    def _add(self, fewer: Moves, spare: Ints) -> None:
+        """Make the splits and additions that pay, alone or in exchange for spare moves among `fewer`."""
+        editor = self.editor
         n_seeds = max(editor.k // _COMMUNITIES_PER_SEED, self.fewest - editor.k, _FEWEST_SEEDS)
         more = splits_and_additions(editor, n_seeds)
         queue = more.best_first()
@@ -138,9 +154,6 @@ class Climb:
         if len(queue) and len(spare) and more.gain[queue[0]] + fewer.gain[spare[0]] > 0:
             # No room: exchange one for another.
             editor.apply(together(more, fewer), queue, partners=spare + len(more.gain))
-        if self._room < 0:
-            fewer = deletions(editor)
-            editor.apply(fewer, fewer.best_first(), -self._room, math.inf)
 
     def _force(self, target: int, price_share: float, splits_first: bool = False) -> None:
         """Split and add up to a number of communities, ranking moves as if listing cost a share of its price."""
@@ -183,6 +196,7 @@ class Climb:
             editor.take_form(*self._kept)
             return 0.0
         self._kept = editor.form, editor.listed()
+        self._is_swept = np.array_equal(editor.listed().nodes, self._last_swept.nodes)
         self.trace.append((editor.k, objective))
         return objective - self.trace[-2][1] if len(self.trace) > 1 else math.inf
 
@@ -218,7 +232,7 @@ class Climb:
             if overshoot > 1:  # a move may pay only once nodes and prices have followed it, so force some
                 self._force(int(k * overshoot) + 1, _PRICE_SHARES[0])
             self._sweep()
-            self._edit()
+            self._edit(may_add=overshoot == 1 or self.most != self.fewest)  # a given k only sheds the surplus
             if overshoot > 1:
                 self._sweep()
             has_risen = self._keep_if_better() > _SETTLED * abs(self.trace[-1][1] - self.problem.baseline)
@@ -242,8 +256,9 @@ class Climb:
         self._rounds()
         if self.most != self.fewest and not time_is_up():
             self._prune()
-        self._sweep()  # so that the last move's community gets its members too
-        self._keep_if_better()
+        if not self._is_swept:
+            self._sweep()  # so that the last move's community gets its members too
+            self._keep_if_better()
         with within(deadline=None):  # even a late fit has the k that was asked for
             self._fill()
         return self

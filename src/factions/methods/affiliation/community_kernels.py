@@ -19,6 +19,7 @@ _HUB_SLOTS, _HUB_PER_MEMBER = 5000, 20  # a member with more slots than these al
 _POWER_STEPS, _LAZINESS = 16, 0.4  # a lazier walk is slower, but does not swing between two sides
 _UNDECIDED = 0.35  # of the typical leaning; more puts more nodes in both halves
 _WEAKEST = 1e-4  # a strength that is not yet none
+_STREAMS = 4  # of ties, taken by turns, so that one addition to a node need not wait for the last
 _LONG_ROWS = 40  # memberships of a tie's two ends, past which the longer row is searched
 _AHEAD, _LINE = 4, 16  # nodes whose slots are fetched in advance; slots in a cache line
 
@@ -313,10 +314,16 @@ def bisect(network: Network, work: Workspace, members: Members, side: Floats) ->
         for end in range(2):
             ends[tie, end] = work.nodes[ends[tie, end]]
             degree[ends[tie, end]] += weight[tie]
+    stride = np.uint64(vectors_for(count) * WIDTH // _STREAMS)
+    for padding in range(count, vectors_for(count) * WIDTH):
+        ends[padding, 0] = ends[padding, 1] = 0
     for _ in range(_POWER_STEPS):
-        for tie in range(count):
-            next_side[ends[tie, 0]] += weight[tie] * side[ends[tie, 1]]
-            next_side[ends[tie, 1]] += weight[tie] * side[ends[tie, 0]]
+        for first in range(stride):
+            for stream in range(np.uint64(_STREAMS)):
+                tie = np.uint64(first + stream * stride)
+                one, other, share = ends[tie, 0], ends[tie, 1], weight[tie]
+                next_side[one] += share * side[other]
+                next_side[other] += share * side[one]
         mean = volume = 0.0
         for place in range(len(nodes)):
             side[place], next_side[place] = _LAZINESS * side[place] + next_side[place] / degree[place], 0.0

@@ -113,7 +113,7 @@ class Editor:
         self.numbered, self._stands = communities, np.ones(communities.k, bool)
         self._changed()
         self._recount()
-        self.background = self.form.exposure.best(self.rates)
+        self.background = self.form.exposure.best(self.rates) if communities.k else self.form.exposure.alone
         listing, rebate = self.problem.code.prices(self.cover())
         self.network = self.network._replace(listing=listing, rebate=rebate)
 
@@ -134,7 +134,9 @@ class Editor:
             math.sqrt(rate) * exposure.propensity[:, None],
         )
         strengths = sparse.hstack(columns, format="csr", dtype=float)
-        factor, gain = newton_step(self.problem.data, strengths, self.rates + rate * exposure.product)
+        factor, gain = newton_step(
+            self.problem.data, self.problem.degrees, strengths, self.rates + rate * exposure.product
+        )
         moved, first = exposure.propensity * factor, self.problem.form(corrected=True).exposure.propensity
         # An outsider keeps its first. Fitted, it would rise until the background gave it all its ties, and then
         # it could join nothing.
@@ -143,6 +145,9 @@ class Editor:
         return normalised(np.where(inside, moved, first), self.network.side), gain
 
     def _recount(self) -> None:
+        if not self.k:
+            self.rates[:] = self._work.memberships[:] = 0
+            return
         rows, (sources, targets) = self.listed().rows(self.problem.data.n_nodes), self.problem.ends
         by_rows(lambda at: fill_rates(sources[at], targets[at], rows, self.rates[at]), self.rates)
         self._work.memberships[:] = rows.n_held

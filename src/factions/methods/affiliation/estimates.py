@@ -38,7 +38,7 @@ def _exact_rate(editor: Editor) -> float:
     if not len(products):  # the posterior mean, from half an imagined tie at the network's density
         return 0.5 / (untied + 0.5 * (data.n_pairs + 1) / (data.n_edges + 0.5))
     apart = Exposure(exposure.propensity, products, max(untied, 0.5), ())
-    return apart.best(np.zeros(len(products))).rate
+    return apart.alone.rate
 
 
 def _propensity(editor: Editor, rate: float) -> Floats:
@@ -85,14 +85,14 @@ def _parameters(editor: Editor, communities: Communities) -> dict[str, Any]:
 
 
 def result_fields(data: Data, options: FitOptions, run: Run, climb: Climb) -> dict[str, Any]:
-    rounds = pd.DataFrame(climb.trace, columns=["k", "objective"])
+    ks, objectives = map(np.array, zip(*sorted(dict(climb.trace).items()), strict=True))
     return {
         "graph": data.graph,
         "options": options,
         "seed": run.seed,
         "converged": climb.converged,
-        "tried": rounds.drop_duplicates("k", keep="last").sort_values("k", ignore_index=True),
-        "objective_trace": rounds["objective"].to_numpy(copy=True),
+        "tried": pd.DataFrame({"k": ks, "objective": objectives}, copy=False),
+        "objective_trace": np.array([objective for _, objective in climb.trace]),
         "n_unsupported": climb.n_forced,
     } | _parameters(climb.editor, climb.editor.listed())
 

@@ -49,6 +49,12 @@ def _transpose(
             owners[place], values[place], free[item[entry]] = owner, value[entry], place + 1
 
 
+def runs(first: Ints, sizes: Ints) -> tuple[Ints, Ints]:
+    """Runs of consecutive positions, laid end to end: their bounds, and the positions."""
+    bounds = offsets(sizes)
+    return bounds, np.arange(bounds[-1]) + (first - bounds[:-1]).repeat(sizes)
+
+
 class Communities(NamedTuple):
     bounds: Ints
     nodes: Ints
@@ -70,9 +76,7 @@ class Communities(NamedTuple):
     def places(self, numbers: Ints) -> tuple[Ints, Ints]:
         """The bounds that some communities would have by themselves, and where their members are here."""
         first = self.bounds[numbers]
-        sizes = self.bounds[numbers + 1] - first
-        bounds = offsets(sizes)
-        return bounds, np.arange(bounds[-1]) + (first - bounds[:-1]).repeat(sizes)
+        return runs(first, self.bounds[numbers + 1] - first)
 
     def taken(self, numbers: Ints) -> "Communities":
         bounds, places = self.places(numbers)

@@ -4,6 +4,7 @@ A node's ties become the columns of a small dense block, with a row for each com
 join. Pairs without a tie enter only through the communities' total strengths, so a sweep is linear in the edges.
 """
 
+import math
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -18,7 +19,7 @@ from factions.methods.affiliation.network import STRONGEST, Network
 
 # Judgements. The first three trade moves that are missed against time.
 CANDIDATES = 3  # new communities that a node weighs exactly
-CROWDED = 200  # memberships, past which a node's row is searched rather than read
+CROWDED = 60  # memberships, past which a node's row is searched rather than read
 ROOM = 4  # for new memberships in each row, so that many entries of any row can be read
 _WORTHWHILE, _WAKING_CHANGE = 1e-3, 0.15  # nats; the change in a strength for which neighbours are revisited
 _WEAKEST_STATED = 0.3  # of a typical strength: enough to count as a member, too little to distort the rates
@@ -64,6 +65,7 @@ class Scratch(NamedTuple):
     mass: Floats
     cost: Floats
     belief: Floats  # the log-odds that a prior adds
+    is_near: Flags  # whether it would pay at half price
     n_held: Ints  # one number
 
 
@@ -89,6 +91,7 @@ def new_scratch(widest: int, most_memberships: int, k: int, n_entries: int) -> S
         np.zeros(options),
         np.zeros(options),
         np.zeros(options),
+        np.zeros(options, bool),
         np.zeros(1, np.int64),
     )
 
@@ -241,7 +244,9 @@ def _reconsider(totals: Totals, work: Scratch, visit: _Visit, option: int, force
     add_scaled(work.rates, shape, n_vectors, -held)
     typical = float(scale * totals.typical[work.community[option]])
     strength = held if held else typical
-    worth = tie_gain(work.rates, shape, work.floor, n_vectors, strength) - strength * mass - cost
+    worth = -math.inf  # a newcomer to BigCLAM is weighed only at its best strength
+    if held or not soft:
+        worth = tie_gain(work.rates, shape, work.floor, n_vectors, strength) - strength * mass - cost
     before = worth if held else 0.0
     if soft:
         rival = best_scale(work.rates, shape, work.floor, n_vectors, mass, strength, STRONGEST)
@@ -252,7 +257,7 @@ def _reconsider(totals: Totals, work: Scratch, visit: _Visit, option: int, force
             strength, worth = rival, rival_worth
     bar = -cost / 2 if forced else -_WORTHWHILE if held else _WORTHWHILE  # forced, it joins at half price
     stays = worth > bar and (mass > 1e-6 or is_stated)  # not alone, unless a prior says so
-    work.strength[option] = strength if stays else 0.0
+    work.strength[option], work.is_near[option] = strength if stays else 0.0, worth > -cost / 2
     work.n_held[0] += stays - (held > 0)
     add_scaled(work.rates, shape, n_vectors, work.strength[option])
     return float(worth * stays - before)
@@ -294,7 +299,7 @@ def move_nodes(sweep: Sweep, nodes: Ints, at_once: bool, work: Scratch) -> float
         work.n_held[0] = n_own = np.int64(rows.n_held[node])
         for option in range(n_options):
             rise += _reconsider(totals, work, visit, option, _FREELY)
-        if 0 < n_own < n_options and work.strength[n_own] == 0:
+        if 0 < n_own < n_options and work.strength[n_own] == 0 and work.is_near[n_own]:
             # The best newcomer may pay only in exchange for a community that the node has.
             for option in range(n_options):
                 work.kept_strength[option] = work.strength[option]

@@ -36,6 +36,7 @@ class Problem:
     data: Observed
     network: Network
     ties: sparse.csr_array  # for starts and proposals, in which a tie counts by the rank of its weight
+    degrees: Floats
     ends: Ints  # the sources, and the targets
     forms: tuple[Form, ...]  # those allowed, the uniform one first
     code: Code
@@ -120,7 +121,7 @@ def _forms(data: Observed, network: Network, degrees: Floats, gradings: tuple[In
     no_rates = np.zeros(data.n_edges, np.float32)
     propensity = normalised(without_communities(data, degrees), network.side)
     alike, apart = (Exposure.of(data, values, gradings) for values in (np.sign(degrees), propensity))
-    uniform, corrected = (each.log_likelihood(each.best(no_rates), no_rates) for each in (alike, apart))
+    uniform, corrected = (each.log_likelihood(each.alone, no_rates) for each in (alike, apart))
     price = _degrees_price(degrees[degrees > 0], corrected - uniform)
     return [
         Form(False, alike, network.scale, 0.0, uniform),
@@ -139,4 +140,4 @@ def new_problem(observed: Observed, soft: bool, corrected: bool | None = None) -
     code = Code(data.n_nodes, int(np.count_nonzero(degrees)))
     ties = _tie_matrix(network, gradings[0] if gradings else None)
     keys = np.random.PCG64(0).random_raw(data.n_nodes)
-    return Problem(data, network, ties, ends, forms, code, both[0].nothing, keys)
+    return Problem(data, network, ties, degrees, ends, forms, code, both[0].nothing, keys)

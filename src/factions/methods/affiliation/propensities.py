@@ -21,32 +21,33 @@ def by_node(data: Observed, values: Floats | None = None) -> Floats:
     return np.bincount(data.sources, values, data.n_nodes) + np.bincount(data.targets, values, data.n_nodes)
 
 
-def _observed_rates(data: Observed, strengths: sparse.csr_array) -> Floats:
+def _observed_rates(data: Observed, strengths: sparse.csr_array | Floats) -> Floats:
     """For each node, the sum of its rates over its observed pairs."""
     if data.side is None:
-        totals = strengths @ strengths.sum(axis=0) - strengths.power(2).sum(axis=1)
+        totals = strengths @ strengths.sum(axis=0) - (strengths * strengths).sum(axis=1)
     else:
         totals = np.where(data.side, *(strengths @ ((data.side == side) @ strengths) for side in (0, 1)))
     if len(data.hidden_sources):
-        hidden = strengths[data.hidden_sources].multiply(strengths[data.hidden_targets]).sum(axis=1)
+        hidden = (strengths[data.hidden_sources] * strengths[data.hidden_targets]).sum(axis=1)
         for end in (data.hidden_sources, data.hidden_targets):
             totals -= np.bincount(end, hidden, data.n_nodes)
     return np.asarray(totals)
 
 
-def newton_step(data: Observed, strengths: sparse.csr_array, rates: Floats) -> tuple[Floats, float]:
+def newton_step(
+    data: Observed, degrees: Floats, strengths: sparse.csr_array | Floats, rates: Floats
+) -> tuple[Floats, float]:
     """A factor for each node's strengths, and about the nats that the best such factors would gain.
 
     The background is one of the columns of `strengths`, and is part of the ties' `rates`.
     """
     check_for_stop()
     capped = np.clip(rates, _LEAST_RATE, _SURE, dtype=np.float32)
-    share, tied = capped / np.expm1(capped), by_node(data, rates)
-    pull, slope = by_node(data, share) + 1e-30, by_node(data, share * (share + capped)) + 1e-30
+    share = capped / np.expm1(capped)
+    tied, pull, slope = (by_node(data, each) for each in (rates, share, share * (share + capped)))
+    pull, slope = pull + 1e-30, slope + 1e-30
     # Half a pair without a tie keeps the factor finite.
-    push = (
-        np.maximum(_observed_rates(data, strengths) - tied, tied / np.maximum(by_node(data), 1) / 2) + 1e-30
-    )
+    push = np.maximum(_observed_rates(data, strengths) - tied, tied / np.maximum(degrees, 1) / 2) + 1e-30
     step = np.clip(np.log(pull / push) * pull / slope, -1, 1) * (tied > 0)
     return np.exp(_DAMPING * step), float((pull - push) @ step / 2)
 
@@ -62,7 +63,7 @@ def without_communities(data: Observed, degrees: Floats) -> Floats:
     propensity = degrees * np.sqrt(data.n_edges / max(data.pair_mass(degrees, degrees), 1))
     for _ in range(_MOST_STEPS):
         rates = propensity[data.sources] * propensity[data.targets]
-        factor, gain = newton_step(data, sparse.csr_array(propensity[:, None]), rates)
+        factor, gain = newton_step(data, degrees, propensity[:, None], rates)
         propensity = propensity * factor
         if gain <= _SETTLED * np.count_nonzero(degrees):
             break

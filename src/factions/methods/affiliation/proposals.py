@@ -1,13 +1,13 @@
 """Moves on whole communities, each with its gain: delete, merge, split and add."""
 
 import itertools
-from dataclasses import replace
+import math
 
 import numpy as np
 
 from factions.base.arrays import Floats, Ints, even_spans
-from factions.fitting.multilevel.leiden import LARGE_NETWORK, leiden_of_matrix
-from factions.graph.matrices import tie_matrix
+from factions.fitting.multilevel.leiden import LARGE_NETWORK, leiden
+from factions.fitting.multilevel.levels import SENT, Level, first_level
 from factions.methods.affiliation.editing import Editor
 from factions.methods.affiliation.lists import (
     NO_MOVES,
@@ -15,8 +15,8 @@ from factions.methods.affiliation.lists import (
     Communities,
     Moves,
     alone,
-    joined,
     of_labels,
+    runs,
     together,
     unweighted,
 )
@@ -28,6 +28,7 @@ from factions.runtime.workers import alongside, filled
 _SMALLEST_SPLIT = 6  # members
 _NEAR_CLIQUE = 1.3  # the weakest member's strength, at which every pair is tied with chance 0.8
 _EXPECTED = 0.7  # a tie less surprising than this, in nats, needs no further community
+_KEY_DOUBLINGS = 7  # a key rests on up to about two to this power of members
 _SAMPLE = 10_000  # ties, for their median rate
 _TRACE, _NOTABLE, _SEED_RESOLUTION = 1e-3, 0.3, 2.0  # shares of a tie's and of a typical surprise; Leiden's
 
@@ -37,11 +38,22 @@ def deletions(editor: Editor) -> Moves:
     return editor.refit_rates()
 
 
+def _likenesses(editor: Editor) -> Ints:
+    """By number, a key of the members. That of a large community rests on a sample, so a few changes may keep it."""
+    communities, one = editor.numbered, np.uint64(1)
+    if communities.sizes.max() < 2**_KEY_DOUBLINGS:
+        return editor.keys(communities)
+    halvings = np.maximum(np.frexp(communities.sizes)[1] - _KEY_DOUBLINGS, 0).astype(np.uint64)
+    keys = editor.problem.node_keys.take(communities.nodes)
+    keys *= keys & ((one << halvings) - one).repeat(communities.sizes) == 0
+    return np.asarray(np.add.reduceat(keys, communities.bounds[:-1]))
+
+
 def _weighed(editor: Editor, kind: int, pairs: Ints) -> Moves:
     """A move on each pair of communities. One that did not pay is not weighed again until their members change."""
     if not len(pairs):
         return NO_MOVES
-    by_number = editor.keys(editor.numbered)
+    by_number = _likenesses(editor)
 
     def keys_of(pairs: Ints) -> Ints:
         return np.asarray(by_number[pairs[:, 0]] + by_number[pairs[:, int(kind == MERGE)]] * np.uint64(2))
@@ -95,30 +107,44 @@ def splits(editor: Editor) -> Moves:
     return _weighed(editor, SPLIT, alone(_splittable(editor)))
 
 
-def _seeds(editor: Editor, most: int, random: np.random.Generator) -> Communities:
-    """Clusters of the ties that are least explained, and neighbourhoods of the nodes that have most."""
-    data = editor.problem.data
-    expected = _EXPECTED
+def _surprising(editor: Editor) -> tuple[Level, Ints]:
+    """The network of the ties that are least explained, weighted by their surprise; and its nodes."""
+    data, expected = editor.problem.data, _EXPECTED
     if data.n_edges >= LARGE_NETWORK and (sample := editor.rates[:: data.n_edges // _SAMPLE]).any():
         typical = np.median(sample[sample > 0])  # in a vast community every tie is unlikely
-        expected -= np.log(-np.expm1(-typical))
+        expected -= math.log(-math.expm1(-typical))
 
     def measure(ties: slice) -> Floats:
-        nats = -np.log(
-            np.minimum(1 - (1 - editor.floors[ties].astype(float)) * np.exp(-editor.rates[ties]), 1)
-        )
+        inside = -np.expm1(-editor.rates[ties].astype(np.float32))
+        nats = -np.log(np.minimum(inside + editor.floors[ties] * (1 - inside), 1))
         return np.asarray(np.maximum(nats - expected, _TRACE * nats + 1e-9))
 
-    surprise = filled(float, measure, editor.rates)
-    kept = np.flatnonzero(surprise > _NOTABLE * (surprise @ surprise) / surprise.sum())
-    ties = tie_matrix(replace(data, sources=data.sources[kept], targets=data.targets[kept]), surprise[kept])
-    clusters = of_labels(leiden_of_matrix(ties, False, random, _SEED_RESOLUTION), 2)
+    surprise = filled(np.float32, measure, editor.rates)
+    kept = (surprise > _NOTABLE * (surprise @ surprise) / surprise.sum()).nonzero()[0]
+    ends, place = editor.problem.ends.take(kept, axis=1).astype(np.intp), np.zeros(data.n_nodes, np.intp)
+    place[ends] = 1
+    nodes = place.nonzero()[0]
+    place[nodes] = np.arange(len(nodes))
+    sources, targets = place[ends]
+    return first_level(len(nodes), sources, targets, surprise[kept]), nodes.astype(np.uint32)
+
+
+def _seeds(editor: Editor, most: int, random: np.random.Generator) -> Communities:
+    """Clusters of the ties that are least explained, and neighbourhoods of the nodes that have most."""
+    level, nodes = _surprising(editor)
+    clusters = of_labels(leiden(level, random, _SEED_RESOLUTION), 2)
     largest = clusters.taken((-clusters.sizes).argsort(kind="stable")[:most])
-    priority = ties.sum(axis=1) * random.random(data.n_nodes)
-    centres = np.argpartition(-priority, min(most, data.n_nodes - 1))[:most]
-    centres = centres[(-priority[centres]).argsort()[: np.count_nonzero(priority[centres])]]
-    near = unweighted(np.diff(ties.indptr), ties.indices).taken(centres)
-    return joined(largest, unweighted(near.sizes + 1, np.insert(near.nodes, near.bounds[1:], centres)))
+    delay = -level.totals[:, SENT] * random.random(len(nodes))
+    centres = delay.argpartition(min(most, len(nodes) - 1))[:most]
+    centres = centres[delay[centres].argsort()]
+    # Each takes one slot more, for its centre.
+    bounds, slots = runs(level.start[centres], level.stop[centres] - level.start[centres] + 1)
+    near = level.neighbour.take(slots, mode="clip")
+    near[bounds[1:] - 1] = centres
+    return unweighted(
+        np.concatenate([largest.sizes, bounds[1:] - bounds[:-1]]),
+        nodes[np.concatenate([largest.nodes, near])],
+    )
 
 
 def additions(editor: Editor, seeds: Communities, price_share: float) -> Moves:

@@ -7,14 +7,13 @@ than others, and each must be stated closely. So the price is learned for each d
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import rel_entr
 
 from factions.base.arrays import Floats
 from factions.methods.affiliation.lists import Communities
 from factions.methods.affiliation.network import Network
 
 FROM_NOISE = 0.5  # the nats that a free parameter gains, on average, where there is nothing to find
-_NEVER_SURE = 1e-9
+_LEAST_RATE, _MOST_RATE = np.float32(1e-9), np.float32(20.7)  # no tie is ruled out, and none is sure
 
 
 def parameter_price(gain: Floats) -> Floats:
@@ -41,39 +40,50 @@ class StrengthLaw(NamedTuple):
         """The nats for each member beyond what noise would cost: how much members really differ."""
         return float(np.maximum(self.prices - FROM_NOISE, 0) @ self.n_members / max(self.n_members.sum(), 1))
 
-    def price(self, sizes: Floats) -> Floats:
+    def price(self, log_sizes: Floats) -> Floats:
         """For a member of a community of each size. It is smooth, so that no step between classes bars growth."""
-        return np.asarray(np.interp(np.log(sizes), self.log_size, self.prices))
+        return np.asarray(np.interp(log_sizes, self.log_size, self.prices))
 
 
-def member_gains(members: Communities, network: Network, shape: Floats) -> Floats:
-    """For each membership, about the nats that its own strength gains over one in proportion to `shape`, by node.
+def _strength_gains(members: Communities, network: Network, shapes: list[Floats]) -> Floats:
+    """For each community, about the nats that its own strengths gain over ones in proportion to the best shape.
 
-    That is the divergence between the two chances of a tie with an average partner, times the number of partners.
+    For a member, that is the divergence between the two chances of a tie with an average partner, times the
+    number of partners.
     """
-    nodes, k = members.nodes, members.k
-    own = 2 * members.owners + network.side[nodes]
-    counts, totals, shapes = (
-        np.bincount(own, each, 2 * k) for each in (None, members.strengths, shape[nodes])
-    )
-    partner = (totals / np.maximum(counts, 1))[own ^ network.across]
-    expected = shape[nodes] * (totals / np.maximum(shapes, 1e-300))[own]
-    free, held = (
-        np.clip(np.exp(-each * partner), _NEVER_SURE, 1 - _NEVER_SURE)
-        for each in (members.strengths, expected)
-    )
-    n_partners = counts[own ^ network.across] - (1 - network.across)
-    return np.asarray(n_partners * (rel_entr(free, held) + rel_entr(1 - free, 1 - held)))
+    nodes, n_parts, own = members.nodes.astype(np.intp), 2 * members.k, 2 * members.owners
+    if network.across:
+        own += network.side[nodes]
+    counts, totals = np.bincount(own, None, n_parts), np.bincount(own, members.strengths, n_parts)
+    other = np.arange(n_parts) ^ network.across
+    partner, n_partners = (totals / np.maximum(counts, 1))[other], counts[other] - (1 - network.across)
+
+    def rates(strengths: Floats, factor: Floats) -> Floats:
+        product = np.multiply(strengths, factor[own], dtype=np.float32)
+        return np.asarray(np.minimum(np.maximum(product, _LEAST_RATE), _MOST_RATE))
+
+    free = rates(members.strengths, partner)
+    tied, untied = -np.expm1(-free), np.exp(-free)
+
+    def gains(shape: Floats) -> Floats:
+        held = rates(shape, partner * totals / np.maximum(np.bincount(own, shape, n_parts), 1e-30))
+        each = untied * (held - free) + tied * np.log(tied / -np.expm1(-held))
+        return np.asarray(n_partners * np.bincount(own, each, n_parts))
+
+    best = min((gains(shape[nodes]) for shape in shapes), key=np.ndarray.sum)
+    return np.asarray(best[::2] + best[1::2])
 
 
 def learn_law(members: Communities, network: Network, shapes: list[Floats]) -> StrengthLaw:
-    """About whichever of the shapes predicts the strengths best. The AGM has none to state."""
+    """About whichever of the shapes, by node, predicts the strengths best. The AGM has none to state."""
     if not (network.soft and len(members.nodes)):
         return StrengthLaw(*np.zeros((3, 1)))
-    gains = min((member_gains(members, network, shape) for shape in shapes), key=np.sum)
-    sizes = members.sizes.repeat(members.sizes)
-    doublings = np.log2(sizes).astype(np.int64)
-    counts = np.bincount(doublings)
-    used = np.flatnonzero(counts)
-    log_size, gain = (np.bincount(doublings, each)[used] / counts[used] for each in (np.log(sizes), gains))
-    return StrengthLaw(log_size, parameter_price(gain), counts[used] * 1.0)
+    sizes = members.sizes
+    doublings, log_sizes = np.frexp(sizes)[1], np.log(np.maximum(sizes, 1))
+    counts = np.bincount(doublings, sizes)
+    used = counts.nonzero()[0]
+    log_size, gain = (
+        np.bincount(doublings, each)[used] / counts[used]
+        for each in (sizes * log_sizes, _strength_gains(members, network, shapes))
+    )
+    return StrengthLaw(log_size, parameter_price(gain), counts[used])

@@ -29,7 +29,12 @@ def swept(editor: Editor, communities: Communities, most_sweeps: int) -> Communi
     totals = Totals(by_side.astype(float), communities.sizes, typical.astype(np.float32))
     slots = network.stop - network.start
     movable = (slots > 0) & (slots * counts.astype(float) <= _LARGEST_BLOCK)
-    extents = int(slots[movable].max(initial=0)), int(counts[movable].max(initial=0)) + ROOM, k, len(rows.community)
+    extents = (
+        int(slots[movable].max(initial=0)),
+        int(counts[movable].max(initial=0)) + ROOM,
+        k,
+        len(rows.community),
+    )
     scratch, active, first_rise = PerThread(lambda: new_scratch(*extents)), movable.copy(), 0.0
     sweep = Sweep(network, rows, proposed, totals, active, editor.floors)
 

@@ -7,6 +7,7 @@ Ties that a community made follow one law of ranks, and the background's ties an
 tilted by a logistic curve that is learned, so that weights which have nothing to do with communities change nothing.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from scipy.special import expit, ndtri
 from factions.base.arrays import Floats, Ints, members_by_label, pair_keys
 from factions.graph.activity import activity_effects
 from factions.graph.observed import Observed
+from factions.jit.kernel import kernel
 
 N_GRADES = 32  # classes of rank; a judgement: more would hardly change a smooth curve
 _SCORES = ndtri((np.arange(N_GRADES) + 0.5) / N_GRADES)
@@ -44,7 +46,9 @@ def _by_pair(data: Observed, values: Floats) -> Floats:
 
 def _classes(values: Floats, count: int) -> Ints:
     """Of about equal size, by rank. Equal values share the middle one of theirs."""
-    bounds = np.quantile(values, np.arange(1, count) / count)
+    bounds = np.interp(
+        np.arange(1, count) / count * (len(values) - 1), np.arange(len(values)), np.sort(values)
+    )
     middle = (np.searchsorted(bounds, values, "left") + np.searchsorted(bounds, values, "right")) // 2
     return middle.astype(np.uint8)
 
@@ -66,15 +70,31 @@ def gradings_of(data: Observed) -> tuple[Ints, ...]:
     return net, _classes(values, N_GRADES)
 
 
+@kernel
+def _logistic_curve(scores: Floats, n_ties: Floats, n_outside: Floats) -> tuple[float, float]:
+    """Its level and slope, by Newton's method."""
+    level = slope = 0.0
+    for _ in range(_NEWTON_STEPS):
+        level_pull, slope_pull = -_PRECISION * level, -_PRECISION * slope
+        level_bend, slope_bend, joint_bend = _PRECISION, _PRECISION, 0.0
+        for grade in range(len(scores)):
+            score = scores[grade]
+            outside = 1 / (1 + math.exp(level + slope * score))
+            pull, bend = n_ties[grade] * outside - n_outside[grade], n_ties[grade] * outside * (1 - outside)
+            level_pull, slope_pull = level_pull + pull, slope_pull + pull * score
+            level_bend, joint_bend = level_bend + bend, joint_bend + bend * score
+            slope_bend += bend * score * score
+        determinant = level_bend * slope_bend - joint_bend * joint_bend
+        level += (slope_bend * level_pull - joint_bend * slope_pull) / determinant
+        slope += (level_bend * slope_pull - joint_bend * level_pull) / determinant
+    return level, slope
+
+
 def fit_tilt(n_ties: Floats, n_outside: Floats) -> Tilt:
     """Logistic regression, from each grade's number of ties and how many of them only the background made."""
-    design, fitted = np.column_stack([np.ones(N_GRADES), _SCORES]), np.zeros(2)
-    for _ in range(_NEWTON_STEPS):
-        chance = expit(design @ fitted)
-        gradient = design.T @ (n_ties * (1 - chance) - n_outside) - _PRECISION * fitted
-        curvature = (design.T * n_ties * chance * (1 - chance)) @ design + _PRECISION * np.eye(2)
-        fitted += np.linalg.solve(curvature, gradient)
-    slope = max(float(fitted[1]), 0.0)  # a weight is a strength, so a weak tie is no sign of a community
-    inside, outside = (expit(sign * (fitted[0] + slope * _SCORES)) for sign in (1, -1))
+    level, slope = _logistic_curve(_SCORES, n_ties, n_outside)
+    slope = max(slope, 0.0)  # a weight is a strength, so a weak tie is no sign of a community
+    log_odds = level + slope * _SCORES
+    inside, outside = expit(log_odds), expit(-log_odds)
     shares = n_ties / n_ties.sum()
     return Tilt(inside / (shares @ inside), outside / (shares @ outside), slope)
