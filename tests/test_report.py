@@ -64,7 +64,7 @@ def test_a_report_opens_with_findings_and_doubts_and_names_no_folder(write, tmp_
     text = words(page)
     expected = [
         "2 communities in ties.csv",
-        "3 nodes each. 86% of the ties join nodes with the same community; about 50% would",
+        "3 nodes each. 86% of the ties join nodes in the same community; about 50% would",
         *result._findings(),
         *result._doubts(),
         "Top members",

@@ -91,3 +91,4 @@ def test_a_small_margin_is_inconclusive():
         assert "inconclusive" in result.summary()
         assert "no structure" not in result.summary()
         assert f"{result.runner_up[0]} group" in result.summary()
+        assert any(f"k={result.runner_up[0]}" in doubt for doubt in result.to_dict()["doubts"])

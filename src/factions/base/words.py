@@ -15,6 +15,14 @@ def percent(share: float) -> str:
     return "<1%" if points == 0 < share else ">99%" if points == 100 and share < 1 else f"{points}%"
 
 
+def figure(value: float, digits: int = 3) -> str:
+    """To so many digits, but a large value has no exponent, and none is rounded up to 1."""
+    if 10 ** (digits - 1) <= abs(value) < 1e12:
+        return f"{value:,.0f}"
+    text = f"{value:,.{digits}g}"
+    return f">0.{'9' * digits}" if text == "1" and value < 1 - 1e-12 else text
+
+
 def shown(value: Any, width: int = 40) -> str:
     """A user's value on one line, with nothing in it that a terminal would act on."""
     text = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(value))

@@ -43,7 +43,7 @@ _LITTLE_NATS, _LITTLE_SHARE = (
 def pattern_line(pattern: str, has_two_modes: bool, basis: str = "") -> str:
     """The technical name of a pattern that the answer has already described."""
     alias = f", or {_TWO_MODE_NAMES[pattern]}" if has_two_modes and pattern in _TWO_MODE_NAMES else ""
-    return f"The name for this pattern is {pattern}{basis}{alias}."
+    return f"The groups' pattern of ties is called {pattern}{basis}{alias}."
 
 
 def _follows_a_sequence(level: Floats, error: Floats) -> bool:

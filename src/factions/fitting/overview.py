@@ -30,9 +30,9 @@ def overview(graph: Graph, labels: Ints, sizes: Ints, noun: str, plural: str) ->
     share, chance = _inside_and_by_chance(graph, labels, ~is_negative)
     if not chance:  # no group joins the two sides, so no tie can be inside one
         return lines
-    which = "strongest " * bool(sizes.sum() > (labels >= 0).sum())
+    same = "with the same strongest" if sizes.sum() > (labels >= 0).sum() else "in the same"
     lines.append(
-        f"{percent(share)} of the {'positive ' * bool(is_negative.any())}ties join nodes with the same {which}{noun}; "
+        f"{percent(share)} of the {'positive ' * bool(is_negative.any())}ties join nodes {same} {noun}; "
         f"about {percent(chance)} would if the ties were rewired at random."
     )
     if is_negative.any():

@@ -13,7 +13,7 @@ from factions.base.arrays import Floats, Ints
 from factions.base.errors import InputError
 from factions.base.seam import above
 from factions.base.showing import Plottable
-from factions.base.words import counted, listed, shown
+from factions.base.words import counted, figure, listed, shown
 from factions.graph.data import GraphData
 from factions.graph.ids import find_lookalikes, find_respellings
 from factions.graph.layers import described, membership_columns
@@ -580,7 +580,7 @@ class Graph(GraphData, Plottable):
         weights = (
             ""
             if not self.n_edges or self.weights is None
-            else f" Weights {self.weights.min():g} to {self.weights.max():g}."
+            else f" Weights {figure(self.weights.min(), 6)} to {figure(self.weights.max(), 6)}."
         )
         return (
             f"{'All in one piece' if len(sizes) == 1 else parts}. "

@@ -13,7 +13,7 @@ from factions.base.arrays import Floats, Ints, largest_first
 from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import InputError, group_counts
 from factions.base.records import require, require_positions
-from factions.base.words import counted, listed, series, shown
+from factions.base.words import counted, figure, listed, series, shown
 from factions.blockmodel.given import wording
 from factions.blockmodel.given.evidence import Form
 from factions.blockmodel.given.model import estimate
@@ -390,10 +390,7 @@ class GivenResult(SampledResult):
             lines.append(
                 f"Ties by group, as a multiple of those that {self._named} and each node's number of ties would give:"
             )
-            lines += [
-                "  " + row
-                for row in self.blocks.to_string(float_format="{:.3g}".format, na_rep="").split("\n")
-            ]
+            lines += ["  " + row for row in self.blocks.to_string(float_format=figure, na_rep="").split("\n")]
         return lines
 
     def _doubts(self) -> list[str]:

@@ -358,7 +358,7 @@ class Assessment(Answer):
             return
         yield (
             f"Its {self.k:,} groups of {counted(self.n_nodes, 'node')} capture {percent(self.share)} of the pattern "
-            f"that any groups could; the ties alone suggest {counted(self.free_fit.k, 'group')}."
+            f"that any groups could; a cautious fit to the ties alone has {counted(self.free_fit.k, 'group')}."
         )
         if self._n_stated < self.k:
             modules = counted(self.k - self._n_stated, "module")

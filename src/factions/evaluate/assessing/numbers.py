@@ -7,11 +7,11 @@ from typing import ClassVar
 
 import pandas as pd
 
-from factions.base.words import counted
+from factions.base.words import counted, figure
 from factions.evaluate.assessing.assessment import MISFITS_SHOWN, Assessment
 from factions.evaluate.assessing.effects import mean_differences, ties_by_difference
 from factions.evaluate.assessing.misfits import far_from_contacts
-from factions.evaluate.assessing.wording import figure, quoted
+from factions.evaluate.assessing.wording import quoted
 from factions.evaluate.common import table_lines
 
 _MOST_ROWS_SHOWN = 8  # one sort of tie, so that a summary fits on a screen

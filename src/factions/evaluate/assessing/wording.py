@@ -30,10 +30,6 @@ def quoted(names: Sequence[Any]) -> str:
     return series(parts)
 
 
-def figure(value: float) -> str:
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.3g}"
-
-
 def effect_lines(
     effects: pd.DataFrame, sentence: Callable[[str, float, float], str], one_sided: bool
 ) -> list[str]:

@@ -352,6 +352,8 @@ class SampledResult(FittedResult):
             doubts.append(
                 f"{counted(len(names), 'node')} could belong elsewhere: {joined(names, _UNSURE_SHOWN)}. In brackets is "
                 f"the chance that the node is in the group shown; any node with under {UNSURE:.0%} counts here."
+                + " It can be under half, as the groups shown are one grouping and the chances average many."
+                * bool(chance.min().round(2) < 0.5)
             )
         if self.rival_draws:
             doubts.append(

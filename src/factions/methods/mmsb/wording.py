@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from factions.base.arrays import Floats, Ints
-from factions.base.words import counted, joined, listed, percent, shown
+from factions.base.words import counted, figure, joined, listed, percent, shown
 from factions.blockmodel.naming import MEANINGS, TWO_MODE_MEANINGS, pattern_line
 from factions.fitting.fitted import LARGEST_MATRIX_SHOWN
 from factions.fitting.result import only_value
@@ -93,7 +93,7 @@ def _block_lines(result: FittedMixes) -> list[str]:
         return []
     what = "Mean count" if result.family == "poisson" else "Chance of a tie"
     what += " between averagely active nodes" * result.degree_corrected
-    rows = blocks.to_string(float_format="{:.3g}".format).split("\n")
+    rows = blocks.to_string(float_format=figure).split("\n")
     return [f"{what}, {'from row to column' if directed else 'by role'}:", *("  " + row for row in rows)]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from factions.base.arrays import Floats
 from factions.base.docstrings import with_shared_parameters
 from factions.base.seam import above
-from factions.base.words import counted, listed, series, shown
+from factions.base.words import counted, figure, listed, series, shown
 from factions.blockmodel.layers import Scheme
 from factions.blockmodel.naming import MEANINGS, TWO_MODE_MEANINGS, WEIGHT_MEANINGS, pattern_line
 from factions.fitting.fitted import LARGEST_MATRIX_SHOWN
@@ -146,9 +146,7 @@ class SBMResult(NestedFit):
             table = self._table(matrix)
             table = table if side is None or directed else table.loc[side == 0, side == 1]
             lines.append(f"{title}, {'from row to column' if directed else 'by group'}:")
-            lines += [
-                "  " + row for row in table.to_string(float_format="{:.3g}".format, na_rep="-").split("\n")
-            ]
+            lines += ["  " + row for row in table.to_string(float_format=figure, na_rep="-").split("\n")]
         return lines + ["The other tables are in .layer_blocks and .layer_density."] * (
             len(tables) > _MOST_TABLES
         )
@@ -245,6 +243,9 @@ class SBMResult(NestedFit):
             doubts.append(
                 f"{none} describes the network more briefly: these groups are faint, or are chance."
             )
+        rival, margin = self.runner_up or (self.k, math.inf)
+        if self.k > fewest and margin < DECISIVE:
+            doubts.append(f"The number of groups is a close call; k={rival} shows the runner-up.")
         if self.k == MOST_GROUPS:
             doubts.append(f"The fit reached its limit of {MOST_GROUPS:,} groups; there may be more.")
         doubts += self._posterior_doubts()
@@ -260,7 +261,7 @@ class SBMResult(NestedFit):
             bins = np.flatnonzero(self.bin_pieces)
             which = "Group {} is a bin" if len(bins) == 1 else "Groups {} are bins"
             doubts.append(
-                f"{which.format(listed([self.names[group] for group in bins]))} of unconnected pieces, "
+                f"{which.format(listed([self.names[group] for group in bins], 40))} of unconnected pieces, "
                 f"{self.bin_pieces.sum():,} in all. For connected groups, use the method 'communities'."
             )
         if self.n_communities is not None:

@@ -57,6 +57,7 @@ _CHOICE_WORDS = {  # by the keys of `margins`
     **{f"{structure} structure": words for structure, words in _STRUCTURE_WORDS.items()},
 }
 DECISIVE = math.log(100)  # nats: odds of 100 to 1, the customary bar for decisive evidence
+_OVERWHELMING = 100  # nats: how much further a lead goes tells a reader nothing
 
 
 def margin_line(margins: Mapping[str, float]) -> str:
@@ -64,7 +65,8 @@ def margin_line(margins: Mapping[str, float]) -> str:
     for choice, nats in margins.items():
         count = str(choice).removeprefix("k = ")
         words = counted(int(count), "group") if count.isdecimal() else _CHOICE_WORDS.get(choice, choice)
-        choices.append(f"{words} ({max(nats, 0):,.1f}{', a close call' * (nats < DECISIVE)})")
+        lead = f"{max(nats, 0):.1f}" if nats <= _OVERWHELMING else f"over {_OVERWHELMING}"
+        choices.append(f"{words} ({lead}{', a close call' * (nats < DECISIVE)})")
     return f"Chosen from the data, each with its lead in nats over the next best: {'; '.join(choices)}."
 
 
