@@ -167,6 +167,7 @@ def test_memberships_are_drawn_with_their_intervals(roles):
 
 def test_nothing_is_rounded_up_to_one_or_down_to_zero():
     assert [short(value) for value in (0.9965, 1, 0.99, 1e-9, 0)] == [">.99", "1", "0.99", "<.0001", "0"]
+    assert [short(value) for value in (9876, 31955, -999_999, 2.5e9)] == ["9,876", "32k", "-1M", "2.5bn"]
 
 
 def test_mean_weights_are_called_so_and_an_empty_block_is_blank():
@@ -244,3 +245,14 @@ def test_alternative_text_gives_the_figures_own_numbers():
         f"A network of 34 nodes and 78 ties. It has 2 groups of {sizes[0]} and {sizes[1]} nodes, and "
         f"{inside:.0%} of ties join nodes of the same group."
     )
+
+
+def test_the_longest_bar_of_a_ranking_is_the_clearest_attribute():
+    club = fx.example("karate")
+    ranking = fx.assess(
+        club, {"lot": {node: node % 5 for node in club.nodes}, "club": club.truth}, permutations=49
+    )
+    ax = ranking.plot().axes[0]
+    assert [name.get_text() for name in ax.get_yticklabels()] == ["club", "lot"]
+    club_bar, lot_bar = (bar.get_width() for bar in ax.patches)
+    assert club_bar > 4 and abs(lot_bar) < 3 and ranking["lot"].evidence < -10

@@ -229,9 +229,7 @@ def _differences(assessment: Assessment) -> str:
 
 def _ranking(ranking: Ranking) -> str:
     names = [entry.name for entry in ranking.assessments if entry.explains]
-    verdict = (
-        f"Those that explain the ties, best first: {listed(names)}." if names else "None explains the ties."
-    )
+    verdict = f"Those that explain the ties: {listed(names)}." if names else "None explains the ties."
     return f"A bar for each of {counted(len(ranking), 'attribute')}. {verdict}"
 
 

@@ -36,9 +36,9 @@ _CAPTIONS = {
     "Where the scale is in nats, 3 are odds of 20 to 1.",
     "differences": "Each point is a range of differences. Above the dashed line, nodes that differ by so much are "
     "tied more often than chance gives. A line that falls means that alike values tie.",
-    "ranking": "A longer bar to the right is an attribute that tells more about the ties. Red ones still do once "
-    "the others are accounted for. Grey ones do no better than shuffles, or only separate degrees. "
-    "Where the scale is in nats, 3 are odds of 20 to 1.",
+    "ranking": "The further right a bar reaches, the more clearly the attribute beats its own shuffles; chance "
+    "seldom passes 2 or 3. Red ones still explain the ties once the others are accounted for. Grey ones do no "
+    "better than shuffles, or only separate degrees.",
     "comparison": "Models further to the right predict hidden pairs better. Those in black cannot be told apart "
     "from the best.",
 }

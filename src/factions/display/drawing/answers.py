@@ -17,7 +17,7 @@ from factions.evaluate.comparing import BASELINE, Comparison
 from factions.evaluate.refitting import Stability
 
 MOST_ROWS = 30
-MODEL_TITLES = {name: options.short_title for name, options in MODELS.items()} | {BASELINE: "Degrees alone"}
+MODEL_TITLES = {name: options.short_title for name, options in MODELS.items()} | {BASELINE: "No groups"}
 _REAL: dict[str, dict[str, Any]] = {
     "real": {"marker": "o", "ls": "", "color": style.INK, "ms": 7, "mew": 0},
     "real, off but passes": {"marker": "o", "ls": "", "color": style.INK, "ms": 6, "mew": 1, "mfc": "white"},
@@ -150,14 +150,21 @@ def _standing(entry: Assessment) -> tuple[str, str]:
     return standing, f"{note}; beyond the rest, {beyond.p_corrected:.2g}"
 
 
+def _lead_over_shuffles(entry: Assessment) -> float:
+    """The one scale on which categories and numbers can be compared, and on which chance is 0."""
+    if not entry.testable or not (spread := entry._shuffled.std()):
+        return 0.0
+    return float((entry._outcome.test.score - entry._shuffled.mean()) / spread)
+
+
 def draw_ranking(ax: Axes, ranking: Ranking) -> None:
-    shown, by_evidence = ranking.assessments[:MOST_ROWS], not ranking[0].given
+    shown = sorted(ranking.assessments, key=_lead_over_shuffles, reverse=True)[:MOST_ROWS]
     standings, notes = zip(*map(_standing, shown), strict=True)
-    lengths = [entry.evidence if by_evidence else entry._outcome.test.score for entry in shown]
+    lengths = list(map(_lead_over_shuffles, shown))
     ax.barh(range(len(shown)), lengths, 0.6, color=[_STANDINGS[standing] for standing in standings])
     ax.axvline(0, color=style.MUTED, lw=0.7)
-    first = f"; the first {MOST_ROWS} of {len(ranking):,}" * (len(ranking) > MOST_ROWS)
-    style.tidy(ax, _score_title(by_evidence) + first, spines=["bottom"])
+    first = f"; the best {MOST_ROWS} of {len(ranking):,}" * (len(ranking) > MOST_ROWS)
+    style.tidy(ax, f"Lead over its shuffles (standard deviations){first}", spines=["bottom"])
     style.readable_numbers(ax.xaxis)
     _name_rows(ax, [style.label(entry.name) for entry in shown])
     _note_rows(ax, list(notes))

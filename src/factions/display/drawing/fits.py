@@ -61,6 +61,8 @@ def draw_convergence(ax: Axes, result: OverlappingResult) -> None:
     trace = result.objective_trace
     ax.plot(trace, color=style.INK, lw=1.2, marker="o" if len(trace) <= 40 else "", ms=3.5)
     style.tidy(ax, "Round", "Objective (nats)\nhigher is better")
+    if len(trace) and max(trace) - min(trace) < 1:  # or a gain of nothing would fill the axes
+        ax.set_ylim(max(trace) - 1.1, max(trace) + 0.1)
     verdict = (
         ("Converged", style.INK) if result.converged else ("Stopped while still improving", style.ACCENT)
     )

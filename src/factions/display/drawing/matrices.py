@@ -38,6 +38,7 @@ _DOTS = ListedColormap(colormaps["bone_r"](np.linspace(0.25, 1.0, 256)))
 # Grey in the middle, so that signs which cancel are not taken for a blank.
 SIGNS = LinearSegmentedColormap.from_list("signs", [style.ACCENT, "#d9d9d9", "#1b5e9e"])
 _NEGATIVE = ListedColormap(SIGNS(np.linspace(0.45, 0, 256)))
+_LARGE = (1e9, "bn"), (1e6, "M"), (1e3, "k")
 SHARE, BALANCE = "Share of pairs tied", "Positive less negative ties, per pair"
 
 
@@ -262,8 +263,12 @@ def block_values(subject: Any, layer: tuple[Floats, str] | None = None) -> Block
 
 def short(value: float, is_roomy: bool = True) -> str:
     """A block's value. Only 0 is written as 0, and only 1 as 1."""
+    if abs(value) >= 1e4:
+        rounded = float(f"{value:.2g}")
+        unit, mark = next(scale for scale in _LARGE if abs(rounded) >= scale[0])
+        return f"{rounded / unit:g}{mark}" if abs(rounded) < 1e12 else f"{value:.0e}"
     if abs(value) >= 10:
-        return f"{value:,.0f}" if abs(value) < 1e4 else f"{value:.1e}" if is_roomy else f"{value:.0e}"
+        return f"{value:,.0f}"
     if 0 < abs(value) < (1e-4 if is_roomy else 0.005):
         return ("<.0001" if is_roomy else "<.01") if value > 0 else f"{value:.0e}"
     return style.short_of_one(value, ".2g" if is_roomy or not value else ".2f")

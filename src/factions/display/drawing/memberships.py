@@ -62,9 +62,7 @@ def draw_membership(ax: Axes, result: Result, *, labels: naming.Labels = None) -
     if groups.intervals is not None:
         sample += "\nLine: 90% interval of the strongest share. Striped: a share that may be zero"
     title = "Probability of each group" if result._membership_is == "probability" else "Share of memberships"
-    style.tidy(
-        ax, f"Nodes, by strongest group{sample}", title if is_whole else "Memberships, stacked", ["left"]
-    )
+    style.tidy(ax, f"Nodes, by group{sample}", title if is_whole else "Memberships, stacked", ["left"])
     groups.strip(ax, "x", groups.strongest[order], room, 0.04 * top)
     places, ticks = ax.get_xticks(), [(tick.get_text(), tick.get_rotation()) for tick in ax.get_xticklabels()]
     n_named = naming.name_along(ax, "x", order, names, room)
