@@ -30,7 +30,7 @@ import factions as fx
 from factions.base.words import percent
 from factions.display.figures import alt_text, kinds
 from factions.display.palette import NO_GROUP, group_colours
-from factions.display.report import embedding, levels, sizes
+from factions.display.report import embedding, levels, network, pictures, sizes
 
 # ruff: noqa: F811 (the fixtures are imported)
 
@@ -319,7 +319,7 @@ def test_a_mixed_node_is_a_pie_of_its_memberships(visit, monks):
     find(page, node.upper())
     shares = result.membership.loc[node].sort_values(ascending=False)
     shares = shares[shares >= 0.01]
-    assert texts(page, "#details .name") == [f"Community {group}" for group in shares.index]
+    assert texts(page, "#details .name") == [f"Role {group}" for group in shares.index]
     assert [int(text.split("%")[0]) for text in texts(page, "#details .key small")] == pytest.approx(
         100 * shares.to_numpy(), abs=0.6
     )
@@ -386,12 +386,12 @@ def entries(page, part):
     return rows(page, f"#details {part} .entry")
 
 
-def ties_of_group(graph, labels, group):
+def ties_of_group(graph, labels, group, noun="Community"):
     """By a count of the edges: the other groups and their ties with this one, the most tied first."""
     ends = graph.edges[["source", "target"]].map(labels.get).to_numpy().tolist()
     counts = Counter(a + b - group for a, b in ends if (a == group) != (b == group) and min(a, b) >= 0)
     ranked = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
-    return [[f"Community {other}", f"{count} tie{'s' * (count > 1)}"] for other, count in ranked]
+    return [[f"{noun} {other}", f"{count} tie{'s' * (count > 1)}"] for other, count in ranked]
 
 
 @pytest.mark.parametrize(
@@ -409,6 +409,7 @@ def test_network_table_download_and_command_follow_the_slider(
     result, path = reported(fit(towns[0]), tmp_path_factory)
     page, commands = visit(path), texts(visit(path), "#reproduce code")
     counts = [7, 30] if result._dendrogram else [k for k in result.levels if k != result.k]
+    noun = "Group" if isinstance(result, fx.SBMResult) else "Community"
     assert counts
     for k in (counts[0], counts[-1]):
         if result._dendrogram:
@@ -420,7 +421,7 @@ def test_network_table_download_and_command_follow_the_slider(
         assert rows(page, "tbody tr") == table_in(own_report)
         page.click("tbody button >> nth=1")
         assert {name for name, _ in entries(page, ".members")} == cut.communities[1]
-        assert entries(page, ".tied") == ties_of_group(cut.graph, cut.labels, 1)
+        assert entries(page, ".tied") == ties_of_group(cut.graph, cut.labels, 1, noun)
         name, table = downloaded(page, lambda: page.click("#download"))
         assert (name, table) == (f"groups-k{k}.csv", exported(cut, tmp_path))
     python, command = texts(page, "#reproduce code")
@@ -547,6 +548,47 @@ def test_a_short_list_in_a_sentence_leads_to_the_whole(visit, tmp_path_factory):
     page = visit(path)
     page.click("#findings >> text=and 7 more")
     assert [int(name) for name, _ in entries(page, ".members")] == list(result.unassigned)
+
+
+@both_widths
+def test_a_short_list_of_what_was_read_unfolds(visit, viewport, tmp_path_factory):
+    strangers, waves = [f"<b>{node:02}, J." for node in range(30)], [str(wave) for wave in range(1, 13)]
+    ties = [("host", name, 1 + at % 12) for at, name in enumerate(strangers)]
+    graph = fx.read(pd.DataFrame(ties, columns=["source", "target", "wave"]), nodes=["host"], two_mode=False)
+    page = visit(reported(fx.leiden(graph), tmp_path_factory)[1], viewport)
+    for whole in strangers, waves:
+        line = page.locator("#reading li", has_text=f"and {len(whole) - 8} more")
+        assert not line.locator(".member").first.is_visible()
+        line.locator("summary").click()
+        assert line.locator(".member:visible").all_inner_texts() == whole[8:]
+    assert not overflows(page)
+
+
+def test_tracked_groups_list_all_their_members_and_say_that_they_scroll(visit, tmp_path_factory):
+    tracked = fx.track(fx.models.planted_waves(30, 2, mean_degree=8, n_waves=4).sample(), k=2)
+    page = visit(reported(tracked, tmp_path_factory)[1], PHONE)
+    assert page.locator("#tables .sideways").first.is_visible() and not overflows(page)
+    page.locator("tbody summary").first.click()
+    ever = tracked.labels.index[(tracked.labels == 0).any(axis=1)]
+    assert sorted(map(int, texts(page, "tbody tr:first-child .member:visible"))) == list(ever)
+
+
+def test_a_slice_that_may_be_nothing_is_striped(visit, monks, tmp_path_factory, monkeypatch):
+    result, path = monks
+    table = result.intervals()
+    role = table[table["low"] == 0].nlargest(1, "membership")["community"].item()
+    striped = len(pixels(visit(path), COLOURS[role]))
+    monkeypatch.setattr(network, "AS_GOOD_AS_ZERO", 0)
+    assert striped < len(pixels(visit(reported(result, tmp_path_factory)[1]), COLOURS[role])) - 30
+
+
+def test_no_node_lies_under_the_zoom_buttons(visit, tmp_path_factory, monkeypatch):
+    monkeypatch.setattr(pictures, "layout", lambda _: np.array([[0, 0], [1, 0], [1.25, 1]]))
+    page = visit(reported(fx.girvan_newman([(1, 2), (2, 3), (1, 3)], k=1), tmp_path_factory)[1])
+    drawn = pixels(page, COLOURS[0])
+    canvas, buttons = (page.locator(part).bounding_box() for part in ("canvas", ".zoom"))
+    x, y = (drawn + np.array([canvas["x"], canvas["y"]])).T
+    assert x.max() > buttons["x"] and y[x > buttons["x"]].min() > buttons["y"] + buttons["height"]
 
 
 def test_ties_by_strength_direction_sign_relation_and_wave(visit, tmp_path_factory):

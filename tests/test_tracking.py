@@ -252,10 +252,10 @@ def test_archives_and_the_shell(tracked, shell, tmp_path):
         fx.load(path)
 
 
-def test_the_report_escapes_names_and_needs_no_script(tracked, tmp_path):
+def test_the_report_escapes_names(tracked, tmp_path):
     tracked.report(path := tmp_path / "waves.html")
     page = path.read_text(encoding="utf-8")
-    assert "<script" not in page and "<b>" not in page and "<b>" not in tracked._repr_html_()
+    assert "<script>alert" not in page and "<b>" not in page and "<b>" not in tracked._repr_html_()
     assert 'alt="Bars and ribbons.' in page and "At wave &lt;b&gt;3, group 3 split from" in page
 
 

@@ -10,6 +10,7 @@ import pytest
 
 import factions as fx
 from factions.base.glossary import explained
+from factions.base.words import figure
 from factions.blockmodel.naming import name_pattern, only_separates_degrees
 from factions.display.contents import contents
 from factions.fitting import triangles
@@ -94,6 +95,26 @@ def test_groups_without_a_tie_between_them_have_no_mean_weight():
     assert (np.array([row.split()[1:] for row in rows]) == "-").tolist() == (
         result.density == 0
     ).to_numpy().tolist()
+
+
+def test_figures_have_no_exponent_and_are_not_rounded_up_to_one():
+    assert list(map(figure, (31955.2, 0.9999, 1, 0.05712, -12.34))) == [
+        "31,955",
+        ">0.999",
+        "1",
+        "0.0571",
+        "-12.3",
+    ]
+    heavy = fx.read([("a", "b", 3059235), ("b", "c", 0.25)])
+    assert "Weights 0.25 to 3,059,235." in heavy.summary()
+
+
+@pytest.mark.parametrize(
+    ("name", "plural"), [("communities", "communities"), ("weights", "groups"), ("mmsb", "roles")]
+)
+def test_a_page_calls_the_groups_what_its_summary_does(name, plural):
+    page, count = contents(subject(name), 10), f"{subject(name).k} {plural}"
+    assert page.headline.startswith(count) and count in page.lead and page.tables[0].title.lower() == plural
 
 
 def test_a_meaning_waits_for_the_end_of_a_table():

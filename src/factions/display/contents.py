@@ -18,6 +18,7 @@ from factions.base.words import counted, listed, percent, shown
 from factions.display.palette import group_colours
 from factions.display.profiles import keeps_sides_apart, negative_ties, on_sides, profiles
 from factions.evaluate.assessing import Assessment, NumberAssessment, Ranking
+from factions.evaluate.assessing.wording import network_lines
 from factions.evaluate.checking import FitCheck
 from factions.evaluate.comparing import Comparison
 from factions.evaluate.refitting import Stability
@@ -33,6 +34,8 @@ class Cell(NamedTuple):
     number: float | None = None  # what it sorts by
     group: tuple[int, str] | None = None  # the position and colour of the community that it names
     names: Sequence[str] = ()  # the nodes that it lists, which a page can set apart
+    rest: Sequence[str] = ()  # further ones, which a page can unfold
+    n_more: int = 0  # further ones in all
 
 
 class Table(NamedTuple):
@@ -60,6 +63,7 @@ class Contents:
     facts: Sequence[Fact | tuple[str, str]] = ()
     graph: Graph | None = None
     lead: str = ""  # the answer in everyday words, if the headline is not that already
+    called: tuple[str, str] = "group", "groups"
 
 
 def _cell(value: Any) -> Cell:
@@ -124,7 +128,9 @@ def community_table(result: Result, most: int, doubt: tuple[Flags, str] | None =
     found, colours, names = profiles(result, most), group_colours(result._numbers), result.names
     groups, note, rule = [profile.community for profile in found], _community_note(result), ""
     columns = {
-        "Community": [Cell(shown(names[at], _LONGEST_CELL), group=(at, colours[at])) for at in groups],
+        result._called[0].capitalize(): [
+            Cell(shown(names[at], _LONGEST_CELL), group=(at, colours[at])) for at in groups
+        ],
         "Size": [_cell(profile.size) for profile in found],
     }
     if keeps_sides_apart(result):
@@ -143,7 +149,7 @@ def community_table(result: Result, most: int, doubt: tuple[Flags, str] | None =
         note += " Beside a typical value is the share of members that have it."
     headings = [(title, title in ("Size", "Ties inside", "In doubt")) for title in columns]
     rows = [list(row) for row in zip(*columns.values(), strict=True)]
-    return Table("Communities", note, headings, rows, result.k, rule)
+    return Table(result._called[1].capitalize(), note, headings, rows, result.k, rule)
 
 
 @singledispatch
@@ -164,11 +170,11 @@ def _of_graph(graph: Graph, most: int) -> Contents:
 
 @contents.register
 def _of_result(result: Result, most: int) -> Contents:
-    graph = result.graph
+    graph, (noun, plural) = result.graph, result._called
     held = np.bincount(result._members.node, minlength=graph.n_nodes)
-    others = ("in several communities", (held > 1).sum(), "several"), ("in none", (held == 0).sum(), "none")
+    others = (f"in several {plural}", (held > 1).sum(), "several"), ("in none", (held == 0).sum(), "none")
     lists = [Fact(title, f"{count:,}", nodes) for title, count, nodes in others if count]
-    found = counted(result.k, "community", "communities") if result.k else "No communities"
+    found = counted(result.k, noun, plural) if result.k else f"No {plural}"
     findings, doubts = explained([*result._findings(), *result._pooling()], result._doubts())
     return Contents(
         result.options.title,
@@ -179,6 +185,7 @@ def _of_result(result: Result, most: int) -> Contents:
         [*_size(graph), *result._facts(), *lists],
         graph,
         " ".join(result._lead()),
+        result._called,
     )
 
 
@@ -233,12 +240,13 @@ def _of_assessment(found: Assessment, most: int) -> Contents:
 @contents.register
 def _of_ranking(found: Ranking, most: int) -> Contents:
     verdicts, graph = [entry.verdict for entry in found.assessments], found._graph
+    doubts = [note for note in found._notes() if note != network_lines(graph)[0]]  # the head has its size
     return Contents(
         "Test of several attributes",
         found.verdict,
         list(dict.fromkeys([*found._findings(), *verdicts])),
-        [*found._notes()] + [_CORRELATION] * any(entry.explains for entry in found.assessments),
-        [_table("Attributes, best first", found._overview, most, found._key)],
+        doubts + [_CORRELATION] * any(entry.explains for entry in found.assessments),
+        [_table("Attributes", found._overview, most, found._key)],
         _size(graph),
         graph,
     )

@@ -1,6 +1,7 @@
 """What a report and a notebook say about groups that were followed through waves."""
 
 import numpy as np
+import pandas as pd
 
 from factions.base.words import listed, percent, shown
 from factions.display.contents import Cell, Contents, Table, _size, _table, contents
@@ -9,6 +10,13 @@ from factions.evaluate.tracking import wording
 from factions.evaluate.tracking.result import Tracking
 
 _MOST_WAVES = 24  # columns; more are thinned out evenly
+_FIRST_MEMBERS, _MOST_MEMBERS = 5, 1000  # the download has all
+
+
+def _members(ids: pd.Index) -> Cell:
+    names = list(map(shown, ids[:_MOST_MEMBERS]))
+    first, rest = names[:_FIRST_MEMBERS], names[_FIRST_MEMBERS:]
+    return Cell(listed(ids, _FIRST_MEMBERS), names=first, rest=rest, n_more=len(ids) - len(first))
 
 
 def _groups(tracking: Tracking, most: int) -> Table:
@@ -18,7 +26,7 @@ def _groups(tracking: Tracking, most: int) -> Table:
         [
             Cell(str(group), group=(group, colour)),
             *(Cell(f"{size:,}" if size else "", size) for size in tracking._sizes[waves, group].tolist()),
-            Cell(listed(members, 5)),
+            _members(members),
         ]
         for (group, colour), members in zip(
             enumerate(group_colours(range(min(k, most)))), wording.steadiest(tracking), strict=False
@@ -28,7 +36,7 @@ def _groups(tracking: Tracking, most: int) -> Table:
     note = "The number of members in each wave" + f", for {len(waves)} of the {n_waves:,}" * (
         len(waves) < n_waves
     )
-    return Table("Groups", f"{note}.", [*columns, ("Steadiest members", False)], rows, k)
+    return Table("Groups", f"{note}.", [*columns, ("Members, the steadiest first", False)], rows, k)
 
 
 def _moves(tracking: Tracking, most: int) -> Table:

@@ -15,7 +15,7 @@ import numpy as np
 from factions.base.records import Recorded
 from factions.base.words import counted, listed, shown
 
-_MOST_LISTED = 20  # the longest list that a wording shows
+MOST_KEPT = 1000  # of a list: a wording shows its start, and a report unfolds the rest
 
 # Changes to the data. The first piece of each also goes into a paper's methods paragraph.
 _CHANGES = {
@@ -161,7 +161,7 @@ class Note(Recorded):
 
 def _fact(value: Any) -> Any:
     if isinstance(value, list):
-        return {"count": len(value), "first": [str(member) for member in value[:_MOST_LISTED]]}
+        return {"count": len(value), "first": [str(member) for member in value[:MOST_KEPT]]}
     value = value.item() if isinstance(value, np.generic) else value
     return value if isinstance(value, Real) else str(value)
 

@@ -18,7 +18,7 @@ from factions.graph.graph import Graph
 
 _MOST_SHARES = 1_000_000
 _MOST_INTERVALS = 50_000  # they take about a sweep of the fit, and no more could be told apart
-_AS_GOOD_AS_ZERO = 0.01
+AS_GOOD_AS_ZERO = 0.01
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Groups:
         """By share: whether it is large enough to see, and yet its interval starts at about zero."""
         if self.intervals is None:
             return np.zeros(len(self.shares.node), bool)
-        return (self.intervals[0] < _AS_GOOD_AS_ZERO) & (self.shares.value >= _AS_GOOD_AS_ZERO)
+        return (self.intervals[0] < AS_GOOD_AS_ZERO) & (self.shares.value >= AS_GOOD_AS_ZERO)
 
     def order(self, within: Floats) -> Ints:
         """Nodes by strongest group, those in none last, and then by falling `within`."""

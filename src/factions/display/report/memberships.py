@@ -15,10 +15,10 @@ from factions.fitting.result import Meaning, Result
 _LEAST_SHARE = 0.01
 _MEANINGS = {
     "whole": "",
-    "probability": "Each figure is the probability that the node is in that community. It is estimated under the "
+    "probability": "Each figure is the probability that the node is in that {noun}. It is estimated under the "
     "model, so 100% is not certainty.",
-    "mix": "Each figure is the node's share in that community: how much of the time it plays that role.",
-    "strength": "Each figure is a strength: the chance that the community ties two members as strong as this.",
+    "mix": "Each figure is the node's share in that {noun}: how much of the time it plays it.",
+    "strength": "Each figure is a strength: the chance that the {noun} ties two members as strong as this.",
 }
 
 
@@ -35,10 +35,17 @@ def _intervals(result: Result) -> Any:
     return None if is_large(result) else result._share_intervals
 
 
+def has_intervals(result: Result) -> bool:
+    return _intervals(result) is not None
+
+
 def in_doubt(result: Result) -> tuple[Flags, str]:
     """Which memberships are in doubt, and by what rule. The rule is empty if the method cannot tell."""
     if _meaning(result) == "probability":
-        return result._members.value < UNSURE, f"the probability of its community is under {UNSURE:.0%}"
+        return (
+            result._members.value < UNSURE,
+            f"the probability of its {result._called[0]} is under {UNSURE:.0%}",
+        )
     if isinstance(result, OverlappingResult) and (intervals := _intervals(result)) is not None:
         bar = f"{100 * result.threshold:g}%"
         rule = (
@@ -54,18 +61,19 @@ def doubted_nodes(result: Result) -> Ints:
 
 def interval_doubts(result: Result) -> list[str]:
     """Those that a summary leaves out on a larger network, where the intervals take time."""
-    if _intervals(result) is None:
+    if not has_intervals(result):
         return []
     return [doubt for doubt in result._interval_doubts() if doubt not in result._doubts()]
 
 
 def _explanation(result: Result) -> str:
     meaning = _meaning(result)
-    if meaning == "mix" and _intervals(result) is not None:
-        return f"{_MEANINGS[meaning]} In brackets is its 90% interval."
-    if meaning == "mix":
-        return f"{_MEANINGS[meaning]} This report has no intervals for them."
-    return _MEANINGS[meaning]
+    text = _MEANINGS[meaning].format(noun=result._called[0])
+    if meaning != "mix":
+        return text
+    if has_intervals(result):
+        return f"{text} In brackets is its 90% interval."
+    return f"{text} This report has no intervals for them."
 
 
 def _shares(result: Result) -> dict[str, Any]:

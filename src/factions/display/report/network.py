@@ -5,11 +5,11 @@ from typing import Any
 from factions.base.arrays import run_starts
 from factions.base.words import counted, shown
 from factions.display import profiles
-from factions.display.drawing.groups import groups_of, omits_small_shares
+from factions.display.drawing.groups import AS_GOOD_AS_ZERO, groups_of, omits_small_shares
 from factions.display.palette import NO_GROUP
 from factions.display.report.attributes import attribute_data
 from factions.display.report.levels import levels_data
-from factions.display.report.memberships import grouping_data
+from factions.display.report.memberships import grouping_data, has_intervals
 from factions.display.report.pictures import TIES_KEPT_PER_GROUP, group_picture, node_marks, ties_data
 from factions.display.report.sizes import (
     MOST_GROUPS,
@@ -24,7 +24,7 @@ from factions.graph.graph import Graph
 from factions.graph.layers import end_to_end
 
 _PIES = {
-    "probability": "A pie shows doubt: each slice is the probability of a community.",
+    "probability": "A pie shows doubt: each slice is the probability of a {}.",
     "mix": "A pie shows a node's mix of roles.",
     "strength": "A pie is a node in several communities.",
 }
@@ -85,6 +85,7 @@ def network_data(result: Result, is_in_csv: bool) -> dict[str, Any] | None:
             "mostTraits": profiles.MOST_TRAITS,
             "leastShare": profiles.LEAST_SHARE,
             "leastExcess": profiles.LEAST_EXCESS,
+            "asGoodAsZero": AS_GOOD_AS_ZERO,
             "mostLines": MOST_LINKS_DRAWN,
             "tiesKept": TIES_KEPT_PER_GROUP,
             "noGroup": NO_GROUP,
@@ -100,7 +101,12 @@ def _note_on_nodes(result: Result) -> list[str]:
     )
     return [
         f"{marks}, larger with more ties.",
-        *([_PIES[result._membership_is]] if len(run_starts(nodes)) < len(nodes) else []),
+        *(
+            [_PIES[result._membership_is].format(result._called[0])]
+            if len(run_starts(nodes)) < len(nodes)
+            else []
+        ),
+        *["A striped slice may be nothing: its 90% interval starts at zero."] * has_intervals(result),
         *["Negative ties are red and dashed."] * _is_signed(graph),
         "Arranged by ties, the positions owe nothing to the groups.",
         *["Only a sample of the ties is drawn; choose a node to see all of its own."]
@@ -109,7 +115,7 @@ def _note_on_nodes(result: Result) -> list[str]:
 
 
 def _note_on_groups(result: Result) -> list[str]:
-    graph = result.graph
+    graph, (noun, plural) = result.graph, result._called
     size = f"With {counted(graph.n_nodes, 'node')} and {counted(graph.n_edges, 'edge')}"
     if not result.k:
         return [
@@ -121,16 +127,16 @@ def _note_on_groups(result: Result) -> list[str]:
         "each node's ties": not holds_ties(graph),
         "the other levels": has_levels and not holds_ties(graph),
         "the nodes' attributes": not holds_attributes(result),
-        "each node's figures for communities other than its own": omits_small_shares(result)
+        f"each node's figures for {plural} other than its own": omits_small_shares(result)
         or len(result._shares.node) > len(result._members.node),
     }
     left_out = "; ".join(what for what, is_lacking in lacking.items() if is_lacking)
     return [
         f"{size}, the network is too large to draw node by node, so this is a graph of its groups.",
-        "Each circle is a community, larger with more members, and is joined to the three that it has most ties with.",
+        f"Each circle is a {noun}, larger with more members, and is joined to the three that it has most ties with.",
         *["A line is red and dashed where most of its ties are negative."] * _is_signed(graph),
-        *[f"Of more than {MOST_GROUPS:,} communities, only the largest are drawn."] * (finest > MOST_GROUPS),
-        "Every node can be searched for, and every community lists all its members.",
+        *[f"Of more than {MOST_GROUPS:,} {plural}, only the largest are drawn."] * (finest > MOST_GROUPS),
+        f"Every node can be searched for, and every {noun} lists all its members.",
         *[f"To keep the file small, it leaves out {left_out}."] * bool(left_out),
     ]
 

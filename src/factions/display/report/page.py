@@ -1,4 +1,4 @@
-"""One HTML file that explains a result, an assessment or a comparison, and works offline."""
+"""One HTML file that explains a result or an answer, and works offline."""
 
 import os
 from dataclasses import replace
@@ -7,18 +7,19 @@ from typing import Any
 
 from factions._version import __version__
 from factions.archive.exporting import check_format
-from factions.archive.paragraph import methods, reproduce
+from factions.archive.paragraph import reproduce
 from factions.base.words import shown
+from factions.display import tracking as tracking  # which registers its contents
 from factions.display.contents import Contents, Fact, community_table, contents
 from factions.display.figures import kinds
 from factions.display.rendering import TEMPLATES
 from factions.display.report import embedding
 from factions.display.report.memberships import doubted_nodes, in_doubt, interval_doubts
 from factions.display.report.network import network_data, network_note
-from factions.display.report.questions import ask_again
+from factions.display.report.questions import ask_again, track_again
+from factions.display.report.reading import what_was_read
 from factions.display.report.sizes import MOST_GROUPS
 from factions.display.report.stated import stated_groups
-from factions.display.report.tracking import write_tracking_report
 from factions.evaluate.assessing import Assessment, Ranking
 from factions.evaluate.tracking.result import Tracking
 from factions.fitting.result import Result
@@ -67,29 +68,31 @@ def _with_sureness(page: Contents, result: Result) -> Contents:
     )
 
 
+def _code(subject: Any) -> tuple[str, str]:
+    if isinstance(subject, Result):
+        return reproduce(subject)
+    return track_again(subject) if isinstance(subject, Tracking) else ask_again(subject)
+
+
 def _html(subject: Any, page: Contents, stem: str) -> str:
     parts: dict[str, Any] = {"doubts": page.doubts or [_NO_DOUBTS], "tables": page.tables}
     if isinstance(subject, Result):
-        paragraph, _, cited = methods(subject).partition("\n\nReferences\n")
-        parts |= _network(subject, is_in_csv=True) | {
-            "methods": paragraph,
-            "cited": cited.splitlines(),
-        }
+        parts |= _network(subject, is_in_csv=True)
         parts["doubts"] = [*parts["doubts"], *[_TEST_FURTHER] * (subject.k > 1 and subject.graph.n_edges > 0)]
     elif isinstance(subject, Assessment | Ranking):
         best = subject if isinstance(subject, Assessment) else subject[0]
         groups = stated_groups(best)
-        paragraph, _, cited = subject.methods().partition("\n\nReferences\n")
-        parts |= {"methods": paragraph, "cited": cited.splitlines()}
         parts |= _network(groups, is_in_csv=False)
         parts["network_note"] += f" The colours are those of '{shown(best.name)}'."
         table = community_table(groups, MOST_GROUPS)._replace(title=f"The groups of '{shown(best.name)}'")
         parts["tables"] = [table, *page.tables] if best is subject else [*page.tables, table]
-    code = reproduce(subject) if isinstance(subject, Result) else ask_again(subject)
-    parts["code"] = list(zip(("In Python", "In a shell"), code, strict=True))
+    if isinstance(subject, Result | Assessment | Ranking | Tracking):
+        paragraph, _, cited = subject.methods().partition("\n\nReferences\n")
+        parts |= {"methods": paragraph, "cited": cited.splitlines()}
+    parts["code"] = list(zip(("In Python", "In a shell"), _code(subject), strict=True))
     parts["tables"] = [table for table in parts["tables"] if table.rows]
     if page.graph is not None:
-        parts["reading"] = page.graph.summary().split("\n  ")
+        parts["reading"] = what_was_read(page.graph)
     return TEMPLATES.get_template("report.html").render(
         parts,
         page=page,
@@ -103,8 +106,6 @@ def _html(subject: Any, page: Contents, stem: str) -> str:
 
 def write_report(subject: Any, path: str | os.PathLike[str]) -> None:
     check_format(path, REPORT_FORMATS)
-    if isinstance(subject, Tracking):
-        return write_tracking_report(subject, path)
     subject = _for_sharing(subject)
     page = contents(subject, MOST_GROUPS if isinstance(subject, Result) else _MOST_ANSWER_ROWS)
     page = _with_sureness(page, subject) if isinstance(subject, Result) else page

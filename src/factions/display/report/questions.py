@@ -7,6 +7,7 @@ from factions.archive.calls import not_default
 from factions.archive.provenance import reading_options
 from factions.evaluate.assessing import Assessment, Ranking, assess
 from factions.evaluate.comparing import Comparison, compare
+from factions.evaluate.tracking.result import Tracking
 
 
 def _assessments(answer: Any) -> tuple[Assessment, ...]:
@@ -48,3 +49,11 @@ def ask_again(answer: Assessment | Ranking | Comparison) -> tuple[str, str]:
         for notes in call.python_notes, call.shell_notes:
             notes.append("Some pairs were unobserved. Check that the network is read with the same ones.")
     return call.written(question.__name__)
+
+
+def track_again(tracking: Tracking) -> tuple[str, str]:
+    call = reading_options(tracking.graph)
+    for name, value, default in (("k", tracking._k_asked, "auto"), ("seed", tracking.seed, 0)):
+        if value != default:
+            call.add(name, value)
+    return call.written("track")

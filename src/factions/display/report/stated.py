@@ -18,6 +18,8 @@ from factions.graph.graph import Graph
 class StatedGroups(Result):
     group_of: Ints  # -1 for a node without a label
 
+    _called = "group", "groups"
+
     @property
     def _strongest(self) -> Ints:
         return self.group_of

@@ -67,7 +67,7 @@ function followDownload(link, width) {
     const name = download.replace(/\.csv(\.gz)?$/, `-k${level.k}.csv`);
     link.href = "#network";
     link.download = name;
-    link.textContent = `${textContent} (${counted(level.k, "community", "communities")})`;
+    link.textContent = `${textContent} (${counted(level.k, NOUN, PLURAL)})`;
     link.onclick = async (event) => {
       event.preventDefault();
       save(csvOfLevel(csvRows(await table().text(), width), level), name);

@@ -71,7 +71,7 @@ class Explorer {
     const shares = grouping.sharesOf(mark);
     if (!shares.some(({ isMember }) => isMember)) return [[data.rules.noGroup, 1]];
     const slices = shares.filter(({ isMember }) => isMember || grouping.sharesSumToOne);
-    return slices.map(({ group, value }) => [grouping.colours[group], value || 0.001]);
+    return slices.map(({ group, value, interval }) => [grouping.colours[group], value || 0.001, interval?.[0] < data.rules.asGoodAsZero]);
   }
 
   paint() {

@@ -42,15 +42,15 @@ class Grouping {
 
   title(group) {
     const name = this.names[group];
-    return /^\d+$/.test(name) ? `Community ${name}` : name;
+    return /^\d+$/.test(name) ? `${capitalised(NOUN)} ${name}` : name;
   }
 
   // Those of the lists that cut across communities which have anyone in them.
   get lists() {
     if (this.foundLists) return this.foundLists;
     const lists = [
-      { key: "several", title: "In several communities", holds: (own) => own.length > 1 },
-      { key: "none", title: "In no community", holds: (own) => !own.length },
+      { key: "several", title: `In several ${PLURAL}`, holds: (own) => own.length > 1 },
+      { key: "none", title: `In no ${NOUN}`, holds: (own) => !own.length },
       { key: "doubt", title: "In doubt", holds: (own) => own.some(({ isDoubted }) => isDoubted) },
     ].map((list) => ({ ...list, nodes: [] }));
     this.ends.forEach((_, node) => {

@@ -20,7 +20,7 @@ function groupKeys(explorer) {
   const key = (group) => listKey(explorer, grouping.colours[group], explorer.community(group));
   const outsiders = grouping.lists.filter((list) => list.key === "none");
   return [
-    element("h3", {}, "Communities"),
+    element("h3", {}, capitalised(PLURAL)),
     paged(upTo(grouping.k), key, FIRST_KEYS),
     ...outsiders.map((list) => listKey(explorer, data.rules.noGroup, list)),
   ];

@@ -28,14 +28,14 @@ function followLevels(explorer, updateTable) {
 
   function showControls(k) {
     const place = counts.indexOf(k);
-    const text = counted(k, "community", "communities") + (modularity ? `, modularity ${modularity[place].toFixed(4)}` : "");
+    const text = counted(k, NOUN, PLURAL) + (modularity ? `, modularity ${modularity[place].toFixed(4)}` : "");
     slider.value = Number(slider.min) + place;
     slider.setAttribute("aria-valuetext", text);
     box.value = k;
     byId("cut-figures").textContent = text;
     byId("recut").disabled = k === found.k;
     for (const notice of document.querySelectorAll(".other-level")) notice.hidden = k === found.k;
-    for (const figure of document.querySelectorAll(".level-count")) figure.textContent = counted(k, "community", "communities");
+    for (const figure of document.querySelectorAll(".level-count")) figure.textContent = counted(k, NOUN, PLURAL);
   }
 
   function cut(k) {

@@ -5,6 +5,8 @@ const [FIRST_ITEMS, MORE_ITEMS] = [12, 200];
 const byId = (id) => document.getElementById(id);
 const figure = (number) => number.toLocaleString("en");
 const counted = (count, noun, plural = `${noun}s`) => `${figure(count)} ${count === 1 ? noun : plural}`;
+const capitalised = (text) => text.replace(/^./, (letter) => letter.toUpperCase());
+const { noun: NOUN, plural: PLURAL } = document.body.dataset; // community, group or role
 const upTo = (count) => Array.from({ length: count }, (_, place) => place);
 const brief = (number) => String(Number(number.toPrecision(6)));
 

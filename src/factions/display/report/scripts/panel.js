@@ -76,7 +76,7 @@ function tieLists(explorer, node) {
   const lists = signs.flatMap(([kind, isNegative]) =>
     ways.flatMap(([way, ends]) => {
       const own = ties.at(node).filter((tie) => ties.weight(tie) < 0 === isNegative && (!ends || ends[tie] === node));
-      return neighbourList(explorer, node, `${way}${kind}ties`.replace(/^./, (letter) => letter.toUpperCase()), own);
+      return neighbourList(explorer, node, capitalised(`${way}${kind}ties`), own);
     }),
   );
   return [...lists, ...(lists.length && isWeighted(explorer) ? [note("The figures are weights, the strongest first.")] : [])];
@@ -93,7 +93,7 @@ function nodeFacts(explorer, node) {
     return keyRow(grouping.colours[group], grouping.title(group), howSure(grouping, share), () => explorer.openKey(group));
   });
   const meaning = rows.length ? meaningOf(grouping) : [];
-  if (!grouping.groupsOf(node).length) rows.unshift(keyRow(data.rules.noGroup, "In no community", "", () => explorer.openKey("none")));
+  if (!grouping.groupsOf(node).length) rows.unshift(keyRow(data.rules.noGroup, `In no ${NOUN}`, "", () => explorer.openKey("none")));
   const attributes = data.nodes.attributes
     .filter(({ codes }) => codes[node] >= 0)
     .flatMap(({ name, values, codes }) => [element("dt", {}, name), element("dd", {}, values[codes[node]])]);
@@ -124,7 +124,7 @@ function tiedGroups(explorer, own) {
   return section(
     "tied",
     "Most tied to",
-    tied.length ? paged(tied, row, 5) : note("No other community."),
+    tied.length ? paged(tied, row, 5) : note(`No other ${NOUN}.`),
     ...(isCutShort ? [note(`This file holds only the first ${tied.length}.`)] : []),
     ...filterNote(explorer),
   );

@@ -81,7 +81,7 @@ function communityColumns(explorer, groups) {
     element("td", {}, swatch(grouping.colours[group]), withData(element("button", {}, grouping.names[group]), { group }));
   const member = (node) => element("span", { className: "member" }, shortened(nodes.names[node], 40));
   const columns = {
-    Community: groups.map(name),
+    [capitalised(NOUN)]: groups.map(name),
     Size: members.map(({ length }) => number(length)),
     Side: data.sidesApart && members.map(([node]) => element("td", {}, nodes.sideNames[nodes.sideOf[node]])),
     "Ties inside": !data.sidesApart && profiles.map(({ inside }) => number(inside, inside >= 0 ? percent(inside) : "")),

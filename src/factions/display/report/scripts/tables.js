@@ -65,9 +65,9 @@ function tableOfColumns(columns, className) {
   return element("table", { className }, element("thead", {}, element("tr", {}, ...headers)), element("tbody", {}, ...rows));
 }
 
-// A phone shows no scroll bar, so a table that is wider than the page says so in words.
+// A phone shows no scroll bar, so a table or figure that is wider than the page says so in words.
 function signalScrolling(scroller) {
-  const signal = element("p", { className: "note sideways" }, "Scroll sideways for more columns →");
+  const signal = element("p", { className: "note sideways" }, "Scroll sideways for more →");
   const check = () => (signal.hidden = scroller.scrollWidth <= scroller.clientWidth + 1);
   scroller.before(signal);
   new ResizeObserver(() => requestAnimationFrame(check)).observe(scroller);

@@ -4,6 +4,7 @@ const INK = "#1c2430";
 const NEGATIVE = "#d0021b";
 const DASHES = [5, 3];
 const MARGIN = 34;
+const CORNER = { across: 170, down: 68 }; // a mark whose centre is in it may lie under the zoom buttons
 const MOST_LABELS = 150;
 const PIXELS_PER_LABEL = 60;
 const LABEL_FONT = "12px system-ui, sans-serif";
@@ -15,10 +16,19 @@ const box = (x, y, across, down = across) => ({ x, y, across, down });
 const touches = (one, boxes) =>
   boxes.some(({ x, y, across, down }) => Math.abs(x - one.x) < across + one.across && Math.abs(y - one.y) < down + one.down);
 
+function stripes(context) {
+  const tile = element("canvas", { width: 1, height: 4 }).getContext("2d");
+  tile.fillStyle = "#fff";
+  tile.fillRect(0, 0, 1, 2);
+  const pattern = context.createPattern(tile.canvas, "repeat");
+  pattern.setTransform(new DOMMatrix().rotate(-45));
+  return pattern;
+}
+
 class Viewer {
   constructor(canvas, mostLines) {
     Object.assign(this, { canvas, mostLines, context: canvas.getContext("2d") });
-    this.slices = []; // for each mark, pairs of colour and amount
+    this.slices = []; // for each mark, the colour and amount of each slice, and whether it is striped
     this.kept = null; // a set of marks, while the others are faded
     this.selected = -1;
     new ResizeObserver(() => this.measure()).observe(canvas);
@@ -48,6 +58,9 @@ class Viewer {
     this.canvas.height = Math.round(height * devicePixelRatio);
     const [across, down] = [this.marks.x, this.marks.y].map((axis) => Math.max(0.1, ...axis));
     this.scale = Math.min((width - Math.min(2 * MARGIN, width / 9)) / across, (height - 2 * MARGIN) / down);
+    const isInCorner = (x, mark) =>
+      width / 2 - (x - across / 2) * this.scale < CORNER.across && height / 2 + (this.marks.y[mark] - down / 2) * this.scale < CORNER.down;
+    if (this.marks.x.some(isInCorner)) this.scale = (height - 2 * CORNER.down) / down;
     this.unit = Math.min(13, Math.max(this.marks.areGroups ? 0.5 : 1.5, this.marks.unit * this.scale));
     this.redraw();
   }
@@ -194,11 +207,14 @@ class Viewer {
       outline(radius);
       context.clip();
     }
-    for (const [colour, amount] of slices) {
+    for (const [colour, amount, isStriped] of slices) {
       context.fillStyle = colour;
       context.beginPath();
       context.moveTo(x, y);
       context.arc(x, y, isSquare ? 2 * radius : radius, angle, (angle += (2 * Math.PI * amount) / total));
+      context.fill();
+      if (!isStriped) continue;
+      context.fillStyle = this.stripes ??= stripes(context);
       context.fill();
     }
     if (isSquare) context.restore();
