@@ -1,4 +1,4 @@
-"""`bigclam` and `agm` against SNAP's programs, one thread each, given the true k if one is known; and protein complexes."""
+"""`bigclam` and `agm` against SNAP's programs, one thread each, at the true k if known; and protein complexes."""
 
 import subprocess
 import tempfile
