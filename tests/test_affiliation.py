@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
+from scipy import sparse, stats
 
 import factions as fx
 from factions.graph.observed import observe, with_unobserved
@@ -16,8 +16,9 @@ from factions.methods.affiliation.editing import Editor
 from factions.methods.affiliation.gains import best_scale, tie_gain
 from factions.methods.affiliation.prices import Code, Cover
 from factions.methods.affiliation.problem import new_problem
-from factions.methods.affiliation.strengths import StrengthLaw
+from factions.methods.affiliation.strengths import StrengthLaw, learn_law, parameter_price
 from factions.methods.affiliation.sweeping import swept
+from factions.methods.affiliation.weights import N_GRADES, fit_tilt
 from factions.models import AGM, SBM, BigCLAM, planted_agm, planted_bigclam
 
 both = pytest.mark.parametrize("method", [fx.agm, fx.bigclam], ids=["agm", "bigclam"])
@@ -159,6 +160,28 @@ def test_p_and_epsilon_are_maximum_likelihood():
         assert rival.log_likelihood(THREE) < result.log_likelihood
     assert (set(result.shared), set(result.unassigned)) == (A & B, set(range(100)) - A - B - C)
     assert (result.labels[list(result.unassigned)] == -1).all()
+
+
+@pytest.mark.parametrize("across", [0, 1])
+def test_the_law_of_strengths_follows_each_members_divergence(across):
+    random, n_nodes = np.random.default_rng(0), THREE.n_nodes
+    side, shape = np.arange(n_nodes) % 2 * across, random.uniform(0.5, 2, n_nodes)
+    network = new_problem(observe(THREE), True).network._replace(side=side, across=across)
+    strengths, gain = random.uniform(0.1, 1.5, n_nodes).astype(np.float32), 0.0
+    for node in range(n_nodes):
+        peers, partners = side == side[node], side == side[node] ^ across
+        held = shape[node] * strengths[peers].sum() / shape[peers].sum()
+        free, held = (np.exp(-each * strengths[partners].mean()) for each in (strengths[node], held))
+        gain += (partners.sum() - 1 + across) * stats.entropy([free, 1 - free], [held, 1 - held])
+    everyone = lists.packed([lists.Community(np.arange(n_nodes, dtype=np.uint32), strengths)])
+    assert learn_law(everyone, network, [shape]).prices[0] == pytest.approx(
+        parameter_price(gain / n_nodes), rel=1e-4
+    )
+
+
+def test_the_tilt_recovers_a_planted_curve():
+    n_ties, scores = np.full(N_GRADES, 1e4), stats.norm.ppf((np.arange(N_GRADES) + 0.5) / N_GRADES)
+    assert fit_tilt(n_ties, n_ties / (1 + np.exp(0.7 + 1.5 * scores))).slope == pytest.approx(1.5, abs=1e-3)
 
 
 def test_bigclam_recovers_strengths():
@@ -327,6 +350,16 @@ def test_small_separate_cliques_are_a_community_each(count, size, method):
 @both
 def test_a_clique_beside_a_large_star_is_the_only_community(method):
     assert method(cliques(1, 12) + [(12, 13 + leaf) for leaf in range(6000)]).communities == (set(range(12)),)
+
+
+def test_a_node_tied_to_everyone_leaves_the_others_their_degrees():
+    graph = nx.gnm_random_graph(2000, 2000, 0)
+    graph.add_edges_from((2000, node) for node in range(2000))
+    problem = new_problem(observe(fx.read(graph)), soft=True)
+    assert problem.best_without_communities.corrected
+    exposure = problem.form(corrected=True).exposure
+    chances = -np.expm1(-exposure.alone.rate * np.outer(exposure.propensity, exposure.propensity))
+    assert chances.sum(axis=1) - chances.diagonal() == pytest.approx(problem.degrees, rel=0.05, abs=0.3)
 
 
 @both

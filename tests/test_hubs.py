@@ -46,6 +46,8 @@ def test_a_crowded_row_gives_a_move_its_true_gain(monkeypatch):
     for _, strengths in start:
         strengths *= random.uniform(0.5, 1.5, len(strengths))
     editor = editor_of(sorted(set(ties_of(cliques)) - set(hidden)), 1 + 5 * len(cliques), hidden, start)
+    rows = editor.listed().matrix(1 + 5 * len(cliques)).toarray()
+    assert editor.rates == pytest.approx((rows @ rows.T)[tuple(editor.problem.ends)])
     rises = []
 
     def noting_the_rise(*arguments):

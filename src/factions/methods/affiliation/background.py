@@ -96,8 +96,17 @@ class Exposure:
         return Background(background.rate * math.exp(step), tilt, background.grading)
 
     def _fitted(self, odds: Floats, grading: int | None) -> Background:
-        n_outside = max(float(np.count_nonzero(odds == 0)), 0.5)  # half a tie keeps the rate above 0
-        background = Background(math.log1p(n_outside / self.untied), None, grading or 0)
+        def outside(at: slice) -> tuple[int, float]:
+            is_outside = odds[at] == 0
+            return np.count_nonzero(is_outside), float(self.product[at] @ is_outside)
+
+        # This first rate is exact if the ties' products are equal. From a far higher one, steps would stall.
+        n_outside, mass = summed_by_rows(outside, odds)
+        product = mass / n_outside if mass else 1.0
+        rate = (
+            math.log1p(max(n_outside, 0.5) * product / self.untied) / product
+        )  # half a tie keeps it above 0
+        background = Background(rate, None, grading or 0)
         for step in range(_STEPS):
             before, background = background, self._improved(background, odds, grading)
             is_settled = abs(math.log(background.rate / before.rate)) < _SETTLED

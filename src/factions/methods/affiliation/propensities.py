@@ -46,8 +46,10 @@ def newton_step(
     share = capped / np.expm1(capped)
     tied, pull, slope = (by_node(data, each) for each in (rates, share, share * (share + capped)))
     pull, slope = pull + 1e-30, slope + 1e-30
-    # Half a pair without a tie keeps the factor finite.
-    push = np.maximum(_observed_rates(data, strengths) - tied, tied / np.maximum(degrees, 1) / 2) + 1e-30
+    due, n_partners = _observed_rates(data, strengths), _observed_rates(data, np.sign(degrees)[:, None])
+    # Half an average pair without a tie keeps the factor finite. An average tie would not do: one to a hub would
+    # weigh so much that the node shrank, and the hub grew to match, without end.
+    push = np.maximum(due - tied, due / np.maximum(n_partners, 1) / 2) + 1e-30
     step = np.clip(np.log(pull / push) * pull / slope, -1, 1) * (tied > 0)
     return np.exp(_DAMPING * step), float((pull - push) @ step / 2)
 
