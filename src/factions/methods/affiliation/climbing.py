@@ -20,9 +20,10 @@ from factions.runtime.scope import advance_task, time_is_up, within
 # Judgements: a longer search reaches a higher objective.
 MOST_ROUNDS, _TYPICAL_ROUNDS, _SWEEPS = 30, 10, 4  # the typical number only paces the progress bar
 _SETTLED, _PATIENCE = 0.003, 2  # a round is idle below this share of the whole gain; so many end the climb
-_SMALL_NETWORK = 40_000  # edges, below which a finer start or one more sweep costs little
+_SMALL_NETWORK = 40_000  # edges, below which a finer start or one more round costs little
 _COMMUNITIES_PER_SEED, _FEWEST_SEEDS, _OVERSHOOT = 3, 12, 1.3  # after an idle round, k is forced up so far
 _GROWN, _BOLD_OVERSHOOT = 1.05, 2.0  # if k stayed up by the first factor, it is forced again by the second
+_FIRM = 0.25  # of the mean worth: if the weakest of a given k has so much, a large network forces nothing
 _PRICE_SHARES = (0.7, 0.7, 0.35, 0.35, 0.0, 0.0, 0.0)  # of listing, as we try harder to reach a given k
 _DELETION_SLACK, _ADDITION_SLACK = 2, 1.3  # a forced move may lose so many times its estimate, and a nat
 # And for the start, from Leiden's groups at so many resolutions:
@@ -56,6 +57,7 @@ class Climb:
     most: int | None
     random: np.random.Generator
     first_form: Form
+    to_beat: float = -math.inf  # the objective below which the communities will be dropped
     trace: list[tuple[int, float]] = field(default_factory=list)  # k and the objective, after each round
     converged: bool = False
     n_forced: int = 0
@@ -63,6 +65,7 @@ class Climb:
     def __post_init__(self) -> None:
         self.editor = Editor(self.problem, self.first_form, self.random)
         self._kept: tuple[Form, Communities] = self.editor.form, NOTHING
+        self._least_loss = 0.0  # from giving up one of the k that were asked for, if no further one would pay
         self._last_swept, self._is_swept = (
             NOTHING,
             False,
@@ -133,7 +136,7 @@ class Climb:
         return math.inf if self.most is None else self.most - self.editor.k
 
     def _edit(self, may_add: bool = True) -> None:
-        editor = self.editor
+        editor, self._least_loss = self.editor, 0.0
         fewer = together(deletions(editor), merges(editor))
         spare = editor.apply(fewer, fewer.best_first(), -self._room, _DELETION_SLACK)
         editor.apply(fewer, spare[fewer.gain[spare] > 0])
@@ -150,6 +153,8 @@ class Climb:
         more = splits_and_additions(editor, n_seeds)
         queue = more.best_first()
         n_gaining = np.count_nonzero(more.gain > 0)
+        if not n_gaining and len(spare) and self.fewest == self.most == editor.k:
+            self._least_loss = -float(fewer.gain[spare[0]])
         queue = queue[n_gaining - len(editor.apply(more, queue[:n_gaining], self._room)) :]
         if len(queue) and len(spare) and more.gain[queue[0]] + fewer.gain[spare[0]] > 0:
             # No room: exchange one for another.
@@ -225,23 +230,37 @@ class Climb:
             self._sweep()  # memberships must take over the ties that propensities explained
         self._keep_if_better()
 
+    def _is_futile(self, gain: float, is_idle: bool, reach: float) -> bool:
+        """Whether a large network can be spared further rounds, which might rise by as much as `reach`."""
+        if self.problem.data.n_edges < _SMALL_NETWORK:
+            return False
+        # A forced community that does not pay by itself will not displace one that is worth much.
+        is_firm = is_idle and self._least_loss * self.editor.k > _FIRM * gain
+        return is_firm or self.trace[-1][1] + reach < self.to_beat
+
     def _rounds(self) -> None:
         editor, n_idle, overshoot = self.editor, 0, 1.0
         for turn in range(MOST_ROUNDS):
-            k = editor.k
-            if overshoot > 1:  # a move may pay only once nodes and prices have followed it, so force some
+            k, was_forced = editor.k, overshoot > 1
+            if was_forced:  # a move may pay only once nodes and prices have followed it, so force some
                 self._force(int(k * overshoot) + 1, _PRICE_SHARES[0])
             self._sweep()
-            self._edit(may_add=overshoot == 1 or self.most != self.fewest)  # a given k only sheds the surplus
-            if overshoot > 1:
+            self._edit(may_add=not was_forced or self.most != self.fewest)  # a given k only sheds the surplus
+            if was_forced:
                 self._sweep()
-            has_risen = self._keep_if_better() > _SETTLED * abs(self.trace[-1][1] - self.problem.baseline)
+            rise, gain = self._keep_if_better(), abs(self.trace[-1][1] - self.problem.baseline)
+            has_risen = rise > _SETTLED * gain
+            self._is_swept |= not (rise or was_forced)  # a sweep was tried on those kept
             n_idle = 0 if has_risen else n_idle + 1
-            has_grown = overshoot > 1 and has_risen and editor.k > k * _GROWN
+            has_grown = was_forced and has_risen and editor.k > k * _GROWN
             overshoot = _BOLD_OVERSHOOT if has_grown else _OVERSHOOT if n_idle else 1.0
+            form = editor.form.corrected
+            is_futile = self._is_futile(
+                gain, n_idle > 0, (MOST_ROUNDS - turn) * rise if was_forced else math.inf
+            )
             if turn == 0 or (n_idle == 1 and not self.problem.soft):
                 self._try_other_form()
-            self.converged = n_idle == _PATIENCE
+            self.converged = n_idle == _PATIENCE or (is_futile and editor.form.corrected == form)
             advance_task(1 / _TYPICAL_ROUNDS)
             if self.converged or time_is_up():
                 break

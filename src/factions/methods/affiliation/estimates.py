@@ -56,14 +56,21 @@ def _propensity(editor: Editor, rate: float) -> Floats:
     return np.where(is_isolated, least, np.where(data.receives, fitted, 1.0))
 
 
+def _weakest_runner_up(communities: Communities) -> float:
+    """The least, over communities, of the second highest strength; a lone member stands in for it."""
+    # The bits of positive floats sort as their values do.
+    keys = np.sort(communities.owners << 32 | communities.strengths.view(np.uint32))
+    seconds = keys[np.maximum(communities.bounds[1:] - 2, communities.bounds[:-1])]
+    return float(seconds.astype(np.uint32).view(np.float32).min(initial=np.inf))
+
+
 def _parameters(editor: Editor, communities: Communities) -> dict[str, Any]:
     """A result's fields that describe the fitted model."""
     rate, tilt, _ = editor.background
     if editor.problem.soft:
         # Two members should link more readily than two strangers, but no community should lose its last two.
         filled = communities.at_least(1)
-        rising = filled.strengths[np.lexsort((filled.strengths, filled.owners))]
-        weakest = float(rising[np.maximum(filled.bounds[1:] - 2, filled.bounds[:-1])].min(initial=np.inf))
+        weakest = _weakest_runner_up(filled)
         strangers = -math.expm1(-rate * (_LOW_PROPENSITY**2 if editor.form.corrected else 1.0))
         threshold = min(strangers, -_JUST_BELOW * math.expm1(-(weakest**2))) if filled.k else strangers
     else:

@@ -14,6 +14,7 @@ FIT, DELETE, MERGE, SPLIT, GROW = range(5)
 MEMBERS_PER_CALL = 30_000  # read or written: a few hundredths of a second, so that Ctrl-C is heard
 # Judgements: laxer ones propose more moves, which finds a few more good ones and takes longer.
 _WORTH_MERGING = 0.15  # the ties between two communities, over the geometric mean of those inside them
+_AMPLE_MEMBERS = 400  # whose ties tell where those of the rest go
 _WORTH_SPLITTING = 0.62  # the share of ties that the two sides must keep
 
 
@@ -200,13 +201,15 @@ def find_partners(
 ) -> None:
     """For each community, the one that shares most of its ties, if that is enough.
 
-    Each in the span is set against those before it. A node with an empty row has no say.
+    Each in the span is set against those before it. A node with an empty row has no say, and a sample
+    speaks for a large community.
     """
     (bounds, neighbour, weight), (between, scale, best, touched) = ties, scratch
     for own in range(span[0], span[1]):
-        n_touched = 0
-        for place in range(communities.bounds[own], communities.bounds[own + 1]):
-            node, strength = communities.nodes[place], communities.strengths[place]
+        n_touched, (nodes, strengths) = 0, _members(communities, own)
+        step = 1 + len(nodes) // _AMPLE_MEMBERS
+        for place in range(0, len(nodes), step):
+            node, strength = nodes[place], strengths[place] * step
             for slot in range(bounds[node], bounds[node + 1] if rows.n_held[node] else 0):
                 first = rows.start[neighbour[slot]]
                 for entry in range(first, first + rows.n_held[neighbour[slot]]):

@@ -263,26 +263,41 @@ def _reconsider(totals: Totals, work: Scratch, visit: _Visit, option: int, force
     return float(worth * stays - before)
 
 
+@inline
+def _wake(sweep: Sweep, node: int) -> None:
+    """The node and its neighbours are due another visit, if what is proposed for it changes much."""
+    network, rows, proposed, _, active, _ = sweep
+    changed = rows.n_held[node] != proposed.n_held[node]
+    for entry in range(rows.start[node], rows.start[node] + proposed.n_held[node]):
+        strength = proposed.strength[entry]
+        changed |= abs(strength - rows.strength[entry]) > _WAKING_CHANGE * strength
+        changed |= proposed.community[entry] != rows.community[entry]
+    if changed:
+        active[node] = True
+        for slot in range(network.start[node], network.stop[node]):
+            active[network.neighbour[slot]] = True
+
+
+@inline
+def _adopt(sweep: Sweep, node: int) -> None:
+    network, rows, proposed, totals, _, _ = sweep
+    side, first = network.side[node], rows.start[node]
+    for entry in range(first, first + rows.n_held[node]):
+        totals.strength[rows.community[entry], side] -= rows.strength[entry]
+        totals.size[rows.community[entry]] -= 1
+    for entry in range(first, first + proposed.n_held[node]):
+        community, strength = proposed.community[entry], proposed.strength[entry]
+        rows.community[entry], rows.strength[entry] = community, strength
+        totals.strength[community, side] += strength
+        totals.size[community] += 1
+    rows.n_held[node] = proposed.n_held[node]
+
+
 @kernel
 def adopt_rows(sweep: Sweep, nodes: Ints) -> None:
-    """Make the proposed memberships the real ones, and wake the neighbours of nodes that changed much."""
-    network, rows, proposed, totals, active, _ = sweep
+    """Make the proposed memberships the real ones."""
     for node in nodes:
-        side = network.side[node]
-        first, changed = rows.start[node], rows.n_held[node] != proposed.n_held[node]
-        for entry in range(first, first + rows.n_held[node]):
-            totals.strength[rows.community[entry], side] -= rows.strength[entry]
-            totals.size[rows.community[entry]] -= 1
-        for entry in range(first, first + proposed.n_held[node]):
-            community, strength = proposed.community[entry], proposed.strength[entry]
-            has_moved = abs(strength - rows.strength[entry]) > _WAKING_CHANGE * strength
-            changed |= community != rows.community[entry] or has_moved
-            rows.community[entry], rows.strength[entry] = community, strength
-            totals.strength[community, side] += strength
-            totals.size[community] += 1
-        rows.n_held[node], active[node] = proposed.n_held[node], changed
-        for slot in range(network.start[node], network.stop[node] if changed else network.start[node]):
-            active[network.neighbour[slot]] = True
+        _adopt(sweep, node)
 
 
 @kernel
@@ -323,5 +338,8 @@ def move_nodes(sweep: Sweep, nodes: Ints, at_once: bool, work: Scratch) -> float
                 entry += 1
         proposed.n_held[node] = entry - rows.start[node]
         if at_once:
-            adopt_rows(sweep, nodes[place : place + 1])
+            sweep.active[node] = False
+        _wake(sweep, node)
+        if at_once:
+            _adopt(sweep, node)
     return rise

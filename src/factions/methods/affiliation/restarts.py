@@ -1,5 +1,6 @@
 """Running the climbs of one fit, and keeping the highest."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +42,8 @@ def _restart(shared: Shared[Observed], job: Restart) -> Optimum:
         problem = problem.for_given_k()
 
     def climbed(problem: Problem, corrected: bool, start: Communities | None, most: int | None) -> Climb:
-        return Climb(problem, job.fewest, most, job.random, problem.form(corrected)).run(start)
+        to_beat = -math.inf if job.fewest else empty.nothing
+        return Climb(problem, job.fewest, most, job.random, problem.form(corrected), to_beat).run(start)
 
     def as_agm(graded: Climb, agm: Problem) -> Climb:
         """Where members differ in strength, the AGM would mimic that with extra communities."""

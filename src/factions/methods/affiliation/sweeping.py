@@ -50,6 +50,7 @@ def swept(editor: Editor, communities: Communities, most_sweeps: int) -> Communi
         else:
             rise, n_chunks = 0.0, min(n_chunks, max(n_chunks // _MOST_JOINED, _AMPLE_CHUNKS))
             for batch in map(np.sort, np.array_split(nodes, _BATCHES)):
+                active[batch] = False  # the threads only ever wake a node, so their order cannot matter
                 rise += sum(in_threads(move, np.array_split(batch, n_chunks)))
                 adopt_rows(sweep, batch)
                 if time_is_up():
