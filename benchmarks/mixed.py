@@ -12,11 +12,14 @@ import factions as fx
 from benchmarks import networks
 from benchmarks.harness import heading, headline, row, timed
 
-# Nodes, groups and mean degree. The last two have no known groups, and are scored on held-out pairs.
+# Nodes, groups and mean degree. Those named ca- have no known groups, and are scored on held-out pairs.
 SIZES = {
     "mmsb1000": (1_000, 10, 31),
     "lfr1000": (1_000, 28, 30),
     "mmsb5000": (5_000, 25, 31),
+    "fb-ego-0": (333, 24, 15),
+    "fb-ego-1912": (747, 46, 80),
+    "cora": (2_708, 7, 4),
     "ca-GrQc": (5_241, 50, 6),
     "ca-AstroPh": (18_771, 20, 21),
 }
@@ -93,6 +96,13 @@ def _compare(options, name):
     return ratio
 
 
+def _cost_of_choosing(options, name):
+    title, graph, _ = networks.with_truth(options, name, SIZES[name])
+    in_all, result = timed(fx.mmsb, graph, workers=1)
+    one_fit, _ = timed(fx.mmsb, graph, result.k, workers=1)
+    row(title, result.k, len(result.selection), in_all, one_fit, in_all / one_fit - 1)
+
+
 def _against_lda(options):
     title, graph, truth = networks.with_truth(options, "football", (115, 8, 10))
     heading(
@@ -129,6 +139,10 @@ def run(options):
     heading(
         "`mmsb`, assortative", "Network", "k", "svinet, s", "factions, s", "Ratio", "Quality, theirs and ours"
     )
-    ratios = [_compare(options, name) for name in SIZES if not options.only or name in options.only]
-    headline("svinet", ratios)
+    names = [name for name in SIZES if not options.only or name in options.only]
+    headline("svinet", [_compare(options, name) for name in names])
+    columns = "Chosen k", "Values tried", "In all, s", "With that k given, s", "The choice, in fits"
+    heading("`mmsb`, choosing k", "Network", *columns)
+    for name in names:
+        _cost_of_choosing(options, name)
     _against_lda(options)

@@ -191,7 +191,7 @@ class CorrectedFit(Fit):
         return np.asarray((share @ (sums[0] / sums[1]))[nodes])
 
     def final_likelihood(self) -> float:
-        return self._likelihood
+        return self.likelihood
 
     def parameters(self) -> Parameters:
         return Parameters(self.blocks, self.alpha, self.propensity)

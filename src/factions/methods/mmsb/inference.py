@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -21,6 +22,7 @@ from factions.runtime.workers import PerThread, by_rows, in_threads
 MOST_SWEEPS = 150
 _TYPICAL_SWEEPS = 80  # only paces the progress bar
 _SETTLED_SHARES, _SETTLED_NATS = 1.5e-3, 2e-4  # in one sweep: mean total variation, and gain for each tie
+_STILL_SHARES = 3e-4  # likewise, for the climb
 _PLATEAU_SWEEPS, _PLATEAU = 4, 10  # a warm-up ends when so many bounds lie within so many times that gain
 # These trade finding mixed nodes against mixing that only fits noise:
 _FIRST_ALPHA, _LEAST_ALPHA, _MOST_ALPHA, _ROLE_NATS = 0.1, 0.005, 1.0, 2.0
@@ -74,10 +76,11 @@ class Fit(ABC):
         self.beliefs = Beliefs(np.zeros(start.shape), np.ascontiguousarray(start), _NO_IMAGE)
         self._n_fitted = max(n_nodes - int(problem.is_set_aside.sum()), 1)
         self.trace: list[float] = []
+        self._parked: tuple[Ints, Floats, Field] | None = None
         self.bound, self.converged, self.n_sweeps, self._moved = -math.inf, False, 0, math.inf
         self._restate(self.field(), from_shares=True)
         for _ in range(1 if known else self._first_block_steps):
-            self._likelihood = self._refit_blocks(is_warming=True)
+            self.likelihood = self._refit_blocks(is_warming=True)
 
     @abstractmethod
     def _first_blocks(self) -> Floats: ...
@@ -142,6 +145,8 @@ class Fit(ABC):
 
     def park(self) -> Self:
         """Give up the dense tables while other starts run. Most of gamma rests at alpha."""
+        if self._parked is not None:
+            return self
         gamma = self.beliefs.gamma
         parts = by_rows(lambda at: np.flatnonzero(gamma[at] != self.alpha) + at.start * self.k, gamma)
         cells = np.concatenate(parts)
@@ -150,11 +155,13 @@ class Fit(ABC):
         return self
 
     def resume(self) -> Self:
+        if self._parked is None:
+            return self
         (cells, values, field), shape = self._parked, (self.problem.data.n_nodes, self.k)
         self.beliefs = Beliefs(np.full(shape, self.alpha), np.empty(shape), _NO_IMAGE)
         self.beliefs.gamma.ravel()[cells] = values
         self._restate(field, from_shares=False)
-        del self._parked
+        self._parked = None
         return self
 
     def rank(self) -> tuple[bool, float]:
@@ -166,7 +173,7 @@ class Fit(ABC):
         sizes = self.beliefs.share.sum(axis=0) ** 2
         keeps_structure = bool(sizes @ self.blocks.diagonal() >= sizes.sum() * self.blocks[0, -1])
         n_held = np.count_nonzero(self.beliefs.gamma > self.alpha)
-        return keeps_structure or not self.problem.assortative, self._likelihood - _ROLE_NATS * n_held
+        return keeps_structure or not self.problem.assortative, self.likelihood - _ROLE_NATS * n_held
 
     def _keep_field(self, matrices: Floats, summed: Floats, curvature: Floats, quadratic: float) -> Field:
         self._field = Field(self.alpha, self._at_rest(), self._side, matrices, summed, curvature, quadratic)
@@ -271,12 +278,12 @@ class Fit(ABC):
         self.bound = self._restate(field, from_shares=False) + prior
         if self.problem.knowledge is not None:
             self.bound += float(xlogy(self._imagined, self.beliefs.share).sum())
-        self._likelihood = self._refit_blocks(is_warming=not monotone)
-        self.bound += self._likelihood
+        self.likelihood = self._refit_blocks(is_warming=not monotone)
+        self.bound += self.likelihood
         self._moved, self.n_sweeps = moved / self._n_fitted, self.n_sweeps + 1
         advance_task(1 / _TYPICAL_SWEEPS)
 
-    def warm_up(self, until_sweep: int = MOST_SWEEPS) -> Self:
+    def warm_up(self, until_sweep: int = MOST_SWEEPS, gives_up: Callable[[], bool] = lambda: False) -> Self:
         """Learn alpha, while nodes may cross the small barriers that the bound has around each role."""
         bounds, plateau = [self.bound], _PLATEAU * _SETTLED_NATS * self.problem.data.n_edges
         while self.n_sweeps < until_sweep and (self._moved > _SETTLED_SHARES or self.n_sweeps < 2):
@@ -286,7 +293,7 @@ class Fit(ABC):
                 self._refit_alpha()
             self._step(monotone=False)
             bounds.append(self.bound)
-            if len(bounds) > _PLATEAU_SWEEPS and np.ptp(bounds[-_PLATEAU_SWEEPS:]) < plateau:
+            if gives_up() or (len(bounds) > _PLATEAU_SWEEPS and np.ptp(bounds[-_PLATEAU_SWEEPS:]) < plateau):
                 break
         return self
 
@@ -294,8 +301,11 @@ class Fit(ABC):
         """With alpha fixed, take only steps that raise the bound."""
         self.trace, settled = [self.bound], _SETTLED_NATS * max(self.problem.data.n_edges, 1)
         while not self.converged and len(self.trace) <= min(most_sweeps, MOST_SWEEPS) and not time_is_up():
+            before = self.likelihood
             self._step(monotone=True)
-            self.converged = bool(self.bound - self.trace[-1] <= settled)
+            # Long after all else is still, the bound gains a little from each trifling share that is dropped.
+            is_still = self._moved <= _STILL_SHARES and self.likelihood - before <= settled
+            self.converged = bool(is_still or self.bound - self.trace[-1] <= settled)
             self.trace.append(self.bound)
         return self
 
