@@ -10,6 +10,7 @@ from factions import models
 from factions.base.arrays import pair_keys
 from factions.evaluate import comparing
 from factions.evaluate.common import MODELS
+from factions.fitting import heldout
 from factions.fitting.heldout import make_folds
 from factions.fitting.running import Run
 from factions.graph.observed import observe
@@ -30,10 +31,15 @@ def test_the_generating_model_leads(name):
     assert len(found.table) == len(MODELS) + 1 and found.table["log_likelihood"].is_monotonic_decreasing
 
 
-@pytest.mark.parametrize(("directed", "degree"), [(False, 16), (True, 8)])
-def test_held_out_values_cannot_affect_any_fit(directed, degree):
+@pytest.mark.parametrize(
+    ("directed", "degree", "thins"), [(False, 16, False), (True, 8, False), (True, 8, True)]
+)
+def test_held_out_values_cannot_affect_any_fit(directed, degree, thins, monkeypatch):
+    monkeypatch.setattr(heldout, "_THINNED_EDGES", 0)
+    monkeypatch.setattr(heldout, "_THINNED_DENSITY", 1)
     graph = models.planted_sbm(80, 2, degree, directed=directed).sample()
-    [fold] = make_folds(observe(graph), 10, 1, np.random.default_rng(0))
+    [fold] = make_folds(observe(graph), 10, 1, np.random.default_rng(0), thins)
+    assert fold.is_thinned == thins == (not len(fold.training.hidden_sources))
     held = pair_keys(fold.sources, fold.targets, 80, directed)
     sources, targets = np.divmod(np.setxor1d(pair_keys(graph.sources, graph.targets, 80, directed), held), 80)
     flipped = replace(graph, sources=sources.astype(np.int32), targets=targets.astype(np.int32))

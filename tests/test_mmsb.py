@@ -4,15 +4,17 @@ from dataclasses import replace
 import networkx as nx
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 from scipy.special import digamma, gammaln, logsumexp
 
 import factions as fx
+from factions.fitting import choosing, heldout
 from factions.fitting.driver import run_method
 from factions.fitting.heldout import make_folds
 from factions.fitting.running import Run
 from factions.graph.observed import observe, with_unobserved
-from factions.methods.mmsb import inference, trials
+from factions.methods.mmsb import inference, racing, trials
 from factions.methods.mmsb.fit import MMSB as METHOD
 from factions.methods.mmsb.plain import PlainFit
 from factions.methods.mmsb.problem import Problem
@@ -244,9 +246,12 @@ def test_a_start_and_weights_on_k_must_agree():
         fx.mmsb(monks, start=monks.truth, prior=fx.Prior(k={2: 1, 3: 0, 4: 1}))
 
 
-def test_held_out_scores_are_weighted_back_to_all_pairs():
+@pytest.mark.parametrize("thins", [False, True])
+def test_held_out_scores_are_weighted_back_to_all_pairs(thins, monkeypatch):
+    monkeypatch.setattr(heldout, "_THINNED_EDGES", 0)
+    monkeypatch.setattr(heldout, "_THINNED_DENSITY", 1)
     data = observe(fx.read(nx.gnm_random_graph(500, 2000, 0)))
-    folds, density = make_folds(data, 10, 10, np.random.default_rng(0)), 2000 / data.n_pairs
+    folds, density = make_folds(data, 10, 10, np.random.default_rng(0), thins), 2000 / data.n_pairs
     fitted = [np.full(len(fold.tied), fold.training.n_edges / fold.training.n_pairs) for fold in folds]
     summed = sum(fold.scores(chances).sum() for fold, chances in zip(folds, fitted, strict=True))
     assert summed == pytest.approx(
@@ -355,3 +360,18 @@ def test_a_wrong_guess_at_k_costs_only_time(guess):
     graph = planted_mmsb(400, 6, 26, alpha=0.03, contrast=60).sample()
     method = replace(METHOD, guess_k=lambda *_: guess)
     assert run_method(method, graph, method.options(), Run()).k == 6
+
+
+def test_roles_are_the_same_under_any_names_but_not_once_merged_or_split():
+    labels = np.arange(40) // 10
+    start = sparse.csr_array(np.eye(4)[labels])
+    assert racing.has_same_roles(start, np.roll(3 - labels, 1))
+    assert not racing.has_same_roles(start, np.maximum(labels, 1))
+    assert not racing.has_same_roles(start, np.roll(labels, 5))
+
+
+def test_a_search_that_its_budget_stopped_says_so(monkeypatch):
+    graph = fx.read(nx.caveman_graph(40, 5))
+    monkeypatch.setattr(choosing, "_AFFORDABLE_CELLS", 6 * graph.n_nodes)
+    result = run_method(replace(METHOD, guess_k=lambda *_: 1), graph, METHOD.options(), Run())
+    assert result.k == 6 and "the most that was tried" in result.summary()

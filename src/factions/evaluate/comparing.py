@@ -202,7 +202,7 @@ def _likely_counts(found: list[int]) -> range:
 
 
 def predict(graph: Graph, fold: Fold, k: GroupCount, criterion: Criterion, run: Run) -> dict[str, Prediction]:
-    """Each model's chances for a fold's pairs, from fits to which they are unobserved."""
+    """Each model's chances for a fold's pairs, from fits that cannot tell which of them are tied."""
     data, began, baseline = Data(training_graph(graph, fold)), time.perf_counter(), degree_only_chances(fold)
     found = {BASELINE: Prediction(baseline, 0, time.perf_counter() - began)}
     methods: list[Any] = [method_named(name) for name in MODELS]
@@ -286,7 +286,7 @@ def _compare(given: Graph, criterion: Criterion, k: GroupCount, run: Run) -> Com
         "Comparing the models on this network",
         "Lower k, or fit one model at a time.",
     )
-    folds = make_folds(data, n_parts, n_folds, np.random.default_rng(run.seed))
+    folds = make_folds(data, n_parts, n_folds, np.random.default_rng(run.seed), may_thin=True)
     if n_folds == 1:  # then each fit spreads its own work
         table = _table(folds, [predict(graph, folds[0], k, criterion, run)])
     else:

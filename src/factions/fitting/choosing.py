@@ -16,6 +16,7 @@ from factions.fitting.heldout import Fold, degree_only_chances, standard_error
 from factions.fitting.method import Data, ModelMethod, Trial
 from factions.fitting.options import FitOptions
 from factions.fitting.running import FASTER, Run
+from factions.graph.data import Ties
 from factions.graph.graph import Graph
 from factions.graph.observed import with_unobserved
 from factions.graph.unobserved import Unobserved
@@ -32,6 +33,8 @@ _MARGIN, _RISE, _FALL = 5, 3, 6
 _ALWAYS_FRESH = (
     3  # of the smallest values, where a merge changes so much that it often ends in a poor optimum
 )
+# Nodes times groups, up to which "auto" rises past where it began. Many small components would lead it on without end.
+_AFFORDABLE_CELLS = 1_000_000
 _FIRST_FOLDS = 2  # the rest are used only if these leave the choice open
 _PLAIN_ERRORS, _OVERFIT_ERRORS = 2.5, 0.5  # standard errors by which a smaller k, and a larger, plainly lose
 _CLEAR_BIC = 10.0  # the customary gap for very strong evidence (Kass & Raftery 1995)
@@ -69,6 +72,10 @@ def _search(allowed: Sequence[int], score: Callable[[list[int]], None], choice: 
 
 
 def training_graph(graph: Graph, fold: Fold) -> Graph:
+    if fold.is_thinned:
+        kept = fold.training
+        ties = Ties(kept.sources, kept.targets, kept.directed, kept.weights)
+        return graph._with_ties(ties, unobserved=graph.unobserved, parts=(), layers=(), times=None)
     pairs = zip(graph.ids.take(fold.sources).tolist(), graph.ids.take(fold.targets).tolist(), strict=True)
     return with_unobserved(graph, Unobserved(pairs=pairs))
 
@@ -214,7 +221,7 @@ class _Selection:
         return pd.DataFrame(rows)
 
 
-def _next_place(selection: _Selection, allowed: Sequence[int], places: list[int]) -> int | None:
+def _next_place(selection: _Selection, allowed: Sequence[int], places: list[int], guess: int) -> int | None:
     """Long steps down until past the choice, then up if that is too near the top, and then the gaps beside it."""
     choice, last = selection.choice(), len(allowed) - 1
     at = places.index(allowed.index(choice))
@@ -229,21 +236,26 @@ def _next_place(selection: _Selection, allowed: Sequence[int], places: list[int]
     if is_rising and places[-1] < last and not wide:
         return min(places[-1] + places[-1] // _RISE + 2, last)
     for low, high in wide + beside:
-        return max(high - 1 - high // _FALL, (low + high) // 2)
+        step = max(high - 1 - high // _FALL, (low + high) // 2)
+        return max(step, min(guess + 1, high - 1)) if high >= guess else step  # never over the guess
     return None
 
 
 def _search_by_merging(selection: _Selection, allowed: Sequence[int]) -> tuple[int, _Selection]:
     """Each fit starts from that of the nearest larger k, and so takes few sweeps. Only the first starts afresh."""
-    (method, data, _, run, folds), top = selection.setting, len(allowed) - 1
+    (method, data, options, run, folds), top, guess = selection.setting, len(allowed) - 1, len(allowed)
     if len(allowed) > _EVERY_K and method.guess_k is not None:
         guess = bisect.bisect_left(allowed, method.guess_k(data, allowed[-1], run))
         top = min(max(guess + guess // _MARGIN + 2, 3), top)
-    places, fresh, may_refit = [0, top], {*range(_ALWAYS_FRESH), top}, True
+        if options.k == "auto":
+            allowed = allowed[: max(top + 1, bisect.bisect(allowed, _AFFORDABLE_CELLS / data.graph.n_nodes))]
+    places, fresh, may_refit = [0, top], {*range(_ALWAYS_FRESH if len(folds) > 1 else 1), top}, True
+    # The value below a choice gets a fresh fit, unless the guess agrees with the choice or a cap made it.
+    beyond_doubt = {guess - 1, len(allowed) - 2 if options.k == "auto" else 0}
     selection.n_folds = min(len(folds), _FIRST_FOLDS) if selection.rule == "guarded" else len(folds)
     selection.score([allowed[place] for place in places])
     while not time_is_up():
-        if (place := _next_place(selection, allowed, places)) is not None:
+        if (place := _next_place(selection, allowed, places, guess)) is not None:
             fresh |= {place} if place > places[-1] else set()
             bisect.insort(places, place)
             selection.score([allowed[place]], place in fresh)
@@ -252,7 +264,9 @@ def _search_by_merging(selection: _Selection, allowed: Sequence[int]) -> tuple[i
             for place in itertools.takewhile(lambda _: not time_is_up(), places[::-1]):
                 wider.score([allowed[place]], place in fresh)
             selection = selection if time_is_up() else wider
-        elif may_refit and (rival := max(allowed.index(selection.choice()) - 1, 0)) not in fresh:
+        elif (
+            may_refit and (rival := max(allowed.index(selection.choice()) - 1, 0)) not in fresh | beyond_doubt
+        ):
             may_refit = False
             fresh.add(rival)
             selection.refit_afresh(allowed[rival])

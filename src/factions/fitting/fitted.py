@@ -362,6 +362,10 @@ class FittedResult(Result):
                 doubts.append(
                     f"The best number of groups is at the edge of the range given: a {beyond} one may fit better."
                 )
+        elif self.chosen_by == "guarded" and 1 < self.k == self.tried["k"].max() < self.graph.n_nodes:
+            doubts.append(
+                "The best number of groups is the most that was tried: give a range of k to try more."
+            )
         if self.small_world is not None:
             doubts.append(
                 "Closed triangles alone (friends of friends being tied) could give groups this strong, so they may "

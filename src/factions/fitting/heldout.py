@@ -12,12 +12,17 @@ _UNTIED_PER_TIE = 10  # pairs sampled; a judgement between the noise of a score 
 # How many ties to hold out in all, if there are so many: judgements between the noise of a score and the number of
 # fits. A rule that allows for that noise, by its standard error, needs fewer than one that takes the best score.
 _HELD_OUT, _HELD_OUT_IF_GUARDED = 3000, 1000
+# From so many edges, and up to this density, held-out pairs are too few of all pairs for a fit to feel their absence.
+_THINNED_EDGES, _THINNED_DENSITY = 20_000, 0.01
 _NEVER_SURE = 1e-12  # keeps the log of a wrong certainty finite, well clear of rounding error
 
 
 @dataclass(frozen=True)
 class Fold:
-    """The held-out pairs are unobserved in `training`, which is not the same as absent."""
+    """The held-out pairs are unobserved in `training`. If that is thinned, they all look absent instead.
+
+    Either way it says nothing of which are tied. Thinning spares a fit the work of leaving each pair out.
+    """
 
     training: Observed
     sources: Ints
@@ -27,6 +32,7 @@ class Fold:
     odds_factor: float  # training lost a larger share of the ties than of the other pairs; this restores them
     weights: Floats | None  # of the held-out ties, which come first
     dyads: Ints  # by held-out tie, a number that it shares with its return
+    is_thinned: bool = False
 
     def scores(self, chances: Floats) -> Floats:
         """Each pair's weighted log-likelihood."""
@@ -43,7 +49,9 @@ def untied_pairs(data: Observed, wanted: int, random: np.random.Generator) -> In
     return random.permutation(data.untied_among(data.candidate_pairs(None if are_few else wanted, random)))
 
 
-def make_folds(data: Observed, n_parts: int, n_folds: int, random: np.random.Generator) -> list[Fold]:
+def make_folds(
+    data: Observed, n_parts: int, n_folds: int, random: np.random.Generator, may_thin: bool = False
+) -> list[Fold]:
     """Each fold holds out one of `n_parts` parts of the ties, and a sample of the other pairs.
 
     A tie goes with its return. Left in training, that would give it away to any fit that follows the noise.
@@ -56,6 +64,8 @@ def make_folds(data: Observed, n_parts: int, n_folds: int, random: np.random.Gen
     ties = [np.flatnonzero(np.isin(dyads, part)) for part in parts]
     pool = untied_pairs(data, _UNTIED_PER_TIE * data.n_edges, random)
     n_untied, folds = max(data.n_pairs - data.n_edges, 1), []
+    is_thinned = may_thin and _THINNED_EDGES <= data.n_edges <= _THINNED_DENSITY * data.n_pairs
+    hidden = slice(0 if is_thinned else None)
     for held, keys in zip(ties, np.array_split(pool, n_parts), strict=False):
         sources = np.r_[data.sources[held], keys // data.n_nodes]
         targets = np.r_[data.targets[held], keys % data.n_nodes]
@@ -64,21 +74,23 @@ def make_folds(data: Observed, n_parts: int, n_folds: int, random: np.random.Gen
             sources=np.delete(data.sources, held),
             targets=np.delete(data.targets, held),
             weights=None if data.weights is None else np.delete(data.weights, held),
-            hidden_sources=np.r_[data.hidden_sources, sources],
-            hidden_targets=np.r_[data.hidden_targets, targets],
+            hidden_sources=np.r_[data.hidden_sources, sources[hidden]],
+            hidden_targets=np.r_[data.hidden_targets, targets[hidden]],
         )
         tied, weight = np.arange(len(sources)) < len(held), n_untied / max(len(pool), 1)
-        odds_factor = max(1 - len(keys) / n_untied, 0.5) / (1 - 1 / n_parts)
+        odds_factor = max(1 - len(keys[hidden]) / n_untied, 0.5) / (1 - 1 / n_parts)
         weights = None if data.weights is None else data.weights[held]
         own_dyads = np.unique(dyads[held], return_inverse=True)[1]
-        folds.append(Fold(training, sources, targets, tied, weight, odds_factor, weights, own_dyads))
+        folds.append(
+            Fold(training, sources, targets, tied, weight, odds_factor, weights, own_dyads, is_thinned)
+        )
     return folds
 
 
 def tenfold(data: Observed, random: np.random.Generator, is_guarded: bool = False) -> list[Fold]:
     """Tenths of the ties: all ten for a small network, and fewer as it grows."""
     wanted = _HELD_OUT_IF_GUARDED if is_guarded else _HELD_OUT
-    return make_folds(data, 10, int(np.clip(10 * wanted // max(data.n_edges, 1), 1, 10)), random)
+    return make_folds(data, 10, int(np.clip(10 * wanted // max(data.n_edges, 1), 1, 10)), random, is_guarded)
 
 
 def standard_error(scores: Sequence[Floats], folds: Sequence[Fold]) -> float:

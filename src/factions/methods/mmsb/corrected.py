@@ -250,7 +250,7 @@ class CorrectedFit(Fit):
         for kind, own in zip(self._kinds, self._shapes, strict=True):
             shapes[kind] = own
         gain, mixes = np.zeros((len(met), self.k, len(shares))), mixes[nodes]
-        for way, by_role in enumerate(self._field.summed):
+        for way, by_role in enumerate(self._field.summed[:, : self.k]):
             now = (mixes @ by_role)[:, None]
             others = (now - mixes * by_role) / np.maximum(1 - mixes, 1e-12)
             moved = others[:, :, None] + (by_role - others)[:, :, None] * shares

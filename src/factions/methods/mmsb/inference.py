@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.special import digamma, gammaln, xlogy
 
 from factions.base.arrays import Floats, Ints, spans
+from factions.jit.lines import padded, padded_zeros
 from factions.methods.mmsb.problem import Problem, n_parameters
 from factions.methods.mmsb.updates import Beliefs, Field, Pairs, new_scratch, restate, sweep
 from factions.models.untied import moments
@@ -176,16 +177,18 @@ class Fit(ABC):
         return keeps_structure or not self.problem.assortative, self.likelihood - _ROLE_NATS * n_held
 
     def _keep_field(self, matrices: Floats, summed: Floats, curvature: Floats, quadratic: float) -> Field:
-        self._field = Field(self.alpha, self._at_rest(), self._side, matrices, summed, curvature, quadratic)
+        self._field = Field(
+            self.alpha, self._at_rest(), self._side, *map(padded, (matrices, summed, curvature)), quadratic
+        )
         return self._field
 
     def pairs(self) -> Pairs:
         return self.problem.pairs._replace(fixed=self._fixed, imagined=self._imagined)
 
     def refresh_images(self, field: Field) -> None:
-        shape = self.problem.data.n_nodes, len(field.matrices), self._kinds_of_image, self.k
+        shape = self.problem.data.n_nodes, len(field.matrices), self._kinds_of_image, field.matrices.shape[3]
         if self.beliefs.image.shape != shape:
-            self.beliefs = self.beliefs._replace(image=np.empty(shape))
+            self.beliefs = self.beliefs._replace(image=padded_zeros(*shape))
         image = self.beliefs.image
         matrices = field.matrices[:, : image.shape[2]].transpose(2, 0, 1, 3).reshape(self.k, -1)
         share, rows = self.beliefs.share, image.reshape(len(image), -1)

@@ -12,9 +12,10 @@ from scipy.special import betainc
 
 from factions.base.arrays import Floats
 from factions.jit.kernel import summing_kernel
+from factions.jit.lines import dot, padded
 from factions.methods.mmsb import updates
 from factions.methods.mmsb.inference import Fit
-from factions.methods.mmsb.updates import CHANCE, COST, TIED, Beliefs, Field, Pairs, Scratch, dot
+from factions.methods.mmsb.updates import CHANCE, COST, TIED, Beliefs, Field, Pairs, Scratch
 
 _EDGES = np.sin(np.linspace(0, np.pi / 2, 65)) ** 2  # cells of under 0.025, and finer near 0 and 1
 _CELLS_AT_ONCE = 1 << 22  # 32 MB of profiles
@@ -30,15 +31,15 @@ def _profiles(
     """By node from the first, role and point of the grid: the log-likelihood. The grid's second row is scratch."""
     (pairs, beliefs, field), shares, product, cost = model, grid[0], grid[1], scratch.by_role[COST]
     for place in range(len(found)):
-        n_items, mix = updates.linearise(pairs, beliefs, field, first + place, scratch), mixes[first + place]
+        n_items, mix = updates.linearise(pairs, beliefs, field, first + place, scratch), mixes[place]
         for item in range(n_items):
             slot = scratch.items[item]
             chances = beliefs.image[pairs.neighbour[slot], pairs.way[slot], CHANCE]
             is_tie = pairs.kind[slot] == TIED
-            for role in range(len(mix)):
+            for role in range(len(field.alpha)):
                 scratch.values[role, item] = chances[role] if is_tie else 1 - chances[role]
             scratch.floors[item] = dot(mix, chances) if is_tie else 1 - dot(mix, chances)
-        for role in range(len(mix)):
+        for role in range(len(field.alpha)):
             profile, rest = found[place, role], 1 / max(1 - mix[role], 1e-12)
             slope = cost[role] - (dot(mix, cost) - mix[role] * cost[role]) * rest
             for point in range(len(shares)):
@@ -74,7 +75,9 @@ def membership_intervals(fit: Fit, level: float) -> tuple[Floats, Floats]:
     bounds, step = np.empty((2, *mixes.shape)), max(_CELLS_AT_ONCE // (fit.k * grid.shape[1]), 1)
     for first in range(0, len(mixes), step):
         profiles = np.empty((len(mixes[first : first + step]), fit.k, grid.shape[1]))
-        _profiles((pairs, fit.beliefs, field), scratch, first, mixes, grid, profiles)
+        _profiles(
+            (pairs, fit.beliefs, field), scratch, first, padded(mixes[first : first + step]), grid, profiles
+        )
         profiles += fit.leeway(mixes, slice(first, first + step), grid[0])
         weights = _TEMPERING * profiles + np.log(prior)
         cumulative = np.cumsum(np.exp(weights - weights.max(axis=2, keepdims=True)), axis=2)

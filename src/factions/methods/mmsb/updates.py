@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from factions.base.arrays import Flags, Floats, Ints
-from factions.jit.kernel import helper, inline, kernel, summing_kernel
+from factions.jit.kernel import helper, inline, summing_kernel
+from factions.jit.lines import LINE, add, dot, least, load, padded_zeros, spread, store
 from factions.jit.vectors import prefetch
 
 TIED, LEFT_OUT, UNTIED = range(3)
@@ -24,7 +25,7 @@ _LIKELY, _NEGLIGIBLE = 0.3, 1e-6  # an untied pair this likely is not linearised
 _MOST_STEPS, _SETTLED, _MOST_NEWTON_STEPS, _SUMS_TO_ONE = 10, 2e-3, 50, 1.0001  # for EM; for its multiplier
 _ENTRY_NATS, _VANISHING_TIES = 0.5, 0.02  # a role enters above this slope and leaves below so much of a tie
 _INERTIA = 0.01  # ties imagined at the present shares, which keep a node without any from swinging
-_AHEAD, _LINE = 3, 8  # slots whose partners' images are fetched in advance; doubles in a cache line
+_AHEAD = 8  # slots whose partners' images are fetched in advance
 
 
 class Pairs(NamedTuple):
@@ -55,7 +56,7 @@ class Beliefs(NamedTuple):
 
 
 class Field(NamedTuple):
-    """What stays fixed during a sweep. Matrices go by way."""
+    """What stays fixed during a sweep. Matrices go by way, and like the images have rows of whole lines."""
 
     alpha: Floats
     at_rest: Floats  # by role: exp(digamma), and the rest of the node's term, when gamma is alpha
@@ -76,12 +77,14 @@ class Scratch(NamedTuple):
     ratios: Floats
 
 
-COST, _PULL, _SPREAD, _SHARE, _COUNT, _GAMMA, _NEW = range(7)
+COST, _PULL, _SCATTER, _OLD, _SHARE, _COUNT, _GAMMA, _NEW = range(8)
 
 
 def new_scratch(k: int, widest: int) -> Scratch:
-    by_item = np.zeros((k, widest + 1)), np.ones(widest + 1), np.zeros(widest + 1), np.zeros(widest + 1)
-    return Scratch(np.zeros((7, k)), np.zeros(k, np.uint32), np.zeros(widest + 1, np.uint32), *by_item)
+    by_item = padded_zeros(k, widest + 1), *padded_zeros(3, widest + 1)
+    return Scratch(
+        padded_zeros(_NEW + 1, k), np.zeros(k, np.uint32), np.zeros(widest + 1, np.uint32), *by_item
+    )
 
 
 @helper
@@ -94,7 +97,7 @@ def _digamma(value: float) -> float:
     return shifted + math.log(value) - 0.5 / value - inverse * series
 
 
-@helper
+@inline
 def node_term(gamma: Floats, field: Field, side: int, draws: float, share: Floats) -> float:
     """Fill in p, and return the node's own term of the bound, but for the prior's constant."""
     term = scale = total = prior_total = 0.0
@@ -126,7 +129,7 @@ def to_gamma(share: Floats, alpha: Floats, draws: float, gamma: Floats) -> None:
         gamma[role] = max(share[role] * scale + 0.5, alpha[role]) if has_share else alpha[role]
 
 
-@kernel
+@summing_kernel
 def restate(pairs: Pairs, beliefs: Beliefs, field: Field, from_shares: bool, first: int, end: int) -> float:
     """Recompute p from gamma, after first setting gamma from p if asked. Returns the nodes' terms."""
     terms = 0.0
@@ -140,87 +143,76 @@ def restate(pairs: Pairs, beliefs: Beliefs, field: Field, from_shares: bool, fir
 
 
 @inline
-def dot(one: Floats, other: Floats) -> float:
-    total = 0.0
-    for place in range(len(one)):
-        total += one[place] * other[place]
-    return total
-
-
-@inline
-def add(total: Floats, part: Floats, factor: float) -> None:
-    for place in range(len(total)):
-        total[place] += factor * part[place]
-
-
-@inline
-def _fetch_ahead(pairs: Pairs, beliefs: Beliefs, node: int, slot: int) -> None:
-    if slot + _AHEAD < pairs.stop[node] and not pairs.exact:
+def _fetch(pairs: Pairs, beliefs: Beliefs, node: int, slot: int) -> None:
+    if slot < pairs.stop[node] and not pairs.exact:
         _, n_ways, n_kinds, k = beliefs.image.shape
-        coming = int(pairs.neighbour[slot + _AHEAD]) * n_ways + pairs.way[slot + _AHEAD]
-        for line in range(0, n_kinds * k, _LINE):
-            prefetch(beliefs.image, coming * n_kinds * k + line)
+        first = (int(pairs.neighbour[slot]) * n_ways + pairs.way[slot]) * n_kinds * k
+        for line in range(first, first + n_kinds * k, LINE):
+            prefetch(beliefs.image, line)
+        if pairs.corrected:
+            prefetch(pairs.meetings, int(pairs.tie[slot]))
 
 
-@summing_kernel
-def _list_meetings(pairs: Pairs, beliefs: Beliefs, field: Field, node: int, scratch: Scratch) -> int:
-    """`linearise` for the corrected form, where the cost is the meetings that each role would expect."""
-    share, by_role, own = beliefs.share[node], scratch.by_role, pairs.propensity[node]
-    cost, pull, spread, n_items = by_role[COST], by_role[_PULL], by_role[_SPREAD], 0
-    for way in range(len(own)):
-        add(cost, field.summed[way], own[way] * pairs.takes_part[node, way])
-    for slot in range(pairs.start[node], pairs.stop[node]):
-        other, way = pairs.neighbour[slot], pairs.way[slot]
-        _fetch_ahead(pairs, beliefs, node, slot)
-        rates = beliefs.image[other, way, CHANCE]
-        if pairs.kind[slot] == LEFT_OUT:
-            add(cost, rates, -own[way] * pairs.propensity[other, len(own) - 1 - way])
-            continue
-        meetings, slope = pairs.meetings[pairs.tie[slot]], 1 / dot(share, rates)
-        for role in range(len(share)):
-            surplus = slope * rates[role] - 1
-            pull[role] += meetings * surplus
-            spread[role] += meetings * surplus * surplus
-        scratch.items[n_items], scratch.weights[n_items] = slot, meetings
-        n_items += 1
-    return n_items
+@inline
+def _note_item(
+    scratch: Scratch, item: int, slot: int, weight: float, chances: Floats, base: float, slope: float
+) -> None:
+    """A pair that enters in full. Each role makes it base + slope * chance times as likely as it is now."""
+    pull, scatter = scratch.by_role[_PULL], scratch.by_role[_SCATTER]
+    for line in range(len(pull) // LINE):
+        surplus = spread(slope) * load(chances, line) + spread(base - 1)
+        weighted = spread(weight) * surplus
+        store(pull, line, load(pull, line) + weighted)
+        store(scatter, line, load(scatter, line) + weighted * surplus)
+    scratch.items[item], scratch.weights[item] = slot, weight
 
 
-@summing_kernel
-def linearise(pairs: Pairs, beliefs: Beliefs, field: Field, node: int, scratch: Scratch) -> int:
-    """List the node's informative pairs with their pull on each role, and linearise the rest as a cost."""
-    share, by_role = beliefs.share[node], scratch.by_role
-    cost, pull, spread = by_role[COST], by_role[_PULL], by_role[_SPREAD]
-    k, n_items, n_kinds = len(share), 0, beliefs.image.shape[2]
-    sign = 1.0 if n_kinds > SERIES else -1.0
-    for role in range(k):
-        cost[role] = pull[role] = spread[role] = 0.0
-    if pairs.corrected:
-        return _list_meetings(pairs, beliefs, field, node, scratch)
+@inline
+def _begin(pairs: Pairs, beliefs: Beliefs, field: Field, node: int, by_role: Floats) -> None:
+    """Take up the node's shares, and its cost as if all its pairs were observed and had no tie."""
+    share, cost = by_role[_OLD], by_role[COST]
+    for line in range(3 * len(share) // LINE):  # the next two rows as well
+        store(cost, line, spread(0.0))
+    for role in range(len(field.alpha)):
+        share[role] = beliefs.share[node, role]
     for way in range(0 if pairs.exact else len(field.summed)):
         if pairs.takes_part[node, way]:
-            add(cost, field.summed[way], -1.0)
-            for role in range(k):
+            add(cost, field.summed[way], pairs.propensity[node, way] if pairs.corrected else -1.0)
+            for role in range(0 if pairs.corrected else len(field.alpha)):
                 if share[role] > _NEGLIGIBLE:
                     add(cost, field.curvature[way, role], share[role])
+
+
+@inline
+def linearise(pairs: Pairs, beliefs: Beliefs, field: Field, node: int, scratch: Scratch) -> int:
+    """List the node's informative pairs with their pull on each role, and linearise the rest as a cost.
+
+    In the corrected form, that cost is the meetings that each role would expect.
+    """
+    _begin(pairs, beliefs, field, node, scratch.by_role)
+    share, cost, n_items = scratch.by_role[_OLD], scratch.by_role[COST], 0
+    _, n_ways, n_kinds, _ = beliefs.image.shape
     for slot in range(pairs.start[node], pairs.stop[node]):
         other, way, kind = pairs.neighbour[slot], pairs.way[slot], pairs.kind[slot]
-        _fetch_ahead(pairs, beliefs, node, slot)
+        _fetch(pairs, beliefs, node, slot + _AHEAD)
         chances = beliefs.image[other, way, CHANCE]
-        chance = dot(share, chances)
-        if not pairs.exact:
-            series, bent = beliefs.image[other, way, n_kinds - 1], 2 * field.quadratic * chance
-            for role in range(k):
-                cost[role] += sign * series[role] - bent * chances[role]
+        if pairs.corrected and kind == LEFT_OUT:
+            add(cost, chances, -pairs.propensity[node, way] * pairs.propensity[other, n_ways - 1 - way])
+            continue
+        chance, factor = dot(share, chances), 0.0
+        if not (pairs.exact or pairs.corrected):  # the sum over all nodes counted this pair by the series
+            factor = -2 * field.quadratic * chance - (n_kinds <= SERIES)
+            if n_kinds > SERIES:
+                add(cost, beliefs.image[other, way, SERIES], 1.0)
         if kind == TIED or (kind == UNTIED and chance > _LIKELY):
             base, slope = (0.0, 1 / chance) if kind == TIED else (1 / (1 - chance), -1 / (1 - chance))
-            for role in range(k):
-                surplus = base + slope * chances[role] - 1
-                pull[role], spread[role] = pull[role] + surplus, spread[role] + surplus * surplus
-            scratch.items[n_items] = slot
+            weight = pairs.meetings[pairs.tie[slot]] if pairs.corrected else 1.0
+            _note_item(scratch, n_items, slot, weight, chances, base, slope)
             n_items += 1
         elif kind == UNTIED:
-            add(cost, chances, 1 / (1 - chance))
+            factor += 1 / (1 - chance)
+        if factor:
+            add(cost, chances, factor)
     return n_items
 
 
@@ -247,14 +239,44 @@ def _normalise(counts: Floats, costs: Floats, n_roles: int) -> None:
         counts[role] /= total
 
 
-@summing_kernel
+@inline
+def _tabulate(
+    pairs: Pairs, beliefs: Beliefs, n_items: int, n_roles: int, fixed: Floats, room: float, scratch: Scratch
+) -> int:
+    """The chance of each item's outcome under each role in play. Returns the number of lines that they fill."""
+    values, floors, roles, n_lines = scratch.values, scratch.floors, scratch.roles, -(-n_items // LINE)
+    for item in range(n_lines * LINE):
+        slot = scratch.items[min(item, n_items - 1)]  # the padding repeats the last, with no weight
+        chances = beliefs.image[pairs.neighbour[slot], pairs.way[slot], CHANCE]
+        base, sign = (0.0, 1.0) if pairs.kind[slot] == TIED else (1.0, -1.0)
+        for place in range(n_roles):
+            values[roles[place], item] = base + sign * chances[roles[place]]
+        floors[item] = 0.0
+        if item >= n_items:
+            scratch.weights[item] = 0.0
+        for role in range(
+            len(fixed) if room < 1 else 0
+        ):  # the free shares are solved as if they summed to one
+            if fixed[role] > 0:
+                floors[item] += fixed[role] * (base + sign * chances[role]) / room
+    for line in range(n_lines):
+        shared = spread(math.inf)  # what every role shares says nothing, and would only slow EM down
+        for place in range(n_roles):
+            shared = least(shared, load(values[roles[place]], line))
+        for place in range(n_roles):
+            store(values[roles[place]], line, load(values[roles[place]], line) - shared)
+        store(floors, line, load(floors, line) + shared)
+    return n_lines
+
+
+@inline
 def _solve(pairs: Pairs, beliefs: Beliefs, field: Field, node: int, n_items: int, scratch: Scratch) -> bool:
     """EM over the roles that the node has, or that would raise its likelihood. False if there is only one."""
     share, by_role, roles = beliefs.share[node], scratch.by_role, scratch.roles
     cost, pull, shares, counts = by_role[COST], by_role[_PULL], by_role[_SHARE], by_role[_COUNT]
     row = node * (len(pairs.fixed) > 1)
     fixed, imagined = pairs.fixed[row], pairs.imagined[row]
-    present_cost, n_roles, total, room = dot(share, cost), 0, 0.0, 1.0
+    present_cost, n_roles, total, room = dot(by_role[_OLD], cost), 0, 0.0, 1.0
     for role in range(len(share)):
         if field.side[role] != pairs.side[node]:
             continue
@@ -263,53 +285,41 @@ def _solve(pairs: Pairs, beliefs: Beliefs, field: Field, node: int, n_items: int
             continue
         gain, holds = pull[role] - cost[role] + present_cost, beliefs.gamma[node, role] > field.alpha[role]
         if holds or gain > _ENTRY_NATS or field.alpha[role] + imagined[role] >= 0.5:
-            entry = min(max(gain / (by_role[_SPREAD, role] + 1), 1 / (n_items + 2)), 0.5)
+            entry = min(max(gain / (by_role[_SCATTER, role] + 1), 1 / (n_items + 2)), 0.5)
             roles[n_roles], shares[n_roles] = role, share[role] if holds else entry
             n_roles, total = n_roles + 1, total + shares[n_roles]
     if n_roles < 2:
         return False
-    for item in range(n_items):
-        slot, least = scratch.items[item], math.inf
-        chances = beliefs.image[pairs.neighbour[slot], pairs.way[slot], CHANCE]
-        tied = pairs.kind[slot] == TIED
-        for place in range(n_roles):
-            scratch.values[place, item] = chances[roles[place]] if tied else 1 - chances[roles[place]]
-            least = min(least, scratch.values[place, item])
-        scratch.floors[item] = least  # what every role shares says nothing, and would only slow EM down
-        for place in range(n_roles):
-            scratch.values[place, item] -= least
-        if room < 1:  # the free shares are solved as if they summed to one
-            for role in range(len(share)):
-                if fixed[role] > 0:
-                    chance = chances[role] if tied else 1 - chances[role]
-                    scratch.floors[item] += fixed[role] * chance / room
+    n_lines = _tabulate(pairs, beliefs, n_items, n_roles, fixed, room, scratch)
     for place in range(n_roles):
         shares[place] /= total
 
-    ratios, costs = scratch.ratios[:n_items], pull
+    ratios, costs = scratch.ratios[: n_lines * LINE], pull
     vanishing = min(max(0.5 / pairs.draws[node], _VANISHING_TIES / (n_items + 1)), 0.5 / n_roles)
     for _ in range(_MOST_STEPS):
-        for item in range(n_items):
-            ratios[item] = scratch.floors[item]
-        for place in range(n_roles):
-            add(ratios, scratch.values[place], shares[place])
-        for item in range(n_items):
-            ratios[item] = scratch.weights[item] / ratios[item]
+        for line in range(n_lines):
+            chances = load(scratch.floors, line)
+            for place in range(n_roles):
+                chances = chances + spread(shares[place]) * load(scratch.values[roles[place]], line)
+            store(ratios, line, load(scratch.weights, line) / chances)
         for place in range(n_roles):
             lean = field.alpha[roles[place]] + imagined[roles[place]] - 0.5
-            ties = dot(ratios, scratch.values[place]) + _INERTIA
+            ties = dot(ratios, scratch.values[roles[place]]) + _INERTIA
             counts[place] = shares[place] * ties + max(lean, 0.0) + 1e-12
             costs[place] = room * cost[roles[place]] - min(lean, 0.0) / max(shares[place], 1e-12)
         _normalise(counts, costs, n_roles)
-        change = 0.0
+        change, n_left = 0.0, 0
         for place in range(n_roles):
             change += abs(counts[place] - shares[place])
-            lean = field.alpha[roles[place]] + imagined[roles[place]] - 0.5
-            shares[place] = counts[place] if counts[place] > vanishing or lean >= 0 else 0.0
-        if change < _SETTLED:
+            roles[n_left], shares[n_left] = roles[place], counts[place]
+            n_left += (counts[place] > vanishing) | (
+                field.alpha[roles[place]] + imagined[roles[place]] >= 0.5
+            )
+        n_roles = n_left
+        if change < _SETTLED or n_roles == 1:
             break
     new, total = by_role[_NEW], 0.0
-    for role in range(len(new)):
+    for role in range(len(share)):
         new[role] = fixed[role] if fixed[role] > 0 else 0.0
     for place in range(n_roles):
         total += shares[place]
@@ -318,11 +328,11 @@ def _solve(pairs: Pairs, beliefs: Beliefs, field: Field, node: int, n_items: int
     return True
 
 
-@summing_kernel
-def _likelihood_rise(pairs: Pairs, beliefs: Beliefs, node: int, new: Floats, cost: Floats) -> float:
-    old = beliefs.share[node]
+@inline
+def _likelihood_rise(pairs: Pairs, beliefs: Beliefs, node: int, by_role: Floats) -> float:
+    old, new, cost = by_role[_OLD], by_role[_NEW], by_role[COST]
     rise = 0.0 if pairs.exact else dot(old, cost) - dot(new, cost)
-    for role in range(len(new) * (len(pairs.imagined) > 1)):
+    for role in range(pairs.imagined.shape[1] * (len(pairs.imagined) > 1)):
         if pairs.imagined[node, role] > 0:
             rise += pairs.imagined[node, role] * math.log(new[role] / old[role])
     for slot in range(pairs.start[node], pairs.stop[node]):
@@ -336,25 +346,29 @@ def _likelihood_rise(pairs: Pairs, beliefs: Beliefs, node: int, new: Floats, cos
     return rise
 
 
-@kernel
+@summing_kernel
 def sweep(
     nodes: Ints, pairs: Pairs, beliefs: Beliefs, field: Field, monotone: bool, scratch: Scratch
 ) -> float:
     """Update some nodes in turn. Returns the total variation that their memberships moved by."""
-    moved, new, gamma = 0.0, scratch.by_role[_NEW], scratch.by_role[_GAMMA]
-    row = beliefs.image[0].size
+    k = len(field.alpha)
+    moved, new, gamma = 0.0, scratch.by_role[_NEW, :k], scratch.by_role[_GAMMA, :k]
     for place in range(len(nodes)):
         node, coming = nodes[place], nodes[min(place + 1, len(nodes) - 1)]
-        for slot in range(pairs.start[coming], min(pairs.stop[coming], pairs.start[coming] + _AHEAD)):
-            for line in range(0, row * (not pairs.exact), _LINE):
-                prefetch(beliefs.image, int(pairs.neighbour[slot]) * row + line)
-        if not _solve(pairs, beliefs, field, node, linearise(pairs, beliefs, field, node, scratch), scratch):
+        prefetch(pairs.neighbour, int(pairs.start[nodes[min(place + 2, len(nodes) - 1)]]))
+        n_items = linearise(pairs, beliefs, field, node, scratch)
+        for slot in range(pairs.start[coming], pairs.start[coming] + _AHEAD):
+            _fetch(pairs, beliefs, coming, slot)
+        for line in range(int(coming) * k, (int(coming) + 1) * k, LINE):
+            prefetch(beliefs.share, line)
+            prefetch(beliefs.gamma, line)
+        if not _solve(pairs, beliefs, field, node, n_items, scratch):
             continue
         share, side, draws = beliefs.share[node], pairs.side[node], pairs.draws[node]
         to_gamma(new, field.alpha, draws, gamma)
         rise = node_term(gamma, field, side, draws, new)
         if monotone:
-            rise += _likelihood_rise(pairs, beliefs, node, new, scratch.by_role[COST])
+            rise += _likelihood_rise(pairs, beliefs, node, scratch.by_role)
             if not rise - node_term(beliefs.gamma[node], field, side, draws, share) > 1e-7:  # over rounding
                 continue
         for role in range(len(new)):
