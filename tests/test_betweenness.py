@@ -7,6 +7,7 @@ import pytest
 from graphs import awkward_graph, diamonds, edge_values
 
 import factions as fx
+from factions.methods.girvan_newman import searcher
 
 
 def scores(g, **options):
@@ -43,6 +44,41 @@ def test_large_graphs_agree_with_igraph_for_any_workers(directed, length):
         graph.edge_betweenness(weights=length)
     )
     assert found == scores(graph, length=length, workers=3)
+
+
+LENGTHS = {
+    "whole": lambda random, count: random.integers(1, 4, count).astype(float),
+    "tenths": lambda random, count: random.integers(1, 9, count) / 10,
+    "real": lambda random, count: random.lognormal(0, 2, count),
+    "thirds, which tie only after rounding": lambda random, count: random.integers(1, 4, count) / 3,
+}
+
+
+@pytest.mark.parametrize("kind", LENGTHS)
+@pytest.mark.parametrize("directed", [False, True])
+def test_searches_by_length_in_lanes_equal_single_ones(monkeypatch, kind, directed):
+    random, outcomes, in_lanes = np.random.default_rng(0), [], searcher.credit_by_fronts
+    monkeypatch.setattr(
+        searcher, "credit_by_fronts", lambda *call: outcomes.append(in_lanes(*call)) or outcomes[-1]
+    )
+    for shape in (
+        nx.grid_2d_graph(6, 40),
+        nx.gnm_random_graph(150, 900, 1),
+        nx.gnm_random_graph(200, 260, 1),
+    ):
+        pairs = random.permuted(np.array(nx.convert_node_labels_to_integers(shape).edges), axis=1)
+        graph = fx.read(with_lengths(pairs, LENGTHS[kind](random, len(pairs))), directed=directed)
+        monkeypatch.setattr(searcher, "_WORTH_LANES", 1)
+        found = scores(graph, length="km", workers=1)
+        monkeypatch.setattr(searcher, "_WORTH_LANES", np.inf)
+        assert found == pytest.approx(scores(graph, length="km"), rel=1e-11)
+    assert not all(outcomes) if kind.startswith("thirds") else np.mean(outcomes) > 0.5
+
+
+def test_a_grid_agrees_with_igraph():
+    graph = igraph.Graph.Lattice([15, 20], circular=False)
+    found = scores(graph)
+    assert [found[edge] for edge in graph.get_edgelist()] == pytest.approx(graph.edge_betweenness())
 
 
 @pytest.mark.parametrize("count", [1024, 1100])

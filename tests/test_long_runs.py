@@ -65,7 +65,7 @@ def test_a_killed_run_resumes_to_the_same_result(shell, tmp_path, command, n_nod
     # Every pause is saved, so that the test need not wait for one.
     program = (
         "from unittest.mock import patch; from factions.cli import main;"
-        "patch('factions.runtime.tasks._SECONDS_BETWEEN_STATES', 0).start(); main()"
+        "patch('factions.runtime.steps._SECONDS_BETWEEN_STATES', 0).start(); main()"
     )
     with subprocess.Popen([sys.executable, "-c", program, *words, "--checkpoint=run", "--workers=1"]) as run:
         while len(records(tmp_path / "run")) < 2 and run.poll() is None:
@@ -102,6 +102,39 @@ def test_a_search_cut_short_resumes_and_repeats_no_finished_task(
     assert_same_result(result, expected)
     assert_same_result(method(KARATE, checkpoint=path, **options), expected)
     assert len(written) == len(set(written)) > 1
+
+
+class Killed(Exception):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [(fx.leiden, {}), (fx.communities, {"restarts": 1}), (fx.sbm, {"restarts": 1, "k": 4})],
+)
+def test_a_single_fit_resumes_from_its_last_step(tmp_path, monkeypatch, method, options):
+    monkeypatch.setattr("factions.runtime.steps._WORTH_SAVING", 0)
+    monkeypatch.setattr("factions.fitting.multilevel.moves._SLOTS_WORTH_BATCHES", 1000)
+    monkeypatch.setattr("factions.fitting.multilevel.moves._SWEEPS_PER_STEP", 2)
+    monkeypatch.setattr("factions.blockmodel.partition._LEAST_SHARD", 300)
+    monkeypatch.setattr(checkpoint, "_FREE_SECONDS", 1e9)
+    graph, write, written = planted(300), Checkpoint.write, []
+
+    def write_some(*call):
+        write(*call)
+        written.append(call[1])
+        if len(written) in (2, 7, 12, 20) and "/" in call[1]:
+            raise Killed
+
+    monkeypatch.setattr(Checkpoint, "write", write_some)
+    result, n_runs = None, 0
+    while result is None:
+        n_runs += 1
+        with suppress(Killed):
+            result = method(graph, checkpoint=tmp_path / "run", workers=1, **options)
+    assert n_runs >= 4 and len(written) == len(set(written))
+    assert_same_result(result, method(graph, **options))
+    assert len(records(tmp_path / "run")) < len(written) / 2  # those inside a finished step are dropped
 
 
 @pytest.mark.parametrize("kind", ["hops", "directed", "length"])

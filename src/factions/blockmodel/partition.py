@@ -1,6 +1,7 @@
 """A partition that can be improved: the Python side of the block model's kernels."""
 
 import functools
+from collections.abc import Callable
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from factions.blockmodel.screening import new_screen, refresh
 from factions.blockmodel.ties import ENDS, MEMBERS, SECOND_SIDE, Problem, Rules
 from factions.blockmodel.upper import Upper
 from factions.runtime.scope import check_for_stop, time_is_up
+from factions.runtime.steps import step
 from factions.runtime.workers import as_they_come, in_threads
 
 # These are judgements.
@@ -74,9 +76,12 @@ class Partition:
             tally_nodes(ties, rules, part._replace(label=blocks.label), mover, nodes[0].start, nodes[-1].stop)
             return part
 
-        for part in in_threads(tallied, spans(len(self._shards), _SHARDS_AT_ONCE)):
-            for total, addition in zip(blocks[1:], part[1:], strict=True):
-                total += addition
+        def add_up() -> None:
+            for part in in_threads(tallied, spans(len(self._shards), _SHARDS_AT_ONCE)):
+                for total, addition in zip(blocks[1:], part[1:], strict=True):
+                    total += addition
+
+        step(add_up, blocks[1:], reads=blocks.label)
 
     def _parts(self) -> tuple[float, float]:
         problem, rules, parts = self.problem, self.rules, np.empty(2)
@@ -163,16 +168,22 @@ class Partition:
             self._recount()
         return n_moves
 
+    def _as_step(self, work: Callable[[], int], seed: Ints) -> int:
+        n_moves = step(work, self.blocks, seed)
+        self._recount()
+        return n_moves
+
     def move_nodes(self, schedule: Floats, random: np.random.Generator) -> int:
         """A sweep for each inverse temperature: 1 samples, GREEDY only descends. Returns the last one's moves."""
         if self.k == 1:
             return 0
         seed, n_nodes = random.integers(2**63, size=1, dtype=np.uint64), self.rules.n_nodes
         if self._shards:
-            return [self._move_shards(one_pass, seed) for one_pass in schedule[:, None]][-1]
+            sweeps = [functools.partial(self._move_shards, one_pass, seed) for one_pass in schedule[:, None]]
+            return self._as_step(lambda: [self._as_step(sweep, seed) for sweep in sweeps][-1], seed)
         n_passes, n_moves, scratch = max(_VISITS_PER_CALL // n_nodes, 1), 0, new_offers(1, _NODE_OPTIONS)
-        for step in range(0, len(schedule), n_passes):
-            n_moves, passes = 0, schedule[step : step + n_passes]
+        for turn in range(0, len(schedule), n_passes):
+            n_moves, passes = 0, schedule[turn : turn + n_passes]
             self._refresh()
             for first in range(0, n_nodes, _VISITS_PER_CALL):
                 check_for_stop()

@@ -28,6 +28,7 @@ from factions.priors.knowledge import resolve
 from factions.priors.prior import Prior
 from factions.runtime.files import NO_INPUTS, Inputs, check_destination
 from factions.runtime.scope import current, within
+from factions.runtime.steps import on_trail
 
 _MOST_GROUPS_CHECKED = (
     1000  # a prior is checked before the fit, in tables as wide as k; this keeps them small
@@ -194,11 +195,13 @@ def run_method(
             check_destination(run.checkpoint, graph._inputs | inputs)
             checkpoint = stack.enter_context(closing(Checkpoint(run.checkpoint, _facts(data, options, run))))
             stack.enter_context(within(checkpoint=checkpoint))
+            stack.enter_context(on_trail(checkpoint, "fit"))
         result = fit_within(method, data, options, run)
         if (deadline := current().deadline) is not None and deadline.was_met:
             result = result._cut_short()
         if method.finish is not None:
             if run.checkpoint is not None:
                 checkpoint.begin_stage("finish")
+                stack.enter_context(on_trail(checkpoint, "finish"))
             result = method.finish(result, run)
         return result._also_from(inputs)

@@ -10,6 +10,7 @@ from scipy import sparse
 from factions.base.arrays import Floats, Ints, spans
 from factions.graph.matrices import row_blocks, times
 from factions.runtime.scope import check_for_stop, time_is_up
+from factions.runtime.steps import resumable
 from factions.runtime.workers import by_rows, in_threads
 
 _FIRST_WIDTH, _COUNTING_STEPS = 12, 6  # judgements between the time of a count and missing weak directions
@@ -45,6 +46,7 @@ class Smoother:
         self._forward = row_blocks(scaled)
         self._backward = row_blocks(scaled.T.tocsr()) if directed else self._forward
         self._directed, self._n_nodes = directed, ties.shape[0]
+        self._scales = (outward / np.sqrt(outward + padding)).astype(np.float32)
         # The largest singular value of the noise in a random graph with these degrees.
         spreads = [np.linalg.norm(degrees / (degrees + padding)) for degrees in (outward, inward)]
         self._noise = sum(spreads) / max(outward.sum(), 1e-9) ** 0.5
@@ -60,6 +62,7 @@ class Smoother:
                 return count
             width *= 3
 
+    @resumable
     def embed(self, width: int, steps: int, random: np.random.Generator) -> Floats:
         """A row for each node, near the span of the leading singular vectors after some steps."""
         points = random.standard_normal((self._n_nodes, width), np.float32)
@@ -73,6 +76,20 @@ class Smoother:
                 break
         received = times(self._backward, points)
         return np.hstack([received, times(self._forward, received)]) if self._directed else received
+
+    @resumable
+    def beyond(self, labels: Ints, steps: int, random: np.random.Generator) -> Floats:
+        """A value for each node, along the strongest direction in its group that the groups do not explain."""
+        along, explained = random.standard_normal(self._n_nodes, np.float32), self._scales
+        norms = np.bincount(labels, explained**2) + 1e-30
+        for _ in range(steps):
+            along = times(self._forward, times(self._backward, along))
+            along -= explained * (np.bincount(labels, along * explained) / norms).astype(np.float32)[labels]
+            along *= ((np.bincount(labels, along**2) + 1e-30) ** -0.5).astype(np.float32)[labels]
+            check_for_stop()
+            if time_is_up():
+                break
+        return np.asarray(along)
 
 
 def leading_directions(points: Floats, k: int) -> Floats:

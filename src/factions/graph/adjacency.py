@@ -6,6 +6,7 @@ import numpy as np
 
 from factions.base.arrays import Ints, offsets
 from factions.jit.kernel import kernel
+from factions.runtime.workers import by_owner
 
 
 class Adjacency(NamedTuple):
@@ -21,13 +22,14 @@ class Adjacency(NamedTuple):
 
 
 @kernel
-def _fill(sources: Ints, targets: Ints, both_ways: bool, arcs: Adjacency) -> None:
+def _fill(sources: Ints, targets: Ints, both_ways: bool, arcs: Adjacency, first: int, end: int) -> None:
     for edge in range(len(sources)):
         node, other = sources[edge], targets[edge]
         for _ in range(1 + both_ways):
-            arcs.neighbour[arcs.stop[node]] = other
-            arcs.edge[arcs.stop[node]] = edge
-            arcs.stop[node] += 1
+            if first <= node < end:
+                arcs.neighbour[arcs.stop[node]] = other
+                arcs.edge[arcs.stop[node]] = edge
+                arcs.stop[node] += 1
             node, other = other, node
 
 
@@ -38,5 +40,6 @@ def adjacency(n_nodes: int, sources: Ints, targets: Ints, both_ways: bool) -> Ad
     bounds = offsets(degrees).astype(np.uint32)
     neighbour, edge = np.empty(bounds[-1], np.uint32), np.empty(bounds[-1], np.uint32)
     arcs = Adjacency(bounds[:-1], bounds[:-1].copy(), neighbour, edge)
-    _fill(sources.astype(np.uint32), targets.astype(np.uint32), both_ways, arcs)
+    ends = sources.astype(np.uint32), targets.astype(np.uint32)
+    by_owner(lambda nodes: _fill(*ends, both_ways, arcs, nodes.start, nodes.stop), bounds)
     return arcs

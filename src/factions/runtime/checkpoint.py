@@ -9,6 +9,7 @@ import hashlib
 import io
 import os
 import sqlite3
+import threading
 import time
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence, Set
@@ -55,11 +56,11 @@ class Checkpoint:
             raise InputError(f"checkpoint takes a file's path, not {path!r}.")
         self._path, file = path, Path(path).expanduser().resolve()
         self._began, self._seconds_writing, self._n_batches = time.monotonic(), 0.0, 0
-        self._stage = "batch"
+        self._stage, self._lock = "batch", threading.RLock()  # tasks save their steps from their own threads
         with self._failures_explained():
             if file.exists() and not self._is_ours(file):
                 raise InputError(f"{path} is not a checkpoint, and was left alone. Choose another name.")
-            self._database = sqlite3.connect(file, isolation_level=None)
+            self._database = sqlite3.connect(file, isolation_level=None, check_same_thread=False)
         try:
             with self._transaction():
                 if not self._database.execute("SELECT 1 FROM sqlite_master").fetchall():
@@ -85,7 +86,8 @@ class Checkpoint:
     @contextmanager
     def _failures_explained(self) -> Iterator[None]:
         try:
-            yield
+            with self._lock:
+                yield
         except (OSError, sqlite3.OperationalError) as error:
             raise InputError(
                 f"Cannot use the checkpoint {self._path}: {error}. Check its folder and the free space."
@@ -115,6 +117,10 @@ class Checkpoint:
         self._n_batches += 1
         return f"{self._stage} {self._n_batches}"
 
+    @staticmethod
+    def mark(state: Sequence[Any]) -> str:
+        return fingerprint(list(state))[:16]
+
     def begin_stage(self, name: str) -> None:
         """Count batches afresh, as a resumed run may have had more of them so far: it fits its chosen k again."""
         self._stage, self._n_batches = name, 0
@@ -130,7 +136,10 @@ class Checkpoint:
                 return [array if array.ndim else array.item() for array in arrays.values()]
 
     def write(self, name: str, values: Sequence[Any], is_last: bool = False) -> None:
-        """Skipped while writing has had its share of the time: that work is then done again on resuming."""
+        """It replaces the records of the steps inside, whose names go on with a slash.
+
+        Skipped while writing has had its share of the time: that work is then done again on resuming.
+        """
         began = time.monotonic()
         if not is_last and self._seconds_writing > _FREE_SECONDS + _WRITING_SHARE * (began - self._began):
             return
@@ -139,9 +148,10 @@ class Checkpoint:
         whole = stream.getbuffer()
         parts = ((name, at, whole[at : at + _PART_BYTES]) for at in range(0, len(whole), _PART_BYTES))
         with self._transaction():
-            self._database.execute("DELETE FROM records WHERE name = ?", (name,))
+            self._database.execute("DELETE FROM records WHERE name = ? OR name GLOB ?", (name, name + "/*"))
             self._database.executemany("INSERT INTO records VALUES (?, ?, ?)", parts)
         self._seconds_writing += time.monotonic() - began
 
     def close(self) -> None:
-        self._database.close()
+        with self._lock:
+            self._database.close()

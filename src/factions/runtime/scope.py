@@ -45,6 +45,7 @@ class Scope:
     deadline: Deadline | None = None
     cluster: Remote | None = None
     checkpoint: "Checkpoint | None" = None
+    trail: Any = None  # a `steps.Trail`, where the running code's steps are saved
     threads: Pool | None = None
     stop: threading.Event | None = None
     is_pooled: bool = False  # other tasks are using the other cores, or the work is too small to share

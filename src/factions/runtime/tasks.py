@@ -2,20 +2,15 @@
 
 import functools
 import threading
-import time
 from collections.abc import Callable, Generator, Hashable, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from typing import Any, Generic, TypeVar
 
-import numpy as np
-
-from factions.base.arrays import Array
 from factions.runtime.memory import how_many_fit
 from factions.runtime.progress import Progress
 from factions.runtime.scope import current, time_is_up, within
+from factions.runtime.steps import on_trail
 from factions.runtime.workers import Workers
-
-_SECONDS_BETWEEN_STATES = 1.0  # the most work that a kill loses, if states are quick to write
 
 Value = TypeVar("Value")
 Item = TypeVar("Item")
@@ -74,7 +69,10 @@ def spread(
         progress.advance(share)
 
     def run_here(place: int) -> Output | None:
-        with within(cluster=None, checkpoint=None, advance=functools.partial(advance, place)):
+        with (
+            within(cluster=None, checkpoint=None, advance=functools.partial(advance, place)),
+            on_trail(checkpoint, f"{batch} {place}") if checkpoint else nullcontext(),
+        ):
             return _unless_late(task, shared, (place == 0, items[place]))
 
     progress.skip(len(known))
@@ -97,32 +95,3 @@ def spread(
                 return
             advance(place, 1.0)
             yield output
-
-
-def _arrays_in(state: Any) -> list[Array]:
-    if isinstance(state, tuple):
-        return [array for part in state for array in _arrays_in(part)]
-    return [state] if isinstance(state, np.ndarray) else []
-
-
-class LoopState:
-    """The arrays, in nested tuples, that a long loop changes in place. They start as they were last saved.
-
-    Without a name or a checkpoint, nothing is kept.
-    """
-
-    def __init__(self, name: str | None, *state: Any) -> None:
-        self._name, self._arrays = name or "", _arrays_in(state)
-        self._checkpoint = current().checkpoint if name else None
-        self._saved = time.monotonic()
-        if self._checkpoint and self._name in self._checkpoint:
-            for array, saved in zip(self._arrays, self._checkpoint.read(self._name), strict=True):
-                array[...] = saved
-
-    def reached(self, is_last: bool = False) -> None:
-        """Call this wherever the loop could resume."""
-        if self._checkpoint is None:
-            return
-        if is_last or time.monotonic() - self._saved > _SECONDS_BETWEEN_STATES:
-            self._checkpoint.write(self._name, self._arrays, is_last)
-            self._saved = time.monotonic()

@@ -15,7 +15,7 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from factions.base.arrays import Array, spans
+from factions.base.arrays import Array, Ints, even_spans, spans
 from factions.base.errors import whole_number
 from factions.runtime.memory import most_threads
 from factions.runtime.scope import check_for_stop, current, within
@@ -84,7 +84,7 @@ class Workers:
 
     def _submit(self, function: Callable[..., Output], *arguments: Any) -> Future[Output]:
         def run() -> Output:
-            with within(stop=self._stop, is_pooled=True):
+            with within(stop=self._stop, is_pooled=True, trail=None):
                 return function(*arguments)
 
         return self._threads.submit(contextvars.copy_context().run, run)
@@ -128,7 +128,8 @@ def alongside(first: Callable[[], Item], second: Callable[[], Output]) -> tuple[
     if scope.threads is None or scope.threads.count == 1 or scope.is_pooled:
         return first(), second()
     driver = ThreadPoolExecutor(1, "factions")
-    pending = driver.submit(contextvars.copy_context().run, second)
+    with within(trail=None):  # steps are known by their order
+        pending = driver.submit(contextvars.copy_context().run, second)
     driver.shutdown(wait=False)
     return first(), pending.result()
 
@@ -138,6 +139,13 @@ def by_rows(function: Callable[[slice], Output], table: Array) -> list[Output]:
     if table.size <= _CELLS_AT_ONCE:
         return [function(slice(0, len(table)))]
     return in_threads(function, spans(len(table), _CELLS_AT_ONCE * len(table) // table.size))
+
+
+def by_owner(function: Callable[[slice], None], bounds: Ints) -> None:
+    """Fill rows that begin at these offsets, where each thread reads all the input and writes only its own rows."""
+    threads = current().threads
+    n_parts = 1 if threads is None or current().is_pooled else threads.count
+    in_threads(function, even_spans(bounds, max(-(-int(bounds[-1]) // n_parts), _CELLS_AT_ONCE)))
 
 
 def filled(dtype: Any, function: Callable[[slice], Array], like: Array) -> Array:

@@ -21,6 +21,7 @@ from factions.fitting.multilevel.levels import (
 from factions.fitting.multilevel.moves import moved, refined
 from factions.fitting.multilevel.objectives import Objective
 from factions.runtime.scope import time_is_up
+from factions.runtime.steps import resumable
 from factions.runtime.workers import PerThread
 
 LARGE_NETWORK = 250_000  # edges, from which searches trade their last refinements for speed
@@ -31,6 +32,7 @@ _ITERATED_EDGES, _FEWEST_ITERATIONS, _MOST_ITERATIONS = (
 )  # more only where they take milliseconds
 
 
+@resumable
 def improved(
     level: Level, labels: Ints, objective: Objective, scratch: PerThread[Scratch], random: np.random.Generator
 ) -> Ints:

@@ -9,7 +9,7 @@ from scipy import sparse
 from factions.base.arrays import Floats, Ints, even_spans, offsets, order_by_label
 from factions.jit.kernel import inline, kernel
 from factions.jit.vectors import prefetch
-from factions.runtime.workers import PerThread, in_threads
+from factions.runtime.workers import PerThread, by_owner, in_threads
 
 # The columns of a node's or a group's totals. Volumes are scaled so that sets x and y expect ties of weight
 # sent_x * received_y + sent_y * received_x by chance.
@@ -68,15 +68,18 @@ def n_slots(level: Level) -> int:
 
 
 @kernel
-def _fill(sources: Ints, targets: Ints, weights: Floats, level: Level) -> None:
+def _fill(sources: Ints, targets: Ints, weights: Floats, level: Level, first: int, end: int) -> None:
     for edge in range(len(sources)):
         node, other = sources[edge], targets[edge]
         for _ in range(2):
-            slot = level.stop[node]
-            level.neighbour[slot], level.weight[slot] = other, max(weights[edge], NO_TIE)
-            if len(level.negative):
-                level.negative[slot] = max(-weights[edge], 0.0)
-            level.stop[node], node, other = slot + 1, other, node
+            if first <= node < end:
+                slot = level.stop[node]
+                level.neighbour[slot], level.stop[node] = other, slot + 1
+                if len(weights):
+                    level.weight[slot] = max(weights[edge], NO_TIE)
+                if len(level.negative):
+                    level.negative[slot] = max(-weights[edge], 0.0)
+            node, other = other, node
 
 
 def _empty_level(room: Ints, is_signed: bool, totals: Floats) -> Level:
@@ -116,8 +119,10 @@ def first_level(
         elif not directed:
             sent = received = both / 2
         level.totals[:, first + SENT], level.totals[:, first + RECEIVED] = sent / root, received / root
-    values = np.ones(len(sources), np.float32) if weights is None else weights.astype(np.float32)
-    _fill(sources.astype(np.uint32), targets.astype(np.uint32), values, level)
+    if weights is None:
+        level.weight[:], weights = 1.0, np.empty(0)
+    ties = sources.astype(np.uint32), targets.astype(np.uint32), weights.astype(np.float32)
+    by_owner(lambda at: _fill(*ties, level, at.start, at.stop), np.append(level.start, len(level.neighbour)))
     return level
 
 

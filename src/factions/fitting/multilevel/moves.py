@@ -38,10 +38,12 @@ from factions.fitting.multilevel.objectives import (
     cross,
     model_gain,
     new_groups,
+    tally,
 )
 from factions.jit.kernel import helper, inline, kernel
 from factions.jit.vectors import prefetch
 from factions.runtime.scope import check_for_stop, time_is_up
+from factions.runtime.steps import resumable, step
 from factions.runtime.workers import PerThread, in_threads
 
 _MOST_SWEEPS = 30  # nodes settle in under ten; this only ends a cycle of rounding errors or of swaps
@@ -50,6 +52,7 @@ _BATCHES = (
     8  # fewer would let more neighbours move at once and undo each other; more would starve the threads
 )
 _RUN = 16  # nodes that are visited together, because their ties share cache lines
+_SWEEPS_PER_STEP = 6  # a checkpoint is saved between steps
 _FEW_MOVES = 0.01  # of the nodes; the next level can do the rest
 _VISITS_PER_CALL = 200_000  # keeps a kernel call short enough for Ctrl-C
 _LEAST_GAIN = 1e-9  # of the node's weight: anything less is rounding
@@ -317,14 +320,29 @@ def _move_in_batches(
         in_threads(judge, spans(len(nodes), min(chunk, max(len(nodes) // 2 + 1, chunk // _BATCHES))))
         return _accept(level, groups, found)
 
-    woken.get()[:n_nodes] = True
-    for _ in range(_MOST_SWEEPS):
-        batch_of_run = random.integers(_BATCHES, size=n_runs)
-        n_moves = sum(move(np.flatnonzero(batch_of_run == batch)) for batch in range(_BATCHES))
-        if n_moves <= _FEW_MOVES * n_nodes or time_is_up():
+    def settles(is_tallied: bool) -> bool:
+        """Totals are counted afresh, so that a step needs only the labels and the nodes that are awake."""
+        if not is_tallied:
+            groups.totals[:] = 0.0
+            tally(level, groups, False)
+        for _ in range(_SWEEPS_PER_STEP):
+            batch_of_run = random.integers(_BATCHES, size=n_runs)
+            n_moves = sum(move(np.flatnonzero(batch_of_run == batch)) for batch in range(_BATCHES))
+            if n_moves <= few_moves or time_is_up():
+                return True
+        for flags in woken.made():
+            if flags is not awake:
+                awake[:], flags[:] = awake | flags, False
+        return False
+
+    awake, few_moves = woken.get(), _FEW_MOVES * np.count_nonzero(level.stop > level.start)
+    awake[:n_nodes] = True
+    for turn in range(_MOST_SWEEPS // _SWEEPS_PER_STEP):
+        if step(functools.partial(settles, not turn), groups.label, awake, random):
             break
 
 
+@resumable
 def moved(
     level: Level, labels: Ints, objective: Objective, scratch: PerThread[Scratch], random: np.random.Generator
 ) -> Ints:
@@ -372,6 +390,7 @@ def _refine(
                 pieces.totals[best, column] += moving[column]
 
 
+@resumable
 def refined(
     level: Level, group: Ints, resolution: float, scratch: PerThread[Scratch], random: np.random.Generator
 ) -> Ints:

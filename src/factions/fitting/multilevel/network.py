@@ -11,6 +11,7 @@ from factions.fitting.multilevel.objectives import assortative_model
 from factions.fitting.multilevel.scales import Search
 from factions.graph.matrices import tie_matrix
 from factions.graph.observed import Observed
+from factions.runtime.workers import by_rows
 
 _IMPUTING_ROUNDS = 10  # with up to half of the pairs unobserved, degrees settle to a thousandth
 _LEAST_DISPERSION = 1e-3  # a network that its degrees explain exactly would otherwise make rounding count
@@ -52,16 +53,21 @@ def level_of_ties(ties: Observed) -> Level:
     return first_level(ties.n_nodes, *ends, np.r_[weights, imputed], side=ties.side)
 
 
+def _summed_over_ties(ties: Observed, weights: Floats, by_node: Floats) -> float:
+    parts = by_rows(lambda at: (weights[at] * by_node[ties.sources[at]]) @ by_node[ties.targets[at]], weights)
+    return float(sum(parts))
+
+
 def dispersion(ties: Observed) -> float:
     """The variance of a pair's weight over its mean, were there no groups: near 1 for sparse, unweighted ties."""
     weights = np.ones(ties.n_edges) if ties.weights is None else ties.weights
     layers = []  # the expected weight of a pair sums, over the signs, a rate times its two ends' strengths
     for sign in (1, -1)[: 1 + bool(weights.min() < 0)]:
-        by_node = _strength_by_node(ties, np.maximum(sign * weights, 0))
+        by_node = _strength_by_node(ties, None if ties.weights is None else np.maximum(sign * weights, 0))
         layers.append((sign * by_node.sum() / 2 / max(ties.pair_mass(by_node, by_node), 1e-300), by_node))
     squares = weights @ weights
     for rate, by_node in layers:
-        squares -= 2 * rate * (weights * by_node[ties.sources]) @ by_node[ties.targets]
+        squares -= 2 * rate * _summed_over_ties(ties, weights, by_node)
         squares += sum(
             rate * other * ties.pair_mass(by_node * theirs, by_node * theirs) for other, theirs in layers
         )

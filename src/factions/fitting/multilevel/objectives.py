@@ -207,6 +207,15 @@ def saving(level: Level, labels: Ints, objective: Objective) -> tuple[float, flo
     return saving_of(objective, new_groups(level, labels))
 
 
+def expected_by_group(totals: Floats) -> Floats:
+    return np.asarray(totals[:, SENT] * totals[:, RECEIVED] - totals[:, LOOPS])
+
+
+def inner_rates(totals: Floats) -> Floats:
+    """By group, its weight inside over what chance would put there."""
+    return np.asarray(totals[:, INNER] / np.maximum(expected_by_group(totals), 1e-300))
+
+
 def modularity(level: Level, labels: Ints, resolution: float = 1.0) -> float:
     """Negative ties count against it, as a share of all the weight. NaN without ties."""
     overall = new_groups(level, labels).overall

@@ -15,10 +15,11 @@ import numpy as np
 from scipy import sparse
 from scipy.special import entr
 
-from factions.base.arrays import Floats, Ints
+from factions.base.arrays import Floats, Ints, offsets
 from factions.fitting.embedding import Smoother, cluster, leading_directions
 from factions.fitting.multilevel.leiden import LARGE_NETWORK, improved, leiden
 from factions.fitting.multilevel.levels import (
+    INNER,
     Level,
     coarsened,
     compact,
@@ -29,8 +30,10 @@ from factions.fitting.multilevel.levels import (
 )
 from factions.fitting.multilevel.merging import Merges, merge_down
 from factions.fitting.multilevel.moves import moved
-from factions.fitting.multilevel.objectives import Objective, new_groups, saving
+from factions.fitting.multilevel.objectives import Objective, inner_rates, new_groups, saving
+from factions.fitting.multilevel.squares import Squares, sampled_squares
 from factions.runtime.scope import time_is_up
+from factions.runtime.steps import resumable
 
 # On networks with known groups, exponents from 0.2 to 0.4 agree with them about equally well.
 _LEAST_EXPONENT = 1 / 3
@@ -47,6 +50,11 @@ SPECTRAL_WIDTH, _SPECTRAL_STEPS = (
 )  # more groups than that are within Leiden's reach; steps, by judgement
 _MANY_NODES = 5000  # from here, a group can be too large for the moves of single nodes to empty
 _CLEAR_NATS, _CLEAR_SHARE = 10.0, 0.05  # random networks were never seen to save so much
+# Labels are dealt for each unit of the squares' mass. With fewer, or at a lower resolution, two groups more often
+# grow under one label, and must be dealt again. With more, two of a node's neighbours too seldom share one.
+_LABELS_PER_MASS, _LABELS_PER_SQUARED_DEGREE, _RESOLUTION_PER_MASS = 12, 0.03, 0.25
+_MOST_MASS, _MOST_BROAD_GROUPS, _DEALS = 150, 1000, 4  # smaller groups are soon found by Leiden
+_UNEXPLAINED = 0.05  # of the mass: as much is left where small groups are dense, or degrees very uneven
 _NEAR_BEST = 0.8  # greedy merges fall short of a polished fit by up to about a fifth
 _POLISHED_EDGES, _MOST_POLISHED = 400_000, 12  # so many edges' worth of values of k are polished
 
@@ -165,12 +173,14 @@ class Search:
             return labels
         return compact(self.merges(labels, fewest, bounds).labels(n_groups(labels)))[labels]
 
+    @resumable
     def polished(self, labels: Ints, random: np.random.Generator, count: int | None = None) -> Ints:
         """After a multilevel pass, which keeps to `count` groups if that is given."""
         objective = self.objective._replace(keeps_count=count is not None)
         search = improved if count is None else self._adjust
         return self.settled(search(self.level, labels, objective, self._scratch, random), count)
 
+    @resumable
     def subdivided(self, labels: Ints, bounds: Ints, random: np.random.Generator) -> Ints:
         """The best groups near these that each lie within one of `bounds`."""
         inner = within(self.level, bounds)
@@ -186,12 +196,65 @@ class Search:
             resolution *= 2
         return labels
 
+    @cached_property
+    def _squares(self) -> Squares | None:
+        return sampled_squares(self.level, _MOST_MASS) if self.is_large else None
+
+    def are_broad(self, labels: Ints) -> bool:
+        """Whether these groups of a large network explain its short cycles, so that none has small or strong parts."""
+        if self._squares is None or n_groups(labels) > _MOST_BROAD_GROUPS:
+            return False
+        counts = self._squares.counts(labels, self._scratch)
+        return counts.is_telling and counts.excess.sum() < _UNEXPLAINED * counts.found.sum()
+
+    def apart(self, labels: Ints, resolution: Floats | float = 1.0) -> Level:
+        """In which each group is a network of its own, as modularity sees it at resolution 1."""
+        own, totals = self.totals(labels), self.level.totals.copy()
+        totals[:, :INNER] *= np.sqrt(resolution * inner_rates(own))[labels, None]
+        return (within(self.level, labels) if labels.any() else self.level)._replace(totals=totals)
+
+    @resumable
+    def dealt(self, labels: Ints, mass: Floats, random: np.random.Generator) -> Ints:
+        """Parts of each group that is thought to have some mass of cycles, grown from labels dealt at random.
+
+        Where short cycles are few, parts are large. Leiden's first levels would fit only noise, and take longer.
+        """
+        degree = 2 * self.objective.n_edges / self.n_nodes
+        per_mass = min(_LABELS_PER_SQUARED_DEGREE * degree**2, _LABELS_PER_MASS)
+        n_labels = np.ceil(per_mass * mass).clip(1).astype(np.int64)
+        level = self.apart(labels, np.maximum(_RESOLUTION_PER_MASS * mass, 1.0))
+        is_dealt = n_labels[labels] > 1
+        level = level._replace(stop=np.where(is_dealt, level.stop, level.start))
+        parts = offsets(n_labels)[labels] + random.integers(n_labels[labels])
+        parts = moved(level, parts, Objective(1.0), self._scratch, random)
+        return self.settled(compact(np.where(is_dealt, n_groups(labels) + parts, labels)), bounds=labels)
+
+    @resumable
+    def broad_groups(self, random: np.random.Generator) -> Ints | None:
+        """If there are such. A group with cycles to spare is dealt again."""
+        if self._squares is None:
+            return None
+        labels, most = np.zeros(self.n_nodes, np.uint32), self.floor[0]
+        for _ in range(_DEALS):
+            excess = self._squares.counts(labels, self._scratch).excess
+            if not excess.any() or time_is_up():
+                break
+            found = self._joined(self.dealt(labels, excess + (excess > 0), random), random)
+            found = self.settled(moved(self.level, found, self.objective, self._scratch, random))
+            if (gain := self.gain(found)) <= most or n_groups(found) > _MOST_BROAD_GROUPS:
+                break
+            labels, most = found, gain
+        return labels if self.is_sound(labels) and (time_is_up() or self.are_broad(labels)) else None
+
+    @resumable
     def first_groups(self, random: np.random.Generator, turn: int = 0, fewest: int = 1) -> Ints:
         """Leiden's, at a resolution that varies with the turn.
 
         Fine groups within a few large, faint ones are mostly noise, and merging cannot recover from that. So
         where they save little, and no later turn is sure to come, coarser ones are tried.
         """
+        if not turn and (broad := self.broad_groups(random)) is not None and n_groups(broad) >= fewest:
+            return broad
         usual = max(math.sqrt(self.objective.n_edges / _START_RESOLUTION_EDGES), 1.5)
         best = self._enough_groups(random, (usual, 1.0, 2 * usual, (usual + 1) / 2)[turn % 4], fewest)
         if turn or usual < _RESOLUTION_STEP**1.5 or self.is_sound(best):
@@ -212,6 +275,7 @@ class Search:
         evidence, cost = saving(self.level, labels, self.objective)
         return evidence - cost > self.floor[0] + _SOUND_SHARE * cost
 
+    @resumable
     def spectral_groups(self, random: np.random.Generator, allowed: Sequence[int]) -> Ints:
         """A few large groups, which show in the leading eigenvectors even where moves of nodes fit only noise."""
         level, largest = self.level, self.components == np.bincount(self.components).argmax()
@@ -225,13 +289,17 @@ class Search:
         count += n_groups(self.components) - 1
         return self.polished(self.settled(compact(labels), count), random, count)
 
+    def _joined(self, labels: Ints, random: np.random.Generator) -> Ints:
+        """Once no whole group gains by joining another."""
+        coarse = coarsened(self.level, labels, self._scratch)
+        alone = np.arange(len(coarse.start), dtype=np.uint32)
+        return np.asarray(improved(coarse, alone, self.objective, self._scratch, random)[labels])
+
+    @resumable
     def shortest(self, labels: Ints, random: np.random.Generator) -> Ints:
         """The shortest description that these groups lead to."""
         if self.n_nodes > _MANY_NODES and self.gain(labels) > self.floor[0]:
-            # Whole groups move first, which spares melting them one node at a time.
-            coarse = coarsened(self.level, labels, self._scratch)
-            alone = np.arange(len(coarse.start), dtype=np.uint32)
-            labels = improved(coarse, alone, self.objective, self._scratch, random)[labels]
+            labels = self._joined(labels, random)  # which spares melting them one node at a time
         for _ in range(1 if self.is_large else 2):
             labels = self.polished(labels, random)
         return labels

@@ -50,12 +50,12 @@ from factions.runtime.scope import time_is_up
 from factions.runtime.tasks import Shared
 
 _RESTART_EDGES, _MOST_RESTARTS = 60_000, 4  # one for each kind of start, where that takes under a second
-_BYTES_PER_TIE, _BYTES_PER_NODE = (
-    100.0,
-    400.0,
-)  # three levels of slots, the ties, and the labels of each scale
+_BYTES_PER_TIE, _BYTES_PER_NODE = 70.0, 400.0  # three levels of slots, the ties, and the labels of each scale
 # Of weights with lying inside a group: more than a search gets from independent weights, and than noise gives.
 _LEAST_CORRELATION, _CLEAR_ERRORS = 0.1, 3.0
+
+
+Network = Shared[tuple[Observed, int]]  # the ties, and the least size of a community
 
 
 class _Job(NamedTuple):
@@ -76,7 +76,7 @@ def _splits(search: Search, allowed: range | None) -> range:
     return allowed or range(n_groups(search.components) + 1, search.n_nodes + 2)
 
 
-def _restart(shared: Shared[tuple[Observed, int]], job: _Job) -> Fits:
+def _restart(shared: Network, job: _Job) -> Fits:
     search, fewest = shared.derived(_search_of, job.counting), job.allowed[0] if job.allowed else 1
     start = None if job.start is None else search.settled(job.start)
     if start is None or n_groups(start) < fewest:
@@ -108,9 +108,14 @@ class _Contest:
     """The searches of one network: one for each way to count a tie, and then more for the way that saves most."""
 
     def __init__(
-        self, ties: Observed, options: CommunitiesOptions, run: Run, allowed: range | None, start: Ints | None
+        self,
+        network: Network,
+        options: CommunitiesOptions,
+        run: Run,
+        allowed: range | None,
+        start: Ints | None,
     ) -> None:
-        self._shared, self._run, self._job = Shared((ties, options.min_size)), run, (allowed, start)
+        self._shared, self._run, self._job, ties = network, run, (allowed, start), network.value[0]
         first, *rivals = strengths_to_try(ties)
         may_discount, is_large = has_hubs(ties), ties.n_edges >= LARGE_NETWORK
         self._has_choice, self.counting = bool(rivals) or may_discount, Counting(first)
@@ -219,11 +224,13 @@ def _run_bytes(data: Observed, k: int) -> float:
     return _BYTES_PER_TIE * (data.n_edges + len(data.hidden_sources)) + _BYTES_PER_NODE * data.n_nodes
 
 
-def _worth_a_community(ties: Observed, most: int, run: Run) -> Flags:
+def _worth_a_community(network: Network, most: int, run: Run) -> Flags:
     """The nodes of the components that deserve one of so few communities."""
-    search = new_search(with_strength(ties, strengths_to_try(ties)[0]))
-    if not search.components.any():
+    ties = network.value[0]
+    counting = Counting(strengths_to_try(ties)[0])
+    if not network.derived(_search_of, counting).components.any():
         return np.ones(ties.n_nodes, bool)
+    search = _search_of((ties, 1), counting)
     labels = search.first_groups(run.random(4))
     merges, count = down_to_one(search, labels)[0], n_groups(labels)
     return np.asarray(merges.labels(count, max(count - most, 0))[labels] >= 0)
@@ -247,15 +254,17 @@ def _fit(data: Data, options: CommunitiesOptions, run: Run) -> CommunitiesResult
     ties = undirected_ties(data.observed)
     placed = placeable(ties, options.min_size)
     fields: dict[str, Any] = {"graph": data.graph, "options": options, "seed": run.seed, "converged": True}
+    network = Shared((among(ties, placed), options.min_size))
     if allowed is not None and allowed[-1] > 1 and placed.any():
-        placed[placed] = _worth_a_community(among(ties, placed), allowed[-1], run)
+        placed[placed] = is_worthy = _worth_a_community(network, allowed[-1], run)
+        network = network if is_worthy.all() else Shared((among(ties, placed), options.min_size))
     if not placed.any() and (allowed is None or allowed[0] == 1):
         nothing = Hierarchy(np.full(len(placed), -1), Merges(*np.empty((3, 0), np.int64)), (0,))
         fields |= hierarchy_fields(nothing, 0) | {"tried": pd.DataFrame({"k": [0]})}
         return CommunitiesResult(**fields, p_value=1.0, nats_saved=0.0, strength="equal")
     chosen = None
     if placed.any():
-        contest = _Contest(among(ties, placed), options, run, allowed, _starting_labels(data, placed))
+        contest = _Contest(network, options, run, allowed, _starting_labels(data, placed))
         p = contest.p_value(run.random(2))
         chosen = contest.most_telling(allowed, p, run.random(5))
     if chosen is None:

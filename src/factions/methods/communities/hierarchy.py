@@ -9,8 +9,9 @@ from scipy.special import rel_entr
 
 from factions.base.arrays import Flags, Floats, Ints
 from factions.fitting.multilevel.leiden import leiden
-from factions.fitting.multilevel.levels import INNER, LOOPS, RECEIVED, SENT, SIZE, compact, homes, within
+from factions.fitting.multilevel.levels import INNER, SIZE, compact, homes
 from factions.fitting.multilevel.merging import Merges
+from factions.fitting.multilevel.objectives import expected_by_group, inner_rates
 from factions.fitting.multilevel.scales import Search, entropy_steps, is_clear, n_groups
 from factions.runtime.scope import time_is_up
 
@@ -24,10 +25,6 @@ class Hierarchy(NamedTuple):
     counts: tuple[int, ...]  # of the levels worth a look, finest first
 
 
-def _expected(totals: Floats) -> Floats:
-    return np.asarray(totals[:, SENT] * totals[:, RECEIVED] - totals[:, LOOPS])
-
-
 def _losses(search: Search, labels: Ints, merges: Merges) -> Floats:
     """The log-likelihood that each merge gives up, before what it saves on labels."""
     return np.asarray(search.n_nodes * entropy_steps(merges, np.bincount(labels)) - merges.gain)
@@ -39,7 +36,7 @@ def down_to_one(search: Search, labels: Ints) -> tuple[Merges, Floats]:
     losses, owner = _losses(search, labels, merges), merges.labels(n_groups(labels))
     roots, totals = np.unique(owner), search.totals(compact(owner)[labels])
     inner = totals[:, INNER]
-    worth = search.objective.precision * rel_entr(inner, np.maximum(_expected(totals), 1e-300))
+    worth = search.objective.precision * rel_entr(inner, np.maximum(expected_by_group(totals), 1e-300))
     whole_from = np.zeros(len(owner))
     np.maximum.at(whole_from, owner[merges.kept], np.arange(1.0, len(losses) + 1))
     due = np.maximum(np.searchsorted(np.maximum.accumulate(losses), worth), whole_from[roots])
@@ -54,12 +51,13 @@ def _split_alone(search: Search, labels: Ints, random: np.random.Generator) -> t
 
     One model of the whole network cannot see these, since it has a single rate for all ties between groups.
     """
-    own, inner = search.totals(labels), within(search.level, labels)
-    factor, totals = own[:, INNER] / np.maximum(_expected(own), 1e-300), inner.totals.copy()
-    totals[:, :INNER] *= np.sqrt(factor)[labels, None]
-    pieces = search.settled(leiden(inner._replace(totals=totals), random), bounds=labels)
+    own = search.totals(labels)
+    if search.are_broad(labels):
+        pieces = search.dealt(labels, np.ones(len(own)), random)
+    else:
+        pieces = search.settled(leiden(search.apart(labels), random), bounds=labels)
     parts, home = search.totals(pieces), homes(pieces, labels)
-    tied, expected = parts[:, INNER], _expected(parts) * factor[home]
+    tied, expected = parts[:, INNER], expected_by_group(parts) * inner_rates(own)[home]
     across = [np.maximum(own[:, INNER] - np.bincount(home, inside), 1e-9) for inside in (tied, expected)]
     evidence = np.bincount(home, rel_entr(tied, np.maximum(expected, 1e-9))) + rel_entr(*across)
     cost = np.bincount(home, np.log1p(tied) / 2 - rel_entr(parts[:, SIZE], own[home, SIZE]))

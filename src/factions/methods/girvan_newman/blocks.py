@@ -90,9 +90,18 @@ def split_into_blocks(n_nodes: int, sources: Ints, targets: Ints) -> Blocks:
 
 
 @kernel
-def _grow_balls(arcs: Adjacency, order: Ints, placed: Ints, queue: Ints, stamp: Ints, stack: Ints) -> int:
+def _grow_balls(arcs: Adjacency, size: int, scratch: Ints) -> int:
+    """Also colours each node unlike the one that found it."""
+    order, colour, placed, queue, stamp, stack = (
+        scratch[0],
+        scratch[1],
+        scratch[2],
+        scratch[3],
+        scratch[4],
+        scratch[5],
+    )
     n_placed = n_balls = 0
-    for start in range(len(placed)):
+    for start in range(len(arcs.start)):
         stack[0], n_stacked = start, np.int64(arcs.stop[start] > arcs.start[start])
         while n_stacked:
             n_stacked -= 1
@@ -101,19 +110,19 @@ def _grow_balls(arcs: Adjacency, order: Ints, placed: Ints, queue: Ints, stamp: 
                 continue
             n_balls += 1
             queue[0], stamp[seed], head, tail = seed, n_balls, 0, 1
-            full, n_found = (n_placed // LANES + 1) * LANES, 0
+            full, n_found = (n_placed // size + 1) * size, 0
             while head < tail and n_placed < full:
                 node = queue[head]
                 head += 1
                 if placed[node] != 1:
                     placed[node], order[n_placed] = 1, node
                     n_placed += 1
-                if n_found > 2 * LANES:  # enough for this ball, and to seed the next
+                if n_found > 2 * size:  # enough for this ball, and to seed the next
                     continue
                 for slot in range(arcs.start[node], arcs.stop[node]):
                     other = arcs.neighbour[slot]
                     if stamp[other] != n_balls:
-                        stamp[other], queue[tail] = n_balls, other
+                        stamp[other], queue[tail], colour[other] = n_balls, other, 1 - colour[node]
                         tail, n_found = tail + 1, n_found + (placed[other] != 1)
             for position in range(tail - 1, head - 1, -1):  # the next ball grows beside this one
                 if placed[queue[position]] == 0:
@@ -122,8 +131,18 @@ def _grow_balls(arcs: Adjacency, order: Ints, placed: Ints, queue: Ints, stamp: 
     return n_placed
 
 
-def nearby_order(n_nodes: int, sources: Ints, targets: Ints) -> Ints:
-    """The nodes that have edges, ordered so that each run of LANES lies close together."""
-    order, *scratch = np.zeros((5, n_nodes + 1), np.uint32)
-    scratch[0] = scratch[0][:n_nodes]
-    return order[: _grow_balls(adjacency(n_nodes, sources, targets, both_ways=True), order, *scratch)]
+def nearby_order(n_nodes: int, sources: Ints, targets: Ints, by_hops: bool) -> Ints:
+    """The nodes that have edges, ordered so that each run of LANES lies close together.
+
+    In a bipartite graph, such as a grid, roots of unlike colour never share a level of hops. So each run has one.
+    """
+    arcs, scratch = (
+        adjacency(n_nodes, sources, targets, both_ways=True),
+        np.zeros((6, n_nodes + 1), np.uint32),
+    )
+    order, colour = scratch[0, : _grow_balls(arcs, LANES, scratch)], scratch[1].copy()
+    if not by_hops or len(order) <= LANES or (colour[sources] == colour[targets]).any():
+        return order
+    scratch[:] = 0
+    _grow_balls(arcs, 2 * LANES, scratch)
+    return np.asarray(order[np.argsort(colour[order], kind="stable")])

@@ -134,11 +134,11 @@ def _rerouted_share(
 
 
 @helper
-def _pass_credit(arcs: Adjacency, n_levels: int, demand: Demand, search: Search, tally: Tally) -> bool:
+def pass_credit(arcs: Adjacency, n_levels: int, demand: Demand, search: Search, tally: Tally) -> bool:
     """Credit the recorded arcs from the bottom up. Returns whether the path counts were in range."""
     rows, too_many = search.rows, 0
     for level in range(n_levels - 1, -1, -1):
-        for visit in range(search.level_visits[level], search.level_visits[level + 1]):
+        for visit in range(search.level_visits[level + 1] - 1, search.level_visits[level] - 1, -1):
             node, mask = search.visit_node[visit], search.visit_mask[visit]
             path_counts, per_path = load(rows, node), spread(0.0)
             too_many |= mask & below(spread(MOST_PATHS), path_counts)
@@ -162,6 +162,16 @@ def _pass_credit(arcs: Adjacency, n_levels: int, demand: Demand, search: Search,
     return too_many == 0
 
 
+@inline
+def weigh_roots(batch: Ints, demand: Demand, search: Search) -> None:
+    store(search.root_rows, _WEIGHT, spread(1.0))
+    store(search.root_rows, _SENT, spread(0.0))
+    for lane in range(len(batch)):
+        search.root_rows[_WEIGHT, lane] = demand.root_weight[batch[lane]]
+        if demand.kind == REROUTED:
+            search.root_rows[_DEPTH, lane] = demand.root_depth[batch[lane]]
+
+
 @kernel
 def credit_by_hops(
     arcs: Adjacency, roots: Ints, targets: Ints, reachable: int, demand: Demand, search: Search, tally: Tally
@@ -173,14 +183,9 @@ def credit_by_hops(
     """
     for first in range(0, len(roots), LANES):
         batch = roots[first : first + LANES]
-        store(search.root_rows, _WEIGHT, spread(1.0))
-        store(search.root_rows, _SENT, spread(0.0))
-        for lane in range(len(batch)):
-            search.root_rows[_WEIGHT, lane] = demand.root_weight[batch[lane]]
-            if demand.kind == REROUTED:
-                search.root_rows[_DEPTH, lane] = demand.root_depth[batch[lane]]
+        weigh_roots(batch, demand, search)
         n_levels = _count_paths(arcs, batch, reachable, search)
-        in_range = _pass_credit(arcs, n_levels, demand, search, tally)
+        in_range = pass_credit(arcs, n_levels, demand, search, tally)
         if demand.kind == REROUTED:
             for target in targets:
                 cut_off = ((1 << len(batch)) - 1) & ~np.int64(search.seen[target])

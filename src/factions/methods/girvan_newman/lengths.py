@@ -18,6 +18,7 @@ from factions.methods.girvan_newman.hops import TAPERED, Demand, Tally
 _SAME_LENGTH = 1e-15  # relative: a few roundings of the lengths as they were written
 _WIDEST_RATIO = 1e24  # two floats hold about 32 digits, which leaves 8 for the shortest length
 _COUNT_UNIT = 2.0**400  # the product of two counts below this is still a float
+_MOST_DECIMALS = 6  # with which people write lengths
 _NONE = -1
 
 
@@ -25,9 +26,16 @@ class Metric(NamedTuple):
     length: Floats  # by edge
     widest_tie: float  # paths that differ by more than this never tie
     needs_remainders: bool  # whether an edge can be too short to change the leading float of a distance
+    is_whole: bool  # whether all are multiples of one unit, so that paths tie or differ by it
+    slack: float  # relative: beyond any rounding in a plain sum. 0 if that could hide a whole edge
 
 
 Measured = tuple[Adjacency, Metric, Floats]  # and the length of each slot
+
+
+def _are_multiples(lengths: Floats, unit: float) -> bool:
+    counts = lengths / unit
+    return bool((abs(counts - np.rint(counts)) <= counts * _SAME_LENGTH / 2).all())
 
 
 def new_metric(lengths: Floats) -> Metric:
@@ -41,7 +49,13 @@ def new_metric(lengths: Floats) -> Metric:
     exponent = -int(np.frexp(longest)[1])  # scaling by a power of two is exact, and keeps sums finite
     scaled = np.ldexp(lengths, exponent)
     needs_remainders = bool(scaled.min(initial=1.0) < 1e-14 * scaled.sum())  # ten times a tie
-    return Metric(scaled, float(np.ldexp(widest_tie, exponent)), needs_remainders)
+    # No path is longer than all the edges, nor has more roundings than there are edges.
+    slack = float(4 * _SAME_LENGTH + len(scaled) * np.finfo(float).eps)
+    blur = 4 * slack * scaled.sum()
+    units = [np.ldexp(10.0**-digits, exponent) for digits in range(_MOST_DECIMALS + 1)]
+    is_whole = any(blur < unit and _are_multiples(scaled, unit) for unit in units)
+    slack *= bool(blur < scaled.min(initial=1.0))
+    return Metric(scaled, float(np.ldexp(widest_tie, exponent)), needs_remainders, is_whole, slack)
 
 
 class Route(NamedTuple):
@@ -150,7 +164,7 @@ def _sum_parents(route: Route, node: int) -> None:
 
 
 @helper
-def _settle(arcs: Adjacency, metric: Metric, slot_length: Floats, root: int, route: Route) -> int:
+def settle(arcs: Adjacency, metric: Metric, slot_length: Floats, root: int, route: Route) -> int:
     """Find distances, parents and path counts. Returns the number of nodes reached."""
     distance, remainder = route.distance, route.remainder
     distance[root], remainder[root], route.last_link[root] = 0.0, 0.0, _NONE
@@ -197,7 +211,7 @@ def credit_by_length(
     """Add the credit from these roots. `distances`, unless empty, receives those from the last root."""
     arcs, metric, slot_length = network
     for root in roots:
-        n_reached = _settle(arcs, metric, slot_length, root, route)
+        n_reached = settle(arcs, metric, slot_length, root, route)
         root_weight = demand.root_weight[root]
         for position in range(n_reached - 1, -1, -1):
             node = route.order[position]

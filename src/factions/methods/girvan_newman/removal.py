@@ -15,7 +15,7 @@ from factions.methods.girvan_newman.scores import Edges, exact_scores, with_unit
 from factions.methods.girvan_newman.searcher import OutOfTime, Searcher, TooManyPaths, pair_demand
 from factions.runtime.progress import Progress
 from factions.runtime.scope import check_for_stop, time_is_up
-from factions.runtime.tasks import LoopState
+from factions.runtime.steps import LoopState
 from factions.runtime.workers import Workers
 
 

@@ -65,7 +65,7 @@ def _core_of(graph: Edges) -> tuple[_Core, Floats]:
     block_edges = np.bincount(block_of_edge, minlength=graph.n_nodes)
     edges = np.flatnonzero(block_edges[block_of_edge] > 1)
     sources, targets = blocks.sources[edges], blocks.targets[edges]
-    order = nearby_order(len(blocks.weight), sources, targets)
+    order = nearby_order(len(blocks.weight), sources, targets, by_hops=graph.lengths is None)
     position = np.empty(len(blocks.weight), np.uint32)
     position[order] = np.arange(len(order))
     block = blocks.block[order]

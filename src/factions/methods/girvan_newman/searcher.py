@@ -10,12 +10,14 @@ from factions.base.arrays import Floats, Ints
 from factions.graph.adjacency import Adjacency
 from factions.jit.doubles import LANES
 from factions.methods.girvan_newman import hops
+from factions.methods.girvan_newman.fronts import credit_by_fronts, new_front
 from factions.methods.girvan_newman.hops import EVERY_PAIR, Demand, Tally, credit_by_hops
 from factions.methods.girvan_newman.lengths import Metric, credit_by_length, new_route
 from factions.runtime.memory import require_memory
 from factions.runtime.progress import Progress
 from factions.runtime.scope import current, time_is_up
-from factions.runtime.tasks import LoopState, Shared
+from factions.runtime.steps import LoopState
+from factions.runtime.tasks import Shared
 from factions.runtime.workers import PerThread, Workers
 
 NO_NODES = np.empty(0, np.uint32)
@@ -24,7 +26,8 @@ _NO_VALUES = np.empty(0)
 # Judgements: more chunks balance the threads better, and each costs a tally to clear and add.
 _CHUNKS, _LEAST_CHUNK, _MOST_CHUNK = 24, 1e6, 4e7  # the sizes are in edges times roots
 _WORTH_SENDING = 4 * _CHUNKS  # a sum in more chunks than this takes seconds
-_LENGTH_SLOWNESS = 16  # a search by length shares no work between roots
+_LENGTH_SLOWNESS = 16  # a search by length may share no work between roots
+_WORTH_LANES = 12  # roots: a search in lanes costs about as much as so many single ones
 
 
 class TooManyPaths(ArithmeticError):
@@ -39,9 +42,11 @@ def pair_demand(root_weight: Floats, target_weight: Floats, kind: int = EVERY_PA
     return Demand(kind, root_weight, target_weight, _NO_DEPTHS, _NO_DEPTHS)
 
 
-def scratch_bytes(n_nodes: int, n_edges: int) -> tuple[float, float]:
+def scratch_bytes(n_nodes: int, n_edges: int, has_lengths: bool = False) -> tuple[float, float]:
     """What each thread uses, and what it reserves besides: estimates from the arrays of a search and a tally."""
-    return 350.0 * n_nodes + 64.0 * n_edges, 12.0 * LANES * n_nodes + 7.0 * LANES * n_edges
+    return (
+        350.0 + 600.0 * has_lengths
+    ) * n_nodes + 64.0 * n_edges, 12.0 * LANES * n_nodes + 7.0 * LANES * n_edges
 
 
 class _Pass(NamedTuple):
@@ -75,11 +80,12 @@ class Searcher:
     workers: Workers
 
     def __post_init__(self) -> None:
-        used, untouched = scratch_bytes(self.n_nodes, self.n_edges)
+        used, untouched = scratch_bytes(self.n_nodes, self.n_edges, self.metric is not None)
         count, advice = self.workers.count, "Use fewer workers, or a part of the network."
         require_memory(count * used, "Betweenness on this network", advice, count * untouched)
         self.search = PerThread(lambda: hops.new_search(self.n_nodes, self.n_edges))
         self._route = PerThread(lambda: new_route(self.n_nodes, self.n_edges))
+        self._front = PerThread(lambda: new_front(self.n_nodes, self.n_edges))
 
     def _new_tally(self, kind: int) -> Tally:
         by_node = self.n_nodes * (kind == hops.REROUTED)
@@ -98,6 +104,11 @@ class Searcher:
         arcs, demand, tally = task.arcs, task.demand, self._new_tally(task.demand.kind)
         if self.metric is not None:
             network = arcs, self.metric, task.slot_length
+            if self.metric.slack and demand.kind == EVERY_PAIR and len(roots) >= _WORTH_LANES:
+                scratch = self._route.get(), self._front.get(), self.search.get()
+                if credit_by_fronts(network, roots, demand, scratch, tally):
+                    return tally
+                tally = self._new_tally(demand.kind)
             credit_by_length(network, roots, demand, self._route.get(), tally, _NO_VALUES)
         elif not credit_by_hops(arcs, roots, task.targets, task.reachable, demand, self.search.get(), tally):
             raise TooManyPaths
@@ -145,7 +156,7 @@ class Searcher:
 
     def _chunks(self, roots: Ints, costs: Ints) -> list[Ints]:
         """Runs of roots whose bounds depend on the data alone, so that sums ignore the worker count."""
-        step, slowness = (LANES, 1) if self.metric is None else (1, _LENGTH_SLOWNESS)
+        step, slowness = LANES, 1 if self.metric is None else _LENGTH_SLOWNESS
         work = np.cumsum(costs, dtype=np.float64) * slowness
         if not len(roots) or work[-1] < 2 * _LEAST_CHUNK:
             return [roots] if len(roots) else []

@@ -10,14 +10,16 @@ import numpy as np
 
 from factions.base.arrays import Ints
 from factions.blockmodel.ties import Problem
-from factions.fitting.multilevel.leiden import improved
+from factions.fitting.multilevel.leiden import LARGE_NETWORK, improved
 from factions.fitting.multilevel.levels import compact, first_level, new_scratch, without_loops
 from factions.fitting.multilevel.network import new_search
 from factions.fitting.multilevel.objectives import assortative_model
 from factions.graph.observed import Observed
 from factions.graph.subsets import among
+from factions.runtime.steps import resumable
 
 
+@resumable
 def dense_groups(data: Observed, fewest: int, random: np.random.Generator) -> Ints:
     """The shortest description by connected communities. Nodes without ties share a group."""
     ties = replace(data.undirected(), weights=None)
@@ -27,6 +29,16 @@ def dense_groups(data: Observed, fewest: int, random: np.random.Generator) -> In
         search.shortest(search.first_groups(random, fewest=min(fewest, search.n_nodes)), random) + 1
     )
     return compact(labels).astype(np.int64)
+
+
+@resumable
+def broad_groups(data: Observed, random: np.random.Generator) -> Ints | None:
+    """Dense groups that explain the short cycles of a large network, if it has such. Every node has a tie."""
+    if data.n_edges < LARGE_NETWORK or data.directed or data.weights is not None or len(data.hidden_sources):
+        return None
+    search = new_search(data)
+    labels = search.broad_groups(random)
+    return None if labels is None else search.shortest(labels, random).astype(np.int64)
 
 
 class Pieces:

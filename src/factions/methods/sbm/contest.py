@@ -1,7 +1,7 @@
 """Searching several forms of the block model at little more than the cost of one."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from factions.runtime.scope import advance_task, time_is_up
 
 # Judgements: more of each finds shorter descriptions, and takes longer.
 _WIDTH, _STEPS, _K_MEANS_ROUNDS = 24, 8, 2  # the embedding's columns and smoothing steps; its clustering
+_STEPS_BEYOND = 12  # for one direction in each group
 _GROUPS_PER_ROOT_EDGE, _NODES_PER_GROUP, _MOST_STARTING_GROUPS = 3, 3, 1200  # limits on the first k
 _SURPLUS, _AMPLE_GROUPS = 8, 64  # it need not pass both so many times the largest k allowed, and this
 _IN_REACH, _ALL_FORMS_UP_TO_K = 0.05, 8  # a form is searched within this share of the first's gain, or this k
@@ -169,6 +170,30 @@ class Contest:
         if search.rules.degree_corrected != first.rules.degree_corrected:  # now degrees can make groups
             labels = split_groups(waypoints[nearest], self.problem.degrees, MOST_GROUPS, search.random)
         search.descend(labels, one_group)
+
+    def finish(self, view: Callable[[], Smoother], random: np.random.Generator) -> Standings:
+        """From broad groups. They hide no strong structure, so one try at faint parts stands for the whole search."""
+        assert self.start is not None
+        searches = [
+            self.search(rules, np.empty((self.problem.n_nodes, 0), np.float32), random)
+            for rules in self.forms
+        ]
+        first = searches[0]
+        first.consider(first.partition(self.problem.side))
+        first.consider(first.partition(self.start))
+        advance_task(_STAGE)
+        k = 0
+        while k < first.best.k < self.allowed[-1] and not time_is_up():
+            k = first.best.k
+            first.split_along(view().beyond(first.best.labels, _STEPS_BEYOND, random))
+        advance_task(_STAGE)
+        leader = _share(first, searches)
+        if leader.is_restless() and not time_is_up():
+            leader.anneal()
+        advance_task(_STAGE)
+        leader.settle(leader.best.labels)
+        advance_task(_STAGE)
+        return Standings.of(searches)
 
     def run(self, views: list[Smoother], random: np.random.Generator) -> Standings:
         """One descent from scratch; the other forms branch off from it, and the leader is polished."""

@@ -20,23 +20,24 @@ from factions.fitting.options import Criterion, GroupCount
 from factions.fitting.running import Run
 from factions.graph.observed import Observed
 from factions.graph.unobserved import Unobserved
-from factions.methods.sbm.assortative import dense_groups
+from factions.methods.sbm.assortative import broad_groups, dense_groups
 from factions.methods.sbm.guided import refit_sbm, tie_model
 from factions.methods.sbm.options import DegreeLaw, SBMOptions, Structure
-from factions.methods.sbm.plan import Plan, new_plan
+from factions.methods.sbm.plan import Plan, new_plan, seen_and_tied
 from factions.methods.sbm.result import SBMResult
 from factions.methods.sbm.rounds import BYTES_PER_NODE, Rounds
-from factions.methods.sbm.scale import with_checks
+from factions.methods.sbm.scale import CHECKS, with_checks
 from factions.methods.sbm.search import MOST_GROUPS
 from factions.methods.sbm.verdict import best_result
 from factions.priors.prior import Prior
 from factions.runtime.files import FilePath
 from factions.runtime.memory import require_memory
 from factions.runtime.tasks import Shared
+from factions.runtime.workers import alongside
 
 # Small networks have many close optima and cheap searches, so they get the work of one search on 5,000 edges.
 _RESTART_EDGES, _MOST_RESTARTS = 5000, 8
-_BYTES_PER_TIE = 130.0  # at the peak of a fit
+_BYTES_PER_TIE, _BROAD_SHARE = 130.0, 0.5  # at the peak of a fit; and the part of it that broad groups need
 
 
 def _as_start(labels: Ints, given: Data, fitted: Flags) -> Ints:
@@ -51,6 +52,17 @@ def _modular_start(given: Data, plan: Plan, run: Run) -> Ints:
     data = given.observed
     labels = leiden(level_of(data), run.random(), 1.0, usual_iterations(data.n_edges))
     return _as_start(largest_first(labels), given, plan.fitted)
+
+
+def _broad_start(given: Data, plan: Plan, run: Run) -> Ints | None:
+    """Without degree correction, degrees alone make groups, which cycles do not show."""
+    if given.start is not None or plan.nested or len(plan.relations) > 1 or not plan.forms[0][0]:
+        return None
+    data = plan.relations[0]
+    if not seen_and_tied([data])[1].all() or (labels := broad_groups(data, run.random(9))) is None:
+        return None
+    labels = largest_first(labels if data.side is None else 2 * labels + data.side)
+    return labels if labels.max() + 1 in plan.allowed and plan.floors in ((1, 0), (1, 1)) else None
 
 
 def _starts(given: Data, options: SBMOptions, plan: Plan, run: Run) -> list[Ints | None]:
@@ -117,12 +129,18 @@ def _fit(given: Data, options: SBMOptions, run: Run) -> SBMResult | GivenResult:
         return fit_given(given, options, run, _wishes_under_given(options, given.observed.side is not None))
     plan = new_plan(given, options)
     needed = sum(_run_bytes(data, 0) for data in plan.relations)
-    require_memory(needed, "The SBM on this network", "Use a larger machine, or a part of the network.")
+    refusal = "The SBM on this network", "Use a larger machine, or a part of the network."
+    require_memory(_BROAD_SHARE * needed, *refusal)
     n_restarts = options.n_restarts(
         sum(data.n_edges for data in plan.relations), _RESTART_EDGES, _MOST_RESTARTS
     )
     rounds = Rounds(Shared(plan), run)
-    rounds.play(_starts(given, options, plan, run), n_restarts)
+    broad = _broad_start(given, plan, run) if n_restarts == 1 else None
+    if broad is None:
+        require_memory(needed, *refusal)
+    rounds.play(
+        _starts(given, options, plan, run) if broad is None else [broad], n_restarts, broad is not None
+    )
     if (
         options.structure == "auto"
         and given.start is None
@@ -137,9 +155,12 @@ def _finish(result: SBMResult | GivenResult, run: Run) -> SBMResult | GivenResul
     """Labels that are each node's most probable group keep the probabilities that chose them."""
     if isinstance(result, GivenResult):
         return result._finished(run)
-    if result.k > result._fewest and not result.labels_are_most_probable:
-        result = result._sampled(run, result._sampling())
-    return with_checks(result, run)
+    if result.k == result._fewest or result.labels_are_most_probable:
+        return with_checks(result, run)
+    sampled, checked = alongside(
+        lambda: result._sampled(run, result._sampling()), lambda: with_checks(result, run)
+    )
+    return replace(sampled, **{name: getattr(checked, name) for name in CHECKS})
 
 
 SBM: ModelMethod[SBMOptions, Any] = ModelMethod(

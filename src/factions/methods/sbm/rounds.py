@@ -67,10 +67,13 @@ class _Restart(NamedTuple):
     n_forms: int
     start: Ints | None
     random: np.random.Generator
+    is_broad: bool = False  # whether the start is known to explain the network's short cycles
 
 
 def _restart(shared: Shared[Plan], job: _Restart) -> Standings:
     contest = _contest(shared, job.layers, job.start)
+    if job.is_broad:
+        return contest.finish(lambda: shared.derived(_views, contest.problem)[0], job.random)
     views = shared.derived(_views, contest.problem)
     return replace(contest, forms=contest.forms[: job.n_forms]).run(views, job.random)
 
@@ -90,12 +93,16 @@ class Rounds:
         is_guided = self.entries and any(scheme.activity for scheme in schemes)
         return _Layers(tuple(schemes), self.leader.search.best.labels.tobytes() if is_guided else None)
 
-    def _search(self, layers: _Layers, starts: Sequence[Ints | None], n_restarts: int) -> None:
+    def _search(
+        self, layers: _Layers, starts: Sequence[Ints | None], n_restarts: int, is_broad: bool = False
+    ) -> None:
         """The first start gets every restart, and any other half as many."""
         plan, run = self.shared.value, self.run
         # Every other restart is enough for the simpler forms.
         jobs = [
-            _Restart(layers, 1 if turn % 2 else len(plan.forms), start, run.random(*self._stream, turn))
+            _Restart(
+                layers, 1 if turn % 2 else len(plan.forms), start, run.random(*self._stream, turn), is_broad
+            )
             for place, start in enumerate(starts)
             for turn in range(-(-n_restarts // 2) if place else n_restarts)
         ]
@@ -198,11 +205,14 @@ class Rounds:
     def try_start(self, start: Ints) -> None:
         self._search(self._layers(self.leader.schemes), [start], 1)
 
-    def play(self, starts: Sequence[Ints | None], n_restarts: int) -> None:
+    def play(self, starts: Sequence[Ints | None], n_restarts: int, is_broad: bool = False) -> None:
         plan = self.shared.value
         wishes = plan.wishes._replace(repeats=MANY_REPEATS)  # fewer are judged once there are groups
         self._search(
-            _Layers(first_schemes(plan.relations, wishes, plan.forms[0][0]), None), starts, n_restarts
+            _Layers(first_schemes(plan.relations, wishes, plan.forms[0][0]), None),
+            starts,
+            n_restarts,
+            is_broad,
         )
         for step in (
             self._follow_the_groups,

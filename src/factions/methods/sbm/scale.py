@@ -22,6 +22,7 @@ from factions.methods.sbm.result import SBMResult
 
 # Of the groups, the most that may be left after merging. A judgement: nearer 1, two small ones that merge would count.
 _CLEARLY_FEWER = 0.75
+CHECKS = "bin_pieces", "n_communities", "small_world"  # the fields that they fill
 
 
 def _pieces(ties: Observed) -> Ints:

@@ -21,6 +21,7 @@ MOST_GROUPS = 2000  # every partition holds tables of k by k
 # Judgements: a slower, longer search finds shorter descriptions. Schedules list inverse temperatures.
 _FIRST_ROUND, _ROUND = np.array([1.0, 1.0, 1.0, GREEDY]), np.array([1.0, 1.0, GREEDY])  # between merges
 _COOLING, _FINAL_SWEEPS = np.append(1 / np.linspace(1.0, 0.15, 30), GREEDY), 50
+_RESTLESS = 1e-3  # of the nodes, moving in one sweep
 _SHRINK = 0.75  # the share of groups that a round of merges keeps, far from the best k
 _GROUPS_PER_MERGE, _FASTEST_PACE = 25, 8  # near it, a round forces one merge for so many, times the pace
 _OFFERS_PER_GROUP, _FEWEST_OFFERS = 3, 20  # of the cheapest merges, those that a round looks at
@@ -59,6 +60,15 @@ def _merged(partition: Partition, fewest: int, floors: tuple[int, int], forced: 
         if n_merged >= _STARVED * most:
             break
     return _compact(target)[partition.blocks.label]
+
+
+def _without_idle_splits(partition: Partition) -> Ints:
+    """Labels after every merge that pays, of two groups that are each other's best partner."""
+    offers, groups = partition.weigh_merges(), np.arange(partition.k)
+    partner = offers.group[groups, offers.cost.argmin(axis=1)]
+    return _compact(np.where(partner[partner] == groups, np.minimum(groups, partner), groups))[
+        partition.blocks.label
+    ]
 
 
 def split_groups(
@@ -189,6 +199,19 @@ class Search:
 
     def split_and_descend(self) -> None:
         self.descend(self._split(self.best.labels, 2 * self.best.k))
+
+    def split_along(self, along: Floats) -> None:
+        """Halve every group, and go on from the halves that pay."""
+        k = self.best.k
+        halves = self.partition(split_groups(self.best.labels, along, 2 * k, self.random))
+        halves.move_nodes(_ROUND, self.random)
+        if (labels := _without_idle_splits(halves)).max() >= k:
+            self.descend(labels)
+
+    def is_restless(self) -> bool:
+        """Whether enough nodes are in doubt for annealing to find anything."""
+        moved = self.partition(self.best.labels).move_nodes(np.ones(1), self.random)
+        return moved > _RESTLESS * self.problem.n_nodes
 
     def anneal(self) -> None:
         self.adopt(self.best.labels, _COOLING)

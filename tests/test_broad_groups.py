@@ -1,0 +1,80 @@
+"""Large networks with few short cycles, whose groups are grown from dealt labels."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import factions as fx
+from factions.fitting.multilevel.network import new_search
+from factions.fitting.multilevel.squares import cycles_at
+from factions.graph.observed import observe
+
+K, SIZE = 12, 2200
+
+
+def planted(rates, n_edges=265_000):
+    random = np.random.default_rng(0)
+    cells = random.choice(rates.size, n_edges, p=(rates / rates.sum()).ravel())
+    ends = [group * SIZE + random.integers(SIZE, size=n_edges) for group in divmod(cells, len(rates))]
+    graph = fx.read(pd.DataFrame({"source": ends[0], "target": ends[1]}), directed=False)
+    return graph, (graph.ids.to_numpy() // SIZE).astype(np.uint32)
+
+
+def ari(labels, truth):
+    return fx.score(pd.Series(np.asarray(labels)), pd.Series(truth)).ari
+
+
+@pytest.fixture(scope="module")
+def clear():
+    return planted(np.eye(K) * 0.7 + 0.3 / K)
+
+
+def test_cycles_equal_those_listed():
+    data = observe(fx.read(fx.example("lesmis").edges[["source", "target"]]))
+    near = [set() for _ in range(data.n_nodes)]
+    for one, other in zip(data.sources, data.targets, strict=True):
+        near[one].add(other), near[other].add(one)
+    weight, centres = np.random.default_rng(0).random(data.n_nodes), np.arange(0, data.n_nodes, 3)
+    listed = [
+        sum(
+            weight[[centre, one, far, other]].prod()
+            for one, other in itertools.permutations(near[centre], 2)
+            for far in near[one] & near[other] - {centre}
+        )
+        for centre in centres
+    ]
+    assert cycles_at(new_search(data).level, weight, centres) == pytest.approx(listed, rel=1e-4, abs=1e-4)
+
+
+def test_the_mass_is_that_of_the_planted_model_and_shows_a_merged_pair(clear):
+    graph, truth = clear
+    search = new_search(observe(graph))
+    assert search._squares.mass == pytest.approx(1 + (K - 1) * 0.7**4, rel=0.05)
+    assert search.are_broad(truth) and not search.are_broad(truth // 2)
+    excess = search._squares.counts(np.maximum(truth, 1) - 1, search._scratch).excess
+    assert np.flatnonzero(excess).tolist() == [0]
+
+
+@pytest.mark.parametrize("method", [fx.communities, fx.sbm])
+def test_broad_groups_are_found_by_any_number_of_workers(clear, method, monkeypatch):
+    graph, truth = clear
+    monkeypatch.setattr("factions.fitting.embedding.Smoother.embed", None)
+    monkeypatch.setattr("factions.fitting.multilevel.scales.leiden", None)
+    one, two = (method(graph, workers=workers) for workers in (1, 2))
+    assert one.k == K and ari(one.labels, truth) > 0.995
+    assert one.to_frame().equals(two.to_frame())
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_parts_too_faint_for_the_cycles_are_still_found(sign):
+    pair = 0.4 + sign * 0.2 * np.array([[1, -1], [-1, 1]])
+    graph, truth = planted(np.kron(np.eye(K // 2), pair) + 0.2 / K, 300_000)
+    result = fx.sbm(graph)
+    assert result.k == K and ari(result.labels, truth) > 0.85
+
+
+def test_groups_that_are_not_dense_are_left_to_the_full_search():
+    graph, _ = planted(np.kron(np.eye(K // 2), [[0, 1], [1, 0]]) * 0.7 + 0.3 / K)
+    assert new_search(observe(graph)).broad_groups(np.random.default_rng(0)) is None
