@@ -152,6 +152,17 @@ def test_planted_communities_are_recovered(planted, k, method):
     assert result.log_likelihood == pytest.approx(result.model.log_likelihood(graph))
 
 
+@pytest.mark.parametrize(("k", "is_firm"), [(2, False), (3, True), (4, False)])
+def test_a_large_network_forces_moves_unless_its_communities_are_firm(k, is_firm, monkeypatch):
+    expected, forced, force = fx.bigclam(THREE, k).communities, [], climbing.Climb._force
+    monkeypatch.setattr(climbing, "_SMALL_NETWORK", 0)
+    monkeypatch.setattr(
+        climbing.Climb, "_force", lambda *given, **named: forced.append(force(*given, **named))
+    )
+    assert fx.bigclam(THREE, k).communities == expected
+    assert (not forced) == is_firm
+
+
 def test_p_and_epsilon_are_maximum_likelihood():
     result = fx.agm(THREE)
     assert result.p.tolist() == pytest.approx([0.7, 0.6, 0.5], abs=0.06)

@@ -30,6 +30,7 @@ _DELETION_SLACK, _ADDITION_SLACK = 2, 1.3  # a forced move may lose so many time
 _TRIES, _SMALLEST_GROUP, _UNEXPLAINED = 4, 3, 10  # the last: they should leave about 1 / this of the ties
 _SURPLUS, _NEAR_ENOUGH = 1.5, 1.25  # groups for each community asked for, as merging is easier; to a factor
 _RESOLUTION_POWER, _LARGEST_STEP = 1.3, 30  # groups multiply more slowly than the resolution
+_SLOW, _BOLD_POWER = 1.15, 5  # if a step multiplied them by less than the first, the next takes this power
 # With k free, so much finer a start wins while it keeps a share of the gain. Merging it back takes time, so a
 # large network asks for the higher share.
 _FINER, _FINER_KEEPS, _FINER_KEEPS_IF_LARGE = 3, 0.33, 0.85
@@ -65,11 +66,10 @@ class Climb:
     def __post_init__(self) -> None:
         self.editor = Editor(self.problem, self.first_form, self.random)
         self._kept: tuple[Form, Communities] = self.editor.form, NOTHING
-        self._least_loss = 0.0  # from giving up one of the k that were asked for, if no further one would pay
-        self._last_swept, self._is_swept = (
-            NOTHING,
-            False,
-        )  # the latter: whether no move followed in those kept
+        self._last_swept = NOTHING
+        self._is_swept = False  # whether a sweep has been tried on the communities that are kept
+        self._is_spent = False  # whether k is given, and the last splits and additions came to nothing
+        self._least_loss = 0.0  # from giving up a community, if none of those would even pay by itself
 
     def optimum(self) -> Optimum:
         editor, communities = self.editor, self.editor.listed()
@@ -107,10 +107,12 @@ class Climb:
                 shortfall = _SURPLUS * self.fewest / max(groups.k, 1)
                 # In a large network, splitting a few groups later costs less than another start.
                 will_do = groups.k >= self.fewest and (groups.k == best.k or self.editor.works_on_copies)
+                # Many small components stay whole at any resolution, which hides how coarse the rest are.
+                is_slow = self.fewest <= groups.k < _SLOW * best.k
                 best = groups if groups.k >= best.k else best
                 if shortfall < _NEAR_ENOUGH or best is not groups or will_do:
                     break
-                resolution *= min(shortfall**_RESOLUTION_POWER, _LARGEST_STEP)
+                resolution *= min(shortfall ** (_BOLD_POWER if is_slow else _RESOLUTION_POWER), _LARGEST_STEP)
             else:
                 gain = self._begin(groups) - nothing
                 is_small = self.problem.data.n_edges < _SMALL_NETWORK
@@ -135,7 +137,7 @@ class Climb:
         """For more communities. Below 0, there are too many."""
         return math.inf if self.most is None else self.most - self.editor.k
 
-    def _edit(self, may_add: bool = True) -> None:
+    def _edit(self, may_add: bool) -> None:
         editor, self._least_loss = self.editor, 0.0
         fewer = together(deletions(editor), merges(editor))
         spare = editor.apply(fewer, fewer.best_first(), -self._room, _DELETION_SLACK)
@@ -148,17 +150,18 @@ class Climb:
 
     def _add(self, fewer: Moves, spare: Ints) -> None:
         """Make the splits and additions that pay, alone or in exchange for spare moves among `fewer`."""
-        editor = self.editor
+        editor, n_numbered = self.editor, self.editor.numbered.k
         n_seeds = max(editor.k // _COMMUNITIES_PER_SEED, self.fewest - editor.k, _FEWEST_SEEDS)
         more = splits_and_additions(editor, n_seeds)
         queue = more.best_first()
         n_gaining = np.count_nonzero(more.gain > 0)
-        if not n_gaining and len(spare) and self.fewest == self.most == editor.k:
-            self._least_loss = -float(fewer.gain[spare[0]])
         queue = queue[n_gaining - len(editor.apply(more, queue[:n_gaining], self._room)) :]
         if len(queue) and len(spare) and more.gain[queue[0]] + fewer.gain[spare[0]] > 0:
             # No room: exchange one for another.
             editor.apply(together(more, fewer), queue, partners=spare + len(more.gain))
+        self._is_spent = self.fewest == self.most and editor.numbered.k == n_numbered
+        if self._is_spent and len(spare) and not (n_gaining or self._room):
+            self._least_loss = -float(fewer.gain[spare[0]])
 
     def _force(self, target: int, price_share: float, splits_first: bool = False) -> None:
         """Split and add up to a number of communities, ranking moves as if listing cost a share of its price."""
@@ -245,22 +248,20 @@ class Climb:
             if was_forced:  # a move may pay only once nodes and prices have followed it, so force some
                 self._force(int(k * overshoot) + 1, _PRICE_SHARES[0])
             self._sweep()
-            self._edit(may_add=not was_forced or self.most != self.fewest)  # a given k only sheds the surplus
+            self._edit(may_add=not (was_forced and self._is_spent))
             if was_forced:
                 self._sweep()
             rise, gain = self._keep_if_better(), abs(self.trace[-1][1] - self.problem.baseline)
             has_risen = rise > _SETTLED * gain
-            self._is_swept |= not (rise or was_forced)  # a sweep was tried on those kept
+            self._is_swept |= not (rise or was_forced)
             n_idle = 0 if has_risen else n_idle + 1
             has_grown = was_forced and has_risen and editor.k > k * _GROWN
             overshoot = _BOLD_OVERSHOOT if has_grown else _OVERSHOOT if n_idle else 1.0
-            form = editor.form.corrected
-            is_futile = self._is_futile(
-                gain, n_idle > 0, (MOST_ROUNDS - turn) * rise if was_forced else math.inf
-            )
+            reach = (MOST_ROUNDS - turn) * rise if was_forced else math.inf
+            is_futile, was_corrected = self._is_futile(gain, n_idle > 0, reach), editor.form.corrected
             if turn == 0 or (n_idle == 1 and not self.problem.soft):
                 self._try_other_form()
-            self.converged = n_idle == _PATIENCE or (is_futile and editor.form.corrected == form)
+            self.converged = n_idle == _PATIENCE or (is_futile and editor.form.corrected == was_corrected)
             advance_task(1 / _TYPICAL_ROUNDS)
             if self.converged or time_is_up():
                 break

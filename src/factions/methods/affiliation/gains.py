@@ -3,8 +3,6 @@
 The arrays hold one entry for each tie, and are padded to whole vectors with ties of shape 0 and floor 1.
 """
 
-import math
-
 import numpy as np
 
 from factions.base.arrays import Floats
@@ -24,12 +22,19 @@ def vectors_for(count: int) -> int:
 
 
 @inline
+def _cubic(rate: np.float32) -> np.float32:
+    return np.float32(rate * (np.float32(1) + rate * (np.float32(0.5) + rate * np.float32(0.25))))
+
+
+@inline
 def rough_lift(added: float, rate: float, floor: float) -> np.float32:
     """For one tie, about the share by which exp(rate) - 1 + floor grows if so much is added to its rate."""
     more, one, half = np.float32(added), np.float32(1), np.float32(0.5)
-    lift = more * (one + more * (half + more * np.float32(0.25)))
+    lift = _cubic(more)
     if more > _CUBIC_HOLDS:
-        lift = np.float32(math.expm1(min(float(more), _SURE)))
+        lift = _cubic(np.float32(min(more, np.float32(_SURE)) * np.float32(1 / 8)))
+        for _ in range(3):  # each doubles the rate
+            lift *= lift + np.float32(2)
     odds = np.float32(rate) * (one + half * np.float32(rate))
     return np.float32(lift * (one + odds) / (odds + np.float32(floor)))
 

@@ -28,7 +28,6 @@ from factions.runtime.workers import alongside, filled
 _SMALLEST_SPLIT = 6  # members
 _NEAR_CLIQUE = 1.3  # the weakest member's strength, at which every pair is tied with chance 0.8
 _EXPECTED = 0.7  # a tie less surprising than this, in nats, needs no further community
-_KEY_DOUBLINGS = 7  # a key rests on up to about two to this power of members
 _SAMPLE = 10_000  # ties, for their median rate
 _TRACE, _NOTABLE, _SEED_RESOLUTION = 1e-3, 0.3, 2.0  # shares of a tie's and of a typical surprise; Leiden's
 
@@ -38,22 +37,11 @@ def deletions(editor: Editor) -> Moves:
     return editor.refit_rates()
 
 
-def _likenesses(editor: Editor) -> Ints:
-    """By number, a key of the members. That of a large community rests on a sample, so a few changes may keep it."""
-    communities, one = editor.numbered, np.uint64(1)
-    if communities.sizes.max() < 2**_KEY_DOUBLINGS:
-        return editor.keys(communities)
-    halvings = np.maximum(np.frexp(communities.sizes)[1] - _KEY_DOUBLINGS, 0).astype(np.uint64)
-    keys = editor.problem.node_keys.take(communities.nodes)
-    keys *= keys & ((one << halvings) - one).repeat(communities.sizes) == 0
-    return np.asarray(np.add.reduceat(keys, communities.bounds[:-1]))
-
-
 def _weighed(editor: Editor, kind: int, pairs: Ints) -> Moves:
     """A move on each pair of communities. One that did not pay is not weighed again until their members change."""
     if not len(pairs):
         return NO_MOVES
-    by_number = _likenesses(editor)
+    by_number = editor.keys(editor.numbered)
 
     def keys_of(pairs: Ints) -> Ints:
         return np.asarray(by_number[pairs[:, 0]] + by_number[pairs[:, int(kind == MERGE)]] * np.uint64(2))
