@@ -98,7 +98,7 @@ class Exposure:
     def _fitted(self, odds: Floats, grading: int | None) -> Background:
         def outside(at: slice) -> tuple[int, float]:
             is_outside = odds[at] == 0
-            return np.count_nonzero(is_outside), float(self.product[at] @ is_outside)
+            return int(np.count_nonzero(is_outside)), float(self.product[at] @ is_outside)
 
         # This first rate is exact if the ties' products are equal. From a far higher one, steps would stall.
         n_outside, mass = summed_by_rows(outside, odds)

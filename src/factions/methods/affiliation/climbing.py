@@ -75,7 +75,14 @@ class Climb:
         editor, communities = self.editor, self.editor.listed()
         propensity = editor.form.exposure.propensity if editor.form.corrected else np.empty(0)
         ending = np.array(self.trace), self.converged, self.n_forced
-        return Optimum(communities.sizes, *communities[1:], propensity, editor.objective(), *ending)
+        return Optimum(
+            communities.sizes,
+            communities.nodes,
+            communities.strengths,
+            propensity,
+            editor.objective(),
+            *ending,
+        )
 
     def restore(self, optimum: Optimum) -> "Climb":
         problem, propensity = self.problem, optimum.propensity

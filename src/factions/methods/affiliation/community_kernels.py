@@ -320,8 +320,8 @@ def bisect(network: Network, work: Workspace, members: Members, side: Floats) ->
     for _ in range(_POWER_STEPS):
         for first in range(stride):
             for stream in range(np.uint64(_STREAMS)):
-                tie = np.uint64(first + stream * stride)
-                one, other, share = ends[tie, 0], ends[tie, 1], weight[tie]
+                at = np.uint64(first + stream * stride)
+                one, other, share = ends[at, 0], ends[at, 1], weight[at]
                 next_side[one] += share * side[other]
                 next_side[other] += share * side[one]
         mean = volume = 0.0

@@ -1,6 +1,7 @@
 """Weighing and making many moves on communities in one call."""
 
 import math
+from typing import cast
 
 import numpy as np
 
@@ -16,6 +17,8 @@ MEMBERS_PER_CALL = 30_000  # read or written: a few hundredths of a second, so t
 _WORTH_MERGING = 0.15  # the ties between two communities, over the geometric mean of those inside them
 _AMPLE_MEMBERS = 400  # whose ties tell where those of the rest go
 _WORTH_SPLITTING = 0.62  # the share of ties that the two sides must keep
+# Two signs and a size, as NumPy values, since Numba would compile a helper again for each literal.
+_IN, _OUT, _EMPTY = cast(list[int], list(np.array([1, -1, 0], np.int64)))
 
 
 @inline
@@ -55,7 +58,7 @@ def _split(
         start = middle = end = best_size
         gain = 0.0
         for half in range(2):
-            first, size = end, np.int64(0)
+            first, size = end, _EMPTY
             for place in range(len(side)):
                 leaning = side[place] * (1 - 2 * half)
                 nodes[first + size] = whole[0][place]
@@ -70,7 +73,7 @@ def _split(
             middle = middle if half else end
             # The first half is counted while the second is weighed.
             gain += shift(network, work, (nodes[first:end], strengths[first:end]), 1 - half)
-        shift(network, work, (nodes[start:middle], strengths[start:middle]), np.int64(-1))
+        shift(network, work, (nodes[start:middle], strengths[start:middle]), _OUT)
         if gain > best:
             best, best_first, best_size = gain, middle - start, end - start
             for place in range(best_size):
@@ -99,14 +102,14 @@ def weigh(
             return move
         number, end = moves.removed[move, 0], added.bounds[2 * move]
         one, free = _members(given, number), (added.nodes[end:], added.strengths[end:])
-        gain, size, second_size = -math.inf, np.int64(0), 0
+        gain, size, second_size = -math.inf, _EMPTY, 0
         side = noise[given.bounds[number] : given.bounds[number + 1]]
         if kind <= DELETE:
             gain = refit(network, work, one, kind == DELETE) * (1 - 2 * kind)
         elif kind != SPLIT or bisect(network, work, one, side) >= _WORTH_SPLITTING:
             n_removed, loss = 2 if kind == MERGE else 1 if kind == SPLIT else 0, 0.0
             for turn in range(n_removed):
-                loss += shift(network, work, _members(given, moves.removed[move, turn]), np.int64(-1))
+                loss += shift(network, work, _members(given, moves.removed[move, turn]), _OUT)
             if kind == SPLIT:
                 gain, size, second_size = _split(network, work, one, side, free)
             else:
@@ -117,7 +120,7 @@ def weigh(
                 else:
                     size, gain = grow(network, work, free, size, price_share)
             for turn in range(n_removed):
-                shift(network, work, _members(given, moves.removed[move, turn]), np.int64(1))
+                shift(network, work, _members(given, moves.removed[move, turn]), _IN)
             gain += loss
         moves.gain[move] = gain
         added.bounds[2 * move + 1], added.bounds[2 * move + 2] = end + size, end + size + second_size
@@ -177,16 +180,14 @@ def make(
             return place
         gain, n_moves, n_shifted = 0.0, 1 + (partner != move), 0
         while n_shifted < n_moves and _stands(moves, partner if n_shifted else move, stands):
-            gain += _shift_move(
-                network, work, given, stands, moves, partner if n_shifted else move, np.int64(1)
-            )
+            gain += _shift_move(network, work, given, stands, moves, partner if n_shifted else move, _IN)
             n_shifted += 1
         if n_shifted == n_moves and gain > bars[place]:
             made[move] = made[partner] = True
             most -= 1
         else:
             for turn in range(n_shifted):
-                _shift_move(network, work, given, stands, moves, partner if turn else move, np.int64(-1))
+                _shift_move(network, work, given, stands, moves, partner if turn else move, _OUT)
     return len(queue)
 
 

@@ -224,7 +224,7 @@ def _prepare(sweep: Sweep, node: int, n_vectors: int, work: Scratch) -> int:
         if not turn:
             for option in range(n_options):
                 add_scaled(work.rates, work.block[option + 1], n_vectors, work.strength[option])
-            n_options = _shortlist(sweep, node, n_met, work)
+            n_options = np.int64(_shortlist(sweep, node, n_met, work))
     for belief in range(network.belief_start[node], network.belief_start[node + 1]):
         row = work.option_of[network.belief_community[belief]]
         if row:
@@ -233,7 +233,7 @@ def _prepare(sweep: Sweep, node: int, n_vectors: int, work: Scratch) -> int:
 
 
 @helper
-def _reconsider(totals: Totals, work: Scratch, visit: _Visit, option: int, forced: bool) -> float:
+def _reconsider(totals: Totals, work: Scratch, visit: _Visit, option: int | np.int64, forced: bool) -> float:
     """Give the node its best strength in one community, perhaps none. Returns the objective's rise."""
     n_vectors, scale, rebate, soft = visit
     shape, held, mass = work.block[option + 1], work.strength[option], work.mass[option]
