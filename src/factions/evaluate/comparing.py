@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 import pandas as pd
 
-from factions.base.arrays import Flags, Floats, spans
+from factions.base.arrays import Flags, Floats, Ints
 from factions.base.docstrings import with_shared_parameters
 from factions.base.errors import InputError, group_counts, one_of
 from factions.base.glossary import explained
@@ -28,6 +28,7 @@ from factions.graph.graph import Graph
 from factions.graph.layers import pooling
 from factions.graph.matrices import tie_matrix
 from factions.graph.observed import observe
+from factions.jit.kernel import kernel
 from factions.methods.registry import method_named
 from factions.runtime.files import Inputs
 from factions.runtime.memory import require_memory
@@ -46,8 +47,8 @@ _HEADINGS = {
 _FEWEST_TIES = 10  # two for each of five folds, the fewest that have a spread
 _FIVEFOLD_EDGES = 500  # up to here every tie is held out once; a judgement between noise and five fits' time
 _FOLD_EDGES, _MOST_FOLDS = 6000, 3  # beyond that, tenths are held out; the same judgement sets how many
+_AMPLE_TIES = 50_000  # held out; more would cost time, and sharpen gaps that are already plain
 _MOST_GUIDED = 32  # groups; a judgement between missing a larger k and the time of a fit at each value
-_PAIRS_AT_ONCE = 50_000  # a judgement between the memory for their neighbours and the cost of a call
 _CLEAR_ERRORS = 2.0  # standard errors: the customary 95%
 _BYTES_PER_TIE, _BYTES_PER_SHARE = 800.0, 128.0  # allowed for folds and fits; more would refuse what fits
 
@@ -234,12 +235,28 @@ def area_under_curve(chances: Floats, tied: Flags) -> float:
     return float(below.mean() / (2 * len(others)))
 
 
+@kernel
+def _sum_shared(bounds: Ints, neighbour: Ints, worth: Floats, ends: Ints, marked_by: Ints, sums: Floats) -> None:
+    """Pairs come sorted by their first end, whose neighbours are then marked only once."""
+    for pair in range(len(sums)):
+        first, second = ends[0, pair], ends[1, pair]
+        if pair == 0 or first != ends[0, pair - 1]:
+            for slot in range(bounds[first], bounds[first + 1]):
+                marked_by[neighbour[slot]] = first
+        for slot in range(bounds[second], bounds[second + 1]):
+            if marked_by[neighbour[slot]] == first:
+                sums[pair] += worth[neighbour[slot]]
+
+
 def adamic_adar(fold: Fold) -> Floats:
     """For each of a fold's pairs, its shared neighbours in training, each over the log of its degree."""
     ties = tie_matrix(fold.training.undirected())
-    worth = 1 / np.log(np.maximum(ties.sum(axis=1), 2))
-    pieces = spans(len(fold.sources), _PAIRS_AT_ONCE)
-    return np.concatenate([ties[fold.sources[at]].multiply(ties[fold.targets[at]]) @ worth for at in pieces])
+    degrees, ends = np.diff(ties.indptr), np.array([fold.sources, fold.targets], np.int64)
+    ends = np.where(degrees[ends[0]] < degrees[ends[1]], ends[::-1], ends)  # a hub's row is too long to repeat
+    order, sums = np.argsort(ends[0]), np.zeros(ends.shape[1])
+    rows = ties.indptr.astype(np.int64), ties.indices.astype(np.int32), 1 / np.log(np.maximum(degrees, 2))
+    _sum_shared(*rows, ends.take(order, axis=1), np.full(len(degrees), -1), sums)
+    return np.bincount(order, sums)
 
 
 def _table(folds: list[Fold], predictions: list[dict[str, Prediction]]) -> pd.DataFrame:
@@ -279,7 +296,7 @@ def _compare(given: Graph, criterion: Criterion, k: GroupCount, run: Run) -> Com
             f"This network has {data.n_edges:,} and {round(data.n_pairs) - data.n_edges:,}."
         )
     n_folds = int(np.clip(_FOLD_EDGES // data.n_edges, 1, _MOST_FOLDS))
-    n_parts, n_folds = (5, 5) if data.n_edges <= _FIVEFOLD_EDGES else (10, n_folds)
+    n_parts, n_folds = (5, 5) if data.n_edges <= _FIVEFOLD_EDGES else (max(10, data.n_edges // _AMPLE_TIES), n_folds)
     roles = max(group_counts(k, data.n_nodes) or [1])
     require_memory(
         _BYTES_PER_TIE * data.n_edges + _BYTES_PER_SHARE * roles * data.n_nodes,
