@@ -12,6 +12,7 @@ import factions as fx
 from factions.fitting import choosing, heldout
 from factions.fitting.driver import run_method
 from factions.fitting.heldout import make_folds
+from factions.fitting.method import Trial
 from factions.fitting.running import Run
 from factions.graph.observed import observe, with_unobserved
 from factions.methods.mmsb import inference, racing, trials
@@ -375,3 +376,13 @@ def test_a_search_that_its_budget_stopped_says_so(monkeypatch):
     monkeypatch.setattr(choosing, "_AFFORDABLE_CELLS", 6 * graph.n_nodes)
     result = run_method(replace(METHOD, guess_k=lambda *_: 1), graph, METHOD.options(), Run())
     assert result.k == 6 and "the most that was tried" in result.summary()
+
+
+def test_a_fresh_fit_that_predicts_better_replaces_a_merged_one_of_higher_bic():
+    merged, fresh = (Trial(0.0, bic, np.array([score]), np.empty(0)) for bic, score in ((0, -50), (-9, -20)))
+    setting = choosing.Setting(METHOD, None, METHOD.options(), Run(), [None])
+    selection = choosing._Selection(
+        setting, "guarded", lambda jobs: [fresh] * len(jobs), 1, {}, {5: [merged]}
+    )
+    selection.refit_afresh(5)
+    assert (selection._total(5), selection.judged[5].bic) == (-20, 0)

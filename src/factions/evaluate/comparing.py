@@ -236,7 +236,9 @@ def area_under_curve(chances: Floats, tied: Flags) -> float:
 
 
 @kernel
-def _sum_shared(bounds: Ints, neighbour: Ints, worth: Floats, ends: Ints, marked_by: Ints, sums: Floats) -> None:
+def _sum_shared(
+    bounds: Ints, neighbour: Ints, worth: Floats, ends: Ints, marked_by: Ints, sums: Floats
+) -> None:
     """Pairs come sorted by their first end, whose neighbours are then marked only once."""
     for pair in range(len(sums)):
         first, second = ends[0, pair], ends[1, pair]
@@ -252,7 +254,9 @@ def adamic_adar(fold: Fold) -> Floats:
     """For each of a fold's pairs, its shared neighbours in training, each over the log of its degree."""
     ties = tie_matrix(fold.training.undirected())
     degrees, ends = np.diff(ties.indptr), np.array([fold.sources, fold.targets], np.int64)
-    ends = np.where(degrees[ends[0]] < degrees[ends[1]], ends[::-1], ends)  # a hub's row is too long to repeat
+    ends = np.where(
+        degrees[ends[0]] < degrees[ends[1]], ends[::-1], ends
+    )  # a hub's row is too long to repeat
     order, sums = np.argsort(ends[0]), np.zeros(ends.shape[1])
     rows = ties.indptr.astype(np.int64), ties.indices.astype(np.int32), 1 / np.log(np.maximum(degrees, 2))
     _sum_shared(*rows, ends.take(order, axis=1), np.full(len(degrees), -1), sums)
@@ -296,7 +300,9 @@ def _compare(given: Graph, criterion: Criterion, k: GroupCount, run: Run) -> Com
             f"This network has {data.n_edges:,} and {round(data.n_pairs) - data.n_edges:,}."
         )
     n_folds = int(np.clip(_FOLD_EDGES // data.n_edges, 1, _MOST_FOLDS))
-    n_parts, n_folds = (5, 5) if data.n_edges <= _FIVEFOLD_EDGES else (max(10, data.n_edges // _AMPLE_TIES), n_folds)
+    n_parts, n_folds = (
+        (5, 5) if data.n_edges <= _FIVEFOLD_EDGES else (max(10, data.n_edges // _AMPLE_TIES), n_folds)
+    )
     roles = max(group_counts(k, data.n_nodes) or [1])
     require_memory(
         _BYTES_PER_TIE * data.n_edges + _BYTES_PER_SHARE * roles * data.n_nodes,

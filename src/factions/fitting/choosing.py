@@ -166,8 +166,11 @@ class _Selection:
         found = list(self.by_fold[k])
         for places in (range(1), range(1, len(found))):
             for place, fresh in zip(places, self.run_jobs([(k, at, None) for at in places]), strict=False):
-                found[place] = max(found[place], fresh, key=lambda trial: trial.bic)
-            if found[0].bic - self.by_fold[k][0].bic < _CLEAR_BIC:
+                # A merged fit has had more sweeps, which flatter its BIC: so each criterion takes its own best.
+                better = max(found[place], fresh, key=lambda trial: trial.scores.sum())
+                found[place] = better._replace(bic=max(found[place].bic, fresh.bic))
+            first, merged = found[0], self.by_fold[k][0]
+            if max(first.bic - merged.bic, 2 * (first.scores - merged.scores).sum()) < _CLEAR_BIC:
                 break
         self._keep(k, found)
 
@@ -267,9 +270,9 @@ def _search_by_merging(selection: _Selection, allowed: Sequence[int]) -> tuple[i
         elif (
             may_refit and (rival := max(allowed.index(selection.choice()) - 1, 0)) not in fresh | beyond_doubt
         ):
-            may_refit = False
             fresh.add(rival)
             selection.refit_afresh(allowed[rival])
+            may_refit = selection.choice() <= allowed[rival] and rival > guess
         else:
             break
     return selection.choice(), selection
