@@ -62,11 +62,12 @@ def make_folds(
     n_dyads = int(dyads.max(initial=-1)) + 1
     parts = np.array_split(random.permutation(n_dyads), n_parts)[:n_folds]
     ties = [np.flatnonzero(np.isin(dyads, part)) for part in parts]
-    pool = untied_pairs(data, _UNTIED_PER_TIE * data.n_edges, random)
-    n_untied, folds = max(data.n_pairs - data.n_edges, 1), []
     is_thinned = may_thin and _THINNED_EDGES <= data.n_edges <= _THINNED_DENSITY * data.n_pairs
+    n_drawn = n_folds if is_thinned else n_parts  # parts; a denser network may need all its pairs listed
+    pool = untied_pairs(data, _UNTIED_PER_TIE * data.n_edges * n_drawn // n_parts, random)
+    n_untied, folds = max(data.n_pairs - data.n_edges, 1), []
     hidden = slice(0 if is_thinned else None)
-    for held, keys in zip(ties, np.array_split(pool, n_parts), strict=False):
+    for held, keys in zip(ties, np.array_split(pool, n_drawn), strict=False):
         sources = np.r_[data.sources[held], keys // data.n_nodes]
         targets = np.r_[data.targets[held], keys % data.n_nodes]
         training = replace(
@@ -77,7 +78,7 @@ def make_folds(
             hidden_sources=np.r_[data.hidden_sources, sources[hidden]],
             hidden_targets=np.r_[data.hidden_targets, targets[hidden]],
         )
-        tied, weight = np.arange(len(sources)) < len(held), n_untied / max(len(pool), 1)
+        tied, weight = np.arange(len(sources)) < len(held), n_untied / max(len(pool) * n_parts / n_drawn, 1)
         odds_factor = max(1 - len(keys[hidden]) / n_untied, 0.5) / (1 - 1 / n_parts)
         weights = None if data.weights is None else data.weights[held]
         own_dyads = np.unique(dyads[held], return_inverse=True)[1]

@@ -82,6 +82,8 @@ class Fit(ABC):
         self._restate(self.field(), from_shares=True)
         for _ in range(1 if known else self._first_block_steps):
             self.likelihood = self._refit_blocks(is_warming=True)
+            if time_is_up():
+                break
 
     @abstractmethod
     def _first_blocks(self) -> Floats: ...
@@ -272,8 +274,10 @@ class Fit(ABC):
     def _step(self, monotone: bool) -> None:
         """Update the memberships, note the bound, then update the blocks."""
         pairs, field, alpha = self.pairs(), self.field(), self.alpha
-        self.refresh_images(field)
-        moved = self._sweep(pairs, field, monotone)
+        moved = 0.0
+        if not time_is_up():
+            self.refresh_images(field)
+            moved = self._sweep(pairs, field, monotone)
         prior = sum(
             nodes.sum() * (gammaln(alpha[roles].sum()) - gammaln(alpha[roles]).sum())
             for nodes, roles in self._sides

@@ -1,6 +1,7 @@
 """The best fit for a number of roles, by racing several starts."""
 
 import copy
+import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
@@ -9,10 +10,11 @@ from scipy import sparse
 
 from factions.base.arrays import Floats, Ints
 from factions.fitting.multilevel.leiden import LARGE_NETWORK
+from factions.fitting.propensities import degrees_vary
 from factions.methods.mmsb.corrected import CorrectedFit
 from factions.methods.mmsb.inference import Fit, Parameters
 from factions.methods.mmsb.plain import PlainFit
-from factions.methods.mmsb.problem import Problem
+from factions.methods.mmsb.problem import Problem, pairs_by_way
 from factions.methods.mmsb.starts import first_memberships
 from factions.runtime.scope import time_is_up
 from factions.runtime.workers import by_rows
@@ -94,15 +96,18 @@ def _best_start(
     problem: Problem, k: int, trial_sweeps: int, start: Floats | None, random: np.random.Generator
 ) -> Fit:
     """One more start is the fit in which all blocks between roles are pooled, where that is another model."""
-    is_large = problem.data.n_edges >= LARGE_NETWORK
+    data, is_large = problem.data, problem.data.n_edges >= LARGE_NETWORK
     trial_sweeps = min(_SHORT_TRIAL_SWEEPS, trial_sweeps) if is_large else trial_sweeps
-    starts: list[Any] = (
-        [start] if start is not None else list(_while_in_time(first_memberships(problem, k, random)))
-    )
-    may_pool = start is None and k > 2 and not problem.assortative and problem.role_side is None
-    if len(starts) > 1 and has_same_roles(starts[0], _strongest(starts[1].toarray())):
-        del starts[0]  # two methods agree, and the second has the nodes' mixes too
-    elif may_pool and not time_is_up():
+    offered = _while_in_time(first_memberships(problem, k, random) if start is None else [start])
+    starts: list[Any] = list(itertools.islice(offered, 2))
+    agree = len(starts) > 1 and has_same_roles(starts[0], _strongest(starts[1].toarray()))
+    if agree:
+        del starts[0]  # the second has the nodes' mixes too
+    # On a large network, two methods that agree settle it, unless roles may be needed to explain the degrees.
+    if not (agree and is_large and (problem.corrected or not degrees_vary(data, pairs_by_way(data)))):
+        starts += offered
+    pools = start is None and k > 2 and not problem.assortative and problem.role_side is None
+    if pools and not agree and not time_is_up():
         # Free blocks let a start that split one large role settle there; pooled ones do not.
         simpler = copy.copy(problem)
         simpler.assortative = True

@@ -14,6 +14,7 @@ from factions.graph.matrices import tie_matrix, ties_between
 from factions.graph.observed import Observed
 from factions.graph.overlaps import incidence
 from factions.methods.mmsb.problem import Problem
+from factions.runtime.scope import time_is_up
 from factions.runtime.workers import by_rows
 
 # Judgements between the quality of a start and its time, or between noise and detail.
@@ -100,6 +101,8 @@ def first_memberships(problem: Problem, k: int, random: np.random.Generator) -> 
     dense_groups = functools.cache(lambda count: _dense_groups(ties, data, count, random))
     yield by_side(lambda nodes, count: _pure(dense_groups(count)[nodes], count))
     embedding = Smoother(ties, data.directed).embed(min(k + _SPARE_DIRECTIONS, is_used.sum()), _STEPS, random)
+    if time_is_up():
+        return
     yield by_side(lambda nodes, count: _corners(leading_directions(embedding[nodes], count), count, random))
     if not problem.assortative:
         yield by_side(
