@@ -9,6 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.special import digamma, gammaln, logsumexp
 
 import factions as fx
+from benchmarks.mixed_recovery import with_hubs
 from factions.fitting import choosing, heldout
 from factions.fitting.driver import run_method
 from factions.fitting.heldout import make_folds
@@ -386,3 +387,14 @@ def test_a_fresh_fit_that_predicts_better_replaces_a_merged_one_of_higher_bic():
     )
     selection.refit_afresh(5)
     assert (selection._total(5), selection.judged[5].bic) == (-20, 0)
+
+
+@pytest.mark.parametrize("corrected", [False, True])
+def test_dropping_starts_ends_as_high_as_running_them_all(corrected, monkeypatch):
+    graph = with_hubs(3, 30, 30, 0.8, 0).sample(0)
+    quick = fx.mmsb(graph, 3, degree_corrected=corrected)
+    monkeypatch.setattr(racing, "has_same_roles", lambda *_: False)
+    monkeypatch.setattr(racing, "_challenge", lambda fit, _, sweeps: fit.warm_up(sweeps))
+    assert quick.trace.iloc[-1] == pytest.approx(
+        fx.mmsb(graph, 3, degree_corrected=corrected).trace.iloc[-1], rel=2e-3
+    )

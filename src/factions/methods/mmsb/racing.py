@@ -100,11 +100,12 @@ def _best_start(
     trial_sweeps = min(_SHORT_TRIAL_SWEEPS, trial_sweeps) if is_large else trial_sweeps
     offered = _while_in_time(first_memberships(problem, k, random) if start is None else [start])
     starts: list[Any] = list(itertools.islice(offered, 2))
+    # Two methods that agree have found the roles, unless these must also explain uneven degrees.
     agree = len(starts) > 1 and has_same_roles(starts[0], _strongest(starts[1].toarray()))
+    agree = agree and (problem.corrected or not degrees_vary(data, pairs_by_way(data)))
     if agree:
         del starts[0]  # the second has the nodes' mixes too
-    # On a large network, two methods that agree settle it, unless roles may be needed to explain the degrees.
-    if not (agree and is_large and (problem.corrected or not degrees_vary(data, pairs_by_way(data)))):
+    if not (agree and is_large):
         starts += offered
     pools = start is None and k > 2 and not problem.assortative and problem.role_side is None
     if pools and not agree and not time_is_up():
