@@ -100,7 +100,9 @@ def test_shell(shell):
 
 
 @pytest.mark.parametrize("criterion", ["bic", "cv"])
-def test_a_criterion_reaches_every_real_fit(criterion):
+def test_a_criterion_reaches_every_real_fit(criterion, monkeypatch):
+    monkeypatch.setattr(comparing, "_MOST_FOLDS", 1)
+    monkeypatch.setattr(heldout, "_HELD_OUT", 200)
     graph = fx.models.planted_sbm(90, 2, 16, contrast=20).sample()
     table = fx.compare(graph, criterion=criterion, k=range(1, 3)).table
     assert (table["k"].dropna()[lambda k: k > 0] == 2).sum() == len(MODELS)

@@ -3,6 +3,7 @@
 import networkx as nx
 import numpy as np
 import pytest
+from scipy import sparse
 
 import factions as fx
 from factions.blockmodel import partition
@@ -106,7 +107,7 @@ def test_rates_filled_at_once_equal_rates_counted_in_turn():
 def test_a_time_limit_keeps_the_work_of_the_assortative_trials(monkeypatch, n_sweeps):
     graph, random = planted(), np.random.default_rng(0)
     noise = random.dirichlet(np.ones(4), 600)
-    starts = [np.eye(4)[np.arange(600) // 150], noise, noise]
+    starts = map(sparse.csr_array, [np.eye(4)[np.arange(600) // 150], noise, noise])
     monkeypatch.setattr(racing, "LARGE_NETWORK", 0)
     monkeypatch.setattr(racing, "first_memberships", lambda *_: starts)
     sweeps = []

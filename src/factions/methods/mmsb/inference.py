@@ -179,9 +179,8 @@ class Fit(ABC):
         return keeps_structure or not self.problem.assortative, self.likelihood - _ROLE_NATS * n_held
 
     def _keep_field(self, matrices: Floats, summed: Floats, curvature: Floats, quadratic: float) -> Field:
-        self._field = Field(
-            self.alpha, self._at_rest(), self._side, *map(padded, (matrices, summed, curvature)), quadratic
-        )
+        tables = padded(matrices), padded(summed), padded(curvature)
+        self._field = Field(self.alpha, self._at_rest(), self._side, *tables, quadratic)
         return self._field
 
     def pairs(self) -> Pairs:
