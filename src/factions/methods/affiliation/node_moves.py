@@ -23,6 +23,7 @@ CROWDED = 60  # memberships, past which a node's row is searched rather than rea
 ROOM = 4  # for new memberships in each row, so that many entries of any row can be read
 _WORTHWHILE, _WAKING_CHANGE = 1e-3, 0.15  # nats; the change in a strength for which neighbours are revisited
 _WEAKEST_STATED = 0.3  # of a typical strength: enough to count as a member, too little to distort the rates
+_AHEAD = 8  # nodes whose data are fetched in advance
 # As NumPy values, since Numba would compile a helper again for each literal.
 _FREELY, _FORCED = cast(tuple[bool, bool], (np.False_, np.True_))
 
@@ -100,7 +101,7 @@ def new_scratch(widest: int, most_memberships: int, k: int, n_entries: int) -> S
 def _fetch(sweep: Sweep, nodes: Ints, place: int) -> None:
     """Ask early for what the next nodes need: their slots, then where their neighbours' rows are, then those."""
     network, rows, last = sweep.network, sweep.rows, len(nodes) - 1
-    first = int(network.start[nodes[min(place + 4, last)]])
+    first = int(network.start[nodes[min(place + _AHEAD, last)]])
     prefetch(network.neighbour, first)
     prefetch(network.edge, first)
     node = nodes[min(place + 1, last)]
@@ -296,8 +297,14 @@ def _adopt(sweep: Sweep, node: int) -> None:
 @kernel
 def adopt_rows(sweep: Sweep, nodes: Ints) -> None:
     """Make the proposed memberships the real ones."""
-    for node in nodes:
-        _adopt(sweep, node)
+    rows, proposed = sweep.rows, sweep.proposed
+    for place in range(len(nodes)):
+        entry = int(rows.start[nodes[min(place + _AHEAD, len(nodes) - 1)]])
+        prefetch(rows.community, entry)
+        prefetch(rows.strength, entry)
+        prefetch(proposed.community, entry)
+        prefetch(proposed.strength, entry)
+        _adopt(sweep, nodes[place])
 
 
 @kernel

@@ -8,8 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from factions.base.arrays import Floats, Ints
+from factions.fitting.multilevel.leiden import LARGE_NETWORK
 from factions.graph.observed import Observed
 from factions.runtime.scope import check_for_stop
+from factions.runtime.workers import in_threads
 
 _MOST_STEPS, _SETTLED = 30, 0.01  # judgements of time against fit; the nats left to gain for each node
 _DAMPING = 0.7  # both ends of a tie move at once, so a full step would swing for ever
@@ -18,7 +20,9 @@ _LEAST_RATE, _SURE = 1e-14, 40.0  # within single precision
 
 def by_node(data: Observed, values: Floats | None = None) -> Floats:
     """Summed over each node's ties."""
-    return np.bincount(data.sources, values, data.n_nodes) + np.bincount(data.targets, values, data.n_nodes)
+    spread = in_threads if data.n_edges >= LARGE_NETWORK else map
+    sent, received = spread(lambda end: np.bincount(end, values, data.n_nodes), (data.sources, data.targets))
+    return np.asarray(sent + received)
 
 
 def _observed_rates(data: Observed, strengths: sparse.csr_array | Floats) -> Floats:
