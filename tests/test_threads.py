@@ -103,6 +103,13 @@ def test_rates_filled_at_once_equal_rates_counted_in_turn():
     assert filled.rates == pytest.approx(counted.rates)
 
 
+def test_a_product_in_blocks_equals_the_whole_one(monkeypatch):
+    monkeypatch.setattr(matrices, "_ENTRIES_AT_ONCE", 500)
+    ties = matrices.tie_matrix(observe(planted())).astype(np.float32)
+    points = np.random.default_rng(0).random((600, 21), np.float32)
+    assert matrices.times(matrices.row_blocks(ties), points) == pytest.approx(ties @ points, rel=1e-5)
+
+
 @pytest.mark.parametrize("n_sweeps", [3, 9, 12])
 def test_a_time_limit_keeps_the_work_of_the_assortative_trials(monkeypatch, n_sweeps):
     graph, random = planted(), np.random.default_rng(0)

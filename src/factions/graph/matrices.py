@@ -3,11 +3,14 @@
 import numpy as np
 from scipy import sparse
 
-from factions.base.arrays import Floats, even_spans
+from factions.base.arrays import Floats, Ints, even_spans
 from factions.graph.observed import Observed
+from factions.jit.kernel import kernel
+from factions.jit.vectors import prefetch
 from factions.runtime.workers import in_threads
 
 _ENTRIES_AT_ONCE = 500_000
+_AHEAD, _LINE = 12, 16  # entries whose rows are fetched in advance; singles in a cache line
 
 RowBlocks = list[tuple[slice, sparse.csr_array]]
 
@@ -42,9 +45,33 @@ def row_blocks(matrix: sparse.csr_array) -> RowBlocks:
     return [(rows, _rows(matrix, rows)) for rows in even_spans(matrix.indptr, _ENTRIES_AT_ONCE)]
 
 
+@kernel
+def _add_product(bounds: Ints, columns: Ints, values: Floats, points: Floats, product: Floats) -> None:
+    """SciPy's product waits for each row of a table that is larger than the cache. This fetches them ahead."""
+    width = points.shape[1]
+    for row in range(len(product)):
+        sums = product[row]
+        for entry in range(bounds[row], bounds[row + 1]):
+            coming = int(columns[min(entry + _AHEAD, len(columns) - 1)]) * width
+            for line in range(coming, coming + width + _LINE - 1, _LINE):
+                prefetch(points, line)
+            point, value = points[columns[entry]], values[entry]
+            for place in range(width):
+                sums[place] += value * point[place]
+
+
 def times(blocks: RowBlocks, points: Floats) -> Floats:
-    product = np.empty_like(points)
-    in_threads(lambda block: np.copyto(product[block[0]], block[1] @ points), blocks)
+    product = np.zeros(points.shape, points.dtype)
+    is_large_table = len(blocks) > 1 and points.ndim == 2 and points.flags.c_contiguous
+
+    def multiply(block: tuple[slice, sparse.csr_array]) -> None:
+        rows, part = block
+        if is_large_table and part.dtype == points.dtype == np.float32:
+            _add_product(part.indptr, part.indices, part.data, points, product[rows])
+        else:
+            product[rows] = part @ points
+
+    in_threads(multiply, blocks)
     return product
 
 

@@ -10,7 +10,7 @@ from factions.base.arrays import Flags, Floats, Ints, frozen, offsets, pair_keys
 from factions.graph.observed import Observed
 from factions.jit.kernel import summing_kernel
 from factions.jit.vectors import prefetch
-from factions.runtime.workers import summed_by_rows
+from factions.runtime.workers import by_rows, summed_by_rows
 
 NO_PAIRS = np.empty(0, np.int64)
 _CELLS_AT_ONCE = 1 << 20  # pairs in one matrix product: fewer calls against temporaries that leave the cache
@@ -104,9 +104,14 @@ class PairList:
 
     def by_roles(self, membership: Floats, values: Floats) -> Floats:
         """The sum of value times p_i p_j'."""
-        sums = np.zeros(membership.shape)
-        _sum_partners(self.bounds, self.targets, values, frozen(np.ascontiguousarray(membership)), sums)
-        return np.asarray(membership.T @ sums)
+        table = frozen(np.ascontiguousarray(membership))
+
+        def of(rows: slice) -> Floats:
+            sums = np.zeros(table[rows].shape)
+            _sum_partners(self.bounds[rows.start : rows.stop + 1], self.targets, values, table, sums)
+            return np.asarray(table[rows].T @ sums)
+
+        return np.asarray(sum(by_rows(of, table)))
 
 
 class Sum(NamedTuple):

@@ -17,7 +17,7 @@ from factions.models.untied import moments
 from factions.priors.knowledge import with_fixed_shares
 from factions.runtime.memory import require_memory
 from factions.runtime.scope import advance_task, check_for_stop, time_is_up
-from factions.runtime.workers import PerThread, by_rows, in_threads
+from factions.runtime.workers import PerThread, by_rows, in_threads, summed_by_rows
 
 # All judgements. These trade a closer fit against time:
 MOST_SWEEPS = 150
@@ -173,9 +173,12 @@ class Fit(ABC):
         The bound's own price grows with the number of pairs, and would favour fits that lump roles together.
         One chance between roles can also be the highest, which is not assortative.
         """
-        sizes = self.beliefs.share.sum(axis=0) ** 2
+        gamma, share, _ = self.beliefs
+        sizes, n_held = summed_by_rows(
+            lambda at: (share[at].sum(axis=0), np.count_nonzero(gamma[at] > self.alpha)), share
+        )
+        sizes = sizes**2
         keeps_structure = bool(sizes @ self.blocks.diagonal() >= sizes.sum() * self.blocks[0, -1])
-        n_held = np.count_nonzero(self.beliefs.gamma > self.alpha)
         return keeps_structure or not self.problem.assortative, self.likelihood - _ROLE_NATS * n_held
 
     def _keep_field(self, matrices: Floats, summed: Floats, curvature: Floats, quadratic: float) -> Field:

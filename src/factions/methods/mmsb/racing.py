@@ -52,8 +52,11 @@ def notable(share: Floats) -> sparse.csr_array:
     return sparse.vstack(by_rows(lambda at: sparse.csr_array(share[at] * (share[at] > 1e-3)), share), "csr")
 
 
-def _strongest(share: Floats) -> Ints:
-    return np.concatenate(by_rows(lambda at: share[at].argmax(axis=1), share))
+def _strongest(share: Any) -> Ints:
+    """Of a table that is dense or sparse. SciPy's own argmax loops over the rows in Python."""
+    dense = (lambda rows: rows.toarray()) if sparse.issparse(share) else np.asarray
+    cells = np.broadcast_to(0, share.shape)
+    return np.concatenate(by_rows(lambda at: dense(share[at]).argmax(axis=1), cells))
 
 
 def has_same_roles(start: sparse.csr_array, strongest: Ints) -> bool:
@@ -101,7 +104,7 @@ def _best_start(
     offered = _while_in_time(first_memberships(problem, k, random) if start is None else [start])
     starts: list[Any] = list(itertools.islice(offered, 2))
     # Two methods that agree have found the roles, unless these must also explain uneven degrees.
-    agree = len(starts) > 1 and has_same_roles(starts[0], _strongest(starts[1].toarray()))
+    agree = len(starts) > 1 and has_same_roles(starts[0], _strongest(starts[1]))
     agree = agree and (problem.corrected or not degrees_vary(data, pairs_by_way(data)))
     if agree:
         del starts[0]  # the second has the nodes' mixes too
