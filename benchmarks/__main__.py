@@ -27,7 +27,9 @@ SUITES = [
     "reading",
     "reports",
     "scale",
+    "huge",
     "threads",
+    "long_runs",
     "everything",
     "startup",
 ]

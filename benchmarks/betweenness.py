@@ -37,9 +37,23 @@ def _other_kinds(options):
         title, graph = networks.load(options, name, SIZES[name], directed=True)
         yield f"{title}, directed", graph
     yield "grid, 60 by 60, with lengths", networks.with_lengths(networks.grid(60)), "km"
-    for name in ("email-Eu-core", "power"):
+    yield "roads, with lengths", networks.roads(3000), "km"
+    for name in ("email-Eu-core", "polblogs", "power"):
         title, graph = networks.load(options, name, SIZES[name])
         yield f"{title}, with lengths", networks.with_lengths(graph), "km"
+
+
+def _from_pairs(igraph):
+    heading("From a list of 2,000 pairs", "Nodes", "igraph on its own graph, s", "factions, s", "Ratio")
+    ratios = []
+    for n_nodes in (200, 500, 1000):
+        ties = networks.planted(n_nodes, 4000).edges.sample(2000, random_state=0)
+        pairs = list(ties.itertuples(index=False, name=None))
+        ours = timed(fx.edge_betweenness, pairs, workers=1)[0]
+        theirs = igraph and timed(igraph.Graph(pairs).edge_betweenness)[0]
+        ratios.append(theirs and theirs / ours)
+        row(n_nodes, theirs, ours, ratios[-1])
+    headline("igraph", ratios)
 
 
 def run(options):
@@ -50,3 +64,4 @@ def run(options):
     if not options.only:
         heading("Other kinds of network", *columns)
         headline("igraph", [compare(igraph, *case) for case in _other_kinds(options)])
+        _from_pairs(igraph)

@@ -10,7 +10,7 @@ import numpy as np
 
 import factions as fx
 from benchmarks import networks
-from benchmarks.harness import check, heading, headline, in_fresh_process, row, timed
+from benchmarks.harness import check, heading, headline, in_fresh_process, row, spread_of, timed
 from factions.fitting.driver import run_method
 from factions.fitting.running import Run
 from factions.methods.sbm.fit import SBM
@@ -30,18 +30,22 @@ NESTED_SIZES = {name: SIZES[name] for name in ("football", "polblogs", "email-Eu
 NESTED_SIZES["digits-knn"] = 1_797, 17_000
 
 
+def _search_seconds(graph, result):
+    """graph-tool's time is for the search. Ours goes on to sample the posterior and to check the groups."""
+    return timed(run_method, replace(SBM, finish=None), graph, result.options, Run.of(0, 1, False))[0]
+
+
 def _fit(graph):
     fx.sbm(fx.example("karate"))  # loads the kernels
     automatic, _ = timed(fx.sbm, graph, workers=1)
-    return automatic, *timed(fx.sbm, graph, degree_corrected=True, structure="general", workers=1)
+    whole, result = timed(fx.sbm, graph, degree_corrected=True, structure="general", workers=1)
+    return automatic, _search_seconds(graph, result), whole, result
 
 
 def _fit_nested(graph):
     fx.sbm(fx.example("lesmis"), structure="nested")  # loads the kernels
     whole, result = timed(fx.sbm, graph, degree_corrected=True, structure="nested", workers=1)
-    # graph-tool's time is for the search. Ours goes on to sample the posterior and to check the groups.
-    search, _ = timed(run_method, replace(SBM, finish=None), graph, result.options, Run.of(0, 1, False))
-    return search, whole, result
+    return _search_seconds(graph, result), whole, result
 
 
 def _graph_tool(python, graph, **partition):
@@ -78,11 +82,19 @@ def run(options):
     if not options.graph_tool:
         print("\nAbsent peer: graph-tool (name its Python with --graph-tool)")
     lengths = "graph-tool, nats", "factions, nats", "Groups, theirs and ours"
-    times = "graph-tool, s", "factions, s", "Ratio", "Automatic over fixed", "Peak MB", "Agree"
+    times = (
+        "graph-tool, s",
+        "Our search, s",
+        "Ratio",
+        "With probabilities, s",
+        "With defaults, s",
+        "Peak MB",
+        "Agree",
+    )
     heading("Stochastic block model, one thread each", "Network", *lengths, *times)
-    ratios = []
+    ratios, whole_ratios = [], []
     for _, title, graph in networks.chosen(options, SIZES):
-        (automatic, ours, result), peak = in_fresh_process(_fit, graph)
+        (automatic, ours, whole, result), peak = in_fresh_process(_fit, graph)
         theirs = nats = k = agrees = None
         if options.graph_tool:
             answer = _graph_tool(options.graph_tool, graph, labels=result.group_of)
@@ -93,7 +105,10 @@ def run(options):
             f"{result.description_length:,.1f}",
             f"{k:.0f}, {result.k}" if k else result.k,
         )
-        ratios.append(theirs and theirs / ours)
-        row(title, *fits, theirs, ours, ratios[-1], automatic / ours, peak, agrees)
+        ratios.append(ratio := theirs / ours if theirs and graph.n_edges > 5000 else None)
+        whole_ratios += [theirs / whole] if ratio else []
+        row(title, *fits, theirs, ours, ratio, whole, automatic, peak, agrees)
     headline("graph-tool", ratios)
+    if whole_ratios:
+        print(f"With probabilities, it is {spread_of(whole_ratios)}.")
     _nested_table(options)

@@ -1,5 +1,6 @@
 """Every public function and subcommand, on ordinary and awkward networks: seconds, and peak memory in MB."""
 
+import functools
 import multiprocessing
 import tempfile
 import time
@@ -15,8 +16,8 @@ from benchmarks.harness import heading, in_shell, peak_memory, row
 PATIENCE = 30  # seconds
 
 
-def _from_ends(sources, targets):
-    return fx.read(pd.DataFrame({"source": sources, "target": targets}))
+def _from_ends(sources, targets, **options):
+    return fx.read(pd.DataFrame({"source": sources, "target": targets}), **options)
 
 
 def _hub(size=100_000):
@@ -35,6 +36,27 @@ def _text_ids():
     return _from_ends(*("用户 " + ties[end].astype(str) + "@example.org" for end in ("source", "target")))
 
 
+def _varied(kind):
+    ties, random = networks.planted(5000, 50_000, seed=6).edges, np.random.default_rng(0)
+    if kind == "two modes":
+        return _from_ends("p" + ties.source.astype(str), "q" + (ties.target // 3).astype(str), two_mode=True)
+    if kind == "layers":
+        return fx.read(ties.assign(relation=random.choice(["advice", "friend", "work"], len(ties))))
+    return fx.read(ties.assign(weight=random.lognormal(ties.source // 50 == ties.target // 50)))
+
+
+def _traits(graph, result):
+    """A category that follows the groups, and a number and a category that do not."""
+    random, n_nodes = np.random.default_rng(0), graph.n_nodes
+    team = np.where(random.random(n_nodes) < 0.7, result.labels % 4, random.integers(4, size=n_nodes))
+    columns = {"team": np.array(list("abcd"))[team], "age": random.normal(40, 10, n_nodes).round(1)}
+    return pd.DataFrame({"node": graph.ids, **columns, "site": random.choice(["north", "south"], n_nodes)})
+
+
+def _with_traits(at):
+    return fx.read(at / "ties.csv", nodes=at / "nodes.csv")
+
+
 SHAPES = {
     "small": lambda: networks.planted(300, 2000, seed=2),
     "large": lambda: fx.models.planted_sbm(50_000, 20, 20, contrast=40, degree_spread=0.5).sample(2),
@@ -43,6 +65,7 @@ SHAPES = {
     "path": lambda: _from_ends(np.arange(99_999), np.arange(1, 100_000)),
     "dense": lambda: fx.models.planted_sbm(3000, 4, 900, contrast=4).sample(2),
     "text ids": _text_ids,
+    **{kind: functools.partial(_varied, kind) for kind in ("two modes", "layers", "weights")},
 }
 K = 8
 # Each is a call in Python, on a graph g, a saved fit r and a folder, and the words of its subcommand.
@@ -57,17 +80,37 @@ CALLS = {
         lambda g, r, at: fx.girvan_newman(g, max_removals=10).summary(),
         "girvan-newman ties.csv --max-removals 10",
     ),
+    "leiden": (lambda g, r, at: fx.leiden(g).summary(), "leiden ties.csv"),
+    "communities": (lambda g, r, at: fx.communities(g).summary(), "communities ties.csv"),
+    "communities, attributes": (
+        lambda g, r, at: fx.communities(_with_traits(at), attributes=["team", "age"]).summary(),
+        "communities ties.csv --nodes nodes.csv --attributes team,age",
+    ),
+    "communities, given": (
+        lambda g, r, at: fx.communities(_with_traits(at), given="site").summary(),
+        "communities ties.csv --nodes nodes.csv --given site",
+    ),
+    "track": (lambda g, r, at: fx.track(at / "waves.csv").summary(), "track waves.csv"),
     "sbm": (lambda g, r, at: fx.sbm(g).summary(), "sbm ties.csv"),
+    "sbm, nested": (
+        lambda g, r, at: fx.sbm(g, structure="nested").summary(),
+        "sbm ties.csv --structure nested",
+    ),
     f"mmsb, k = {K}": (lambda g, r, at: fx.mmsb(g, K).summary(), f"mmsb ties.csv -k {K}"),
     "mmsb": (lambda g, r, at: fx.mmsb(g).summary(), "mmsb ties.csv"),
     "agm": (lambda g, r, at: fx.agm(g).summary(), "agm ties.csv"),
     "bigclam": (lambda g, r, at: fx.bigclam(g).summary(), "bigclam ties.csv"),
     "score": (lambda g, r, at: fx.score(r, r.labels % 3).summary(), "score fit.factions groups.csv"),
     "assess": (lambda g, r, at: fx.assess(g, r.labels).summary(), "assess ties.csv --groups groups.csv"),
+    "assess, given": (
+        lambda g, r, at: fx.assess(_with_traits(at), "age", given="team").summary(),
+        "assess ties.csv --nodes nodes.csv --groups age --given team",
+    ),
     "compare": (lambda g, r, at: fx.compare(g).summary(), "compare ties.csv"),
     "stability": (lambda g, r, at: fx.stability(r).summary(), "stability fit.factions"),
     "check_fit": (lambda g, r, at: fx.check_fit(r).summary(), "check-fit fit.factions"),
     "suggest_edges": (lambda g, r, at: fx.suggest_edges(r), "suggest-edges fit.factions"),
+    "predict": (lambda g, r, at: r.predict(at / "new.csv"), "predict fit.factions new.csv"),
     "sample": (lambda g, r, at: r.model.sample(), "generate sbm -n NODES -o drawn.csv"),
     "save, load": (
         lambda g, r, at: (r.save(at / "b.factions"), fx.load(at / "b.factions")),
@@ -104,7 +147,14 @@ def _in_python(name, folder):
 def _prepare(shape, folder):
     SHAPES[shape]().export(folder / "ties.csv")
     in_shell("sbm", "ties.csv", "-k", K, "--save", "fit.factions", "-o", "groups.csv", folder=folder)
-    graph = fx.read(folder / "ties.csv")
+    graph = (result := fx.load(folder / "fit.factions")).graph
+    _traits(graph, result).to_csv(folder / "nodes.csv", index=False)
+    ties = graph.edges[["source", "target"]]
+    waves = (ties.sample(frac=0.6, random_state=wave).assign(wave=wave) for wave in (1, 2, 3))
+    pd.concat(waves).to_csv(folder / "waves.csv", index=False)
+    new = graph.edges[ties.source.isin(graph.ids[:100])]
+    new = new.assign(source=new.source + ("+" if graph.ids.dtype.kind not in "iu" else 10**7))
+    new.to_csv(folder / "new.csv", index=False)
     return {"ROOT": graph.nodes[0], "NODES": graph.n_nodes}
 
 

@@ -91,6 +91,15 @@ def row(*cells):
     print(f"| {' | '.join(map(_text, cells))} |", flush=True)
 
 
+def spread_of(ratios):
+    mean, low, high = map(_text, (geometric_mean(ratios), min(ratios), max(ratios)))
+    return (
+        f"{mean} (geometric mean of {len(ratios)}, from {low} to {high})"
+        if ratios[1:]
+        else f"{mean} (one network)"
+    )
+
+
 def headline(peer, ratios):
     """Sum up a table's ratios, the peer's time over ours; None stands for an absent peer.
 
@@ -98,6 +107,4 @@ def headline(peer, ratios):
     """
     ratios = [float(ratio) for ratio in ratios if ratio is not None]
     if ratios:
-        mean, low, high = map(_text, (geometric_mean(ratios), min(ratios), max(ratios)))
-        spread = f"geometric mean of {len(ratios)}, from {low} to {high}" if ratios[1:] else "one network"
-        print(f"\nTimes as fast as {peer}: {mean} ({spread}).", flush=True)
+        print(f"\nTimes as fast as {peer}: {spread_of(ratios)}.", flush=True)

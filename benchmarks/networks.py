@@ -6,6 +6,7 @@ or `communities.txt.gz` (a group to a line).
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import Delaunay
 
 import factions as fx
 from factions.io.groups import read_grouping
@@ -25,6 +26,15 @@ def grid(side):
     cells = np.arange(side * side).reshape(side, side)
     ends = [(cells[:-1], cells[1:]), (cells[:, :-1], cells[:, 1:])]
     return fx.read([pair for left, right in ends for pair in zip(left.flat, right.flat, strict=True)])
+
+
+def roads(n_nodes):
+    """Random places, each joined to its natural neighbours."""
+    places = np.random.default_rng(0).random((n_nodes, 2))
+    corners = Delaunay(places).simplices
+    ends = np.unique(np.sort(np.r_[corners[:, :2], corners[:, 1:], corners[:, ::2]]), axis=0).T
+    km = np.hypot(*(places[ends[0]] - places[ends[1]]).T)
+    return fx.read(pd.DataFrame({"source": ends[0], "target": ends[1], "km": km}), weight=None)
 
 
 def tree(n_nodes):

@@ -13,7 +13,8 @@ from benchmarks.harness import heading, in_fresh_process, in_shell, peer, row
 
 K, MEAN_DEGREE, BETWEEN = 50, 20, 0.3
 SIZES = (100_000, 1_000_000)
-FITS = {"sbm": K, "mmsb": K, "bigclam": K, "agm": K, "sbm, k left to it": "auto"}
+FITS = dict.fromkeys(("communities", "sbm", "mmsb", "bigclam", "agm"), K)
+FITS |= {f"{method}, k left to it": "auto" for method in ("communities", "sbm")}
 
 
 def model(n_nodes):
@@ -31,13 +32,13 @@ def _sample(n_nodes, _):
     return _seconds(model(n_nodes).sample)
 
 
-def _shuffled(n_nodes):
+def shuffled(n_nodes):
     return np.random.default_rng(0).permutation(n_nodes)
 
 
 def _write(n_nodes, folder):
     """Ids in the order of the groups would flatter the processor's caches."""
-    graph, ids = model(n_nodes).sample(), _shuffled(n_nodes)
+    graph, ids = model(n_nodes).sample(), shuffled(n_nodes)
     ties = pd.DataFrame({"source": ids[graph.sources], "target": ids[graph.targets]})
     fx.read(ties).export(folder / "ties.csv")
     ("user" + ties.astype("string[pyarrow]")).to_csv(folder / "names.csv", index=False)
@@ -52,7 +53,7 @@ def _read_names(_, folder):
 
 
 def _truth(n_nodes):
-    return pd.Series(np.arange(n_nodes) * K // n_nodes, _shuffled(n_nodes))
+    return pd.Series(np.arange(n_nodes) * K // n_nodes, shuffled(n_nodes))
 
 
 def _score(n_nodes, folder):
@@ -66,7 +67,7 @@ def _export(_, folder):
     return sum(_seconds(result.export, folder / name) for name in ("groups.csv", "groups.graphml"))
 
 
-def _quality(n_nodes, path):
+def quality(n_nodes, path):
     found = fx.load(path)
     scores = fx.score(found, _truth(n_nodes))
     return found.k, fx.score(found.labels, _truth(n_nodes)).nmi, scores.f1
@@ -82,9 +83,9 @@ def _leiden(n_nodes, folder):
     return seconds, max(labels) + 1, scores.nmi, scores.f1
 
 
-def _warm_up(folder):
+def warm_up(folder):
     in_fresh_process(_write, 30_000, folder)
-    for method in ("sbm", "mmsb", "bigclam", "agm"):
+    for method in ("communities", "sbm", "mmsb", "bigclam", "agm"):
         in_shell(method, folder / "ties.csv", "-k", 3)
 
 
@@ -95,21 +96,26 @@ def run(options):
     costs = {}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        _warm_up(folder)
+        warm_up(folder)
         for n_nodes in SIZES:
             in_fresh_process(_write, n_nodes, folder)
             title = (
                 f"{n_nodes:,} nodes and {n_nodes * MEAN_DEGREE // 2:,} edges, from the file to saved results"
             )
-            heading(title, "Method", "Seconds", "Peak, MB", "k", "NMI", "F1")
+            heading(title, "Method", "Seconds", "Times as fast as Leiden", "Peak, MB", "k", "NMI", "F1")
+            theirs = None
+            if peer("igraph"):
+                (theirs, *scores), peak = in_fresh_process(_leiden, n_nodes, folder)
+                row("igraph's Leiden, nothing saved", theirs, None, peak, *scores)
             for title, k in fits.items():
                 saved = folder / f"{title}.factions"
                 words = "-k", k, "--save", saved, "-o", folder / "groups.csv"
-                costs[title, n_nodes] = in_shell(title.split(",")[0], folder / "ties.csv", *words)
-                row(title, *costs[title, n_nodes], *in_fresh_process(_quality, n_nodes, saved)[0])
-            if not options.only and peer("igraph"):
-                (seconds, *quality), peak = in_fresh_process(_leiden, n_nodes, folder)
-                row("igraph's Leiden, nothing saved", seconds, peak, *quality)
+                costs[title, n_nodes] = ours, peak = in_shell(
+                    title.split(",")[0], folder / "ties.csv", *words
+                )
+                row(
+                    title, ours, theirs and theirs / ours, peak, *in_fresh_process(quality, n_nodes, saved)[0]
+                )
             for title, step in steps.items():
                 costs[title, n_nodes] = min(in_fresh_process(step, n_nodes, folder) for _ in range(3))
     heading(

@@ -3,6 +3,9 @@
 import os
 import tempfile
 
+import pandas as pd
+
+import factions as fx
 from benchmarks.harness import heading, in_shell, row
 
 COMMANDS = [
@@ -12,6 +15,8 @@ COMMANDS = [
     "mmsb --example sampson",
     "explain-betweenness --example textbook --root E",
     "assess --example karate --groups groups.csv",
+    "track waves.csv",
+    "predict fit.factions new.csv",
     "generate sbm -o drawn.csv",
     "score fit.factions groups.csv",
     *(f"{name} fit.factions" for name in ("load", "stability", "check-fit", "suggest-edges")),
@@ -25,6 +30,9 @@ def run(options):
         in_shell(
             "sbm", "--example", "karate", "-k", 2, "--save", "fit.factions", "-o", "groups.csv", folder=folder
         )
+        ties = fx.example("karate").edges[["source", "target"]]
+        pd.concat(ties.assign(wave=wave) for wave in (1, 2)).to_csv(f"{folder}/waves.csv", index=False)
+        ties[:3].assign(source=99).to_csv(f"{folder}/new.csv", index=False)
         for words in COMMANDS:
             if options.only and words.split()[0] not in options.only:
                 continue

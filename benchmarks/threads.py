@@ -11,14 +11,15 @@ def run(options):
     methods = {
         "edge_betweenness": (middling, {}),
         "girvan_newman": (middling, {"max_removals": 20}),
-        **{name: (large, {"k": scale.K}) for name in ("sbm", "mmsb", "bigclam", "agm")},
+        "leiden": (large, {}),
+        **{name: (large, {"k": scale.K}) for name in ("communities", "sbm", "mmsb", "bigclam", "agm")},
     }
     heading("Two workers against one", "Method", "Edges", "One, s", "Two, s", "Speed-up", "Same answer")
     for name, (big, given) in methods.items():
         if options.only and name not in options.only:
             continue
-        if "k" in given:  # compiles the kernels that only large networks use
-            getattr(fx, name)(scale.model(30_000).sample(), 3)
+        if big is large:  # compiles the kernels that only large networks use
+            getattr(fx, name)(scale.model(30_000).sample(), **given)
         for graph, arguments in ((small, {"k": 4} if "k" in given else {}), (big, given)):
             (one, first), (two, second) = (
                 timed(getattr(fx, name), graph, workers=workers, progress=False, **arguments)
