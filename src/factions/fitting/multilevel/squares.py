@@ -69,7 +69,7 @@ class Squares(NamedTuple):
             ends[block, coarse.neighbour[slots]] = coarse.weight[slots]
 
         def at_centres(weight: Floats) -> Floats:
-            through = degree * (degree - 1) * weight / volume[blocks] ** 2
+            through = degree * (degree - 1) * weight / np.maximum(volume, 1)[blocks] ** 2
             steps = ends * np.bincount(blocks, through)
             closing = np.diag(steps @ steps @ steps @ ends)
             return np.asarray(closing * np.bincount(blocks[self.centres], through[self.centres], len(ends)))
