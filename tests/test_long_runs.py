@@ -110,7 +110,13 @@ class Killed(Exception):
 
 @pytest.mark.parametrize(
     ("method", "options"),
-    [(fx.leiden, {}), (fx.communities, {"restarts": 1}), (fx.sbm, {"restarts": 1, "k": 4})],
+    [
+        (fx.leiden, {}),
+        (fx.communities, {"restarts": 1}),
+        (fx.sbm, {"restarts": 1, "k": 4}),
+        (fx.bigclam, {"restarts": 1}),
+        (fx.agm, {"restarts": 1, "k": 5}),
+    ],
 )
 def test_a_single_fit_resumes_from_its_last_step(tmp_path, monkeypatch, method, options):
     monkeypatch.setattr("factions.runtime.steps._WORTH_SAVING", 0)

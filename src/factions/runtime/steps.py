@@ -68,7 +68,7 @@ def _restore(parts: list[Any], saved: list[Any]) -> None:
 def step(
     work: Callable[[], Output], *changed: Any, reads: Any = (), kept_as: Callable[..., Output] | None = None
 ) -> Output:
-    """Do some work, or recall its output: an array, a number, None, or a named tuple of type `kept_as`.
+    """Do some work, or recall its output: an array, a number, None, or tuples of arrays that `kept_as` rebuilds.
 
     `changed` are the arrays and generators that it changes, in nested tuples. `reads` are arrays that tell it from
     other work that might come at the same place.
@@ -87,7 +87,7 @@ def step(
         output: Any = work()
     # Work that was cut short must be done again.
     if time.monotonic() - began >= _WORTH_SAVING and not time_is_up():
-        values = list(output) if kept_as else [output] * (output is not None)
+        values = _parts(output) if kept_as else [output] * (output is not None)
         checkpoint.write(name, [*map(_as_array, parts), *values])
     return cast(Output, output)
 

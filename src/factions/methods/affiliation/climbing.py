@@ -16,6 +16,7 @@ from factions.methods.affiliation.problem import Form, Problem
 from factions.methods.affiliation.proposals import deletions, merges, splits_and_additions
 from factions.methods.affiliation.sweeping import swept
 from factions.runtime.scope import advance_task, time_is_up, within
+from factions.runtime.steps import step
 
 # Judgements: a longer search reaches a higher objective.
 MOST_ROUNDS, _TYPICAL_ROUNDS, _SWEEPS = 30, 10, 4  # the typical number only paces the progress bar
@@ -134,7 +135,9 @@ class Climb:
         if time_is_up():
             return
         editor = self.editor
-        editor.reset(swept(editor, editor.listed(), _SWEEPS).at_least(editor.network.least_size))
+        before = editor.listed()
+        after = step(lambda: swept(editor, before, _SWEEPS), editor.random, reads=before, kept_as=Communities)
+        editor.reset(after.at_least(editor.network.least_size))
         self._last_swept = editor.listed()
         if editor.form.corrected and not self.problem.soft:
             editor.take_form(self.problem.with_propensity(editor.better_propensities()[0]), editor.listed())
@@ -155,11 +158,19 @@ class Climb:
             fewer = deletions(editor)
             editor.apply(fewer, fewer.best_first(), -self._room, math.inf)
 
+    def _proposals(self, most_seeds: int, price_share: float = 1.0) -> Moves:
+        return step(
+            lambda: splits_and_additions(self.editor, most_seeds, price_share),
+            self.editor.random,
+            reads=self.editor.listed(),
+            kept_as=lambda gain, removed, *added: Moves(gain, removed, Communities(*added)),
+        )
+
     def _add(self, fewer: Moves, spare: Ints) -> None:
         """Make the splits and additions that pay, alone or in exchange for spare moves among `fewer`."""
         editor, n_numbered = self.editor, self.editor.numbered.k
         n_seeds = max(editor.k // _COMMUNITIES_PER_SEED, self.fewest - editor.k, _FEWEST_SEEDS)
-        more = splits_and_additions(editor, n_seeds)
+        more = self._proposals(n_seeds)
         queue = more.best_first()
         n_gaining = np.count_nonzero(more.gain > 0)
         queue = queue[n_gaining - len(editor.apply(more, queue[:n_gaining], self._room)) :]
@@ -173,7 +184,7 @@ class Climb:
     def _force(self, target: int, price_share: float, splits_first: bool = False) -> None:
         """Split and add up to a number of communities, ranking moves as if listing cost a share of its price."""
         editor, listing = self.editor, self.editor.network.listing
-        moves = splits_and_additions(editor, max(2 * (target - editor.k), _FEWEST_SEEDS), price_share)
+        moves = self._proposals(max(2 * (target - editor.k), _FEWEST_SEEDS), price_share)
         sizes, is_split = moves.added.sizes, moves.removed[:, 0] != NONE
         price = (listing[sizes] * (sizes > 0)).reshape(-1, 2).sum(axis=1)
         price[is_split] -= listing[editor.numbered.sizes[moves.removed[is_split, 0]]]
