@@ -69,6 +69,8 @@ class PlainFit(Fit):
         if sizes @ dense @ sizes > _LISTED_PER_TIE * data.n_edges:
             return self
         sources, targets = (holds @ sparse.csr_array(dense, dtype=np.float32) @ holds.T).nonzero()
+        if not data.directed:  # each pair came both ways
+            sources, targets = sources[sources < targets], targets[sources < targets]
         listed = data.untied_among(pair_keys(sources, targets, data.n_nodes, data.directed))
         self.problem, self._moved = replace(self.problem, listed=listed, listed_blocks=dense), math.inf
         return self
