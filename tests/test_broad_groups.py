@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import factions as fx
+from factions.fitting.multilevel import objectives
 from factions.fitting.multilevel.network import new_search
 from factions.fitting.multilevel.squares import cycles_at
 from factions.graph.observed import observe
@@ -55,6 +56,14 @@ def test_the_mass_is_that_of_the_planted_model_and_shows_a_merged_pair(clear):
     assert search.are_broad(truth) and not search.are_broad(truth // 2)
     excess = search._squares.counts(np.maximum(truth, 1) - 1, search._scratch).excess
     assert np.flatnonzero(excess).tolist() == [0]
+
+
+def test_a_tally_in_parts_equals_one_in_turn(clear, monkeypatch):
+    level, labels = new_search(observe(clear[0])).level, 2 * clear[1]
+    in_parts = objectives.new_groups(level, labels)
+    monkeypatch.setattr(objectives, "_SLOTS_WORTH_PARTS", np.inf)
+    for found, expected in zip(in_parts, objectives.new_groups(level, labels), strict=True):
+        np.testing.assert_allclose(found, expected)
 
 
 @pytest.mark.parametrize("method", [fx.communities, fx.sbm])

@@ -13,7 +13,7 @@ from factions.blockmodel.layers import new_problem
 from factions.blockmodel.partition import Partition
 from factions.fitting.chance import chance_modularity
 from factions.fitting.multilevel.levels import RECEIVED, SENT, coarsened, compact, new_scratch
-from factions.fitting.multilevel.moves import Proposals, propose_merges
+from factions.fitting.multilevel.moves import Proposals, propose
 from factions.fitting.multilevel.network import new_search
 from factions.fitting.multilevel.objectives import new_groups, saving
 from factions.graph.observed import observe
@@ -101,7 +101,7 @@ def test_the_gain_and_every_move_match_a_full_recomputation(kind):
         nodes = np.arange(len(part.start), dtype=np.uint32)
         groups = new_groups(part, compact(random.integers(5, size=len(nodes))))
         offers = Proposals(nodes, nodes.copy(), np.empty(len(nodes)))
-        propose_merges(part, groups, objective, scratch.get(), offers)
+        propose(part, groups, objective, scratch.get(), offers, True)
         before = np.subtract(*saving(part, groups.label, objective))
         assert np.isfinite(offers.gain).sum() > len(nodes) / 2
         for node in nodes[np.isfinite(offers.gain)]:
@@ -344,7 +344,7 @@ def test_moving_pieces_follows_the_block_models_description():
     pieces, labels = Pieces(problem), compact(random.integers(6, size=graph.n_nodes))
     nodes, groups = np.arange(graph.n_nodes, dtype=np.uint32), new_groups(pieces._level, labels)
     offers = Proposals(nodes, nodes.copy(), np.empty(len(nodes)))
-    propose_merges(pieces._level, groups, pieces._objective, pieces._scratch.get(), offers)
+    propose(pieces._level, groups, pieces._objective, pieces._scratch.get(), offers, True)
 
     def length(labels):
         return Partition(problem, problem.rules("shared", True), compact(labels).astype(np.int64)).cost

@@ -6,7 +6,7 @@ import numpy as np
 
 from factions.base.arrays import Floats, Ints
 from factions.fitting.multilevel.levels import SIZE, Level, Scratch, coarsened, compact, n_slots
-from factions.fitting.multilevel.moves import Proposals, merge_in_turn, propose_merges
+from factions.fitting.multilevel.moves import Proposals, merge_in_turn, propose
 from factions.fitting.multilevel.objectives import Objective, new_groups
 from factions.runtime.scope import check_for_stop
 from factions.runtime.workers import PerThread
@@ -40,7 +40,7 @@ def merge_down(level: Level, objective: Objective, scratch: PerThread[Scratch], 
         check_for_stop()
         nodes, is_small = np.arange(len(names), dtype=np.uint32), level.totals[:, SIZE] < objective.min_size
         groups, offers = new_groups(level, nodes, False), Proposals(nodes, nodes.copy(), np.empty(len(nodes)))
-        propose_merges(level, groups, objective, scratch.get(), offers)
+        propose(level, groups, objective, scratch.get(), offers, True)
         can_merge = offers.group != nodes
         if is_forced := (can_merge & is_small).any():
             can_merge &= is_small

@@ -10,7 +10,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from factions.base.arrays import Flags, Floats, Ints, order_by_label, spans
+from factions.base.arrays import Flags, Floats, Ints, even_spans, offsets, order_by_label, spans
 from factions.fitting.multilevel.levels import (
     INNER,
     LOOPS,
@@ -257,16 +257,19 @@ def _accept(level: Level, groups: Groups, found: Proposals) -> int:
 
 
 @helper
-def _best_merge(level: Level, groups: Groups, objective: Objective, scratch: Scratch, node: int) -> Choice:
-    return _choose(level, groups, objective, scratch, node, _MUST_MOVE)
+def _best_move(
+    level: Level, groups: Groups, objective: Objective, scratch: Scratch, node: int, must_move: bool
+) -> Choice:
+    return _choose(level, groups, objective, scratch, node, must_move)
 
 
 @kernel
-def propose_merges(
-    level: Level, groups: Groups, objective: Objective, scratch: Scratch, found: Proposals
+def propose(
+    level: Level, groups: Groups, objective: Objective, scratch: Scratch, found: Proposals, must_move: bool
 ) -> None:
+    """Judge some nodes under the model, without moving any."""
     for place in range(len(found.nodes)):
-        choice = _best_merge(level, groups, objective, scratch, found.nodes[place])
+        choice = _best_move(level, groups, objective, scratch, found.nodes[place], must_move)
         found.group[place], found.gain[place] = choice.group, choice.gain
 
 
@@ -279,7 +282,7 @@ def merge_in_turn(
         node = found.nodes[place]
         found.group[place] = node
         if groups.totals[node, SIZE] == level.totals[node, SIZE]:
-            choice = _best_merge(level, groups, objective, scratch, node)
+            choice = _best_move(level, groups, objective, scratch, node, _MUST_MOVE)
             if choice.group != node and (choice.gain >= bar or place == 0):
                 _move(level, groups, node, choice)
                 found.group[place], found.gain[place] = choice.group, choice.gain
@@ -324,7 +327,7 @@ def _move_in_batches(
         """Totals are counted afresh, so that a step needs only the labels and the nodes that are awake."""
         if not is_tallied:
             groups.totals[:] = 0.0
-            tally(level, groups, False)
+            tally(level, groups, False, 0, n_nodes)
         for _ in range(_SWEEPS_PER_STEP):
             batch_of_run = random.integers(_BATCHES, size=n_runs)
             n_moves = sum(move(np.flatnonzero(batch_of_run == batch)) for batch in range(_BATCHES))
@@ -342,16 +345,33 @@ def _move_in_batches(
             break
 
 
+def _would_move(level: Level, groups: Groups, objective: Objective, scratch: PerThread[Scratch]) -> Flags:
+    """Under the model, moves are made one by one. But most nodes stay, and threads can tell which."""
+
+    def judge(at: slice) -> Flags:
+        nodes = np.arange(at.start, at.stop, dtype=np.uint32)
+        found = Proposals(nodes, np.empty_like(nodes), np.empty(len(nodes)))
+        propose(level, groups, objective, scratch.get(), found, False)
+        return np.asarray(found.group != groups.label[at])
+
+    return np.concatenate(in_threads(judge, even_spans(offsets(level.stop - level.start), SLOTS_PER_CHUNK)))
+
+
 @resumable
 def moved(
     level: Level, labels: Ints, objective: Objective, scratch: PerThread[Scratch], random: np.random.Generator
 ) -> Ints:
     """The labels once no node gains by moving."""
     groups, n_nodes = new_groups(level, labels, objective.is_model), len(labels)
-    if not objective.is_model and len(level.neighbour) >= _SLOTS_WORTH_BATCHES <= n_slots(level):
+    is_large = len(level.neighbour) >= _SLOTS_WORTH_BATCHES <= n_slots(level)
+    if is_large and not objective.is_model:
         _move_in_batches(level, groups, objective, scratch, random)
         return compact(groups.label)
     queue = _Queue(_shuffled_runs(n_nodes, random), np.ones(n_nodes, bool), np.array([0, n_nodes]))
+    if is_large:
+        queue.holds[:] = _would_move(level, groups, objective, scratch)
+        restless = queue.nodes[queue.holds[queue.nodes]]
+        queue.nodes[: len(restless)], queue.span[1] = restless, len(restless)
     for at in spans(_MOST_SWEEPS * n_nodes, _VISITS_PER_CALL):
         _move_in_turn(level, groups, objective, scratch.get(), queue, at.stop - at.start)
         check_for_stop()

@@ -12,15 +12,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from factions.base.arrays import Floats, Ints
+from factions.base.arrays import Floats, Ints, spans
 from factions.fitting.multilevel.levels import INNER, LOOPS, NEGATIVE, RECEIVED, SENT, SIZE, Level
 from factions.jit.kernel import helper, inline, kernel
+from factions.runtime.workers import in_threads
 
 # Sums over all groups. Each layer has its weight inside them, the weight that chance would put there, and its
 # whole weight.
 TIED, EXPECTED, WHOLE, COUNT = range(4)
 
 
+# A large level with few groups, for its nodes, is tallied in parts that threads share.
+_SLOTS_WORTH_PARTS, _FEW_GROUPS, _PARTS = 500_000, 16, 8
 _ROUNDING = 1e-5  # what single precision may leave of a weight near 1 that was added and taken away
 
 
@@ -157,10 +160,10 @@ def model_gain(
 
 
 @kernel
-def tally(level: Level, groups: Groups, with_ties: bool) -> None:
-    """Fill in the totals of each group, and the sums over groups. Modularity's moves need no ties counted."""
+def tally(level: Level, groups: Groups, with_ties: bool, first: int, end: int) -> None:
+    """Add some nodes to their groups' totals, and then sum those. Modularity's moves need no ties counted."""
     overall, width = groups.overall, level.totals.shape[1]
-    for node in range(len(groups.label)):
+    for node in range(first, end):
         own = groups.label[node]
         for column in range(width):
             groups.totals[own, column] += level.totals[node, column]
@@ -185,7 +188,24 @@ def new_groups(level: Level, labels: Ints, with_ties: bool = True) -> Groups:
     name = np.empty(len(labels), np.uint32)
     name[labels] = np.arange(len(labels), dtype=np.uint32)
     groups = Groups(name[labels], np.zeros(level.totals.shape), np.zeros(level.totals.shape[1]))
-    tally(level, groups, with_ties)
+    if (
+        not with_ties
+        or len(level.neighbour) < _SLOTS_WORTH_PARTS
+        or (k := int(labels.max()) + 1) > len(labels) // _FEW_GROUPS
+    ):
+        tally(level, groups, with_ties, 0, len(labels))
+        return groups
+    labels = labels.astype(np.uint32, copy=False)
+
+    def of_part(nodes: slice) -> Floats:
+        part = Groups(labels, np.zeros((k, len(groups.overall))), np.zeros_like(groups.overall))
+        tally(level, part, True, nodes.start, nodes.stop)
+        return part.totals
+
+    totals = np.sum(in_threads(of_part, spans(len(labels), len(labels) // _PARTS + 1)), axis=0)
+    is_used = totals[:, SIZE] > 0
+    groups.totals[name[:k][is_used]] = totals[is_used]
+    tally(level, groups._replace(totals=totals), False, 0, 0)
     return groups
 
 

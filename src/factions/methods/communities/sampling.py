@@ -87,7 +87,7 @@ class CommunityChain:
     def __init__(self, search: Search, labels: Ints, components: Ints, odds: Floats) -> None:
         self._search, k, width = search, n_groups(labels), search.level.totals.shape[1]
         self._groups = Groups(labels.astype(np.uint32), np.zeros((k, width)), np.zeros(width))
-        tally(search.level, self._groups, True)
+        tally(search.level, self._groups, True, 0, len(labels))
         self._scratch = Scratch(np.zeros(k), np.zeros(k), np.zeros(k + 2, np.uint32))
         component = homes(labels, components)
         n_peers = np.bincount(component)
