@@ -116,10 +116,12 @@ class Killed(Exception):
         (fx.sbm, {"restarts": 1, "k": 4}),
         (fx.bigclam, {"restarts": 1}),
         (fx.agm, {"restarts": 1, "k": 5}),
+        *((fx.mmsb, {"restarts": 1, "k": 4, "degree_corrected": form}) for form in (False, True)),
     ],
 )
 def test_a_single_fit_resumes_from_its_last_step(tmp_path, monkeypatch, method, options):
     monkeypatch.setattr("factions.runtime.steps._WORTH_SAVING", 0)
+    monkeypatch.setattr("factions.runtime.steps._SECONDS_BETWEEN_STATES", 0)
     monkeypatch.setattr("factions.fitting.multilevel.moves._SLOTS_WORTH_BATCHES", 1000)
     monkeypatch.setattr("factions.fitting.multilevel.moves._SWEEPS_PER_STEP", 2)
     monkeypatch.setattr("factions.blockmodel.partition._LEAST_SHARD", 300)
@@ -128,7 +130,7 @@ def test_a_single_fit_resumes_from_its_last_step(tmp_path, monkeypatch, method, 
 
     def write_some(*call):
         write(*call)
-        written.append(call[1])
+        written.append((call[1], checkpoint.fingerprint(call[2])))
         if len(written) in (2, 7, 12, 20) and "/" in call[1]:
             raise Killed
 

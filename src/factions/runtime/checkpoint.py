@@ -135,13 +135,16 @@ class Checkpoint:
             with np.lib.npyio.NpzFile(io.BytesIO(b"".join(part for (part,) in parts))) as arrays:
                 return [array if array.ndim else array.item() for array in arrays.values()]
 
+    def has_time_to_write(self) -> bool:
+        return self._seconds_writing <= _FREE_SECONDS + _WRITING_SHARE * (time.monotonic() - self._began)
+
     def write(self, name: str, values: Sequence[Any], is_last: bool = False) -> None:
         """It replaces the records of the steps inside, whose names go on with a slash.
 
         Skipped while writing has had its share of the time: that work is then done again on resuming.
         """
         began = time.monotonic()
-        if not is_last and self._seconds_writing > _FREE_SECONDS + _WRITING_SHARE * (began - self._began):
+        if not is_last and not self.has_time_to_write():
             return
         stream = io.BytesIO()
         np.savez(stream, *values)

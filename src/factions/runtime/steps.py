@@ -106,6 +106,34 @@ def resumable(function: Callable[Arguments, Output]) -> Callable[Arguments, Outp
     return call
 
 
+class Bookmark:
+    """The latest state of a loop inside a task, where that is too large to keep for every turn."""
+
+    def __init__(self, random: np.random.Generator) -> None:
+        self._trail, self._random = current().trail, random
+        self._name = self._trail and self._trail.next_name([_as_array(random)])
+        self._began = self._saved = time.monotonic()
+
+    def recalled(self) -> list[Any] | None:
+        """The generator goes on from there too."""
+        if self._trail is None or self._name not in self._trail.checkpoint:
+            return None
+        random, *state = self._trail.checkpoint.read(self._name)
+        _restore([self._random], [random])
+        return list(state)
+
+    def reached(self, state: Callable[[], list[Any]], is_last: bool) -> None:
+        if self._trail is None:
+            return
+        now, checkpoint = time.monotonic(), self._trail.checkpoint
+        is_due = (
+            now - self._began >= _WORTH_SAVING if is_last else now - self._saved > _SECONDS_BETWEEN_STATES
+        )
+        if is_due and checkpoint.has_time_to_write() and not time_is_up():
+            checkpoint.write(self._name, [_as_array(self._random), *state()])
+            self._saved = time.monotonic()
+
+
 class LoopState:
     """The arrays and generators, in nested tuples, that a long loop changes. They start as they were last saved.
 

@@ -106,6 +106,12 @@ class CorrectedFit(Fit):
         self._expect(self.beliefs.share, self._sent(self.beliefs.share))
         return self
 
+    def _own_state(self) -> list[Any]:
+        return [self.propensity, self._shapes, self._ties.meetings]
+
+    def _take_own_state(self, state: list[Any]) -> None:
+        self.propensity[:], self._shapes, self._ties.meetings[:] = state[0], state[1].tolist(), state[2]
+
     def pairs(self) -> Pairs:
         return super().pairs()._replace(propensity=self.propensity, meetings=self._ties.meetings)
 

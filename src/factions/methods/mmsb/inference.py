@@ -17,6 +17,7 @@ from factions.models.untied import moments
 from factions.priors.knowledge import with_fixed_shares
 from factions.runtime.memory import require_memory
 from factions.runtime.scope import advance_task, check_for_stop, time_is_up
+from factions.runtime.steps import Bookmark
 from factions.runtime.workers import PerThread, by_rows, in_threads, summed_by_rows
 
 # All judgements. These trade a closer fit against time:
@@ -32,7 +33,7 @@ _MOST_IMAGINED = 0.1  # ties in all blocks for each real one: more would blur th
 _SLOTS_PER_CALL = 2_000_000
 _LARGE_SWEEP, _WORK_PER_CHUNK, _SLOT_OVERHEAD = 20_000_000, 1_000_000, 20  # in slots times roles
 _FEWEST_PAIRS = 1e-9  # in a block; fewer are rounding error, as within a role that one node holds
-_NO_IMAGE = np.empty((0, 0, 0, 0))
+_NO_IMAGE, _NO_MEMORY = np.empty((0, 0, 0, 0)), np.empty(0)
 
 
 def held_shares(gamma: Floats, alpha: Floats) -> Floats:
@@ -148,14 +149,17 @@ class Fit(ABC):
 
     def park(self) -> Self:
         """Give up the dense tables while other starts run. Most of gamma rests at alpha."""
-        if self._parked is not None:
-            return self
+        if self._parked is None:
+            self._parked = *self._held(), self._field
+            del self.beliefs
+        return self
+
+    def _held(self) -> tuple[Ints, Floats]:
+        """The cells of gamma that are not at rest, and their values."""
         gamma = self.beliefs.gamma
         parts = by_rows(lambda at: np.flatnonzero(gamma[at] != self.alpha) + at.start * self.k, gamma)
         cells = np.concatenate(parts)
-        self._parked = cells, gamma.ravel()[cells], self._field
-        del self.beliefs
-        return self
+        return cells, gamma.ravel()[cells]
 
     def resume(self) -> Self:
         if self._parked is None:
@@ -292,30 +296,90 @@ class Fit(ABC):
         self._moved, self.n_sweeps = moved / self._n_fitted, self.n_sweeps + 1
         advance_task(1 / _TYPICAL_SWEEPS)
 
-    def warm_up(self, until_sweep: int = MOST_SWEEPS, gives_up: Callable[[], bool] = lambda: False) -> Self:
-        """Learn alpha, while nodes may cross the small barriers that the bound has around each role."""
+    @abstractmethod
+    def _own_state(self) -> list[Any]:
+        """What a step changes in this form alone, as arrays and numbers."""
+
+    @abstractmethod
+    def _take_own_state(self, state: list[Any]) -> None: ...
+
+    def _repeat(self, turn: Callable[[], bool], bounds: list[float], memory: Floats = _NO_MEMORY) -> None:
+        """Until a turn returns False. With a checkpoint, from where an earlier run got to."""
+        bookmark, goes_on = Bookmark(self._random), True
+
+        def state() -> list[Any]:
+            figures = self.bound, self.likelihood, self._moved, self.n_sweeps, self.converged
+            return [
+                goes_on,
+                bounds,
+                memory,
+                self.blocks,
+                *figures,
+                *self._held(),
+                *self._field,
+                *self._own_state(),
+            ]
+
+        if (saved := bookmark.recalled()) is not None:
+            goes_on, earlier, memory[:], self.blocks, self.bound, self.likelihood, *rest = saved
+            self._moved, self.n_sweeps, self.converged, cells, values, *rest = rest
+            self._field, bounds[:] = Field(*rest[: len(Field._fields)]), earlier.tolist()
+            self._take_own_state(rest[len(Field._fields) :])
+            self.alpha, self._parked = self._field.alpha, (cells, values, self._field)
+            del self.beliefs
+            self.resume()
+        while goes_on:
+            goes_on = turn()
+            bookmark.reached(state, not goes_on)
+
+    def warm_up(
+        self,
+        until_sweep: int = MOST_SWEEPS,
+        gives_up: Callable[[], bool] = lambda: False,
+        memory: Floats = _NO_MEMORY,
+    ) -> Self:
+        """Learn alpha, while nodes may cross the small barriers that the bound has around each role.
+
+        `memory` is what `gives_up` keeps between sweeps.
+        """
         bounds, plateau = [self.bound], _PLATEAU * _SETTLED_NATS * self.problem.data.n_edges
-        while self.n_sweeps < until_sweep and (self._moved > _SETTLED_SHARES or self.n_sweeps < 2):
-            if self.n_sweeps and time_is_up():
-                break
+
+        def is_unsettled() -> bool:
+            is_moving = self.n_sweeps < until_sweep and (self._moved > _SETTLED_SHARES or self.n_sweeps < 2)
+            return is_moving and not (self.n_sweeps and time_is_up())
+
+        def turn() -> bool:
             if self.n_sweeps:
                 self._refit_alpha()
             self._step(monotone=False)
             bounds.append(self.bound)
-            if gives_up() or (len(bounds) > _PLATEAU_SWEEPS and np.ptp(bounds[-_PLATEAU_SWEEPS:]) < plateau):
-                break
+            is_level = len(bounds) > _PLATEAU_SWEEPS and np.ptp(bounds[-_PLATEAU_SWEEPS:]) < plateau
+            return not gives_up() and not is_level and is_unsettled()
+
+        if is_unsettled():
+            self._repeat(turn, bounds, memory)
         return self
 
     def climb(self, most_sweeps: float = math.inf) -> Self:
         """With alpha fixed, take only steps that raise the bound."""
         self.trace, settled = [self.bound], _SETTLED_NATS * max(self.problem.data.n_edges, 1)
-        while not self.converged and len(self.trace) <= min(most_sweeps, MOST_SWEEPS) and not time_is_up():
+
+        def is_unsettled() -> bool:
+            return (
+                not self.converged and len(self.trace) <= min(most_sweeps, MOST_SWEEPS) and not time_is_up()
+            )
+
+        def turn() -> bool:
             before = self.likelihood
             self._step(monotone=True)
             # Long after all else is still, the bound gains a little from each trifling share that is dropped.
             is_still = self._moved <= _STILL_SHARES and self.likelihood - before <= settled
             self.converged = bool(is_still or self.bound - self.trace[-1] <= settled)
             self.trace.append(self.bound)
+            return is_unsettled()
+
+        if is_unsettled():
+            self._repeat(turn, self.trace)
         return self
 
     def membership(self) -> Floats:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -58,6 +59,12 @@ class PlainFit(Fit):
             unlisted = np.minimum(self.blocks, _DENSE if len(self.problem.listed) else 1.0)
             self._quadratic = 0.5 / (1 - _TYPICAL_SHARE * float((unlisted**2).sum() / unlisted.sum())) ** 2
         super()._step(monotone)
+
+    def _own_state(self) -> list[Any]:
+        return [self._quadratic]
+
+    def _take_own_state(self, state: list[Any]) -> None:
+        (self._quadratic,) = state
 
     def list_likely_pairs(self) -> "PlainFit":
         """The series strays between mixed nodes of a dense block. Such pairs are few, like the ties, so list them."""

@@ -77,7 +77,7 @@ def _challenge(fit: Fit, to_beat: tuple[bool, float], trial_sweeps: int) -> Fit:
         pace, before[:] = np.abs(now - before).max(), now  # in the rank, new roles can hide a gain
         return bool((True, now[1] + kept * pace * (trial_sweeps - fit.n_sweeps)) < to_beat)
 
-    return fit.warm_up(trial_sweeps, is_hopeless)
+    return fit.warm_up(trial_sweeps, is_hopeless, before)
 
 
 def _race(problem: Problem, starts: list[Any], trial_sweeps: int, random: np.random.Generator) -> Fit:
