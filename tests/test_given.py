@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from scipy.special import softmax
 
 import factions as fx
 from benchmarks.given import Setting, network
@@ -86,6 +87,31 @@ def test_moves_keep_their_sums_and_merges_gain_what_they_promise(directed):
         owner = np.unique(np.where(np.arange(4) == other, one, np.arange(4)), return_inverse=True)[1]
         errors.append(Evidence(tallies.merged(owner), FORMS[2]).nats() - gain)
     assert np.ptp(errors) < 0.2  # they leave out what depends on the number of groups alone
+
+
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize("form", FORMS)
+def test_a_node_moves_by_the_chances_that_every_pair_gives(directed, form):
+    data, columns, labels = tiny(directed)
+    relation = Relation(data, with_fine_categories(columns, data))
+    rates, (sources, targets) = first_rates(relation), every_pair(data)
+    ties, (expected, strata) = np.zeros((N_NODES, N_NODES)), rates.of_pairs(sources, targets)
+    ties[relation.sources, relation.targets] = relation.values
+    ties, problem = ties[sources, targets], Problem([rates], [1.0])
+    precisions = problem.precisions[0, strata]
+    for node in range(0, N_NODES, 7):
+        walk, logs = Walk(problem, form, labels, 0 * labels, 1), []
+        for group in range(3):
+            moved = np.where(np.arange(N_NODES) == node, group, labels)
+            means = expected * walk.evidence.blocks()[strata, moved[sources], moved[targets]]
+            likelihood = precisions @ (ties * np.log(means) - means) / (1 if directed else 2)
+            logs.append(likelihood + np.log(np.count_nonzero(moved == group)))
+        visits = new_visits(N_NODES, np.random.default_rng(0)).tallying(3)
+        walk.move_nodes(visits, slice(node, node + 1))
+        chances = np.bincount(visits.group[node], visits.share[node], 3)
+        assert chances == pytest.approx(softmax(logs), abs=2e-4)
+        walk.move_nodes(visits, slice(node, node + 1), 1e6)
+        assert walk.labels[node] == np.argmax(logs)
 
 
 @pytest.mark.parametrize("directed", [False, True])

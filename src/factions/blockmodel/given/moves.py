@@ -15,8 +15,8 @@ from scipy import sparse
 from factions.base.arrays import Floats, Ints, offsets, pair_keys
 from factions.blockmodel.given.evidence import Evidence, Form, Tallies
 from factions.blockmodel.given.rates import N_STRATA, Rates
-from factions.fitting.posterior.visits import Visits, draw_option, is_due, new_visits
-from factions.jit.kernel import kernel
+from factions.fitting.posterior.visits import NEGLIGIBLE, Visits, draw_option, is_due, new_visits
+from factions.jit.kernel import inline, kernel
 from factions.runtime.scope import check_for_stop, time_is_up
 
 _GREEDY = 1e6  # the inverse temperature at which only the best group is taken
@@ -26,6 +26,18 @@ _FEW_MOVES = 0.002  # of the nodes: a sweep that moves no more has settled
 _REFIT_ROUNDS = 6  # from the rates without groups, later rounds gained under a nat
 
 
+class _Entries(NamedTuple):
+    start: Ints
+    other: Ints
+    factor: Floats
+
+    @classmethod
+    def of(cls, by_channel: Sequence[sparse.sparray]) -> "_Entries":
+        rows = sparse.vstack(by_channel, "csr")
+        rows.eliminate_zeros()
+        return cls(rows.indptr.astype(np.int64), rows.indices.astype(np.uint32), rows.data)
+
+
 class _Network(NamedTuple):
     start: Ints  # by node, into the slots
     neighbour: Ints
@@ -33,25 +45,31 @@ class _Network(NamedTuple):
     value: Floats
     near: Floats  # by channel and node: its propensity at this end, times the layer's precision
     far: Floats  # and at the other end
-    cells_of: Ints
-    first_entry: Ints  # by channel and far cell, into the entries
-    near_cell: Ints
-    factor: Floats
+    cells_of: Ints  # the shared ones
+    shared: _Entries  # by channel and far cell: the near cells
+    single: _Entries  # by channel and near node: the far nodes, whose pair with it is taken out
 
 
 class _State(NamedTuple):
     label: Ints
     sizes: Ints
+    log_sizes: Floats  # of one more
     family: Ints  # by group: a node keeps to groups of its own family
-    groups: Ints  # 0 to k - 1
-    reach: Floats  # by channel, cell and group: what a node of propensity 1 expects with that group
+    reach: Floats  # by channel, shared cell and group: what a node of propensity 1 expects with that group
     blocks: Floats  # by channel, far group and near group
     log_blocks: Floats
-    is_diagonal: (
-        bool  # whether the blocks are given less the one factor between groups, which leaves the diagonal
-    )
-    scores: Floats  # scratch, by group
+    diagonal: Floats  # of the blocks
+    # Whether the blocks are given less the one factor between groups, which leaves the diagonal.
+    is_diagonal: bool
+    options: Ints  # scratch, by group
+    scores: Floats
     expected: Floats
+
+
+@inline
+def _resize(state: _State, group: int, change: int) -> None:
+    state.sizes[group] += change
+    state.log_sizes[group] = math.log(state.sizes[group] + 1.0)
 
 
 @kernel
@@ -59,13 +77,14 @@ def _sweep(
     network: _Network, state: _State, visits: Visits, first: int, end: int, sharpness: float, least: int
 ) -> None:
     (n_channels, n_cells, k), scores, expected = state.reach.shape, state.scores, state.expected
+    shared, single, n_nodes = network.shared, network.single, len(state.label)
     for node in range(first, end):
         home = state.label[node]
         if not is_due(visits, node) or state.sizes[home] <= least:
             continue
-        state.sizes[home] -= 1
+        _resize(state, home, -1)
         for group in range(k):
-            scores[group] = math.log(state.sizes[group] + 1.0)
+            scores[group] = state.log_sizes[group]
         for slot in range(network.start[node], network.start[node + 1]):
             other, value = state.label[network.neighbour[slot]], network.value[slot]
             logs = state.log_blocks[network.channel[slot], other]
@@ -74,31 +93,41 @@ def _sweep(
             for group in range(0 if state.is_diagonal else k):
                 scores[group] += value * logs[group]
         for channel in range(n_channels):
+            near, row = network.near[channel, node], channel * n_nodes + node
             for cell in network.cells_of[node]:
-                reach, near = state.reach[channel, cell], network.near[channel, node]
+                reach = state.reach[channel, cell]
                 for other in range(k):
                     expected[other] += reach[other] * near
-            for other in range(k):
-                amount, expected[other] = expected[other], 0.0
-                if state.is_diagonal:
-                    scores[other] -= amount * state.blocks[channel, other, other]
-                    continue
-                factors = state.blocks[channel, other]
+            for entry in range(single.start[row], single.start[row + 1]):
+                far = single.other[entry]
+                expected[state.label[far]] += single.factor[entry] * network.far[channel, far] * near
+            diagonal = state.diagonal[channel]
+            for group in range(k if state.is_diagonal else 0):
+                scores[group] -= expected[group] * diagonal[group]
+            for other in range(0 if state.is_diagonal else k):
+                amount, factors = expected[other], state.blocks[channel, other]
                 for group in range(k):
                     scores[group] -= amount * factors[group]
+            for other in range(k):
+                expected[other] = 0.0
+        # One quick pass leaves out most of the groups that have no chance.
+        n_options, margin, family = 0, NEGLIGIBLE / sharpness, state.family[home]
+        bar = scores[home] - margin
         for group in range(k):
-            scores[group] = (
-                sharpness * scores[group] if state.family[group] == state.family[home] else -math.inf
-            )
-        chosen = state.label[node] = draw_option(visits, node, state.groups, scores, k)
-        state.sizes[chosen] += 1
+            if scores[group] >= bar and state.family[group] == family:
+                bar = max(bar, scores[group] - margin)
+                state.options[n_options], scores[n_options] = group, sharpness * scores[group]
+                n_options += 1
+        chosen = state.options[draw_option(visits, node, state.options, scores, n_options)]
+        state.label[node] = chosen
+        _resize(state, chosen, 1)
         for channel in range(n_channels * (chosen != home)):
             for cell in network.cells_of[node]:
                 row = channel * n_cells + cell
-                for entry in range(network.first_entry[row], network.first_entry[row + 1]):
-                    amount = network.factor[entry] * network.far[channel, node]
-                    state.reach[channel, network.near_cell[entry], home] -= amount
-                    state.reach[channel, network.near_cell[entry], chosen] += amount
+                for entry in range(shared.start[row], shared.start[row + 1]):
+                    amount = shared.factor[entry] * network.far[channel, node]
+                    state.reach[channel, shared.other[entry], home] -= amount
+                    state.reach[channel, shared.other[entry], chosen] += amount
 
 
 def _precisions(rates: Sequence[Rates], signs: Sequence[float]) -> Floats:
@@ -195,15 +224,14 @@ class Problem:
         ]
 
     @cached_property
-    def _matrices(self) -> list[sparse.csr_array]:
-        """By channel, far cells by near cells."""
+    def _matrices(self) -> list[tuple[sparse.csr_array, ...]]:
+        """By channel, near by far: between shared cells, and between single nodes."""
         matrices = []
         for _, own, stratum, is_sent in self._channels:
-            matrices.append(
-                sparse.csr_array(own.matrices[stratum].T if is_sent else own.matrices[stratum], copy=True)
-            )
-            matrices[-1].sum_duplicates()
-            matrices[-1].eliminate_zeros()
+            matrix, n_shared = own.matrices[stratum], own.relation.pairs.n_shared
+            matrix = sparse.csr_array(matrix if is_sent else matrix.T, copy=True)
+            matrix.sum_duplicates()
+            matrices.append((matrix[:n_shared, :n_shared], matrix[n_shared:, n_shared:]))
         return matrices
 
     @cached_property
@@ -225,7 +253,7 @@ class Problem:
             near.append(precision * propensities[0])
             far.append(propensities[1])
         nodes, neighbour, channels, value = map(np.concatenate, zip(*slots, strict=True))
-        order, entries = np.argsort(nodes, kind="stable"), sparse.vstack(self._matrices, "csr")
+        order = np.argsort(nodes, kind="stable")
         return _Network(
             offsets(np.bincount(nodes, minlength=self.n_nodes)).astype(np.int64),
             neighbour[order].astype(np.uint32),
@@ -233,18 +261,17 @@ class Problem:
             value[order],
             np.array(near),
             np.array(far),
-            self.rates[0].relation.pairs.cells_of.astype(np.uint32),
-            entries.indptr.astype(np.int64),
-            entries.indices.astype(np.uint32),
-            entries.data,
+            self.rates[0].relation.pairs.cells_of[:, :-1].astype(np.uint32, order="C"),
+            _Entries.of([shared.T for shared, _ in self._matrices]),
+            _Entries.of([single for _, single in self._matrices]),
         )
 
     def reach(self, labels: Ints, k: int) -> Floats:
         pairs = self.rates[0].relation.pairs  # the cells are the same in every relation
         return np.array(
             [
-                matrix.T @ pairs.pooled(far, labels, k)
-                for matrix, far in zip(self._matrices, self.network.far, strict=True)
+                shared @ pairs.pooled(far, labels, k, True)
+                for (shared, _), far in zip(self._matrices, self.network.far, strict=True)
             ]
         )
 
@@ -274,13 +301,15 @@ class Walk:
         blocks, reach = np.empty((0, 0, 0)), problem.reach(self.labels, k)
         self._state = _State(
             self.labels,
-            np.bincount(labels),
+            sizes := np.bincount(labels),
+            np.log(sizes + 1.0),
             by_group,
-            np.arange(k),
             reach,
             blocks,
             blocks,
+            np.empty((0, 0)),
             form.assortative and k > 1,
+            np.arange(k),
             *np.zeros((2, k)),
         )
         self.move_groups(None)
@@ -297,7 +326,8 @@ class Walk:
         logs = np.log(blocks)
         if self._state.is_diagonal:
             blocks, logs = blocks - blocks[:, :1, 1:2], logs - logs[:, :1, 1:2]
-        self._state = self._state._replace(blocks=blocks, log_blocks=logs)
+        diagonal = blocks.diagonal(axis1=1, axis2=2).copy()
+        self._state = self._state._replace(blocks=blocks, log_blocks=logs, diagonal=diagonal)
 
     def move_nodes(self, visits: Visits, nodes: slice, sharpness: float = 1.0) -> None:
         _sweep(self._problem.network, self._state, visits, nodes.start, nodes.stop, sharpness, self._least)

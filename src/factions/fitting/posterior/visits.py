@@ -13,7 +13,7 @@ from factions.base.arrays import Floats, Ints
 from factions.jit.chance import new_seed, uniform
 from factions.jit.kernel import helper, inline
 
-_NEGLIGIBLE = 30.0  # nats below the best option: a chance of 1e-13
+NEGLIGIBLE = 30.0  # nats below the best option: a chance of 1e-13
 _LEAST_TALLIED = 1e-4  # smaller chances would only crowd a node's row
 # Judgements: the doubt from which a node is visited in every sweep, and the rate of one that has shown none.
 _FULL_DOUBT, _LEAST_RATE = 0.1, 0.1
@@ -73,7 +73,7 @@ def draw_option(visits: Visits, node: int, options: Ints, weights: Floats, count
         largest = max(largest, weights[option])
     for option in range(count):
         gap = weights[option] - largest
-        weights[option] = 1.0 if gap == 0 else math.exp(gap) if gap > -_NEGLIGIBLE else 0.0
+        weights[option] = 1.0 if gap == 0 else math.exp(gap) if gap > -NEGLIGIBLE else 0.0
         total += weights[option]
     visits.n_made[node] += 1
     visits.doubt[node] += 1 - 1 / total
