@@ -5,9 +5,11 @@ from math import log
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import optimize, sparse
 from sklearn import metrics
 
 import factions as fx
+from factions.graph import matching
 
 
 def slow_onmi(first, second, n):
@@ -113,6 +115,20 @@ def test_matches_pair_every_group_with_its_best():
         ["y", None, 2, 0, 0, 0],
         [None, 2, 0, 1, 0, 0],
     ]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_groups_matched_in_parts_overlap_as_much_as_the_best_assignment(seed, monkeypatch):
+    monkeypatch.setattr(matching, "_GROUPS_AT_ONCE", 7)
+    random, island = np.random.default_rng(seed), np.arange(400) // 20
+    found, known = (np.eye(20 * k)[island * k + random.integers(k, size=400)] for k in (4, 3))
+    shared = found.T @ known
+    jaccard = shared / np.maximum(found.sum(axis=0)[:, None] + known.sum(axis=0) - shared, 1)
+    partners = matching.match_groups(sparse.csr_array(found), sparse.csr_array(known))
+    paired = np.flatnonzero(partners >= 0)
+    assert len(set(partners[paired])) == len(paired)
+    best = jaccard[optimize.linear_sum_assignment(jaccard, maximize=True)].sum()
+    assert jaccard[paired, partners[paired]].sum() == pytest.approx(best)
 
 
 def test_a_result_without_groups_matches_nothing():

@@ -2,11 +2,33 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+from scipy.sparse.csgraph import connected_components, min_weight_full_bipartite_matching
 
 from factions.base.arrays import Ints
 
 _LEAST_OVERLAP = 0.1
+_GROUPS_AT_ONCE = 2000  # the solver's time grows with the square of their number, even if few overlap
+
+
+def _cheapest(costs: sparse.csr_array) -> Ints:
+    alone = 2 * sparse.eye_array(costs.shape[0])  # each group may also stay without a partner
+    partners = min_weight_full_bipartite_matching(sparse.hstack([costs, alone], format="csr"))[1]
+    return np.where(partners < costs.shape[1], partners, -1).astype(np.int64)
+
+
+def _cheapest_in_parts(costs: sparse.csr_array) -> Ints:
+    """Groups that no chain of overlaps joins do not compete."""
+    n_found, links = costs.shape[0], costs.tocoo()
+    both = sparse.csr_array((links.data, (links.row, n_found + links.col)), (sum(costs.shape),) * 2)
+    component = connected_components(both, directed=False)[1][:n_found]
+    part = (np.bincount(component).cumsum() // _GROUPS_AT_ONCE)[component]
+    order, partners = np.argsort(part, kind="stable"), np.empty(n_found, np.int64)
+    for rows in np.split(order, np.flatnonzero(np.diff(part[order])) + 1):
+        own = costs[rows]
+        columns, places = np.unique(own.indices, return_inverse=True)
+        narrow = sparse.csr_array((own.data, places, own.indptr), (len(rows), len(columns)))
+        partners[rows] = np.append(columns, -1)[_cheapest(narrow)]
+    return partners
 
 
 def match_groups(found: sparse.csr_array, reference: sparse.csr_array) -> Ints:
@@ -14,16 +36,13 @@ def match_groups(found: sparse.csr_array, reference: sparse.csr_array) -> Ints:
 
     Both are incidence matrices of nodes by groups. Groups that share no node are never paired.
     """
-    n_found, n_reference = found.shape[1], reference.shape[1]
-    if not n_found:
+    if not (n_found := found.shape[1]):
         return np.empty(0, np.int64)
     costs = (found.T @ reference).tocoo()
     costs.data = 2 - costs.data / (
         found.sum(axis=0)[costs.row] + reference.sum(axis=0)[costs.col] - costs.data
     )
-    alone = 2 * sparse.eye_array(n_found)  # each group may also stay without a partner
-    partners = min_weight_full_bipartite_matching(sparse.hstack([costs, alone], format="csr"))[1]
-    return np.where(partners < n_reference, partners, -1).astype(np.int64)
+    return (_cheapest if n_found <= _GROUPS_AT_ONCE else _cheapest_in_parts)(costs.tocsr())
 
 
 def match_successors(found: sparse.csr_array, earlier: sparse.csr_array, earlier_sizes: Ints) -> Ints:
