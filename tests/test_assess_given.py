@@ -226,6 +226,14 @@ def test_a_ranking_shows_what_each_adds_with_corrected_p_values():
     assert "no corrected p can be below" in ask(["age", "tenure"], permutations=19).summary()
 
 
+def test_a_ranking_is_in_the_order_of_its_p_values():
+    random = np.random.default_rng(0)
+    noise = {"coin": random.choice(["a", "b"], N), "die": random.choice(list("abcdef"), N)}
+    graph = with_columns(**noise, height=random.normal(size=N), shoe=random.normal(size=N))
+    table = ask(["coin", "die", "height", "shoe", "age"], graph=graph).table
+    assert table["name"].iloc[0] == "age" and table["p_value"].is_monotonic_increasing
+
+
 def test_the_answer_does_not_depend_on_workers_or_row_order():
     shuffled = fx.read(TIES.sample(frac=1, random_state=0), nodes=PEOPLE[::-1])
     assert ask("tenure", "age").to_dict() == ask("tenure", "age", shuffled, workers=2).to_dict()

@@ -31,6 +31,12 @@ _USUAL_SHUFFLES = 999
 _SHUFFLES_PER_TEST = 100  # so that a corrected p-value can still fall to 0.01
 
 
+def _rank(one: Assessment) -> tuple[bool, float, float]:
+    """By the p-value, which the summary shows. Clear effects all have the least that the shuffles allow."""
+    strength = one._outcome.test.score if one.given else one.evidence
+    return one.separates_degrees, one.p_value, -strength
+
+
 @dataclass(frozen=True)
 class _Assessor:
     graph: Graph
@@ -67,9 +73,7 @@ class _Assessor:
 
     def ranking(self, variables: Sequence[Variable], given: Sequence[Variable]) -> Ranking:
         alone = corrected([self.one(variable, given) for variable in variables])
-        alone.sort(
-            key=lambda one: (one.separates_degrees, -(one._outcome.test.score if given else one.evidence))
-        )
+        alone.sort(key=_rank)
         beyond = []
         for entry in alone:
             own = entry._variable

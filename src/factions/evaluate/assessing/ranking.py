@@ -45,8 +45,8 @@ class Ranking(Answer):
     Attributes
     ----------
     assessments : tuple of Assessment
-        Each attribute's own test, by falling evidence, or with `given` by the test's score. Those that only
-        separate degrees come last. Their p-values are corrected together.
+        Each attribute's own test, by rising p-value; then by falling evidence, or with `given` by the test's
+        score. Those that only separate degrees come last. Their p-values are corrected together.
 
     Examples
     --------
@@ -190,7 +190,8 @@ class Ranking(Answer):
         rest = " 'By the rest' and 'p beyond' also keep the other attributes." * (len(self) > 1)
         return (
             f"'Observed' is {used}. 'By chance' is the same after shuffling, and p is how often a shuffle does as "
-            f"well, corrected for {counted(len(self), 'test')} (Holm).{rest}"
+            f"well, corrected for {counted(len(self), 'test')} (Holm). The lowest p comes first, and among equals "
+            f"the strongest evidence.{rest}"
         )
 
     def _account(self) -> Iterator[str]:
