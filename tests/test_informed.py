@@ -8,6 +8,7 @@ from scipy import sparse
 
 import factions as fx
 from factions.cli import main
+from factions.fitting import guiding
 from factions.fitting.informing.joint import Joint
 from factions.fitting.informing.ties import TieModel
 from factions.fitting.informing.tokens import Tokens
@@ -177,6 +178,15 @@ def test_attributes_do_not_raise_k_beyond_what_the_options_allow(faint):
     assert fx.communities(fx.example("karate"), k=1).k == 1
     assert fx.communities(fx.example("karate"), k=1, attributes="club").k == 1
     assert fx.communities(graph, min_size=101, attributes=["team", "age"]).k <= 2
+
+
+def test_attributes_on_too_many_groups_are_refused_unless_k_is_given_or_none_is_kept(monkeypatch):
+    monkeypatch.setattr(guiding, "_MOST_INFORMED", 2)
+    monkeypatch.setattr(guiding, "_MOST_CELLS", 100)
+    graph = planted(inside=0.12)[0]
+    with pytest.raises(fx.InputError, match="3 groups of 300 nodes, which is too many for attributes"):
+        fx.communities(graph, attributes="team")
+    assert fx.communities(graph, 3, attributes="team").k == fx.communities(graph, attributes="noise").k == 3
 
 
 def test_a_date_marks_groups_and_places_a_single_newcomer(faint):

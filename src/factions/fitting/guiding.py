@@ -23,11 +23,15 @@ from factions.graph.matrices import tie_matrix
 from factions.graph.observed import Observed
 from factions.priors.knowledge import Knowledge, resolve
 from factions.priors.prior import Prior
+from factions.runtime.memory import require_memory
 
 _STREAM = 20  # of the run's random numbers
 _CLEARLY = 3.0  # nats, or standard errors: the customary bar for strong evidence
 _EVERY_ORDER = 5  # groups, whose 120 orders are all tried
 _MOST_SWAPPED = 12  # groups; swaps cost the fourth power of their number
+# Past both, a fit with attributes takes many minutes. Cells are nodes times groups.
+_MOST_INFORMED, _MOST_CELLS = 100, 10_000_000
+_TABLES_OF_BLOCKS = 4  # of groups by groups, while a prior is resolved
 
 
 def arrange(knowledge: Knowledge, membership: Floats, data: Observed) -> Ints:
@@ -116,6 +120,14 @@ def _largest_first(result: FittedResult) -> FittedResult:
     return replace(result._reordered(np.argsort(-sizes, kind="stable")), group_names=None)
 
 
+def _refuse_many_groups(n_nodes: int, k: int) -> None:
+    if k > _MOST_INFORMED and n_nodes * k > _MOST_CELLS:
+        raise InputError(
+            f"The ties alone give {k:,} groups of {n_nodes:,} nodes, which is too many for attributes to inform. "
+            "Ask for fewer (k=20, -k 20), or leave out attributes."
+        )
+
+
 def guided(
     method: ModelMethod[Any, Any],
     free: FittedResult,
@@ -128,13 +140,21 @@ def guided(
     graph, attributes = free.graph, list(free.options.attribute_sets.get("attributes", ()))
 
     def knowing(k: int) -> Knowledge:
+        require_memory(8.0 * _TABLES_OF_BLOCKS * k * k, f"A prior on {k:,} groups", "Give a lower k.")
         return resolve(prior, graph.ids, k, graph.directed)
 
-    k = max(free._n_columns, allowed[0])
-    knowledge, seeds = knowing(k), None
-    model = method.tie_model(free) if method.tie_model and (attributes or len(knowledge.nodes)) else None
+    k, seeding, seeds = max(free._n_columns, allowed[0]), None, None
+    is_wanted = attributes or prior.members or prior.excluded
+    model = method.tie_model(free) if method.tie_model and is_wanted else None
     if model is not None and model.layers:
         seeding = Seeding(model, free._strongest, attributes, run.random(_STREAM))
+    if seeding is not None and seeding.has_attributes:
+        if len(allowed) > 1:
+            _refuse_many_groups(graph.n_nodes, k)
+    elif not prior.needs_refit:
+        return replace(free, trust=np.zeros(len(attributes)))
+    knowledge = knowing(k)
+    if model is not None and seeding is not None:
         if fitted_from is not None and len(allowed) > 1 and model.side is None:
             if knowledge.stated.any():
                 k = seeding.steered_k(knowing, k, allowed, len(prior.named_groups))
