@@ -10,6 +10,7 @@ import time
 from contextlib import closing, suppress
 
 import numpy as np
+import pandas as pd
 import pytest
 from sameness import assert_same_result
 
@@ -187,6 +188,17 @@ def test_a_checkpoint_of_another_run_is_refused_and_kept(tmp_path, monkeypatch):
     with pytest.raises(fx.InputError, match="different version"):
         fx.sbm(**same)
     assert path.read_bytes() == before
+
+
+def test_a_checkpoint_of_the_same_ties_in_other_relations_is_refused(tmp_path):
+    def in_relations(n_groups):
+        rows = [(a, b, "xy"[a % n_groups == b % n_groups]) for a in range(18) for b in range(a)]
+        return fx.read(pd.DataFrame(rows, columns=["source", "target", "relation"]))
+
+    for _ in range(2):
+        assert fx.sbm(in_relations(2), checkpoint=tmp_path / "run").k == 2
+    with pytest.raises(fx.InputError, match="different network"):
+        fx.sbm(in_relations(3), checkpoint=tmp_path / "run")
 
 
 def test_other_files_are_never_taken_for_a_checkpoint(tmp_path, write, shell):

@@ -161,7 +161,8 @@ def fit_within(method: Method[Own, Found], data: Data, options: Own, run: Run) -
 def _facts(data: Data, options: Options, run: Run) -> dict[str, Any]:
     """What a checkpoint must share with the run that resumes it."""
     graph = data.graph
-    network = graph.ids, graph.sources, graph.targets, graph.weights, observe(graph)
+    parts = [replace(part, edge_columns=None) for part in graph.parts]  # many pool to the same ties
+    network = graph.ids, graph.sources, graph.targets, graph.weights, observe(graph), parts
     facts: dict[str, Any] = {"version of factions": __version__, "method": options.method}
     facts["network"] = network, [graph.lengths(column) for column in options.lengths_used]
     start = replace(data.start, inputs=NO_INPUTS) if isinstance(data.start, Grouping) else data.start
