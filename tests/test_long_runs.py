@@ -146,6 +146,24 @@ def test_a_single_fit_resumes_from_its_last_step(tmp_path, monkeypatch, method, 
     assert len(records(tmp_path / "run")) < len(written) / 2  # those inside a finished step are dropped
 
 
+@pytest.mark.parametrize("method", [fx.agm, fx.bigclam])
+def test_rejected_splits_are_recalled_with_their_step(tmp_path, monkeypatch, method):
+    monkeypatch.setattr("factions.runtime.steps._WORTH_SAVING", 0)
+    monkeypatch.setattr(checkpoint, "_FREE_SECONDS", 1e9)
+    graph, write = planted(200), Checkpoint.write
+
+    def write_steps_only(self, name, *rest):
+        if "/" not in name:
+            raise Killed
+        write(self, name, *rest)
+
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(Checkpoint, "write", write_steps_only)
+        method(graph, 7, restarts=1, checkpoint=tmp_path / "run")
+    resumed = method(graph, 7, restarts=1, checkpoint=tmp_path / "run")
+    assert_same_result(resumed, method(graph, 7, restarts=1))
+
+
 @pytest.mark.parametrize("kind", ["hops", "directed", "length"])
 def test_girvan_newman_in_instalments(clock, tmp_path, kind):
     edges = planted(120 if kind == "length" else 900).edges

@@ -158,19 +158,11 @@ class Climb:
             fewer = deletions(editor)
             editor.apply(fewer, fewer.best_first(), -self._room, math.inf)
 
-    def _proposals(self, most_seeds: int, price_share: float = 1.0) -> Moves:
-        return step(
-            lambda: splits_and_additions(self.editor, most_seeds, price_share),
-            self.editor.random,
-            reads=self.editor.listed(),
-            kept_as=lambda gain, removed, *added: Moves(gain, removed, Communities(*added)),
-        )
-
     def _add(self, fewer: Moves, spare: Ints) -> None:
         """Make the splits and additions that pay, alone or in exchange for spare moves among `fewer`."""
         editor, n_numbered = self.editor, self.editor.numbered.k
         n_seeds = max(editor.k // _COMMUNITIES_PER_SEED, self.fewest - editor.k, _FEWEST_SEEDS)
-        more = self._proposals(n_seeds)
+        more = splits_and_additions(editor, n_seeds)
         queue = more.best_first()
         n_gaining = np.count_nonzero(more.gain > 0)
         queue = queue[n_gaining - len(editor.apply(more, queue[:n_gaining], self._room)) :]
@@ -184,7 +176,7 @@ class Climb:
     def _force(self, target: int, price_share: float, splits_first: bool = False) -> None:
         """Split and add up to a number of communities, ranking moves as if listing cost a share of its price."""
         editor, listing = self.editor, self.editor.network.listing
-        moves = self._proposals(max(2 * (target - editor.k), _FEWEST_SEEDS), price_share)
+        moves = splits_and_additions(editor, max(2 * (target - editor.k), _FEWEST_SEEDS), price_share)
         sizes, is_split = moves.added.sizes, moves.removed[:, 0] != NONE
         price = (listing[sizes] * (sizes > 0)).reshape(-1, 2).sum(axis=1)
         price[is_split] -= listing[editor.numbered.sizes[moves.removed[is_split, 0]]]

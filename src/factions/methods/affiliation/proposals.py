@@ -22,6 +22,7 @@ from factions.methods.affiliation.lists import (
 )
 from factions.methods.affiliation.move_kernels import MEMBERS_PER_CALL, MERGE, SPLIT, find_partners
 from factions.runtime.scope import check_for_stop, time_is_up
+from factions.runtime.steps import step
 from factions.runtime.workers import alongside, filled
 
 # Judgements: laxer ones propose more moves, which finds a few more good ones and takes longer.
@@ -142,7 +143,7 @@ def additions(editor: Editor, seeds: Communities, price_share: float) -> Moves:
     return moves.taken(np.sort(firsts[firsts >= 0]))
 
 
-def splits_and_additions(editor: Editor, most_seeds: int, price_share: float = 1.0) -> Moves:
+def _proposed(editor: Editor, most_seeds: int, price_share: float) -> Moves:
     if time_is_up():
         return NO_MOVES
     if editor.works_on_copies:  # so the rates hold still for the seeds
@@ -151,3 +152,23 @@ def splits_and_additions(editor: Editor, most_seeds: int, price_share: float = 1
     else:
         moves, seeds = splits(editor), _seeds(editor, most_seeds, editor.random)
     return together(moves, additions(editor, seeds, price_share))
+
+
+def splits_and_additions(editor: Editor, most_seeds: int, price_share: float = 1.0) -> Moves:
+    """A step of a checkpoint. Later steps depend on the splits that it rejects, so those are kept with it."""
+
+    def work() -> tuple[Moves, Moves, Ints, Ints]:
+        moves = _proposed(editor, most_seeds, price_share)
+        places, rejected = editor.rejected.get(SPLIT, ({}, NO_MOVES))
+        return moves, rejected, np.fromiter(places, np.uint64), np.fromiter(places.values(), np.int64)
+
+    def rebuilt(*arrays: Ints) -> tuple[Moves, Moves, Ints, Ints]:
+        moves, rejected = (
+            Moves(gain, removed, Communities(*added)) for gain, removed, *added in (arrays[:5], arrays[5:10])
+        )
+        return moves, rejected, arrays[10], arrays[11]
+
+    rounded = () if editor.works_on_copies else editor.rates  # by taking a community out and putting it back
+    moves, rejected, keys, places = step(work, editor.random, rounded, reads=editor.listed(), kept_as=rebuilt)
+    editor.rejected[SPLIT] = dict(zip(keys.tolist(), places.tolist(), strict=True)), rejected
+    return moves
