@@ -87,3 +87,15 @@ def test_parts_too_faint_for_the_cycles_are_still_found(sign):
 def test_groups_that_are_not_dense_are_left_to_the_full_search():
     graph, _ = planted(np.kron(np.eye(K // 2), [[0, 1], [1, 0]]) * 0.7 + 0.3 / K)
     assert new_search(observe(graph)).broad_groups(np.random.default_rng(0)) is None
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_small_groups_are_not_lost_in_large_ones(seed):
+    random, sizes = np.random.default_rng(0), np.array([4000, 2000, 1000, 200, 100])
+    truth = np.repeat(np.arange(len(sizes)), sizes)
+    sources, anywhere = random.integers(len(truth), size=(2, 45_000))
+    inside = (sizes.cumsum() - sizes)[truth[sources]] + random.integers(sizes[truth[sources]])
+    targets = np.where(random.random(len(sources)) < 0.3, anywhere, inside)
+    graph = fx.read(pd.DataFrame({"source": sources, "target": targets}), directed=False)
+    result = fx.communities(graph, restarts=1, seed=seed)
+    assert result.k == len(sizes) and ari(result.labels, truth[graph.ids]) > 0.95

@@ -259,7 +259,7 @@ class Search:
         best = self._enough_groups(random, (usual, 1.0, 2 * usual, (usual + 1) / 2)[turn % 4], fewest)
         if turn or usual < _RESOLUTION_STEP**1.5 or self.is_sound(best):
             return best
-        most = self.gain(best)
+        fine, most = best, self.gain(best)
         for resolution in np.geomspace(
             1, usual, math.ceil(math.log(usual, _RESOLUTION_STEP)), endpoint=False
         ):
@@ -268,7 +268,18 @@ class Search:
                 best, most = labels, gain
             elif most > self.floor[0] or time_is_up():
                 break
-        return best
+        if best is fine or most <= self.floor[0] or time_is_up():
+            return best
+        freed = self._freed(best, fine, random)
+        return freed if n_groups(freed) >= fewest else best
+
+    def _freed(self, coarse: Ints, fine: Ints, random: np.random.Generator) -> Ints:
+        """Coarse groups swallow small ones, which no node leaves alone. Here the fine groups in each move whole."""
+        labels = moved(self.level, coarse, self.objective, self._scratch, random)
+        pieces = connected_pieces(within(self.level, labels), fine)
+        level = coarsened(self.level, pieces, self._scratch)
+        labels = improved(level, homes(pieces, labels), self.objective, self._scratch, random)
+        return self.settled(labels[pieces])
 
     def is_sound(self, labels: Ints) -> bool:
         """Whether these groups save enough to be unlikely to hide better ones."""
