@@ -106,3 +106,15 @@ def test_a_criterion_reaches_every_real_fit(criterion, monkeypatch):
     graph = fx.models.planted_sbm(90, 2, 16, contrast=20).sample()
     table = fx.compare(graph, criterion=criterion, k=range(1, 3)).table
     assert (table["k"].dropna()[lambda k: k > 0] == 2).sum() == len(MODELS)
+
+
+def test_a_steady_gap_of_rounding_makes_no_winner(monkeypatch):
+    def nearly_alike(graph, fold, *_):
+        chances = heldout.degree_only_chances(fold)
+        nudged = chances * np.where(fold.tied, 1 + 1e-9, 1)
+        names = comparing.BASELINE, *MODELS
+        return {name: comparing.Prediction(nudged if name == "sbm" else chances, 1, 0.0) for name in names}
+
+    monkeypatch.setattr(comparing, "predict", nearly_alike)
+    found = fx.compare(fx.example("karate"))
+    assert found.table["model"][0] == "sbm" and len(found.leaders) == len(found.table)

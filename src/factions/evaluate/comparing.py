@@ -50,6 +50,7 @@ _FOLD_EDGES, _MOST_FOLDS = 6000, 3  # beyond that, tenths are held out; the same
 _AMPLE_TIES = 50_000  # held out; more would cost time, and sharpen gaps that are already plain
 _MOST_GUIDED = 32  # groups; a judgement between missing a larger k and the time of a fit at each value
 _CLEAR_ERRORS = 2.0  # standard errors: the customary 95%
+_SLIGHT_NATS = 1.0  # no evidence, however steady: models that are the same differ by their rounding
 _BYTES_PER_TIE, _BYTES_PER_SHARE = 800.0, 128.0  # allowed for folds and fits; more would refuse what fits
 
 
@@ -70,7 +71,7 @@ class Comparison(Reportable):
         its `gap` to the best with the paired `gap_error`, `auc`, the median `k` over folds, and `seconds`.
         With one mode, `adamic_adar_auc` stands beside `auc`, and is the same in every row.
     leaders : tuple of str
-        The models within two standard errors of the best.
+        The models within two standard errors of the best, or one nat.
     n_folds, n_held_out : int
         The number of folds, and of ties held out in all of them.
     notes : tuple of str
@@ -155,8 +156,8 @@ class Comparison(Reportable):
     def _key(self) -> list[str]:
         key = (
             "The score is the log-likelihood of the hidden pairs, in nats, and the gap is how far it is behind the "
-            "best. An error is the usual size of the luck in a figure: a model within two gap errors is level with "
-            "the best. 'No groups' goes only by how many ties each node has."
+            "best. An error is the usual size of the luck in a figure: a model within two gap errors, or one nat, "
+            "is level with the best. 'No groups' goes only by how many ties each node has."
         )
         return explained([key])[0]
 
@@ -327,7 +328,9 @@ def _compare(given: Graph, criterion: Criterion, k: GroupCount, run: Run) -> Com
         f"{guided} tried only a few numbers of groups, among those that the others found and at most {_MOST_GUIDED}.": k
         == "auto",
     }
-    leaders = tuple(table["model"][table["gap"] <= _CLEAR_ERRORS * table["gap_error"]])
+    leaders = tuple(
+        table["model"][table["gap"] <= np.maximum(_CLEAR_ERRORS * table["gap_error"], _SLIGHT_NATS)]
+    )
     n_held_out = sum(int(fold.tied.sum()) for fold in folds)
     settings = {"criterion": criterion, "k": k, "seed": run.seed}
     return Comparison(table, leaders, n_folds, n_held_out, tuple(filter(notes.get, notes)), given, settings)
