@@ -9,6 +9,7 @@ import pytest
 import factions as fx
 from factions.fitting.multilevel import objectives
 from factions.fitting.multilevel.network import new_search
+from factions.fitting.multilevel.scales import Search
 from factions.fitting.multilevel.squares import cycles_at
 from factions.graph.observed import observe
 
@@ -99,3 +100,13 @@ def test_small_groups_are_not_lost_in_large_ones(seed):
     graph = fx.read(pd.DataFrame({"source": sources, "target": targets}), directed=False)
     result = fx.communities(graph, restarts=1, seed=seed)
     assert result.k == len(sizes) and ari(result.labels, truth[graph.ids]) > 0.95
+
+
+def test_a_search_that_collapses_is_followed_by_the_eigenvectors(clear, monkeypatch):
+    graph, truth = clear
+
+    monkeypatch.setattr(Search, "first_groups", lambda *_: truth // (K // 2))
+    monkeypatch.setattr(Search, "spectral_groups", lambda *_: truth)
+    # The shortest description is lost, and a sound but coarse split of the start remains.
+    monkeypatch.setattr(Search, "shortest", lambda _, labels, __: labels * np.uint32(labels is truth))
+    assert fx.communities(graph).k == K

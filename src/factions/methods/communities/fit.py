@@ -87,7 +87,7 @@ def _restart(shared: Network, job: _Job) -> Fits:
         job.turn
         or job.start is not None
         or fewest > SPECTRAL_WIDTH
-        or search.is_sound(fits.shortest)
+        or search.is_sound(fits.labels[0])  # if it collapsed, a sound split found later may still hide many
         or time_is_up()
     ):
         return fits
