@@ -10,6 +10,7 @@ import time
 from contextlib import closing, suppress
 
 import numpy as np
+import pandas as pd
 import pytest
 from sameness import assert_same_result
 
@@ -145,6 +146,24 @@ def test_a_single_fit_resumes_from_its_last_step(tmp_path, monkeypatch, method, 
     assert len(records(tmp_path / "run")) < len(written) / 2  # those inside a finished step are dropped
 
 
+@pytest.mark.parametrize("method", [fx.agm, fx.bigclam])
+def test_rejected_splits_are_recalled_with_their_step(tmp_path, monkeypatch, method):
+    monkeypatch.setattr("factions.runtime.steps._WORTH_SAVING", 0)
+    monkeypatch.setattr(checkpoint, "_FREE_SECONDS", 1e9)
+    graph, write = planted(200), Checkpoint.write
+
+    def write_steps_only(self, name, *rest):
+        if "/" not in name:
+            raise Killed
+        write(self, name, *rest)
+
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(Checkpoint, "write", write_steps_only)
+        method(graph, 7, restarts=1, checkpoint=tmp_path / "run")
+    resumed = method(graph, 7, restarts=1, checkpoint=tmp_path / "run")
+    assert_same_result(resumed, method(graph, 7, restarts=1))
+
+
 @pytest.mark.parametrize("kind", ["hops", "directed", "length"])
 def test_girvan_newman_in_instalments(clock, tmp_path, kind):
     edges = planted(120 if kind == "length" else 900).edges
@@ -187,6 +206,17 @@ def test_a_checkpoint_of_another_run_is_refused_and_kept(tmp_path, monkeypatch):
     with pytest.raises(fx.InputError, match="different version"):
         fx.sbm(**same)
     assert path.read_bytes() == before
+
+
+def test_a_checkpoint_of_the_same_ties_in_other_relations_is_refused(tmp_path):
+    def in_relations(n_groups):
+        rows = [(a, b, "xy"[a % n_groups == b % n_groups]) for a in range(18) for b in range(a)]
+        return fx.read(pd.DataFrame(rows, columns=["source", "target", "relation"]))
+
+    for _ in range(2):
+        assert fx.sbm(in_relations(2), checkpoint=tmp_path / "run").k == 2
+    with pytest.raises(fx.InputError, match="different network"):
+        fx.sbm(in_relations(3), checkpoint=tmp_path / "run")
 
 
 def test_other_files_are_never_taken_for_a_checkpoint(tmp_path, write, shell):
