@@ -208,6 +208,12 @@ def test_it_finds_the_groups_that_remain_and_no_others(method, case):
     assert method(graph, given=given, restarts=2).k == fewest
 
 
+@pytest.mark.parametrize("seed", [3, 5])
+def test_hubs_that_fill_their_office_make_no_groups(seed):
+    graph, given, _ = network(Setting(degree=30, group=1, features=("hubs",)), seed)
+    assert fx.communities(graph, given=given).k == 1
+
+
 def test_sbm_finds_groups_that_tie_to_each_other():
     graph, given, groups = network(SMALL._replace(group=0.1), 0)
     result = fx.sbm(graph, given=given)

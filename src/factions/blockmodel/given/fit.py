@@ -94,6 +94,9 @@ def _candidates(search: Search, runs: Sequence[Fits], finds_roles: bool, run: Ru
     steps = {
         k: step for k, step in best_by_count(runs).items() if k in search.allowed and k > len(search.floors)
     }
+    if len(search.floors) in search.allowed and all(gain < 0 for gain, _ in steps.values()):
+        # No group may empty during the search. One that loses, and has shrunk to that bound, is held open by it.
+        steps = {k: step for k, step in steps.items() if np.bincount(step[1]).min() > search.min_size}
     if not steps:
         return {}
     merits = dict(zip(steps, _merits(list(steps.values()), finds_roles), strict=True))

@@ -373,6 +373,8 @@ class GivenResult(SampledResult):
                 f"Random networks with as many ties at each node and the same effects of {self._named} "
                 f"{'seldom' if p < LEVEL else 'can'} have groups as strong ({p_in_words(p)})."
             )
+        if p < LEVEL and self.k == self._fewest:
+            lines.append("So the ties are not wholly random. Hubs can cause that, without any groups.")
         lines += [
             *filter(None, (entry.assumption for entry in self._given)),
             *wording.missing_lines(self._given),
