@@ -5,9 +5,11 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import factions as fx
 from factions.fitting.multilevel import objectives
+from factions.fitting.multilevel.levels import spread
 from factions.fitting.multilevel.network import new_search
 from factions.fitting.multilevel.scales import Search
 from factions.fitting.multilevel.squares import cycles_at
@@ -57,6 +59,18 @@ def test_the_mass_is_that_of_the_planted_model_and_shows_a_merged_pair(clear):
     assert search.are_broad(truth) and not search.are_broad(truth // 2)
     excess = search._squares.counts(np.maximum(truth, 1) - 1, search._scratch).excess
     assert np.flatnonzero(excess).tolist() == [0]
+
+
+def test_labels_spread_to_the_nodes_nearest_their_seeds(clear):
+    graph, seeds = clear[0], np.array([5, 9000, 20_000])
+    ties = sparse.coo_array((np.ones(graph.n_edges), (graph.sources, graph.targets)), (graph.n_nodes,) * 2)
+    steps = sparse.csgraph.shortest_path(ties, directed=False, unweighted=True, indices=seeds)
+    labels = np.full(graph.n_nodes, 3)
+    labels[seeds] = range(3)
+    labels = spread(new_search(observe(graph)).level, labels, seeds, 5000)
+    reached, nearest = np.flatnonzero(labels < 3), steps.min(axis=0)
+    assert len(reached) == 5000 and (steps[labels[reached], reached] == nearest[reached]).all()
+    assert nearest[reached].max() <= nearest[labels == 3].min()
 
 
 def test_a_tally_in_parts_equals_one_in_turn(clear, monkeypatch):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from factions.base.arrays import Floats, Ints, even_spans, offsets, order_by_label
+from factions.base.arrays import Flags, Floats, Ints, even_spans, offsets, order_by_label
 from factions.jit.kernel import inline, kernel
 from factions.jit.vectors import prefetch
 from factions.runtime.workers import PerThread, by_owner, in_threads
@@ -262,6 +262,28 @@ def connected_pieces(level: Level, group: Ints) -> Ints:
     parent = np.arange(len(group), dtype=np.uint32)
     _join_pieces(level, group, parent)
     return compact(parent)
+
+
+@kernel
+def _spread(level: Level, labels: Ints, queue: Ints, n_queued: int, is_reached: Flags) -> None:
+    head = 0
+    while head < n_queued < len(queue):
+        look_ahead(level, queue, head)
+        node, head = queue[head], head + 1
+        for slot in range(level.start[node], level.stop[node]):
+            other = level.neighbour[slot]
+            if not is_reached[other] and n_queued < len(queue):
+                is_reached[other], labels[other], queue[n_queued] = True, labels[node], other
+                n_queued += 1
+
+
+def spread(level: Level, labels: Ints, seeds: Ints, n_reached: int) -> Ints:
+    """With the labels of some seeds handed on breadth first, until so many nodes have one of them."""
+    labels, queue = labels.astype(np.uint32), np.zeros(max(n_reached, len(seeds)), np.uint32)
+    is_reached = np.zeros(len(labels), bool)
+    queue[: len(seeds)], is_reached[seeds] = seeds, True
+    _spread(level, labels, queue, len(seeds), is_reached)
+    return labels
 
 
 def compact(labels: Ints) -> Ints:

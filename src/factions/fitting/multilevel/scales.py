@@ -26,6 +26,7 @@ from factions.fitting.multilevel.levels import (
     connected_pieces,
     homes,
     new_scratch,
+    spread,
     within,
 )
 from factions.fitting.multilevel.merging import Merges, merge_down
@@ -218,6 +219,7 @@ class Search:
         """Parts of each group that is thought to have some mass of cycles, grown from labels dealt at random.
 
         Where short cycles are few, parts are large. Leiden's first levels would fit only noise, and take longer.
+        Each label is first spread from one node. Chance alone favours no group enough among millions of nodes.
         """
         degree = 2 * self.objective.n_edges / self.n_nodes
         per_mass = min(_LABELS_PER_SQUARED_DEGREE * degree**2, _LABELS_PER_MASS)
@@ -226,6 +228,9 @@ class Search:
         is_dealt = n_labels[labels] > 1
         level = level._replace(stop=np.where(is_dealt, level.stop, level.start))
         parts = offsets(n_labels)[labels] + random.integers(n_labels[labels])
+        order, seeds = random.permutation(self.n_nodes), np.full(n_labels.sum(), -1)
+        seeds[parts[order]] = order
+        parts = spread(level, parts, seeds[seeds >= 0], int(np.count_nonzero(is_dealt)) // 2)
         parts = moved(level, parts, Objective(1.0), self._scratch, random)
         return self.settled(compact(np.where(is_dealt, n_groups(labels) + parts, labels)), bounds=labels)
 
