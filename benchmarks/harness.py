@@ -55,7 +55,8 @@ def _with_peak(function, arguments):
 def in_shell(*words, folder=None, patience=None, environment=None):
     """The seconds and peak MB of one `factions` command."""
     script = (
-        "import sys; from factions.cli import main; main(standalone_mode=False) and sys.exit(2);"
+        "import sys; from factions.cli import main; status = main(standalone_mode=False);"
+        "isinstance(status, int) and status and sys.exit(status);"
         f"sys.path.append({str(Path(__file__).parents[1])!r});"
         "from benchmarks.harness import peak_memory; print(peak_memory())"
     )
