@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+from sameness import assert_same_result
 from scipy import sparse
 
 import factions as fx
@@ -89,6 +90,12 @@ def test_broad_groups_are_found_by_any_number_of_workers(clear, method, monkeypa
     one, two = (method(graph, workers=workers) for workers in (1, 2))
     assert one.k == K and ari(one.labels, truth) > 0.995
     assert one.to_frame().equals(two.to_frame())
+
+
+def test_checks_after_the_sampling_equal_those_alongside_it(monkeypatch):
+    alongside = fx.sbm(fx.example("lesmis"))
+    monkeypatch.setattr("factions.methods.sbm.fit._MOST_EDGES_ALONGSIDE", 0)
+    assert_same_result(fx.sbm(fx.example("lesmis")), alongside)
 
 
 @pytest.mark.parametrize("sign", [1, -1])

@@ -37,11 +37,13 @@ class Smoother:
     """The tie matrix scaled by degrees. A constant added to them stops small dangling parts from dominating."""
 
     def __init__(self, ties: sparse.csr_array, directed: bool) -> None:
-        sizes = abs(ties)
-        outward, inward = sizes.sum(axis=1), sizes.sum(axis=0)
+        sizes = abs(ties) if ties.data.min(initial=0) < 0 else ties
+        outward, inward = (sizes.sum(axis=axis).astype(float) for axis in (1, 0))
         padding = outward.mean() / 2 + 1e-9  # a judgement: more would also blur the groups of low degree
-        rows = np.repeat(outward + padding, np.diff(ties.indptr))
-        values = (ties.data / np.sqrt(rows * (inward + padding)[ties.indices])).astype(np.float32)
+        values, padded = np.empty(len(ties.data), np.float32), inward + padding
+        for rows, block in row_blocks(ties):  # all at once, this would be the peak of a large fit's memory
+            products = np.repeat(outward[rows] + padding, np.diff(block.indptr)) * padded[block.indices]
+            values[ties.indptr[rows.start] : ties.indptr[rows.stop]] = block.data / np.sqrt(products)
         scaled = sparse.csr_array((values, ties.indices, ties.indptr), shape=ties.shape)
         self._forward = row_blocks(scaled)
         self._backward = row_blocks(scaled.T.tocsr()) if directed else self._forward

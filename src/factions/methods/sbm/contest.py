@@ -81,7 +81,11 @@ class Standings(NamedTuple):
 
 def smoothers(problem: Problem) -> list[Smoother]:
     """A view of each layer's ties, and one of its weights, since groups may differ in those alone."""
-    views = [(layer.data, layer.counts) for layer in problem.layers if layer.counted]
+    views = [
+        (layer.data, np.ones(layer.data.n_edges, np.float32) if layer.counts is None else layer.counts)
+        for layer in problem.layers
+        if layer.counted
+    ]
     views += [(layer.data, layer.scores[:, 0]) for layer in problem.layers if layer.scores is not None]
     return [Smoother(tie_matrix(data, values), data.directed) for data, values in views]
 

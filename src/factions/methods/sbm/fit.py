@@ -38,6 +38,8 @@ from factions.runtime.workers import alongside
 # Small networks have many close optima and cheap searches, so they get the work of one search on 5,000 edges.
 _RESTART_EDGES, _MOST_RESTARTS = 5000, 8
 _BYTES_PER_TIE, _BROAD_SHARE = 130.0, 0.5  # at the peak of a fit; and the part of it that broad groups need
+# Sampling and checking at once saves a little time, but their memory adds up.
+_MOST_EDGES_ALONGSIDE = 20_000_000
 
 
 def _as_start(labels: Ints, given: Data, fitted: Flags) -> Ints:
@@ -157,6 +159,8 @@ def _finish(result: SBMResult | GivenResult, run: Run) -> SBMResult | GivenResul
         return result._finished(run)
     if result.k == result._fewest or result.labels_are_most_probable:
         return with_checks(result, run)
+    if result.graph.n_edges > _MOST_EDGES_ALONGSIDE:
+        return with_checks(result._sampled(run, result._sampling()), run)
     sampled, checked = alongside(
         lambda: result._sampled(run, result._sampling()), lambda: with_checks(result, run)
     )
