@@ -12,10 +12,11 @@ _FURTHER = (
 )
 _CHOSEN = f"{_OKABE_ITO} {_FURTHER}".split()
 _STEPS = 0.618034, 0.754878, 0.569840  # irrational, so that groups with close numbers differ
+_PERIOD = 1000  # no eye tells more apart, and a report packs colours that repeat into almost nothing
 
 
 def _generated(position: int) -> str:
-    hue, lightness, saturation = (position * step % 1 for step in _STEPS)
+    hue, lightness, saturation = (position % _PERIOD * step % 1 for step in _STEPS)
     channels = colorsys.hls_to_rgb(hue, 0.32 + 0.4 * lightness, 0.4 + 0.35 * saturation)
     return "#" + bytes(round(255 * channel) for channel in channels).hex()
 
