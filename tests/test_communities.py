@@ -367,3 +367,14 @@ def test_the_assortative_block_model_is_no_longer_than_from_leidens_groups():
 def test_two_faint_groups_are_not_lost_for_a_few_nodes_cut_off(times_the_limit, k, least):
     graph = fx.models.planted_partition(2000, 2, 8, times_the_limit * 2 * 8**0.5, seed=1).sample(1)
     assert fx.score(fx.communities(graph.largest_component(), k), graph.truth).ari > least
+
+
+@pytest.mark.parametrize(
+    ("n_nodes", "k", "times_the_limit"),
+    [(8000, 10, 1.6), (10_000, 15, 1.5), (10_000, 15, 1.35), (10_000, 30, 1.35)],
+    ids=["joined by a coarse start", "beyond the eigenvectors", "unseen by modularity", "one cut off"],
+)
+def test_many_faint_groups_are_all_found(n_nodes, k, times_the_limit):
+    graph = fx.models.planted_partition(n_nodes, k, 10, times_the_limit * k * 10**0.5).sample(1)
+    result = fx.communities(graph)
+    assert result.k == k and result.p_value < 1e-6 and fx.score(result, graph.truth).ari > 0.65

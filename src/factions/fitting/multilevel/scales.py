@@ -273,10 +273,26 @@ class Search:
                 best, most = labels, gain
             elif most > self.floor[0] or time_is_up():
                 break
-        if best is fine or most <= self.floor[0] or time_is_up():
+        if time_is_up() or (best is fine and most > self.floor[0]):
             return best
-        freed = self._freed(best, fine, random)
-        return freed if n_groups(freed) >= fewest else best
+        found = self._freed(best, fine, random) if most > self.floor[0] else best
+        found = found if self.is_sound(best) else self.unjoined(found, random)
+        return found if n_groups(found) >= fewest else best
+
+    def unjoined(self, start: Ints, random: np.random.Generator) -> Ints:
+        """A coarse start joins faint groups, which no move of a node parts again.
+
+        Among themselves a few such groups are far clearer, so each is searched alone for as long as that pays.
+        """
+        labels = self.shortest(start, random)
+        if (most := self.gain(labels)) <= self.floor[0]:
+            return start
+        while not time_is_up():
+            found = self.shortest(self.settled(leiden(self.apart(labels), random, 1.0)), random)
+            if n_groups(found) <= n_groups(labels) or (gain := self.gain(found)) <= most:
+                break
+            labels, most = found, gain
+        return labels
 
     def _freed(self, coarse: Ints, fine: Ints, random: np.random.Generator) -> Ints:
         """Coarse groups swallow small ones, which no node leaves alone. Here the fine groups in each move whole."""
@@ -285,6 +301,10 @@ class Search:
         level = coarsened(self.level, pieces, self._scratch)
         labels = improved(level, homes(pieces, labels), self.objective, self._scratch, random)
         return self.settled(labels[pieces])
+
+    def clearly_pays(self, labels: Ints) -> bool:
+        evidence, cost = saving(self.level, labels, self.objective)
+        return bool(is_clear(evidence - cost, cost))
 
     def is_sound(self, labels: Ints) -> bool:
         """Whether these groups save enough to be unlikely to hide better ones."""

@@ -65,12 +65,14 @@ def _leading(ties: sparse.csr_array, width: int, random: np.random.Generator) ->
 
 
 def _spectral_start(
-    ties: sparse.csr_array, fewest: int, random: np.random.Generator
+    ties: sparse.csr_array, fewest: int, random: np.random.Generator, must_stand_out: bool
 ) -> tuple[Ints, int] | None:
     """Many clusters, and the number of groups that stand out of the noise; None if that is very high."""
     for width in _WIDTHS:
         if fewest < width and not time_is_up():
             values, vectors = _leading(ties, width, random)
+            if must_stand_out and values[1] <= 1:
+                return None
             if abs(values).min() < 1:
                 count = max(int(np.count_nonzero(values > 1)), 2)
                 # A few groups all stand out, and dividing them further only blurs them.
@@ -146,10 +148,13 @@ def _connected(search: Search, ties: sparse.csr_array, labels: Ints) -> Ints | N
         labels[strays[is_reached]] = pull[is_reached].argmax(axis=1)
 
 
-def faint_groups(search: Search, best: Ints, allowed: range, random: np.random.Generator) -> Ints | None:
+def faint_groups(
+    search: Search, best: Ints, allowed: range, random: np.random.Generator, must_stand_out: bool = False
+) -> Ints | None:
     """Groups to report in place of the search's, whose shortest description is `best`; None if those will do.
 
-    Only the largest component is divided anew. Where `best` clearly pays for itself, they must save more.
+    Only the largest component is divided anew. Where `best` clearly pays for itself, they must save more. Where
+    nothing else shows that there are groups, two must stand out in the spectrum, which spares noise the chain.
     """
     is_free = search.components == np.bincount(search.components).argmax()
     nodes, n_others = np.flatnonzero(is_free), len(np.unique(best[~is_free]))
@@ -159,11 +164,12 @@ def faint_groups(search: Search, best: Ints, allowed: range, random: np.random.G
     saved = search.gain(best) - search.floor[0]
     labelling = search.n_nodes * (entropy_of(best) - search.floor[1])
     pays = is_clear(saved, labelling)
-    if pays and saved > _FAINT_SHARE * labelling:
+    # One small group is cheap to state and says nothing of the rest, so a label costs at least one bit here.
+    if pays and saved > _FAINT_SHARE * max(labelling, len(nodes) * np.log(2)):
         return None
     level, bounds = search.level, np.append(search.level.start, search.level.stop[-1])
     ties = sparse.csr_array((level.weight.astype(float), level.neighbour, bounds), (search.n_nodes,) * 2)
-    if (start := _spectral_start(_scaled(ties[nodes][:, nodes]), fewest, random)) is None:
+    if (start := _spectral_start(_scaled(ties[nodes][:, nodes]), fewest, random, must_stand_out)) is None:
         return None
     labels, counts = best.astype(np.int64), range(min(max(fewest, start[1]), most), most + 1)
     labels[nodes] = n_groups(best) + start[0]

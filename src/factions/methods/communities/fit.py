@@ -91,7 +91,8 @@ def _restart(shared: Network, job: _Job) -> Fits:
         or time_is_up()
     ):
         return fits
-    more = search.fits(search.spectral_groups(job.random, splits), splits, job.random)
+    start = search.spectral_groups(job.random, splits)
+    more = search.fits(search.unjoined(start, job.random) if len(splits) > 1 else start, splits, job.random)
     return Fits(*map(np.concatenate, zip(fits, more, strict=True)))
 
 
@@ -141,6 +142,7 @@ class _Contest:
         self.search = self._shared.derived(_search_of, self.counting)
         self.ties = with_strength(ties, self.counting.strength)
         self.shortest = max(self.runs, key=lambda fits: fits.gain.max()).shortest
+        self._faint: Ints | None = None
 
     def _challenge(self, rival: Counting, is_screened: bool) -> None:
         """If screened, a rival must first do better on the groups already found, which spares most searches."""
@@ -186,6 +188,14 @@ class _Contest:
         )
         return float(np.minimum(p_value(self.ties, self.search, best, random) * (1 + self._has_choice), 1.0))
 
+    def finds_missed_groups(self, allowed: range | None, random: np.random.Generator) -> bool:
+        """Faint groups of a large network can pay for themselves, though modularity sees no more than in noise."""
+        self._faint = faint_groups(self.search, self.shortest, _splits(self.search, allowed), random, True)
+        if self._faint is None or not self.search.clearly_pays(self._faint):
+            return False
+        self.shortest = max(self.shortest, self._faint, key=self.search.gain)
+        return True
+
     def most_telling(self, allowed: range | None, p: float, random: np.random.Generator) -> Ints | None:
         search = self.search
         could_be_chance = not p < LEVEL and not np.isnan(p)
@@ -206,7 +216,8 @@ class _Contest:
 
     def _or_fainter(self, labels: Ints, splits: range, random: np.random.Generator) -> Ints:
         best = self.shortest if n_groups(self.shortest) in splits else labels
-        if (faint := faint_groups(self.search, best, splits, random)) is None:
+        faint = faint_groups(self.search, best, splits, random) if self._faint is None else self._faint
+        if faint is None:
             return labels
         self.runs.append(
             Fits(faint[None], np.array([self.search.gain(faint)]), np.array([entropy_of(faint)]))
@@ -266,6 +277,8 @@ def _fit(data: Data, options: CommunitiesOptions, run: Run) -> CommunitiesResult
     if placed.any():
         contest = _Contest(network, options, run, allowed, _starting_labels(data, placed))
         p = contest.p_value(run.random(2))
+        if p >= LEVEL and contest.finds_missed_groups(allowed, run.random(5)):
+            p = contest.p_value(run.random(2))
         chosen = contest.most_telling(allowed, p, run.random(5))
     if chosen is None:
         assert allowed is not None

@@ -7,8 +7,7 @@ import numpy as np
 from factions.base.arrays import Ints
 from factions.fitting.chance import best_modularity, on_copies, tested
 from factions.fitting.multilevel.network import level_of_ties
-from factions.fitting.multilevel.objectives import saving
-from factions.fitting.multilevel.scales import Search, is_clear
+from factions.fitting.multilevel.scales import Search
 from factions.fitting.multilevel.strengths import undirected_ties, with_strength
 from factions.graph.observed import Observed
 
@@ -21,9 +20,8 @@ def p_value(ties: Observed, search: Search, labels: Ints, random: np.random.Gene
     Otherwise the test is of modularity, which has the power to see groups too few or faint to pay for their
     description, against copies that keep the degrees and shuffle the weights.
     """
-    evidence, cost = saving(search.level, labels, search.objective)
-    if is_clear(evidence - cost, cost):
-        return max(math.exp(cost - evidence), 1e-300)
+    if search.clearly_pays(labels):
+        return max(math.exp(-search.gain(labels)), 1e-300)
     batch = min(max(_EDGES_PER_BATCH // ties.n_edges, 1), _LARGEST_BATCH)
 
     def measure(network: Observed) -> float:
