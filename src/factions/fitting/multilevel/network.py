@@ -58,8 +58,22 @@ def _summed_over_ties(ties: Observed, weights: Floats, by_node: Floats) -> float
     return float(sum(parts))
 
 
+def _top_heaviness(sizes: Floats) -> float:
+    """How far the heaviest ties outweigh the typical lump, over the most that any power of distinct ranks allows.
+
+    For those, the heaviest is under 2 lumps, and the mean of sizes weighted by their cubes is under 1.5.
+    """
+    squares = sizes**2
+    lump, heavy = squares.sum() / sizes.sum(), (squares @ squares) / (squares @ sizes)
+    return float(max(sizes.max() / 2 / lump, heavy / 1.5 / lump, 1.0))
+
+
 def dispersion(ties: Observed) -> float:
-    """The variance of a pair's weight over its mean, were there no groups: near 1 for sparse, unweighted ties."""
+    """The variance of a pair's weight over its mean, were there no groups: near 1 for sparse, unweighted ties.
+
+    It is the size of the lumps that weight is taken to come in. A few ties far heavier than the rest hardly raise
+    the variance, and each would pass for many lumps that fell on one pair, so the lumps grow with the heaviest.
+    """
     weights = np.ones(ties.n_edges) if ties.weights is None else ties.weights
     layers = []  # the expected weight of a pair sums, over the signs, a rate times its two ends' strengths
     for sign in (1, -1)[: 1 + bool(weights.min() < 0)]:
@@ -71,6 +85,7 @@ def dispersion(ties: Observed) -> float:
         squares += sum(
             rate * other * ties.pair_mass(by_node * theirs, by_node * theirs) for other, theirs in layers
         )
+    squares *= 1.0 if ties.weights is None else _top_heaviness(abs(weights))
     return max(float(squares / abs(weights).sum()), _LEAST_DISPERSION)
 
 

@@ -372,7 +372,7 @@ class Search:
         for place, count in enumerate(self._counts_to_polish(ladder, allowed)):
             if not place:
                 labels = compact(ladder.merges.labels(n_groups(labels), n_groups(labels) - count))[labels]
-            elif time_is_up():
+            elif time_is_up() and n_groups(labels) in allowed:
                 break
             is_polished = self.is_large and count == n_groups(finest)
             labels = (

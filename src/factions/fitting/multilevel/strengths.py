@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.special import chdtri
 
 from factions.base.arrays import Floats, offsets
 from factions.graph.activity import activity_effects
@@ -15,7 +14,6 @@ Strength = Literal["ranks", "strongest", "few", "equal"]
 
 # At 4, the heaviest quarter of the ties has 3/4 of the say; at 16, the heaviest twelfth has.
 _POWERS = {"ranks": 1, "strongest": 4, "few": 16, "equal": 0}
-_EFFECTS_LEVEL = 0.01  # effects too faint for this test are too faint to make a group
 _LEAST_SIZE = 1e-6  # so that the lightest tie still connects its ends, in single precision
 _HUBS_SHARE = 0.1  # of all ties. Hubs that hold fewer hide no groups, and a search without them is spared
 
@@ -31,26 +29,21 @@ def _ranks(values: Floats) -> Floats:
     return np.asarray((offsets(counts)[:-1] + counts / 2)[which] / len(values))
 
 
-def _is_mostly_level(data: Observed, values: Floats) -> bool:
-    """Whether most values are equal, and the nodes' means differ only as chance has them, by a chi-square.
+def _less_effects(data: Observed, values: Floats) -> Floats:
+    """Each is rounded to the nearest of the values, as none is known more finely than those were recorded.
 
-    Removing effects would then only part the equal values by their ends, and their ranks would make groups.
+    Slight effects would otherwise part equal counts by their ends, and the ranks of those would make groups.
     """
-    if np.mean(values == np.median(values)) <= 0.5:
-        return False
-    ends = np.r_[data.sources, data.targets + data.n_nodes * data.directed]
-    counts, sums = np.bincount(ends), np.bincount(ends, np.tile(values - values.mean(), 2))
-    n_means = np.count_nonzero(counts)
-    return bool(sums**2 @ (1 / np.maximum(counts, 1)) < values.var() * chdtri(n_means, _EFFECTS_LEVEL))
+    sender, receiver = activity_effects(data, values)
+    left, levels = values - sender[data.sources] - receiver[data.targets], np.unique(values)
+    return np.asarray(levels[np.searchsorted((levels[:-1] + levels[1:]) / 2, left)])
 
 
-def undirected_ties(data: Observed) -> Observed:
+def undirected_ties(data: Observed, keeps_effects: bool = False) -> Observed:
     """A returned tie counts both ways. Positive weights lose the part that follows how busy their two ends are."""
     weights = data.weights
-    if weights is not None and len(weights) and weights.min() > 0 and weights.min() < weights.max():
-        if not _is_mostly_level(data, logs := np.log(weights)):
-            sender, receiver = activity_effects(data, logs)
-            logs = logs - sender[data.sources] - receiver[data.targets]
+    if not keeps_effects and weights is not None and len(weights) and 0 < weights.min() < weights.max():
+        logs = _less_effects(data, np.log(weights))
         weights = np.exp(np.maximum(logs - logs.max(), -30))
     elif weights is not None:
         weights = weights / abs(weights).max(initial=1e-300)

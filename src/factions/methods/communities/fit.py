@@ -1,5 +1,6 @@
 """Finding the communities of a network."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, overload
 
@@ -42,7 +43,7 @@ from factions.methods.communities.hierarchy import Hierarchy, build_hierarchy, d
 from factions.methods.communities.options import CommunitiesOptions
 from factions.methods.communities.result import CommunitiesResult, hierarchy_fields
 from factions.methods.communities.sampling import CommunityTarget
-from factions.methods.communities.significance import p_value
+from factions.methods.communities.significance import p_by_modularity
 from factions.priors.prior import Prior
 from factions.runtime.files import FilePath
 from factions.runtime.memory import require_memory
@@ -73,7 +74,9 @@ def _search_of(network: tuple[Observed, int], counting: Counting) -> Search:
 
 def _splits(search: Search, allowed: range | None) -> range:
     """Whether the components should be split at all is left to the test against chance."""
-    return allowed or range(n_groups(search.components) + 1, search.n_nodes + 2)
+    if allowed is None:
+        return range(n_groups(search.components) + 1, search.n_nodes + 2)
+    return allowed[allowed[0] == 1 :] or allowed
 
 
 def _restart(shared: Network, job: _Job) -> Fits:
@@ -111,11 +114,13 @@ class _Contest:
     def __init__(
         self,
         network: Network,
+        data: Data,
+        placed: Flags,
         options: CommunitiesOptions,
         run: Run,
-        allowed: range | None,
-        start: Ints | None,
     ) -> None:
+        self._observed, self._placed = data.observed, placed
+        allowed, start = data.allowed(options.k), _starting_labels(data, placed)
         self._shared, self._run, self._job, ties = network, run, (allowed, start), network.value[0]
         first, *rivals = strengths_to_try(ties)
         may_discount, is_large = has_hubs(ties), ties.n_edges >= LARGE_NETWORK
@@ -140,7 +145,6 @@ class _Contest:
         if n_restarts > len(self.runs) and not time_is_up():
             self.runs += self._restarts(self.counting, range(len(self.runs), n_restarts))
         self.search = self._shared.derived(_search_of, self.counting)
-        self.ties = with_strength(ties, self.counting.strength)
         self.shortest = max(self.runs, key=lambda fits: fits.gain.max()).shortest
         self._faint: Ints | None = None
 
@@ -179,14 +183,23 @@ class _Contest:
         splits = [labels for labels in runs[0].labels if n_groups(labels) > n_groups(search.components)]
         return max(map(search.gain, splits), default=-np.inf) - search.floor[0]
 
+    def _recorded(self) -> Observed:
+        """The ties that are set against chance, with their weights unless those do not count."""
+        ties = among(undirected_ties(self._observed, keeps_effects=True), self._placed)
+        return with_strength(ties, "equal") if self.counting.strength == "equal" else ties
+
     def p_value(self, random: np.random.Generator) -> float:
-        """Corrected for the choice of how ties count."""
+        """Corrected for the choice of how ties count. Groups that save much bound it, and need no copies."""
         best = (
             max(self.shortest, self.search.components, key=self.search.gain)
             if self.search.components.any()
             else self.shortest
         )
-        return float(np.minimum(p_value(self.ties, self.search, best, random) * (1 + self._has_choice), 1.0))
+        if self.search.clearly_pays(best):
+            p = max(math.exp(-self.search.gain(best)), 1e-300)
+        else:
+            p = p_by_modularity(self._recorded(), random)
+        return float(np.minimum(p * (1 + self._has_choice), 1.0))
 
     def finds_missed_groups(self, allowed: range | None, random: np.random.Generator) -> bool:
         """Faint groups of a large network can pay for themselves, though modularity sees no more than in noise."""
@@ -201,17 +214,15 @@ class _Contest:
         could_be_chance = not p < LEVEL and not np.isnan(p)
         if allowed == range(1, 2) or (could_be_chance and (allowed is None or allowed[0] == 1)):
             return np.zeros(search.n_nodes, np.uint32)
-        labels = search.most_telling(self.runs, _splits(search, allowed and allowed[allowed[0] == 1 :]))
-        labels = None if labels is None else self._or_fainter(labels, _splits(search, allowed), random)
+        splits = _splits(search, allowed)
+        labels = search.most_telling(self.runs, splits)
+        labels = None if labels is None else self._or_fainter(labels, splits, random)
         if allowed is not None and (labels is not None or allowed[0] > 1):
             return labels
         if labels is not None and search.components.any() and search.gain(labels) <= search.floor[0]:
             # The components alone may be what beat chance, so the largest is tested by itself.
-            largest = among(self.ties, search.components == np.bincount(search.components).argmax())
-            is_split = (
-                p_value(largest, new_search(largest), np.zeros(largest.n_nodes, np.uint32), random) < LEVEL
-            )
-            labels = labels if is_split else None
+            largest = among(self._recorded(), search.components == np.bincount(search.components).argmax())
+            labels = labels if p_by_modularity(largest, random) < LEVEL else None
         return labels if labels is not None else search.components * np.uint32(allowed is None)
 
     def _or_fainter(self, labels: Ints, splits: range, random: np.random.Generator) -> Ints:
@@ -275,7 +286,7 @@ def _fit(data: Data, options: CommunitiesOptions, run: Run) -> CommunitiesResult
         return CommunitiesResult(**fields, p_value=1.0, nats_saved=0.0, strength="equal")
     chosen = None
     if placed.any():
-        contest = _Contest(network, options, run, allowed, _starting_labels(data, placed))
+        contest = _Contest(network, data, placed, options, run)
         p = contest.p_value(run.random(2))
         if p >= LEVEL and contest.finds_missed_groups(allowed, run.random(5)):
             p = contest.p_value(run.random(2))
