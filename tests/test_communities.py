@@ -175,6 +175,42 @@ def test_noise_is_one_group(kind):
     assert "no structure" in min(found, key=lambda result: result.k).summary()
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda seed: nx.random_labeled_tree(2000, seed=seed),
+        lambda seed: nx.barabasi_albert_graph(500, 1, seed=seed),
+        lambda seed: noise(seed, 2000, 2).largest_component(),
+    ],
+    ids=["tree", "grown tree", "giant component"],
+)
+def test_being_connected_is_no_evidence_of_groups(draw, seed):
+    assert fx.communities(draw(seed)).k == 1
+
+
+def test_separate_stars_are_separate_groups():
+    assert fx.communities(nx.disjoint_union_all([nx.star_graph(15)] * 8)).k == 8
+
+
+@pytest.mark.parametrize(("n", "degree"), [(300, 10), (1000, 5), (1000, 20)])
+def test_ties_returned_by_chance_make_no_groups(n, degree):
+    assert fx.communities(nx.fast_gnp_random_graph(n, degree / n, seed=0, directed=True)).k == 1
+
+
+@pytest.mark.parametrize(("share", "heavy"), [(0.01, 2), (0.02, 10), (0.1, 2)])
+def test_rare_heavy_ties_make_no_groups(share, heavy):
+    pairs = pairs_of(noise(0, 1000, 10))
+    weights = np.where(np.random.default_rng(0).random(len(pairs)) < share, heavy, 1)
+    assert fx.communities(network(pairs, weights)).k == 1
+
+
+@pytest.mark.parametrize("k", [15, range(10, 20)])
+def test_a_given_k_is_kept_when_time_runs_out(k):
+    graph = fx.models.planted_partition(10_000, 15, 10, 1.35 * 15 * 10**0.5).sample(1)
+    assert fx.communities(graph, k, time_limit=1e-3).k in np.atleast_1d(k)
+
+
 def test_a_given_k_is_fitted_and_flagged_in_noise():
     result = fx.communities(noise(0), 3)
     assert result.k == 3 and "Chance does as well" in result.summary()
@@ -378,3 +414,8 @@ def test_many_faint_groups_are_all_found(n_nodes, k, times_the_limit):
     graph = fx.models.planted_partition(n_nodes, k, 10, times_the_limit * k * 10**0.5).sample(1)
     result = fx.communities(graph)
     assert result.k == k and result.p_value < 1e-6 and fx.score(result, graph.truth).ari > 0.65
+
+
+def test_a_range_from_one_finds_faint_groups_too():
+    graph = fx.models.planted_partition(10_000, 15, 10, 1.35 * 15 * 10**0.5).sample(1)
+    assert fx.communities(graph, range(1, 40)).k == 15

@@ -10,6 +10,7 @@ import pandas as pd
 
 from factions.base.arrays import Flags, Ints, contains, pair_keys
 from factions.base.errors import InputError, whole_number
+from factions.graph.cores import in_core
 from factions.graph.data import Ties
 from factions.graph.layers import G, common_unobserved, pool, position_among, untied, with_parts
 from factions.graph.merging import Listed, as_arcs, merge_waves
@@ -99,19 +100,8 @@ def keep_weights_from(graph: G, least: float) -> G:
 
 
 def keep_degrees_from(graph: G, least: int) -> G:
-    """Dropping a node lowers its neighbours' degrees, so this goes on until all that remain have enough."""
-    least, degrees = whole_number("min_degree", least, 0), graph.degrees.copy()
-    order = np.argsort(np.r_[graph.sources, graph.targets])
-    neighbours, ends = np.r_[graph.targets, graph.sources][order], np.cumsum(degrees)
-    kept = degrees >= least
-    leaving = np.flatnonzero(~kept)
-    while len(leaving):
-        counts = graph.degrees[leaving]
-        entries = np.repeat(ends[leaving] - np.cumsum(counts), counts) + np.arange(counts.sum())
-        touched, losses = np.unique(neighbours[entries], return_counts=True)
-        degrees[touched] -= losses
-        leaving = touched[kept[touched] & (degrees[touched] < least)]
-        kept[leaving] = False
+    least = whole_number("min_degree", least, 0)
+    kept = in_core(graph.n_nodes, graph.sources, graph.targets, least)
     if not kept.any():
         raise InputError(f"No part of {graph.origin.name} has {least} ties at every node. Lower min_degree.")
     return _keep_nodes(graph, kept, "min_degree", least)
