@@ -205,6 +205,21 @@ def test_rare_heavy_ties_make_no_groups(share, heavy):
     assert fx.communities(network(pairs, weights)).k == 1
 
 
+@pytest.mark.parametrize("spread", [0, 0.3, 0.7])
+@pytest.mark.parametrize("rate", [0.05, 0.4, 3])
+@pytest.mark.parametrize("is_complete", [True, False])
+def test_small_counts_among_busy_and_quiet_nodes_make_no_groups(is_complete, rate, spread):
+    random, pairs = np.random.default_rng(0), np.array(cliques(1, 60)) if is_complete else pairs_of(noise(0))
+    activity = random.lognormal(0, spread, 120)[pairs].prod(axis=1)
+    assert fx.communities(network(pairs, 1 + random.poisson(rate * activity))).k == 1
+
+
+def test_groups_too_faint_to_pay_are_not_reported_as_single_nodes():
+    pairs = np.array(cliques(1, 30))
+    counts = 1 + np.random.default_rng(1).poisson(np.where(np.ptp(pairs % 6, axis=1), 0.1, 0.8))
+    assert fx.communities(network(pairs, counts)).k <= 15
+
+
 @pytest.mark.parametrize("k", [15, range(10, 20)])
 def test_a_given_k_is_kept_when_time_runs_out(k):
     graph = fx.models.planted_partition(10_000, 15, 10, 1.35 * 15 * 10**0.5).sample(1)

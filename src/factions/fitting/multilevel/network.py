@@ -14,6 +14,7 @@ from factions.graph.observed import Observed
 from factions.runtime.workers import by_rows
 
 _IMPUTING_ROUNDS = 10  # with up to half of the pairs unobserved, degrees settle to a thousandth
+_RANKS_ALLOWANCE = 1.5  # see `_top_heaviness`
 _LEAST_DISPERSION = 1e-3  # a network that its degrees explain exactly would otherwise make rounding count
 
 
@@ -65,7 +66,18 @@ def _top_heaviness(sizes: Floats) -> float:
     """
     squares = sizes**2
     lump, heavy = squares.sum() / sizes.sum(), (squares @ squares) / (squares @ sizes)
-    return float(max(sizes.max() / 2 / lump, heavy / 1.5 / lump, 1.0))
+    return float(max(sizes.max() / 2 / lump, heavy / _RANKS_ALLOWANCE / lump, 1.0))
+
+
+def _lump_by_skew(sizes: Floats, n_pairs: float) -> float:
+    """The pairs' third cumulant over their second, with the same allowance for ranks.
+
+    Where nearly all pairs have one weight, that base hides how large the few steps above it are.
+    """
+    mean = sizes.sum() / n_pairs
+    gaps, n_untied = sizes - mean, n_pairs - len(sizes)
+    second, third = gaps @ gaps + n_untied * mean**2, gaps**2 @ gaps - n_untied * mean**3
+    return float(third / max(second, 1e-300) / _RANKS_ALLOWANCE)
 
 
 def dispersion(ties: Observed) -> float:
@@ -85,8 +97,11 @@ def dispersion(ties: Observed) -> float:
         squares += sum(
             rate * other * ties.pair_mass(by_node * theirs, by_node * theirs) for other, theirs in layers
         )
-    squares *= 1.0 if ties.weights is None else _top_heaviness(abs(weights))
-    return max(float(squares / abs(weights).sum()), _LEAST_DISPERSION)
+    lump = float(squares / abs(weights).sum())
+    if ties.weights is not None:
+        sizes = abs(weights)
+        lump = max(lump * _top_heaviness(sizes), _lump_by_skew(sizes, ties.n_pairs))
+    return max(lump, _LEAST_DISPERSION)
 
 
 def new_search(ties: Observed, min_size: int = 1) -> Search:

@@ -1,9 +1,11 @@
 """What each tie counts for, once direction is set aside."""
 
+import math
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy.special import chdtri
 
 from factions.base.arrays import Floats, offsets
 from factions.graph.activity import activity_effects
@@ -14,6 +16,7 @@ Strength = Literal["ranks", "strongest", "few", "equal"]
 
 # At 4, the heaviest quarter of the ties has 3/4 of the say; at 16, the heaviest twelfth has.
 _POWERS = {"ranks": 1, "strongest": 4, "few": 16, "equal": 0}
+_EFFECTS_LEVEL = 0.01  # effects too faint for this test are too faint to make a group
 _LEAST_SIZE = 1e-6  # so that the lightest tie still connects its ends, in single precision
 _HUBS_SHARE = 0.1  # of all ties. Hubs that hold fewer hide no groups, and a search without them is spared
 
@@ -29,21 +32,34 @@ def _ranks(values: Floats) -> Floats:
     return np.asarray((offsets(counts)[:-1] + counts / 2)[which] / len(values))
 
 
-def _less_effects(data: Observed, values: Floats) -> Floats:
-    """Each is rounded to the nearest of the values, as none is known more finely than those were recorded.
+def _has_effects(data: Observed, values: Floats) -> bool:
+    """Whether the nodes' means differ by more than chance has them, by a chi-square."""
+    ends = np.r_[data.sources, data.targets + data.n_nodes * data.directed]
+    counts, sums = np.bincount(ends), np.bincount(ends, np.tile(values - values.mean(), 2))
+    n_means = np.count_nonzero(counts)
+    return bool(sums**2 @ (1 / np.maximum(counts, 1)) >= values.var() * chdtri(n_means, _EFFECTS_LEVEL))
 
-    Slight effects would otherwise part equal counts by their ends, and the ranks of those would make groups.
+
+def _less_effects(data: Observed, values: Floats) -> Floats:
+    """Quantile normalisation: a value is ranked among ties whose ends are as busy, and takes that quantile of all.
+
+    Subtracting the effects would not do. Quiet pairs' counts stop at 1, so what is left has another spread and
+    skew than busy pairs' has, and its ranks would make groups of the quiet and the busy.
     """
     sender, receiver = activity_effects(data, values)
-    left, levels = values - sender[data.sources] - receiver[data.targets], np.unique(values)
-    return np.asarray(levels[np.searchsorted((levels[:-1] + levels[1:]) / 2, left)])
+    n_strata = math.isqrt(len(values))
+    stratum = (_ranks(sender[data.sources] + receiver[data.targets]) * n_strata).astype(np.int64)
+    sizes = np.bincount(stratum)
+    place = _ranks(stratum + _ranks(values)) * len(values) - offsets(sizes)[stratum]
+    return np.asarray(np.sort(values)[(place / sizes[stratum] * len(values)).astype(np.int64)])
 
 
 def undirected_ties(data: Observed, keeps_effects: bool = False) -> Observed:
     """A returned tie counts both ways. Positive weights lose the part that follows how busy their two ends are."""
     weights = data.weights
     if not keeps_effects and weights is not None and len(weights) and 0 < weights.min() < weights.max():
-        logs = _less_effects(data, np.log(weights))
+        logs = np.log(weights)
+        logs = _less_effects(data, logs) if _has_effects(data, logs) else logs
         weights = np.exp(np.maximum(logs - logs.max(), -30))
     elif weights is not None:
         weights = weights / abs(weights).max(initial=1e-300)

@@ -75,7 +75,9 @@ def _search_of(network: tuple[Observed, int], counting: Counting) -> Search:
 def _splits(search: Search, allowed: range | None) -> range:
     """Whether the components should be split at all is left to the test against chance."""
     if allowed is None:
-        return range(n_groups(search.components) + 1, search.n_nodes + 2)
+        fewest = n_groups(search.components) + 1
+        # A community needs a tie. Nodes alone cost nothing to label, and would win wherever no split saves.
+        return range(fewest, max(search.n_nodes // 2, fewest) + 1)
     return allowed[allowed[0] == 1 :] or allowed
 
 
@@ -198,7 +200,7 @@ class _Contest:
         if self.search.clearly_pays(best):
             p = max(math.exp(-self.search.gain(best)), 1e-300)
         else:
-            p = p_by_modularity(self._recorded(), random, is_connected=not self.search.components.any())
+            p = p_by_modularity(self._recorded(), random)
         return float(np.minimum(p * (1 + self._has_choice), 1.0))
 
     def finds_missed_groups(self, allowed: range | None, random: np.random.Generator) -> bool:
@@ -222,7 +224,7 @@ class _Contest:
         if labels is not None and search.components.any() and search.gain(labels) <= search.floor[0]:
             # The components alone may be what beat chance, so the largest is tested by itself.
             largest = among(self._recorded(), search.components == np.bincount(search.components).argmax())
-            labels = labels if p_by_modularity(largest, random, is_connected=True) < LEVEL else None
+            labels = labels if p_by_modularity(largest, random) < LEVEL else None
         return labels if labels is not None else search.components * np.uint32(allowed is None)
 
     def _or_fainter(self, labels: Ints, splits: range, random: np.random.Generator) -> Ints:
