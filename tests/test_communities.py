@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
@@ -12,10 +13,12 @@ import factions as fx
 from factions.blockmodel.layers import new_problem
 from factions.blockmodel.partition import Partition
 from factions.fitting.chance import chance_modularity
+from factions.fitting.multilevel.leiden import leiden
 from factions.fitting.multilevel.levels import RECEIVED, SENT, coarsened, compact, new_scratch
 from factions.fitting.multilevel.moves import Proposals, propose
 from factions.fitting.multilevel.network import new_search
 from factions.fitting.multilevel.objectives import new_groups, saving
+from factions.fitting.multilevel.strengths import with_strength
 from factions.graph.observed import observe
 from factions.methods.sbm.assortative import Pieces
 
@@ -212,6 +215,20 @@ def test_small_counts_among_busy_and_quiet_nodes_make_no_groups(is_complete, rat
     random, pairs = np.random.default_rng(0), np.array(cliques(1, 60)) if is_complete else pairs_of(noise(0))
     activity = random.lognormal(0, spread, 120)[pairs].prod(axis=1)
     assert fx.communities(network(pairs, 1 + random.poisson(rate * activity))).k == 1
+
+
+def test_a_chance_tree_of_heavy_ties_does_not_pay_in_a_large_network():
+    ties = observe(noise(0, 100_000))
+    counts = np.random.default_rng(0).geometric(0.6, ties.n_edges).astype(float)
+    search = new_search(with_strength(replace(ties, weights=counts), "ranks"), min_size=3)
+    random = np.random.default_rng(0)
+    labels = search.polished(search.settled(leiden(search.level, random, 2500)), random)
+    assert search.gain(labels) <= search.floor[0]
+
+
+def test_the_strongest_ties_must_beat_shuffled_weights():
+    pairs = pairs_of(noise(0, 30_000, 12))
+    assert fx.communities(network(pairs, np.random.default_rng(0).lognormal(0, 1.5, len(pairs)))).k == 1
 
 
 def test_groups_too_faint_to_pay_are_not_reported_as_single_nodes():

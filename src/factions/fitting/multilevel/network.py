@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
+from scipy.special import kl_div
 
 from factions.base.arrays import Flags, Floats
 from factions.fitting.multilevel.levels import Level, first_level, without_loops
@@ -15,6 +16,7 @@ from factions.runtime.workers import by_rows
 
 _IMPUTING_ROUNDS = 10  # with up to half of the pairs unobserved, degrees settle to a thousandth
 _RANKS_ALLOWANCE = 1.5  # see `_top_heaviness`
+LARGEST_TREE = 100  # trees pay best at about the logarithm of the number of nodes
 _LEAST_DISPERSION = 1e-3  # a network that its degrees explain exactly would otherwise make rounding count
 
 
@@ -80,6 +82,22 @@ def _lump_by_skew(sizes: Floats, n_pairs: float) -> float:
     return float(third / max(second, 1e-300) / _RANKS_ALLOWANCE)
 
 
+def _lump_by_trees(sizes: Floats, n_nodes: int) -> float:
+    """The least lump at which no tree of heavy ties pays for its nodes' labels.
+
+    A tie in a small group of a large network saves nearly what a label costs, for each lump that it counts as.
+    Chance makes trees of every size from the heaviest ties, as soon as there are half as many as nodes.
+    Sizes count up to twice their mean, as plain ranks do. To bound their powers too would hide faint, broad groups,
+    so those are set against shuffled weights.
+    """
+    n_lighter = max(len(sizes) - n_nodes // 2, 0)
+    n_members = np.arange(2, min(n_nodes // 2, LARGEST_TREE))
+    held = (n_members - 1) * min(np.partition(sizes, n_lighter)[n_lighter:].mean(), 2 * sizes.mean())
+    expected = sizes.sum() * (n_members / n_nodes) ** 2
+    evidence = kl_div(held, expected) * (held > expected)
+    return float((evidence / (n_members * np.log(n_nodes / n_members))).max(initial=0))
+
+
 def dispersion(ties: Observed) -> float:
     """The variance of a pair's weight over its mean, were there no groups: near 1 for sparse, unweighted ties.
 
@@ -100,7 +118,8 @@ def dispersion(ties: Observed) -> float:
     lump = float(squares / abs(weights).sum())
     if ties.weights is not None:
         sizes = abs(weights)
-        lump = max(lump * _top_heaviness(sizes), _lump_by_skew(sizes, ties.n_pairs))
+        lump *= _top_heaviness(sizes)
+        lump = max(lump, _lump_by_skew(sizes, ties.n_pairs), _lump_by_trees(sizes, ties.n_nodes))
     return max(lump, _LEAST_DISPERSION)
 
 

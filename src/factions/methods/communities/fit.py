@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, overload
 
 import numpy as np
@@ -20,7 +21,7 @@ from factions.fitting.method import Data, ModelMethod
 from factions.fitting.multilevel.leiden import LARGE_NETWORK
 from factions.fitting.multilevel.levels import compact
 from factions.fitting.multilevel.merging import Merges
-from factions.fitting.multilevel.network import new_search, placeable
+from factions.fitting.multilevel.network import LARGEST_TREE, new_search, placeable
 from factions.fitting.multilevel.scales import SPECTRAL_WIDTH, Fits, Search, entropy_of, is_clear, n_groups
 from factions.fitting.multilevel.strengths import (
     Counting,
@@ -101,6 +102,22 @@ def _restart(shared: Network, job: _Job) -> Fits:
     return Fits(*map(np.concatenate, zip(fits, more, strict=True)))
 
 
+def _saved_by(search: Search, fits: Fits) -> float:
+    """Of the best split of the components."""
+    splits = [labels for labels in fits.labels if n_groups(labels) > n_groups(search.components)]
+    return max(map(search.gain, splits), default=-np.inf) - search.floor[0]
+
+
+def _labelling(fits: Fits) -> float:
+    return len(fits.shortest) * entropy_of(fits.shortest)
+
+
+def _could_be_trees(search: Search, fits: Fits) -> bool:
+    """Whether only small groups were cut from the components."""
+    n_broad = [np.sum(np.bincount(labels) > LARGEST_TREE) for labels in (fits.shortest, search.components)]
+    return bool(n_broad[0] <= n_broad[1])
+
+
 def _inner_ties_are_heavier(ties: Observed, labels: Ints) -> bool:
     ranks, is_inner = with_strength(ties, "ranks").weights, labels[ties.sources] == labels[ties.targets]
     if ranks is None or is_inner.all() or not is_inner.any():
@@ -156,19 +173,31 @@ class _Contest:
         # These set much of the network aside, which a slight gain does not justify.
         needs_margin = rival.discounts_hubs or rival.strength == "few"
 
-        def does_better(runs: Sequence[Fits], must_be_clear: bool) -> bool:
-            saved, shortest = self._saving(rival, runs), runs[0].shortest
-            labelling = len(shortest) * entropy_of(shortest)
-            if needs_margin:
-                return bool(is_clear(saved - max(held, 0), labelling))
-            return saved > held and (not must_be_clear or is_clear(saved, labelling))
+        def does_better(runs: Sequence[Fits], by_chance: float | None = None) -> bool:
+            saved, labelling = self._saving(rival, runs), _labelling(runs[0])
+            if by_chance is not None and not is_clear(saved - max(by_chance, 0), labelling):
+                return False
+            return bool(is_clear(saved - max(held, 0), labelling)) if needs_margin else saved > held
 
-        if time_is_up() or (is_screened and held > 0 and not does_better(self.runs, False)):
+        if time_is_up() or (is_screened and held > 0 and not does_better(self.runs)):
             return
         runs = self._restarts(rival, range(1))
         # The test against chance goes by ranks, so the strongest ties must make their own case.
-        if does_better(runs, must_be_clear=rival.strength == "strongest"):
+        needs_own_case = rival.strength in ("strongest", "few")
+        wins = does_better(runs, 0.0 if needs_own_case else None)
+        is_only_sign = needs_own_case and not is_clear(held, _labelling(self.runs[0]))
+        if wins and is_only_sign and _could_be_trees(self._shared.derived(_search_of, rival), runs[0]):
+            wins = does_better(runs, self._saving_if_shuffled(rival))
+        if wins:
             self.counting, self.runs = rival, runs
+
+    def _saving_if_shuffled(self, counting: Counting) -> float:
+        """With the weights dealt out at random. In a large, sparse network, chance runs of heavy ties then pay."""
+        (ties, min_size), random = self._shared.value, self._run.random(6)
+        weights = None if ties.weights is None else random.permutation(ties.weights)
+        copy = Shared((replace(ties, weights=weights), min_size))
+        fits = _restart(copy, _Job(counting, self._job[0], None, 0, random))
+        return _saved_by(copy.derived(_search_of, counting), fits)
 
     def _restarts(self, counting: Counting, turns: range) -> list[Fits]:
         jobs = [_Job(counting, *self._job, turn, self._run.random(1, turn)) for turn in turns]
@@ -180,10 +209,7 @@ class _Contest:
         )
 
     def _saving(self, counting: Counting, runs: Sequence[Fits]) -> float:
-        """Of the best split of the components."""
-        search = self._shared.derived(_search_of, counting)
-        splits = [labels for labels in runs[0].labels if n_groups(labels) > n_groups(search.components)]
-        return max(map(search.gain, splits), default=-np.inf) - search.floor[0]
+        return _saved_by(self._shared.derived(_search_of, counting), runs[0])
 
     def _recorded(self) -> Observed:
         """The ties that are set against chance, with their weights unless those do not count."""
