@@ -4,8 +4,9 @@ from click.testing import CliRunner
 from factions.cli import main
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def threads_on_small_networks_too(monkeypatch):
+    """Small networks run on one thread, so a test of workers would otherwise compare one with one."""
     monkeypatch.setattr("factions.fitting.running._EDGES_WORTH_THREADS", 0)
 
 

@@ -294,6 +294,7 @@ def test_more_communities_than_the_data_support(method):
 
 
 @both
+@pytest.mark.usefixtures("threads_on_small_networks_too")
 def test_threads_change_nothing(method):
     graph = planted_bigclam(10_000, 50, 22).sample()
     one, three = (method(graph, 50, workers=count) for count in (1, 3))

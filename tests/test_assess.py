@@ -38,6 +38,7 @@ def test_planted_groups_explain_and_a_mislabelled_node_stands_out():
     assert ((blocks["low"] < blocks["density"]) & (blocks["density"] < blocks["high"])).all()
 
 
+@pytest.mark.usefixtures("threads_on_small_networks_too")
 def test_unrelated_groupings_have_even_p_values():
     graph, random = fx.example("karate"), np.random.default_rng(0)
     p = np.array(
@@ -79,6 +80,7 @@ def test_unlabelled_nodes_are_left_out_and_counted():
     assert "Left out 10 nodes" in found.summary()
 
 
+@pytest.mark.usefixtures("threads_on_small_networks_too")
 def test_ranking_does_not_depend_on_workers():
     groupings = {"parity": {node: node % 2 for node in range(90)}, "truth": PLANTED.truth}
     one, two = (fx.assess(PLANTED, groupings, permutations=99, workers=count) for count in (1, 2))

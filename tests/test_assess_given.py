@@ -234,6 +234,7 @@ def test_a_ranking_is_in_the_order_of_its_p_values():
     assert table["name"].iloc[0] == "age" and table["p_value"].is_monotonic_increasing
 
 
+@pytest.mark.usefixtures("threads_on_small_networks_too")
 def test_the_answer_does_not_depend_on_workers_or_row_order():
     shuffled = fx.read(TIES.sample(frac=1, random_state=0), nodes=PEOPLE[::-1])
     assert ask("tenure", "age").to_dict() == ask("tenure", "age", shuffled, workers=2).to_dict()

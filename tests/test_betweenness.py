@@ -36,6 +36,7 @@ def test_equals_the_definition(seed, length):
 
 @pytest.mark.parametrize("length", [None, "km"])
 @pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.usefixtures("threads_on_small_networks_too")
 def test_large_graphs_agree_with_igraph_for_any_workers(directed, length):
     graph = igraph.Graph.from_networkx(nx.gnm_random_graph(1500, 3500, seed=1, directed=directed))
     graph.es["km"] = np.random.default_rng(0).integers(1, 5, graph.ecount())
@@ -56,6 +57,7 @@ LENGTHS = {
 
 @pytest.mark.parametrize("kind", LENGTHS)
 @pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.usefixtures("threads_on_small_networks_too")
 def test_searches_by_length_in_lanes_equal_single_ones(monkeypatch, kind, directed):
     random, outcomes, in_lanes = np.random.default_rng(0), [], searcher.credit_by_fronts
     monkeypatch.setattr(

@@ -83,6 +83,7 @@ def test_a_tally_in_parts_equals_one_in_turn(clear, monkeypatch):
 
 
 @pytest.mark.parametrize("method", [fx.communities, fx.sbm])
+@pytest.mark.usefixtures("threads_on_small_networks_too")
 def test_broad_groups_are_found_by_any_number_of_workers(clear, method, monkeypatch):
     graph, truth = clear
     monkeypatch.setattr("factions.fitting.embedding.Smoother.embed", None)

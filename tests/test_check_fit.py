@@ -29,6 +29,7 @@ def test_statistics_match_networkx():
 
 
 @pytest.mark.parametrize("unobserved", [None, fx.Unobserved(nodes=range(0, 90, 3), pairs=[(1, 2)])])
+@pytest.mark.usefixtures("threads_on_small_networks_too")
 def test_the_true_model_passes_whatever_the_workers(unobserved):
     result = fx.sbm(PLANTED, unobserved=unobserved)
     one, two = (fx.check_fit(result, draws=20, workers=count) for count in (1, 2))

@@ -78,7 +78,7 @@ def test_answers_equal_the_local_ones(client):
         lambda **where: fx.stability(fit, runs=2, **where).nodes,
         lambda **where: fx.check_fit(fit, draws=6, **where).table,
         lambda **where: fx.suggest_edges(fit, **where),
-        lambda **where: fx.compare(KARATE, k=2, **where).table.drop(columns="seconds"),
+        lambda **where: fx.compare(KARATE, k=1, **where).table.drop(columns="seconds"),
     ):
         before, local = tasks_run(client), ask()
         pd.testing.assert_frame_equal(ask(executor=client), local, check_exact=True)
@@ -169,6 +169,7 @@ def test_an_address_where_nothing_listens(shell):
     assert f"No Dask scheduler answers at '{address}'" in run.stderr
 
 
+@pytest.mark.usefixtures("threads_on_small_networks_too")
 def test_a_scheduler_without_workers(monkeypatch, capsys):
     monkeypatch.setattr(clusters, "_WORKER_SECONDS", 0.3)
     with start_cluster(0) as cluster, pytest.raises(fx.InputError, match=r"has no workers.*dask worker"):

@@ -48,6 +48,7 @@ def test_bad_input_gets_one_message_and_no_output(shell, write, tmp_path, conten
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [before]
 
 
+@pytest.mark.usefixtures("threads_on_small_networks_too")
 def test_shuffled_rows_and_workers_give_identical_output(shell, write, tmp_path):
     rows, outputs = fx.example("lesmis").edges.to_csv(index=False, header=False).splitlines(), set()
     for workers in (1, 2, 5):

@@ -52,6 +52,7 @@ def test_held_out_values_cannot_affect_any_fit(directed, degree, thins, monkeypa
         assert expected == pytest.approx(fold.tied.sum(), rel=0.25)
 
 
+@pytest.mark.usefixtures("threads_on_small_networks_too")
 def test_a_random_graph_has_no_winner_whatever_the_workers():
     graph = models.SBM([100], [[0.15]]).sample()
     one, two = (fx.compare(graph, k=1, workers=count) for count in (1, 2))

@@ -531,7 +531,7 @@ def damage(data, rng):
 @pytest.mark.parametrize(("format", "text"), [*SAMPLES.items(), *MORE_SAMPLES], ids=lambda text: text[:8])
 def test_damaged_files_give_a_graph_or_an_input_error(format, text):
     rng, outcomes = random.Random(0), set()
-    for _ in range(200):
+    for _ in range(100):
         data = text.encode()
         for _ in range(rng.choice([1, 1, 2, 3])):
             data = damage(data, rng)

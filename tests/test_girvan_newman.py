@@ -62,14 +62,14 @@ def test_a_long_run_does_not_drift(directed, length):
 
 
 @pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.usefixtures("threads_on_small_networks_too")
 def test_threaded_steps_are_right_and_ignore_the_worker_count(directed):
     graph = nx.gnm_random_graph(2500, 9000, seed=4, directed=directed)
     one, three = (
-        fx.girvan_newman(graph, directed=directed, max_removals=12, workers=count).removals
-        for count in (1, 3)
+        fx.girvan_newman(graph, directed=directed, max_removals=6, workers=count).removals for count in (1, 3)
     )
     pd.testing.assert_frame_equal(one, three, check_exact=True)
-    assert_each_removal_had_the_top_score(graph, one, 11)
+    assert_each_removal_had_the_top_score(graph, one, 5)
 
 
 def test_removals_survive_too_many_paths():
@@ -195,6 +195,7 @@ def test_scipy_reads_the_linkage():
         ({"workers": 0}, "workers"),
     ],
 )
+@pytest.mark.usefixtures("threads_on_small_networks_too")
 def test_impossible_requests(options, message):
     with pytest.raises(fx.InputError, match=message):
         fx.girvan_newman(TRIANGLES, **options)

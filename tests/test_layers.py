@@ -150,6 +150,7 @@ def test_a_range_of_dates():
         fx.read(StringIO(LOG.replace("02-29", "02-31")), period="month")
 
 
+@pytest.mark.usefixtures("threads_on_small_networks_too")
 def test_an_analysis_that_pools_says_so():
     ties = fx.example("karate").edges[["source", "target"]]
     graph = fx.read(ties.assign(relation=["a", "b"] * 39, wave=[1, 2, 3] * 26))

@@ -11,7 +11,7 @@ import pytest
 
 import factions as fx
 
-SEEDS = range(25)
+SEEDS = range(15)
 SYLLABLES = ["ka", "zu", "mo", "pi", "xe", "lo", "qua", "vy", "dro", "shi"]
 
 

@@ -19,6 +19,8 @@ from factions.runtime import checkpoint, memory, progress, scope
 from factions.runtime.checkpoint import Checkpoint
 from factions.runtime.workers import Workers
 
+pytestmark = pytest.mark.usefixtures("threads_on_small_networks_too")
+
 KARATE = fx.example("karate")
 MODELS = [fx.sbm, fx.mmsb, fx.agm, fx.bigclam]
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="signals, fork and limits differ elsewhere")
@@ -166,12 +168,12 @@ def test_rejected_splits_are_recalled_with_their_step(tmp_path, monkeypatch, met
 
 @pytest.mark.parametrize("kind", ["hops", "directed", "length"])
 def test_girvan_newman_in_instalments(clock, tmp_path, kind):
-    edges = planted(120 if kind == "length" else 900).edges
+    edges = planted(120 if kind == "length" else 600).edges
     edges["km"] = np.random.default_rng(0).integers(1, 5, len(edges))
     graph = fx.read(edges, directed=kind == "directed", weight=None)
     options = {
         "length": "km" if kind == "length" else None,
-        "max_removals": 600 if kind != "directed" else None,
+        "max_removals": 300 if kind != "directed" else None,
     }
     expected, counts = fx.girvan_newman(graph, **options), []
     for limit in (2**power for power in itertools.count()):

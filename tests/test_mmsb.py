@@ -287,6 +287,7 @@ def test_unobserved_ties_neither_count_nor_pass_for_absent(exact):
     assert partial.blocks.max(axis=None) == pytest.approx(model.blocks.max(), rel=0.1)
 
 
+@pytest.mark.usefixtures("threads_on_small_networks_too")
 def test_workers_change_nothing():
     one, three = (fx.mmsb(fx.example("karate"), range(1, 4), workers=count) for count in (1, 3))
     assert one.membership.equals(three.membership)

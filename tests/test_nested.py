@@ -289,6 +289,7 @@ def test_priors_starts_checkpoints_and_time_limits(graph, result, tmp_path):
     assert late.levels.shape[0] == 256
 
 
+@pytest.mark.usefixtures("threads_on_small_networks_too")
 def test_shards_keep_the_length_exact_whatever_the_workers(graph, monkeypatch):
     monkeypatch.setattr("factions.blockmodel.partition._LEAST_SHARD", 500)
     monkeypatch.setattr("factions.blockmodel.partition._BYTES_PER_SLOT", 10**6)

@@ -44,6 +44,7 @@ def test_both_interfaces_have_the_same_defaults(name):
             assert parameters[option.name].default in (default, inspect.Parameter.empty), option.name
 
 
+@pytest.mark.usefixtures("threads_on_small_networks_too")
 def test_shared_options_have_one_default_in_every_function():
     shared = (
         "seed",

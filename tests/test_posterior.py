@@ -51,6 +51,7 @@ def test_memberships_are_the_frequencies_of_the_draws(result):
         assert np.allclose((draws == group).mean(axis=1), result.membership[group], atol=0.04)
 
 
+@pytest.mark.usefixtures("threads_on_small_networks_too")
 def test_more_draws_than_were_kept_are_sampled_alike_on_any_threads(result):
     draws = result.draws(301, workers=1)
     assert draws.shape == (240, 301) and draws.equals(result.draws(301, workers=2))

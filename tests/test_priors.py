@@ -161,7 +161,7 @@ def test_k_from_a_prior_or_a_criterion(method):
     assert method(CLEAR, prior=Prior(k={3: 1e-300, 4: 1e300})).k == 4
     assert method(CLEAR, prior=Prior(k=range(1, 3))).k == 2
     for criterion in ("bic", "cv"):
-        result = method(CLEAR, range(2, 4), criterion=criterion)
+        result = method(CLEAR, range(2, 4), criterion=criterion, restarts=1)
         assert (result.k, result.selection.k.tolist()) == (3, [2, 3])
 
 
@@ -189,7 +189,7 @@ def test_coupled_data_are_predicted_better_by_the_coupled_model():
     graph = planted_mmsb(240, 4, 25, alpha=0.2, contrast=60, prior=Prior(role_coupling=3)).sample()
     fold = make_folds(observe(graph), 5, 1, np.random.default_rng(0))[0]
     fits = [
-        fx.mmsb(training_graph(graph, fold), 4, prior=Prior(role_coupling=coupling))
+        fx.mmsb(training_graph(graph, fold), 4, prior=Prior(role_coupling=coupling), restarts=1)
         for coupling in (None, 0, 3, "estimate", "estimate-matrix")
     ]
     plain, uncoupled, *coupled = (fold.scores(held_out_chances(fit, fold)).sum() for fit in fits)

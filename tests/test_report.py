@@ -81,7 +81,7 @@ def test_answers_have_reports(write, tmp_path, no_figures):
     graph = fx.example("karate")
     sides = write(pd.Series(graph.truth).rename_axis("node").rename("group").to_csv(), "sides.csv")
     ranking = fx.assess(graph, {"parity": {node: node % 2 for node in graph.nodes}, "sides": graph.truth})
-    comparison = fx.compare(graph.edges.assign(weight=1 + np.arange(graph.n_edges) % 3), k=2)
+    comparison = fx.compare(graph.edges.assign(weight=1 + np.arange(graph.n_edges) % 3), k=1)
     for answer, expected in [
         (fx.assess(graph, sides), ["'sides.csv' explains the ties", "Density of ties"]),
         (

@@ -17,7 +17,7 @@ from factions.priors.prior import PATTERNS
 def test_planted_patterns_are_recovered(pattern, family, directed):
     k = 2 if pattern == "core-periphery" else 3
     graph = planted_sbm(300, k, 70, pattern=pattern, family=family, directed=directed).sample()
-    result = fx.sbm(graph)
+    result = fx.sbm(graph, restarts=1)
     assert (result.k, result.pattern, result.family) == (k, pattern, family)
     assert fx.score(result, graph.truth).nmi > 0.95
     assert (
@@ -33,7 +33,7 @@ def test_groups_that_differ_only_in_their_weights(pattern, presence, directed):
     blocks = fx.models.block_pattern(pattern, 3, 11, 5)
     size = 40 if presence == 1 else 100
     graph = SBM([size] * 3, blocks, family="normal", presence=presence, directed=directed).sample()
-    result = fx.sbm(graph)
+    result = fx.sbm(graph, restarts=1)
     assert (result.k, result.pattern) == (3, pattern)
     assert fx.score(result, graph.truth).nmi > 0.95
     assert fx.sbm(graph, family="bernoulli").k == 1
@@ -179,6 +179,7 @@ def test_a_start_is_never_made_worse():
     )
 
 
+@pytest.mark.usefixtures("threads_on_small_networks_too")
 def test_workers_and_row_order_change_nothing():
     edges = fx.example("lesmis").edges
     assert fx.sbm(edges, workers=1).membership.equals(fx.sbm(edges[::-1], workers=3).membership)
@@ -211,7 +212,7 @@ def test_the_edge_of_a_range_is_flagged():
 )
 def test_no_input_gives_nan(shape, structure, k):
     graph = fx.read(shape)
-    result = fx.sbm(graph, graph.n_nodes if k == "all" else k, structure=structure)
+    result = fx.sbm(graph, graph.n_nodes if k == "all" else k, structure=structure, restarts=1)
     assert k == "auto" or result.k == (graph.n_nodes if k == "all" else k)
     numbers = [
         result.description_length,
@@ -251,6 +252,7 @@ def test_start_and_unobserved_from_files(shell, write):
     assert json.loads(shell("score", "fit", "net-truth.csv", "--json").stdout)["nmi"] > 0.9
 
 
+@pytest.mark.usefixtures("threads_on_small_networks_too")
 def test_a_given_k_does_not_join_two_faint_groups_and_split_another():
     result = fx.sbm(planted_sbm(2000, 4, 5).sample(seed=7), 4, seed=7, workers=1)
     assert result.labels[result.labels >= 0].value_counts().between(400, 600).all()

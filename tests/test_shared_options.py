@@ -14,6 +14,8 @@ from factions.display.drawing.groups import groups_of
 from factions.evaluate.common import MODELS
 from factions.methods.registry import OPTIONS
 
+pytestmark = pytest.mark.usefixtures("threads_on_small_networks_too")
+
 KARATE = fx.example("karate")
 
 

@@ -23,6 +23,7 @@ def test_clear_groups_are_stable_and_forced_ones_are_not(method):
     assert (clear.restart_agreement is None) == (method == "girvan_newman")
 
 
+@pytest.mark.usefixtures("threads_on_small_networks_too")
 def test_a_ring_has_rival_solutions_whatever_the_workers():
     result = fx.sbm([(node, (node + step) % 60) for node in range(60) for step in (1, 2, 3)], 3)
     one, two = (fx.stability(result, runs=4, workers=count) for count in (1, 2))

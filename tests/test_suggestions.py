@@ -171,6 +171,7 @@ def test_every_list_is_a_part_of_the_whole(directed):
     assert pairs_of(fx.suggest_edges(graph, 3, nodes=[7])) == pairs_of(each[each["source"] == 7])
 
 
+@pytest.mark.usefixtures("threads_on_small_networks_too")
 def test_shortlists_hold_the_best_pairs_whatever_the_workers(monkeypatch):
     graph = fx.read(nx.random_geometric_graph(300, 0.13, seed=0).edges, nodes=range(302))
     exact = fx.suggest_edges(graph, 50)

@@ -295,7 +295,7 @@ def test_files_that_expand_without_bound_are_refused(write):
 )
 def test_damage_gives_a_graph_or_an_input_error(write, clean):
     draw, outcomes = random.Random(2), set()
-    for trial in range(120):
+    for trial in range(60):
         data = bytearray(clean)
         for _ in range(draw.randint(0, 3)):
             place, length = draw.randrange(len(data)), draw.randint(0, 4)

@@ -19,6 +19,8 @@ from factions.methods.mmsb.problem import Problem
 from factions.runtime import workers
 from factions.runtime.scope import within
 
+pytestmark = pytest.mark.usefixtures("threads_on_small_networks_too")
+
 
 @pytest.fixture(autouse=True)
 def everything_is_large(monkeypatch):

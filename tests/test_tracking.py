@@ -230,6 +230,7 @@ def test_the_tables_agree(tracked):
     assert tracked.wave(second).labels.tolist() == labels[second].tolist()
 
 
+@pytest.mark.usefixtures("threads_on_small_networks_too")
 def test_workers_do_not_change_the_answer():
     graph = planted_waves(60, 2, 8, n_waves=3).sample()
     pd.testing.assert_frame_equal(*(fx.track(graph, workers=count).to_frame() for count in (1, 2)))

@@ -31,6 +31,7 @@ def parity(graph):
 MODULES = web(0, 0.6, 0.05, (24, 16))
 
 
+@pytest.mark.usefixtures("threads_on_small_networks_too")
 def test_random_classes_in_a_random_web_explain_nothing():
     p_values = []
     for seed in range(30):
