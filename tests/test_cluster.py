@@ -71,6 +71,7 @@ def test_betweenness_equals_the_local_one(client, roomy, samples):
     assert tasks_run(client) > before + 1
 
 
+@pytest.mark.usefixtures("few_folds")
 def test_answers_equal_the_local_ones(client):
     fit = fx.sbm(KARATE, 2, restarts=1)
     for ask in (

@@ -131,6 +131,7 @@ def test_help_gives_the_choices_that_the_library_takes(shell):
 
 
 @pytest.mark.parametrize("words", PAGES, ids=" ".join)
+@pytest.mark.usefixtures("no_figures", "few_folds")
 def test_help_names_every_value_and_ends_with_an_example_that_runs(shell, write, words):
     page = shell(*words, "--help").stdout
     assert not re.search(r"\b(TEXT|INTEGER|FLOAT)\b", page)

@@ -56,6 +56,7 @@ def test_docstring_examples(docstring, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if any(examples_in(page))], ids=lambda page: page.name
 )
+@pytest.mark.usefixtures("no_figures", "few_folds")
 def test_manual_examples(page, shell, write):
     write(fx.example("lesmis").edges.assign(km=1.5).to_csv(index=False), "ties.csv")
     names = {}

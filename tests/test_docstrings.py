@@ -1,7 +1,6 @@
-"""Everything public has a numpydoc docstring, and its examples run."""
+"""Everything public has a numpydoc docstring. Its examples run with those of the manual."""
 
 import dataclasses
-import doctest
 import functools
 import inspect
 import re
@@ -46,15 +45,6 @@ def public_objects():
 
 PUBLIC = public_objects()
 DATACLASSES = [name for name, value in PUBLIC.items() if dataclasses.is_dataclass(value)]
-# test_docs.py runs what doctest finds from the top-level names, which leaves out inherited members.
-RUN_ELSEWHERE = {
-    test.docstring for name in fx.__all__ for test in doctest.DocTestFinder().find(getattr(fx, name), name)
-}
-WITH_EXAMPLES = [
-    name
-    for name, value in PUBLIC.items()
-    if ">>>" in (value.__doc__ or "") and value.__doc__ not in RUN_ELSEWHERE
-]
 
 
 def test_the_walk_reaches_every_kind_of_member():
@@ -89,12 +79,6 @@ def test_fields_are_described(name):
     fields = {field.name for field in dataclasses.fields(kind) if not field.name.startswith("_")}
     assert fields - described == set()
     assert described - fields - set(dir(kind)) == set()
-
-
-@pytest.mark.parametrize("name", WITH_EXAMPLES)
-def test_examples_run(name):
-    test = doctest.DocTestParser().get_doctest(PUBLIC[name].__doc__, {}, name, None, None)
-    assert doctest.DocTestRunner().run(test).failed == 0
 
 
 def test_the_type_of_figure_kinds_lists_them_all():

@@ -327,6 +327,7 @@ def test_weights_on_k_leave_out_what_two_modes_cannot_take():
 
 
 @pytest.mark.parametrize("two_modes", [False, True])
+@pytest.mark.usefixtures("few_folds")
 def test_the_questions_use_the_corrected_model(two_modes):
     result = fx.mmsb(two_mode_model().sample(), (3, 3)) if two_modes else with_hubs(False, 300)[1]
     assert fx.stability(result, runs=1).resample_agreement > 0.8

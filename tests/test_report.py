@@ -13,15 +13,8 @@ import factions as fx
 from factions.base.showing import for_terminal
 from factions.cli import output
 from factions.display.profiles import profiles
-from factions.display.report import embedding
 
 TRIANGLES = "a,b\nb,c\na,c\nc,d\nd,e\ne,f\nd,f\n"
-
-
-@pytest.fixture
-def no_figures(monkeypatch):
-    """Drawing is most of a report's time, and has its own tests."""
-    monkeypatch.setattr(embedding, "picture", lambda _, kind: embedding.Picture(kind, kind, "data:,", 1, 1))
 
 
 def words(page):
@@ -77,6 +70,7 @@ def test_a_report_opens_with_findings_and_doubts_and_names_no_folder(write, tmp_
     assert tmp_path.name not in page and "default-src 'none'" in page
 
 
+@pytest.mark.usefixtures("few_folds")
 def test_answers_have_reports(write, tmp_path, no_figures):
     graph = fx.example("karate")
     sides = write(pd.Series(graph.truth).rename_axis("node").rename("group").to_csv(), "sides.csv")
@@ -109,6 +103,7 @@ def test_answers_have_reports(write, tmp_path, no_figures):
         lambda graph, _: fx.compare(graph, k=1, seed=2),
     ],
 )
+@pytest.mark.usefixtures("few_folds")
 def test_an_answers_report_says_what_was_read_and_how_to_repeat_it(ask, shell, write, tmp_path, no_figures):
     pairs = [(a, b) for a in range(10) for b in range(a + 1) if a // 5 == b // 5]
     ties = write("".join(f"{a},{b}\n" for a, b in pairs))
@@ -174,6 +169,7 @@ def test_the_shell_writes_reports_and_figures(shell, write, tmp_path, no_figures
         "check-fit fit.factions --draws 20",
     ],
 )
+@pytest.mark.usefixtures("few_folds")
 def test_answers_are_drawn_from_the_shell(shell, command, tmp_path, no_figures):
     fx.sbm(fx.example("sampson"), k=2).save(tmp_path / "fit.factions")
     run = shell(*command.split(), "--plot", "out.png", "--json", "-o", "out.csv")

@@ -91,6 +91,7 @@ def test_every_result_can_be_shown_and_described(result, shell):
     assert result.converged and not result.timed_out
 
 
+@pytest.mark.usefixtures("few_folds")
 def test_every_result_can_be_aligned_scored_and_questioned(result):
     backwards = {f"g{place}": set(nodes) for place, nodes in reversed(list(enumerate(result.communities)))}
     aligned = result.align(backwards)

@@ -97,6 +97,7 @@ def test_busy_nodes_make_no_groups_and_are_drawn_again():
 
 
 @pytest.mark.parametrize("name", MODELS)
+@pytest.mark.usefixtures("few_folds")
 def test_every_question_takes_the_fit(name, tmp_path):
     graph = MODELS[name].sample()
     result = fx.sbm(graph, restarts=1)

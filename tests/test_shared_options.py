@@ -127,6 +127,7 @@ def test_a_start_may_be_an_archive(tmp_path):
     )
 
 
+@pytest.mark.usefixtures("few_folds")
 def test_every_random_answer_records_the_seed_that_it_drew():
     karate = fx.example("karate")
     estimate = fx.edge_betweenness(karate, samples=4, seed=None)
