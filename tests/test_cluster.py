@@ -159,7 +159,8 @@ def test_plain_executors_give_the_same_results(roomy):
             assert fx.edge_betweenness(roomy, executor=executor).equals(expected[1])
 
 
-def test_an_address_where_nothing_listens(shell):
+def test_an_address_where_nothing_listens(shell, monkeypatch):
+    monkeypatch.setattr("factions.runtime.cluster._CONNECT_SECONDS", 0.5)
     with socket.socket() as own:
         own.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{own.getsockname()[1]}"
